@@ -1,0 +1,72 @@
+"""Lasting memory for LLM applications. Names are imported when first used, so importing does nothing."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from bethink.errors import (
+    BethinkError,
+    BudgetError,
+    ConflictError,
+    InputError,
+    MissingExtraError,
+    ModelError,
+    ModelUnavailableError,
+    NotFoundError,
+    StoreError,
+)
+
+if TYPE_CHECKING:
+    from bethink.aio import AsyncMemory, AsyncScope
+    from bethink.memory import Memory
+    from bethink.models.embedders import Embedder, LocalEmbedder
+    from bethink.models.endpoint import Endpoint
+    from bethink.records.messages import Message
+    from bethink.records.results import Context, Hit, Recalled
+    from bethink.scope import Scope
+    from bethink.settings import Settings
+
+__all__ = [
+    "AsyncMemory",
+    "AsyncScope",
+    "BethinkError",
+    "BudgetError",
+    "ConflictError",
+    "Context",
+    "Embedder",
+    "Endpoint",
+    "Hit",
+    "InputError",
+    "LocalEmbedder",
+    "Memory",
+    "Message",
+    "MissingExtraError",
+    "ModelError",
+    "ModelUnavailableError",
+    "NotFoundError",
+    "Recalled",
+    "Scope",
+    "Settings",
+    "StoreError",
+]
+_HOMES = {
+    "aio": ("AsyncMemory", "AsyncScope"),
+    "memory": ("Memory",),
+    "models.embedders": ("Embedder", "LocalEmbedder"),
+    "models.endpoint": ("Endpoint",),
+    "records.messages": ("Message",),
+    "records.results": ("Context", "Hit", "Recalled"),
+    "scope": ("Scope",),
+    "settings": ("Settings",),
+}
+
+if not TYPE_CHECKING:  # so that a type checker still reports a misspelt name
+
+    def __getattr__(name: str) -> object:
+        for home, names in _HOMES.items():
+            if name in names:
+                return getattr(importlib.import_module(f"bethink.{home}"), name)
+        raise AttributeError(f"module 'bethink' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

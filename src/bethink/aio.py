@@ -1,0 +1,76 @@
+"""The same methods for asyncio. Each forwards to the synchronous core, on a thread."""
+
+import asyncio
+import functools
+from collections.abc import Callable, Coroutine
+from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
+
+from bethink.memory import Memory
+from bethink.scope import Scope
+
+P = ParamSpec("P")
+R = TypeVar("R")
+T = TypeVar("T")
+
+
+class _Wrapper(Generic[T]):
+    sync: T
+    """The synchronous object behind this one."""
+
+
+def _threaded(
+    method: Callable[Concatenate[T, P], R],
+) -> Callable[Concatenate[_Wrapper[T], P], Coroutine[Any, Any, R]]:
+    @functools.wraps(method)
+    async def call(self: _Wrapper[T], /, *args: P.args, **kwargs: P.kwargs) -> R:
+        return await asyncio.to_thread(method, self.sync, *args, **kwargs)
+
+    return call
+
+
+def _opening(make: Callable[P, T]) -> Callable[Concatenate[_Wrapper[T], P], None]:
+    def init(self: _Wrapper[T], /, *args: P.args, **kwargs: P.kwargs) -> None:
+        self.sync = make(*args, **kwargs)
+
+    return init
+
+
+class AsyncScope(_Wrapper[Scope]):
+    def __init__(self, scope: Scope) -> None:
+        self.sync = scope
+
+    add = _threaded(Scope.add)
+    regenerate = _threaded(Scope.regenerate)
+    retract = _threaded(Scope.retract)
+    messages = _threaded(Scope.messages)
+    recall = _threaded(Scope.recall)
+    why = _threaded(Scope.why)
+    context = _threaded(Scope.context)
+
+
+def _scoped(
+    method: Callable[Concatenate[Memory, P], Scope],
+) -> Callable[Concatenate[_Wrapper[Memory], P], AsyncScope]:
+    @functools.wraps(method)
+    def call(self: _Wrapper[Memory], /, *args: P.args, **kwargs: P.kwargs) -> AsyncScope:
+        return AsyncScope(method(self.sync, *args, **kwargs))
+
+    return call
+
+
+class AsyncMemory(_Wrapper[Memory]):
+    """Takes the arguments of `Memory`. `user` does no I/O, so it is not awaited."""
+
+    __init__ = _opening(Memory)
+    user = _scoped(Memory.user)
+    observe = _threaded(Memory.observe)
+    flush = _threaded(Memory.flush)
+    jobs = _threaded(Memory.jobs)
+    retry = _threaded(Memory.retry)
+    close = _threaded(Memory.close)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.close()

@@ -1,0 +1,86 @@
+"""Joins the messages that a caller passes to those that the session already holds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bethink.context.turns import Entry, entry
+from bethink.intake.transcript import align, reach, reply_at
+from bethink.recall.columns import Array
+from bethink.recall.index import USER, Index
+from bethink.records.messages import INSTRUCTION_ROLES, Incoming, Trace
+from bethink.records.names import Place
+from bethink.store import messages
+from bethink.store.database import Database
+
+_LEAST_MESSAGES = 40
+
+
+@dataclass(frozen=True, slots=True)
+class Conversation:
+    system: list[Entry]
+    entries: list[Entry]
+    """The latest messages, enough to fill the prompt, ending with those that were passed."""
+    earlier_turns: int
+    stale: list[int]
+    """Stored messages that the passed ones leave behind, such as a reply that is being regenerated."""
+
+
+def gather(
+    database: Database,
+    index: Index | None,
+    place: Place,
+    session: str,
+    incoming: Sequence[Incoming],
+    transcript: bool | None,
+    tokens: int,
+) -> Conversation:
+    """Read at least `tokens` of stored history, if there is that much."""
+    lead = next(
+        (at for at, message in enumerate(incoming) if message.role not in INSTRUCTION_ROLES), len(incoming)
+    )
+    system, passed = (
+        [entry(message.body, message.digest, None) for message in incoming[:lead]],
+        incoming[lead:],
+    )
+    if not index:
+        return Conversation(system, [entry(message.body, message.digest, None) for message in passed], 0, [])
+    dialogue = [message for message in passed if message.role not in INSTRUCTION_ROLES]
+    with database.connection() as connection:
+        stored = messages.tail(connection, index.user, place.namespace, session, reach(dialogue, transcript))
+    stored = [trace for trace in stored if trace.seq < len(index.messages)]
+    known, stale = _recognised(stored, dialogue, transcript)
+    seqs = iter([trace.seq for trace in known])
+    entries = [
+        entry(m.body, m.digest, None if m.role in INSTRUCTION_ROLES else next(seqs, None)) for m in passed
+    ]
+    with index.lock:
+        earlier = index.dialogue(place.namespace, session)
+        if known or transcript:
+            earlier = earlier[earlier < (known[0].seq if known else 0)]
+        start = _enough(index, earlier, tokens)
+        turns = int(np.count_nonzero(index.messages.role[earlier[:start]] == USER))
+    with database.connection() as connection:
+        history = [entry(*row) for row in messages.bodies(connection, index.user, earlier[start:].tolist())]
+    return Conversation(system, history + entries, turns, [trace.seq for trace in stale])
+
+
+def _recognised(
+    stored: list[Trace], dialogue: Sequence[Incoming], transcript: bool | None
+) -> tuple[list[Trace], list[Trace]]:
+    known, replaced = align(stored, dialogue, transcript, reading=True)
+    if known and len(known) == len(dialogue) and not transcript:
+        replaced = reply_at(stored, stored.index(known[-1]) + 1)
+    return known, replaced
+
+
+def _enough(index: Index, seqs: Array, tokens: int) -> int:
+    """Return where to start reading: at a turn, and early enough by the stored sizes."""
+    latest = seqs[::-1][: max(tokens // 4, _LEAST_MESSAGES)]
+    m = index.messages
+    # A long message may be clipped, so it counts for little more than a passage.
+    sizes = np.minimum(m.tokens[latest], 200) + 4
+    start = max(len(seqs) - max(int(np.cumsum(sizes).searchsorted(tokens)) + 1, _LEAST_MESSAGES), 0)
+    openings = np.flatnonzero(m.role[seqs[: start + 1]] == USER)
+    return int(openings[-1]) if len(openings) and start else start

@@ -1,0 +1,84 @@
+"""Groups messages into what must stay or go together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+from bethink.models.counters import Counter
+from bethink.records.messages import INSTRUCTION_ROLES, Body
+from bethink.text.content import rewritten, spoken, text_field
+from bethink.text.quoting import clipped, defused
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    body: Body
+    digest: int
+    seq: int | None
+    """Where it is stored, if it is."""
+    clipped: bool = False
+
+    @property
+    def role(self) -> str:
+        return str(self.body["role"])
+
+
+Group = list[Entry]
+"""One message, or a tool call with all of its results."""
+
+
+def entry(body: Body, digest: int, seq: int | None) -> Entry:
+    return Entry(body if body["role"] in INSTRUCTION_ROLES else rewritten(body, defused), digest, seq)
+
+
+def grouped(entries: Sequence[Entry]) -> tuple[list[Group], int]:
+    """Return the valid groups, and how many messages were in none: calls or results that lack the other."""
+    starts = [at for at, item in enumerate(entries) if item.role != "tool"]
+    groups = []
+    for start, end in pairwise([*starts, len(entries)]):
+        head = entries[start]
+        wanted = [call["id"] for call in head.body.get("tool_calls") or ()]
+        group = [head]
+        for result in entries[start + 1 : end]:
+            if result.body["tool_call_id"] in wanted:
+                wanted.remove(result.body["tool_call_id"])
+                group.append(result)
+        if head.role == "function" and groups and groups[-1][-1].body.get("function_call"):
+            groups[-1].append(head)
+        elif not wanted and head.role != "function":
+            groups.append(group)
+    groups = [group for group in groups if not group[-1].body.get("function_call")]
+    return groups, len(entries) - sum(map(len, groups))
+
+
+def turns_of(groups: Sequence[Group]) -> list[Group]:
+    """Join groups into turns, each from one message of the user's to the next."""
+    turns: list[Group] = []
+    for group in groups:
+        if not turns or group[0].role == "user":
+            turns.append([])
+        turns[-1] += group
+    return turns
+
+
+def clip(item: Entry, most: int, counter: Counter) -> Entry:
+    """Shorten a message's text towards `most` tokens in all, if that makes it smaller."""
+    if (size := counter.message(item.body)) <= most:
+        return item
+    text, content = spoken(item.body), item.body.get("content")
+
+    def keeping(characters: int) -> Body:
+        short = clipped(text, characters, item.digest)
+        if isinstance(content, list):
+            parts = [{"type": "text", "text": short}, *(part for part in content if not text_field(part))]
+            return {**item.body, "content": parts}
+        return {**item.body, "content": short}
+
+    bare = counter.message(keeping(0))
+    if bare >= size:
+        return item
+    keep, cost = len(text), size
+    while cost > most and keep:
+        keep = max(min(keep * (most - bare) // max(cost - bare, 1), keep - keep // 50 - 1), 0)
+        cost = counter.message(keeping(keep))
+    return replace(item, body=keeping(keep), clipped=True)

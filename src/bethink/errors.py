@@ -1,0 +1,56 @@
+"""Every error that bethink raises."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+
+class BethinkError(Exception):
+    """The base of all of bethink's errors."""
+
+
+class InputError(BethinkError, ValueError):
+    """An argument, message, setting or file is not acceptable. Nothing was stored."""
+
+
+class ConflictError(InputError):
+    """A message id is already taken by a different message."""
+
+
+class NotFoundError(BethinkError, LookupError):
+    """This scope has no such record."""
+
+
+class BudgetError(BethinkError):
+    """What a prompt must hold does not fit the window."""
+
+    def __init__(self, message: str, needed: int = 0, available: int = 0) -> None:
+        super().__init__(message)
+        self.needed = needed
+        self.available = available
+
+
+class StoreError(BethinkError):
+    """The database cannot be opened, read or written."""
+
+
+class ModelError(BethinkError):
+    """A model failed on this input, or is of a kind that cannot be run."""
+
+
+class ModelUnavailableError(ModelError):
+    """A model cannot be downloaded or reached, whatever the input."""
+
+
+class MissingExtraError(BethinkError, ImportError):
+    """A feature needs packages that the base install leaves out."""
+
+    def __init__(self, feature: str, extra: str) -> None:
+        super().__init__(
+            f'{feature} needs the "{extra}" extra. In a clone of bethink, run: pip install ".[{extra}]"'
+        )
+
+
+def describe(problems: Iterable[Mapping[str, Any]]) -> str:
+    """Word the first of pydantic's problems in one line, without echoing the input."""
+    problem = next(iter(problems))
+    return ": ".join(filter(None, [".".join(map(str, problem["loc"])), problem["msg"]]))

@@ -1,0 +1,1 @@
+"""Measures recall against labelled evidence."""

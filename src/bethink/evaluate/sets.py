@@ -1,0 +1,60 @@
+"""Reads a recall set: one conversation a line, with its questions and their evidence."""
+
+import gzip
+import zlib
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from bethink.errors import InputError, describe
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+
+class Evidence(_Record):
+    id: str
+    text: str
+
+
+class Question(_Record):
+    id: str
+    text: str
+    at: str | None = None
+    type: str = ""
+    evidence: list[list[Evidence]]
+    """A list of needs. Any one passage of a need meets it."""
+
+
+class Conversation(_Record):
+    id: str
+    messages: list[dict[str, Any]]
+    questions: list[Question]
+
+
+def read_set(path: Path) -> list[Conversation]:
+    conversations, number = [], 0
+    try:
+        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rt", encoding="utf-8-sig") as lines:
+            for number, line in enumerate(lines, 1):  # noqa: B007
+                if line.strip():
+                    conversations.append(Conversation.model_validate_json(line))
+    except ValidationError as error:
+        raise InputError(f"{path}, line {number}: {describe(error.errors())}") from None
+    except UnicodeError:
+        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
+    questions = [question.id for conversation in conversations for question in conversation.questions]
+    if not questions:
+        raise InputError(f"{path} holds no questions")
+    for what, ids in (
+        ("conversation", [conversation.id for conversation in conversations]),
+        ("question", questions),
+    ):
+        if repeated := [name for name, count in Counter(ids).items() if count > 1]:
+            raise InputError(f"{path}: the {what} id {repeated[0]!r} is used more than once")
+    return conversations

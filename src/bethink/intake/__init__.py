@@ -1,0 +1,1 @@
+"""Takes messages in: checks them, tells the new from the resent, and stores them."""

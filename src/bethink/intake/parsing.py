@@ -1,0 +1,140 @@
+"""Checks what a caller passes as messages and tools, and makes plain values of it."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
+from datetime import tzinfo
+from typing import Any
+
+from bethink.errors import InputError
+from bethink.records.messages import ROLES, Body, Incoming
+from bethink.records.names import checked_name
+from bethink.records.times import moment, to_micros
+from bethink.text.content import repaired, spoken, text_field, to_json
+from bethink.text.quoting import defused, digest_of_clipped, without_memory
+
+Messages = str | Mapping[str, Any] | Iterable[Any]
+"""OpenAI messages as dicts or SDK objects; one alone; or a string, which the user said."""
+
+_MAX_DEPTH = 64
+
+
+def parse_messages(messages: Messages, zone: tzinfo, max_bytes: int) -> list[Incoming]:
+    if isinstance(messages, str):
+        messages = [{"role": "user", "content": messages}]
+    elif isinstance(messages, Mapping) or hasattr(messages, "model_dump"):
+        messages = [messages]
+    elif not isinstance(messages, Iterable) or isinstance(messages, bytes):
+        raise InputError(f"messages must be a list of OpenAI messages, not {type(messages).__name__}")
+    parsed = []
+    for position, message in enumerate(messages):
+        try:
+            parsed.append(_parse(message, zone, max_bytes))
+        except InputError as error:
+            raise InputError(f"message {position}: {error}") from None
+    return parsed
+
+
+def parse_tools(tools: Iterable[Mapping[str, Any]] | None, max_bytes: int) -> list[Body]:
+    if tools is None:
+        return []
+    listed = list(tools) if isinstance(tools, Iterable) else [tools]
+    if not all(isinstance(tool, Mapping) for tool in listed):
+        raise InputError("tools must be a list of tool definitions")
+    return list(_plain(listed, max_bytes))
+
+
+def _parse(message: Any, zone: tzinfo, max_bytes: int) -> Incoming:
+    if hasattr(message, "model_dump"):
+        message = _dumped(message)
+    if not isinstance(message, Mapping):
+        raise InputError(f"must be a dict with a role and content, not {type(message).__name__}")
+    fields = dict(message)
+    key, at, metadata = fields.pop("id", None), fields.pop("at", None), fields.pop("metadata", None)
+    if metadata is not None and not isinstance(metadata, Mapping):
+        raise InputError("metadata must be a dict")
+    body = _plain(fields, max_bytes)
+    _check_shape(body)
+    if body["role"] == "user":
+        body = without_memory(body)
+    return Incoming(
+        body,
+        _digest(body),
+        key=None if key is None else checked_name(key, "id"),
+        at=None if at is None else to_micros(moment(at, zone, "at")),
+        metadata=to_json(_plain(dict(metadata), max_bytes)) if metadata else None,
+    )
+
+
+def _plain(value: Any, max_bytes: int) -> Any:
+    """Copy a value as it will be read back: JSON, in well-formed Unicode."""
+    try:
+        text = repaired(json.dumps(value, ensure_ascii=False, allow_nan=False, default=_dumped))
+    except RecursionError:
+        raise InputError(f"is nested more than {_MAX_DEPTH} deep") from None
+    except (TypeError, ValueError) as error:
+        raise InputError(f"is not JSON: {error}") from None
+    if len(text) * 4 > max_bytes and (size := len(text.encode())) > max_bytes:
+        raise InputError(f"is {size:,} bytes; the limit (max_message_bytes) is {max_bytes:,}")
+    plain = json.loads(text)
+    if text.count("{") + text.count("[") > _MAX_DEPTH:
+        _check_depth(plain, _MAX_DEPTH)
+    return plain
+
+
+def _dumped(value: Any) -> Any:
+    if hasattr(value, "model_dump"):
+        return value.model_dump(mode="json", exclude_none=True)
+    if isinstance(value, Mapping):
+        return dict(value)
+    raise TypeError(f"it holds a {type(value).__name__}")
+
+
+def _check_depth(value: Any, allowed: int) -> None:
+    if isinstance(value, dict | list):
+        if not allowed:
+            raise InputError(f"is nested more than {_MAX_DEPTH} deep")
+        for item in value.values() if isinstance(value, dict) else value:
+            _check_depth(item, allowed - 1)
+
+
+def _check_shape(body: Body) -> None:
+    if (role := body.get("role")) not in ROLES:
+        raise InputError(f"role must be one of {', '.join(ROLES)}, not {role!r:.40}")
+    content = body.get("content")
+    if "content" not in body and role != "assistant":
+        raise InputError(f"has no content; its keys are {', '.join(body):.100}")
+    if not (content is None or isinstance(content, str) or _dicts(content)):
+        raise InputError("content must be a string, a list of content parts, or None")
+    if body.get("name") not in (None, ""):
+        body["name"] = checked_name(body["name"], "name")
+    calls = body.get("tool_calls") or []
+    if not _dicts(calls) or not all(isinstance(call.get("id"), str) for call in calls):
+        raise InputError("tool_calls must be a list of calls, each with an id")
+    functions = [
+        body.get("function_call"),
+        *(call.get(kind) for call in calls for kind in ("function", "custom")),
+    ]
+    if not _dicts([function for function in functions if function]):
+        raise InputError("a tool call's function must be a dict with a name and arguments")
+    if role == "tool" and not isinstance(body.get("tool_call_id"), str):
+        raise InputError("a tool result needs the tool_call_id that it answers")
+
+
+def _dicts(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(item, dict) for item in value)
+
+
+def _digest(body: Body) -> int:
+    """Identify a message by what it says, however a client or our own prompt has dressed it."""
+    text = spoken(body)
+    if (whole := digest_of_clipped(text)) is not None:
+        return whole
+    content = body.get("content")
+    attachments = [part for part in content if not text_field(part)] if isinstance(content, list) else []
+    calls = [
+        (call["id"], call.get("function") or call.get("custom")) for call in body.get("tool_calls") or ()
+    ]
+    others = [body.get(key) or None for key in ("role", "name", "tool_call_id", "function_call", "refusal")]
+    essence = json.dumps([defused(text).strip(), attachments, calls, others], sort_keys=True)
+    return int(hashlib.sha256(essence.encode()).hexdigest()[:15], 16)

@@ -1,0 +1,1 @@
+"""Embedders, rerankers, tokenizers and chat models: a protocol each, local and OpenAI-compatible."""

@@ -1,0 +1,119 @@
+"""Turns a BERT or XLM-R checkpoint into an int8 CTranslate2 model, with no torch."""
+
+import json
+import shutil
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from ctranslate2.specs import common_spec, transformer_spec
+from numpy.typing import NDArray
+from safetensors.numpy import load_file
+
+from bethink.errors import ModelError
+from bethink.models.hub import read_config
+
+FILES = (
+    "config.json",
+    "model.safetensors",
+    "tokenizer.json",
+    "sentence_bert_config.json",
+    "config_sentence_transformers.json",
+    "modules.json",
+    "1_Pooling/config.json",
+)
+# XLM-R numbers its positions from just after the padding token.
+_FIRST_POSITION = {"bert": 0, "xlm-roberta": 2}
+_ACTIVATIONS = {"gelu": "GELU", "gelu_new": "GELUTanh", "relu": "RELU"}
+
+Weights = dict[str, NDArray[np.float32]]
+
+
+def convert(model: str, source: Path, target: Path) -> None:
+    """Write the encoder, its tokenizer, its classifier if any, and a card of how to use it."""
+    for name in FILES[:3]:
+        if not (source / name).exists():
+            raise ModelError(f"{model!r} has no {name}")
+    config = read_config(source, "config.json")
+    kind, activation = config.get("model_type"), config.get("hidden_act")
+    if kind not in _FIRST_POSITION or activation not in _ACTIVATIONS:
+        raise ModelError(f"{model!r} is a {kind} model with {activation}; only BERT and XLM-R run locally")
+    card = _card(model, source, config)
+    weights = {
+        name.removeprefix("bert.").removeprefix("roberta."): array.astype(np.float32, copy=False)
+        for name, array in load_file(source / "model.safetensors").items()
+    }
+    _save_classifier(weights, target)
+    spec = transformer_spec.TransformerEncoderModelSpec(_encoder(config, weights))
+    # Token ids come from the tokenizer, so the vocabulary only has to be of the right size.
+    spec.register_vocabulary([str(i) for i in range(spec.get_vocabulary_size())])
+    spec.config.unk_token = "0"
+    spec.config.layer_norm_epsilon = config.get("layer_norm_eps", 1e-12)
+    spec.validate()
+    spec.optimize(quantization="int8")
+    spec.save(str(target))
+    shutil.copyfile(source / "tokenizer.json", target / "tokenizer.json")
+    (target / "card.json").write_text(json.dumps(card), "utf-8")
+
+
+def _card(model: str, source: Path, config: dict[str, Any]) -> dict[str, Any]:
+    modules = source / "modules.json"
+    if modules.exists() and b"Dense" in modules.read_bytes():
+        raise ModelError(f"{model!r} ends in a dense layer, which is not supported")
+    pooling = read_config(source, "1_Pooling/config.json")
+    modes = [key.removeprefix("pooling_mode_") for key, on in pooling.items() if "mode_" in key and on]
+    mode = pooling.get("pooling_mode") or "+".join(modes) or "mean"
+    if (mode := mode.removesuffix("_tokens").removesuffix("_token")) not in ("mean", "cls", "max"):
+        raise ModelError(f"{model!r} uses {mode} pooling; mean, cls and max are supported")
+    prompts = read_config(source, "config_sentence_transformers.json").get("prompts") or {}
+    positions = config["max_position_embeddings"] - _FIRST_POSITION[config["model_type"]]
+    return {
+        "pooling": mode,
+        "token_types": config.get("type_vocab_size", 2),
+        "max_tokens": read_config(source, "sentence_bert_config.json").get("max_seq_length") or positions,
+        "query_prefix": prompts.get("query", ""),
+        "passage_prefix": prompts.get("passage") or prompts.get("document", ""),
+    }
+
+
+def _encoder(config: dict[str, Any], weights: Weights) -> Any:
+    def linear(spec: Any, *names: str) -> None:
+        spec.weight = np.concatenate([weights[f"{name}.weight"] for name in names])
+        spec.bias = np.concatenate([weights[f"{name}.bias"] for name in names])
+
+    def norm(spec: Any, name: str) -> None:
+        spec.gamma, spec.beta = weights[f"{name}.LayerNorm.weight"], weights[f"{name}.LayerNorm.bias"]
+
+    encoder = transformer_spec.TransformerEncoderSpec(
+        config["num_hidden_layers"],
+        config["num_attention_heads"],
+        pre_norm=False,
+        activation=common_spec.Activation[_ACTIVATIONS[config["hidden_act"]]],
+        layernorm_embedding=True,
+        num_source_embeddings=2,
+        embeddings_merge=common_spec.EmbeddingsMerge.ADD,
+    )
+    encoder.scale_embeddings = False
+    encoder.embeddings[0].weight = weights["embeddings.word_embeddings.weight"]
+    encoder.embeddings[1].weight = weights["embeddings.token_type_embeddings.weight"]
+    positions = weights["embeddings.position_embeddings.weight"]
+    encoder.position_encodings.encodings = positions[_FIRST_POSITION[config["model_type"]] :]
+    norm(encoder.layernorm_embedding, "embeddings")
+    for number, layer in enumerate(encoder.layer):
+        at = f"encoder.layer.{number}"
+        attention = layer.self_attention
+        linear(attention.linear[0], *(f"{at}.attention.self.{part}" for part in ("query", "key", "value")))
+        linear(attention.linear[1], f"{at}.attention.output.dense")
+        norm(attention.layer_norm, f"{at}.attention.output")
+        linear(layer.ffn.linear_0, f"{at}.intermediate.dense")
+        linear(layer.ffn.linear_1, f"{at}.output.dense")
+        norm(layer.ffn.layer_norm, f"{at}.output")
+    return encoder
+
+
+def _save_classifier(weights: Weights, target: Path) -> None:
+    """Both families score with dense, tanh, dense over the first token, under different names."""
+    for hidden, out in (("classifier.dense", "classifier.out_proj"), ("pooler.dense", "classifier")):
+        if f"{out}.weight" in weights:
+            parts = [weights[f"{name}.{part}"] for name in (hidden, out) for part in ("weight", "bias")]
+            np.savez(target / "classifier.npz", *parts)

@@ -1,0 +1,156 @@
+"""Runs a converted BERT or XLM-R model, sharing the cores between queries and background work."""
+
+import hashlib
+import json
+import os
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from filelock import FileLock
+from numpy.typing import NDArray
+
+from bethink.errors import BethinkError, ModelUnavailableError
+from bethink.forks import ForkAware
+from bethink.models import hub
+
+Floats = NDArray[np.float32]
+
+_LANES = min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, 8)
+_BATCH_TOKENS = 192
+_QUIET_SECONDS = 1.0
+_RETRY_SECONDS = 60.0
+
+
+class Encoder:
+    """One single-threaded replica for each core and one to spare, so that a query never queues.
+
+    At these sizes that is faster than threads within one call, and they cannot spin against numpy's.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        import ctranslate2
+        from tokenizers import Tokenizer, Truncation
+
+        self.folder = folder
+        self.card: dict[str, Any] = json.loads((folder / "card.json").read_bytes())
+        tokenizer = Tokenizer.from_file(folder / "tokenizer.json")
+        tokenizer.padding = None
+        tokenizer.truncation = Truncation(max_length=self.card["max_tokens"])
+        self._tokenizer = tokenizer.compile()
+        del tokenizer
+        self._model = ctranslate2.Encoder(
+            str(folder), compute_type="int8", inter_threads=_LANES + 1, intra_threads=1
+        )
+        self._last_urgent = -_QUIET_SECONDS
+
+    def run(
+        self, inputs: Sequence[str | tuple[str, str]], pool: Callable[[Floats], Floats], *, urgent: bool
+    ) -> Floats:
+        """Return `pool` of each input's token states."""
+        encodings = [self._tokenizer.encode(item, encode_special_tokens=True) for item in inputs]
+        ids = [encoding.ids for encoding in encodings]
+        batches = _batches([len(row) for row in ids])
+        pooled: dict[int, Floats] = {}
+
+        def work(polite: bool = False) -> None:
+            while not (polite and time.monotonic() - self._last_urgent < _QUIET_SECONDS):
+                try:
+                    batch = batches.pop()
+                except IndexError:
+                    return
+                types = [encodings[i].type_ids for i in batch] if self.card["token_types"] > 1 else None
+                output = self._model.forward_batch([ids[i] for i in batch], token_type_ids=types)
+                for i, states in zip(batch, np.asarray(output.last_hidden_state), strict=True):
+                    pooled[i] = pool(states[: len(ids[i])])
+
+        if urgent:
+            self._last_urgent = time.monotonic()
+        if (lanes := min(_LANES, len(batches))) > 1:
+            with ThreadPoolExecutor(lanes) as threads:
+                # While queries are coming in, background work leaves them a core.
+                list(threads.map(work, [not urgent, *[False] * (lanes - 1)]))
+        else:
+            work()
+        return np.stack([pooled[i] for i in range(len(ids))])
+
+
+def _batches(lengths: list[int]) -> list[list[int]]:
+    """Group inputs of like length, so that little is spent on padding."""
+    batches: list[list[int]] = [[]]
+    for i in sorted(range(len(lengths)), key=lengths.__getitem__):
+        if batches[-1] and (len(batches[-1]) + 1) * lengths[i] > _BATCH_TOKENS:
+            batches.append([])
+        batches[-1].append(i)
+    return batches
+
+
+class _Encoders(ForkAware):
+    """Loads each model once for the process, and does not repeat a failed download at every call."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._lock = threading.Lock()
+        self._loaded: dict[tuple[str, Path], Encoder] = {}
+        self._failed: dict[tuple[str, Path], tuple[float, str]] = {}
+
+    def get(self, model: str, cache: Path) -> Encoder:
+        key = (model, cache)
+        if encoder := self._loaded.get(key):
+            return encoder
+        with self._lock:
+            if key in self._failed and time.monotonic() < self._failed[key][0]:
+                raise ModelUnavailableError(self._failed[key][1])
+            try:
+                if key not in self._loaded:
+                    self._loaded[key] = Encoder(_converted(model, cache))
+            except Exception as error:
+                reason = str(error) if isinstance(error, BethinkError) else f"{model!r} did not load: {error}"
+                self._failed[key] = (time.monotonic() + _RETRY_SECONDS, reason)
+                raise ModelUnavailableError(reason) from error
+            return self._loaded[key]
+
+    def is_loaded(self, model: str, cache: Path) -> bool:
+        return (model, cache) in self._loaded
+
+    def after_fork_in_child(self) -> None:
+        import ctypes
+
+        # The models' threads stayed in the parent, and freeing one would wait for them for ever.
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._loaded))
+        self._lock, self._loaded = threading.Lock(), {}
+
+
+encoders = _Encoders()
+
+
+def identity(model: str) -> str:
+    """Name a model so that other weights in the same folder are another model."""
+    weights = Path(model).expanduser() / "model.safetensors"
+    if not weights.exists():
+        return model
+    with weights.open("rb") as file:
+        file.seek(max(weights.stat().st_size - 2**20, 0))
+        return f"{weights.resolve().parent.name}@{hashlib.sha256(file.read()).hexdigest()[:16]}"
+
+
+def _converted(model: str, cache: Path) -> Path:
+    target = (
+        cache / "models" / f"{Path(model).name}-{hashlib.sha256(identity(model).encode()).hexdigest()[:12]}"
+    )
+    if not target.exists():
+        from bethink.models import convert
+
+        source = hub.fetch(model, convert.FILES)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{target}.lock"), tempfile.TemporaryDirectory(dir=target.parent) as scratch:
+            if not target.exists():
+                (draft := Path(scratch, "model")).mkdir()
+                convert.convert(model, source, draft)
+                draft.rename(target)
+    return target

@@ -1,0 +1,1 @@
+"""Finds and ranks one user's passages, in process."""

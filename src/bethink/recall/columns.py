@@ -1,0 +1,75 @@
+"""Containers that grow without being rebuilt."""
+
+from collections.abc import Hashable, Iterable
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+Array = NDArray[Any]
+K = TypeVar("K", bound=Hashable)
+
+
+class Columns:
+    """Named arrays of one length, read as attributes. Rows start as zeros."""
+
+    def __init__(self, **dtypes: DTypeLike) -> None:
+        self._arrays = {name: np.zeros(0, dtype) for name, dtype in dtypes.items()}
+        self._length = 0
+        self.extend(0)
+
+    def __getattr__(self, name: str) -> Array:
+        raise AttributeError(name)  # `extend` sets the real ones
+
+    def __len__(self) -> int:
+        return self._length
+
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for array in self._arrays.values())
+
+    def extend(self, count: int, **values: ArrayLike) -> None:
+        start, self._length = self._length, self._length + count
+        for name, array in self._arrays.items():
+            if self._length > len(array):
+                self._arrays[name] = np.zeros(
+                    (self._length + self._length // 16 + 8, *array.shape[1:]), array.dtype
+                )
+                self._arrays[name][:start] = array[:start]
+            view = self.__dict__[name] = self._arrays[name][: self._length]
+            if name in values:
+                view[start:] = values[name]
+
+
+class Codebook(Generic[K]):
+    """Numbers each distinct value, in the order first seen."""
+
+    def __init__(self) -> None:
+        self.codes: dict[K, int] = {}
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def encode(self, values: Iterable[K]) -> Array:
+        codes = self.codes
+        return np.array([codes.setdefault(value, len(codes)) for value in values], np.int32)
+
+
+def ranges(starts: Array, counts: Array) -> Array:
+    """Concatenate `arange(start, start + count)` for each pair."""
+    ends = np.cumsum(counts, dtype=np.int64)
+    joined: Array = np.arange(ends[-1] if len(ends) else 0) + np.repeat(starts - (ends - counts), counts)
+    return joined
+
+
+def top(scores: Array, count: int) -> Array:
+    """Return the positions of the highest scores above zero, best first."""
+    if len(scores) > 20 * count:
+        # The best of a sample bound the best of all, and so spare partitioning the whole.
+        sample = scores[::8]
+        floor = np.partition(sample, -count)[-count]
+        chosen = np.flatnonzero(scores >= floor if floor > 0 else scores > 0)
+    else:
+        chosen = np.flatnonzero(scores > 0)
+    chosen = chosen[::-1]  # a tie goes to the later row
+    return chosen[np.argsort(-scores[chosen], kind="stable")[:count]]

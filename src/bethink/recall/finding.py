@@ -1,0 +1,95 @@
+"""Turns a ranking into a result: the hits that fit the budget, with their text."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bethink.recall import packing
+from bethink.recall.columns import Array
+from bethink.recall.packing import Line
+from bethink.recall.ranking import Ranking
+from bethink.recall.reasons import reasons
+from bethink.records.messages import Message
+from bethink.records.results import Hit
+from bethink.text.content import searchable
+
+Fetch = Callable[[Sequence[int]], dict[int, Message]]
+
+
+@dataclass(frozen=True, slots=True)
+class Budget:
+    tokens: int
+    count: Callable[[str], int]
+
+
+class Finding:
+    def __init__(self, ranking: Ranking, fetch: Fetch, *, whole: bool) -> None:
+        """With `whole`, a long message is shown entire, in the place of its best passage."""
+        self.ranking = ranking
+        self._c = ranking.candidates
+        self._fetch = fetch
+        self._whole = whole
+        self._messages: dict[int, tuple[Message, str]] = {}
+
+    def lines(self, positions: Sequence[int]) -> list[Line]:
+        c, index = self._c, self._c.index
+        rows, seqs = c.rows[positions], c.seqs[positions]
+        if missing := list(set(seqs.tolist()) - self._messages.keys()):
+            self._messages |= {
+                seq: (found, searchable(found.body)) for seq, found in self._fetch(missing).items()
+            }
+        starts = np.where(rows == index.messages.first_row[seqs], 0, index.rows.end[rows - 1])
+        lines = []
+        for seq, start, end in zip(
+            seqs.tolist(), starts.tolist(), index.rows.end[rows].tolist(), strict=True
+        ):
+            message, text = self._messages[seq]
+            span = (0, len(text)) if self._whole else (start, end)
+            lines.append(
+                Line(message.at, seq, *span, len(text), message.role, message.name, text[slice(*span)])
+            )
+        return lines
+
+    def pack(self, eligible: Array, budget: Budget, *, by_time: bool) -> tuple[list[int], str, int]:
+        """Return the chosen candidates best first, their text, and its size, which is within the budget."""
+        c, odds = self._c, self.ranking.odds
+        order, sizes = packing.by_value(c, odds, eligible), c.index.rows.tokens[c.rows]
+        if self._whole:
+            seqs = c.seqs[order].tolist()
+            order = [i for at, i in enumerate(order) if seqs.index(seqs[at]) == at]
+            sizes = c.index.messages.tokens[c.seqs]
+
+        def written(taken: list[int]) -> tuple[list[int], str, int]:
+            best_first = sorted(taken, key=lambda i: -odds[i])
+            text = packing.render(self.lines(best_first), by_time=by_time)
+            return best_first, text, budget.count(text) if text else 0
+
+        taken, expected = packing.fill(c, order, budget.tokens, sizes, by_time=by_time)
+        result = written(taken)
+        # Stored sizes are in cl100k_base, and labels vary, so the real count decides.
+        if result[2] > budget.tokens or (len(taken) < len(order) and result[2] < expected * 0.9):
+            taken, _ = packing.fill(
+                c, order, budget.tokens * expected / max(result[2], 1), sizes, by_time=by_time
+            )
+            result = written(taken)
+        while result[2] > budget.tokens:
+            taken = taken[: min(len(taken) * budget.tokens // result[2] + 1, len(taken) - 1)]
+            result = written(taken)
+        return result
+
+    def hits(self, positions: Sequence[int], scores: Array) -> list[Hit]:
+        c = self._c
+        parts = (c.rows - c.index.messages.first_row[c.seqs])[positions].tolist()
+        explained = reasons(self.ranking, positions)
+        hits = []
+        for line, part, score, (why, signals) in zip(
+            self.lines(positions), parts, scores[positions].tolist(), explained, strict=True
+        ):
+            m = self._messages[line.seq][0]
+            whole = line.end - line.start == line.length
+            identifier, kind = (m.id, "message") if whole else (f"{m.id}.{part}", "passage")
+            text = line.text if whole else line.text.strip()
+            about = (line.role, line.name, m.session, m.namespace, m.at, m.metadata)
+            hits.append(Hit(identifier, m.message_id, text, round(score, 5), why, signals, kind, *about))
+        return hits

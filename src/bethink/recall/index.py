@@ -1,0 +1,194 @@
+"""One user's messages as arrays. It holds no text, and only ever catches up: nothing is rebuilt."""
+
+import json
+import threading
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from bethink.recall.columns import Array, Codebook, Columns, ranges
+from bethink.recall.postings import Postings
+from bethink.recall.vectors import Vectors
+from bethink.records.filters import Filters, metadata_pairs
+from bethink.records.messages import INSTRUCTION_ROLES, ROLES
+from bethink.records.names import within
+from bethink.text.analysis import PASSAGE
+
+NONE = -1
+USER, ASSISTANT = ROLES.index("user"), ROLES.index("assistant")
+FIRST_INSTRUCTION = ROLES.index(INSTRUCTION_ROLES[0])
+_ROLE_CODES = {role: code for code, role in enumerate(ROLES)}
+_BYTES_PER_ENTRY = 250
+
+
+class Index:
+    """`messages` is indexed by a message's seq. `rows` has one entry for each passage."""
+
+    def __init__(self, user: int) -> None:
+        self.user = user
+        self.version = 0
+        self.lock = threading.RLock()
+        self.messages = Columns(
+            live=bool,
+            role=np.int8,
+            speaker=np.int32,
+            session=np.int32,
+            namespace=np.int32,
+            meta=np.int32,
+            at=np.int64,
+            before=np.int32,
+            after=np.int32,
+            first_row=np.int32,
+            parts=np.int32,
+            length=np.float32,
+            tokens=np.int32,
+            uses=np.int32,
+        )
+        self.rows = Columns(
+            seq=np.int32, **{name: PASSAGE[name] for name in PASSAGE.names or () if name != "terms"}
+        )
+        self.sessions = Columns(last=np.int32, length=np.float32)
+        self.postings = Postings()
+        self.vectors: Vectors | None = None
+        self.speakers = Codebook[tuple[str, str | None]]()
+        self.session_names = Codebook[tuple[str, str]]()
+        self._namespaces = Codebook[str]()
+        self._metas = Codebook[str | None]()
+        self._metas_with: defaultdict[str, list[int]] = defaultdict(list)
+        self._metas_read = 0
+
+    @property
+    def nbytes(self) -> int:
+        arrays = self.messages.nbytes + self.rows.nbytes + self.sessions.nbytes + self.postings.nbytes
+        entries = len(self.session_names) + len(self._metas) + len(self._metas_with) + 100
+        return arrays + (self.vectors.rows.nbytes if self.vectors else 0) + entries * _BYTES_PER_ENTRY
+
+    def apply_messages(self, changed: Sequence[Sequence[Any]]) -> None:
+        """Take rows of `store.messages.changed`. Taking one twice does no harm."""
+        ordered = sorted(changed, key=lambda row: row[0])
+        known = len(self.messages)
+        if new := [row for row in ordered if row[0] >= known]:
+            self._append(new)
+        for seq in [row[0] for row in ordered if row[1]]:
+            self._retract(seq)
+
+    def apply_vectors(self, changed: Sequence[Sequence[Any]]) -> None:
+        if changed:
+            seqs, parts, blobs = zip(*changed, strict=True)
+            rows = self.messages.first_row[np.array(seqs)] + np.array(parts)
+            self.put_vectors(rows, np.frombuffer(b"".join(blobs), np.int8).reshape(len(rows), -1))
+
+    def put_vectors(self, rows: Array, vectors: Array) -> None:
+        if not self.vectors:
+            self.vectors = Vectors(vectors.shape[1])
+            self.vectors.rows.extend(len(self.rows))
+        self.vectors.put(rows, vectors)
+
+    def apply_uses(self, changed: Sequence[Sequence[int]]) -> None:
+        for seq, count in changed:
+            self.messages.uses[seq] = count
+
+    def lacking_vectors(self, allowed: Array) -> Array:
+        wanted = allowed[self.rows.seq]
+        return np.flatnonzero(wanted & (self.vectors.rows.scale == 0) if self.vectors else wanted)
+
+    def rows_of(self, seqs: Array) -> Array:
+        return ranges(self.messages.first_row[seqs], self.messages.parts[seqs])
+
+    def dialogue(self, namespace: str, session: str) -> Array:
+        """Return the seqs of a session's current messages, without system text."""
+        m = self.messages
+        inside = m.session == self.session_names.codes.get((namespace, session), NONE)
+        return np.flatnonzero(inside & m.live & (m.role < FIRST_INSTRUCTION))
+
+    def allowed(self, root: str, filters: Filters) -> Array:
+        """Say for each message whether a scope may recall it. System text comes only when asked for."""
+        m = self.messages
+        if filters.roles is None:
+            allowed = m.live & (m.role < FIRST_INSTRUCTION)
+        else:
+            allowed = m.live & np.isin(m.role, [_ROLE_CODES[role] for role in filters.roles])
+        if root or filters.namespace:
+            inside = [
+                within(name, root) and within(name, filters.namespace) for name in self._namespaces.codes
+            ]
+            allowed &= np.array(inside, bool)[m.namespace]
+        if filters.sessions is not None:
+            allowed &= np.array([name in filters.sessions for _, name in self.session_names.codes], bool)[
+                m.session
+            ]
+        if filters.since is not None:
+            allowed &= m.at >= filters.since
+        if filters.until is not None:
+            allowed &= m.at < filters.until
+        if filters.kinds is not None and "message" not in filters.kinds:
+            allowed &= (m.parts > 1) & ("passage" in filters.kinds)
+        for pair in filters.metadata:
+            allowed &= np.isin(m.meta, self._having(pair))
+        return allowed  # type: ignore[no-any-return]
+
+    def _having(self, pair: str) -> list[int]:
+        """Metadata is parsed when a filter first needs it, since most users never filter by it."""
+        if self._metas_read < len(self._metas):
+            for meta, code in list(self._metas.codes.items())[self._metas_read :]:
+                for found in metadata_pairs(json.loads(meta or "{}")):
+                    self._metas_with[found].append(code)
+            self._metas_read = len(self._metas)
+        return self._metas_with.get(pair, [])
+
+    def _append(self, new: Sequence[Sequence[Any]]) -> None:
+        seqs, _, namespaces, sessions, roles, names, ats, metas, packed, streams = zip(*new, strict=True)
+        passages = np.frombuffer(b"".join(packed), PASSAGE)
+        parts = np.fromiter(map(len, packed), np.int64, len(new)) // PASSAGE.itemsize
+        lengths = np.fromiter(map(len, streams), np.int64, len(new)) // 4
+        first = len(self.messages)
+        self.messages.extend(
+            len(new),
+            live=True,
+            role=[_ROLE_CODES[role] for role in roles],
+            speaker=self.speakers.encode(zip(roles, names, strict=True)),
+            session=self.session_names.encode(zip(namespaces, sessions, strict=True)),
+            namespace=self._namespaces.encode(namespaces),
+            meta=self._metas.encode(metas),
+            at=ats,
+            before=NONE,
+            after=NONE,
+            first_row=len(self.rows) + np.cumsum(parts) - parts,
+            parts=parts,
+            length=lengths,
+            tokens=np.bincount(np.repeat(np.arange(len(new)), parts), passages["tokens"], len(new)),
+        )
+        self.rows.extend(
+            len(passages), seq=np.repeat(seqs, parts), **{n: passages[n] for n in PASSAGE.names or ()}
+        )
+        self.postings.extend(np.frombuffer(b"".join(streams), "<u4"), passages["terms"])
+        if self.vectors:
+            self.vectors.rows.extend(len(passages))
+        self.sessions.extend(len(self.session_names) - len(self.sessions), last=NONE)
+        np.add.at(self.sessions.length, self.messages.session[first:], self.messages.length[first:])
+        self._link(first + np.flatnonzero(self.messages.role[first:] < FIRST_INSTRUCTION))
+
+    def _link(self, seqs: Array) -> None:
+        """Chain each message to the one before it in its session."""
+        m = self.messages
+        seqs = seqs[np.argsort(m.session[seqs], kind="stable")]
+        sessions = m.session[seqs]
+        opens = np.diff(sessions, prepend=NONE) != 0
+        before = np.where(opens, self.sessions.last[sessions], np.roll(seqs, 1))
+        m.before[seqs] = before
+        m.after[before[before != NONE]] = seqs[before != NONE]
+        closes = np.roll(opens, -1)
+        self.sessions.last[sessions[closes]] = seqs[closes]
+
+    def _retract(self, seq: int) -> None:
+        m = self.messages
+        before, after = m.before[seq], m.after[seq]
+        if before != NONE:
+            m.after[before] = after
+        if after != NONE:
+            m.before[after] = before
+        if self.sessions.last[m.session[seq]] == seq:
+            self.sessions.last[m.session[seq]] = before
+        m.live[seq], m.before[seq], m.after[seq] = False, NONE, NONE

@@ -1,0 +1,81 @@
+"""Chooses what to show within a budget, by value for each token, and writes it out."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+import numpy as np
+
+from bethink.recall.columns import Array
+from bethink.recall.signals import Candidates
+from bethink.records.times import DAY
+from bethink.text.quoting import quoted, speaker
+
+_HEADING, _LABEL = 7, 2
+_COST_WEIGHT = 0.8
+
+
+class Line(NamedTuple):
+    """One chosen passage, with its place in its message."""
+
+    at: datetime
+    seq: int
+    start: int
+    end: int
+    length: int
+    role: str
+    name: str | None
+    text: str
+
+
+def by_value(c: Candidates, odds: Array, eligible: Array) -> list[int]:
+    """Order candidates by their odds for each token. The leader comes first whatever it costs."""
+    value = odds - _COST_WEIGHT * np.log(c.index.rows.tokens[c.rows] + float(_HEADING + _LABEL))
+    value[np.where(eligible, odds, -np.inf).argmax()] = np.inf
+    order = np.argsort(-value, kind="stable")
+    return order[eligible[order]].tolist()  # type: ignore[no-any-return]
+
+
+def fill(
+    c: Candidates, order: Sequence[int], budget: float, tokens: Array, *, by_time: bool
+) -> tuple[list[int], int]:
+    """Take candidates in order while their stored sizes fit. Return them, and what they should cost."""
+    offset = c.question.now.utcoffset()
+    days = ((c.at + (int(offset.total_seconds()) * 10**6 if offset else 0)) // DAY).tolist()
+    costs, seqs = tokens.tolist(), c.seqs.tolist()
+    taken, spent = [], 0
+    headed: set[int] = set()
+    labelled: set[int] = set()
+    for i in order:
+        cost = (
+            costs[i]
+            + (1 if seqs[i] in labelled else _LABEL)
+            + (0 if by_time and days[i] in headed else _HEADING)
+        )
+        if spent + cost <= budget:
+            taken.append(i)
+            spent += cost
+            headed.add(days[i])
+            labelled.add(seqs[i])
+    return taken, spent
+
+
+def render(lines: Sequence[Line], *, by_time: bool) -> str:
+    """Write lines, given best first, as `speaker: text` under their dates. An ellipsis marks what is left out."""
+    messages: dict[int, list[Line]] = {}
+    for line in sorted(lines) if by_time else lines:
+        messages.setdefault(line.seq, []).append(line)
+    written, day = [], None
+    for passages in messages.values():
+        first = passages[0]
+        if first.at.date() != day:
+            day = first.at.date()
+            written.append(day.isoformat())
+        text, reached = "", 0
+        for line in sorted(passages):
+            text += line.text if line.start == reached else f" … {line.text}"
+            reached = line.end
+        written.append(
+            f"{speaker(first.role, first.name)}: {quoted(text.strip())}{'' if reached == first.length else ' …'}"
+        )
+    return "\n".join(written)

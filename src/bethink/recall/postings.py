@@ -1,0 +1,150 @@
+"""The inverted index: sorted segments that are built from the term stream, and merged as they pile up."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bethink.recall.columns import Array, Columns, ranges
+from bethink.text.terms import WORD, pair_codes
+
+_SEGMENT_ROWS = 16_384
+_MERGE_RATIO = 8
+K1, B = 1.2, 0.6
+
+
+class Matches(NamedTuple):
+    """One entry for each passage that holds each term."""
+
+    term: Array
+    row: Array
+    count: Array
+    frequency: Array
+    """For each term, how many passages hold it."""
+
+
+class _Segment(NamedTuple):
+    first: int
+    size: int
+    terms: Array
+    offsets: Array
+    rows: Array
+    counts: Array
+
+    def spans(self, codes: Array) -> tuple[Array, Array]:
+        return self.offsets[self.terms.searchsorted(codes)], self.offsets[
+            self.terms.searchsorted(codes, "right")
+        ]
+
+
+class Postings:
+    def __init__(self) -> None:
+        self._stream = Columns(code=np.uint32)
+        self._segments: list[_Segment] = []
+        self.rows = Columns(offset=np.int64, length=np.int32, novelty=np.int32)
+        """Novelty is how many of a passage's terms had never been used before it."""
+
+    @property
+    def nbytes(self) -> int:
+        arrays = [array for segment in self._segments for array in segment[2:]]
+        return self._stream.nbytes + self.rows.nbytes + sum(array.nbytes for array in arrays)
+
+    @property
+    def mean_length(self) -> float:
+        return max(len(self._stream) / max(len(self.rows), 1), 1.0)
+
+    def extend(self, codes: Array, lengths: Array) -> None:
+        first = len(self.rows)
+        offsets = len(self._stream) + np.cumsum(lengths, dtype=np.int64) - lengths
+        self.rows.extend(len(lengths), offset=offsets, length=lengths)
+        self._stream.extend(len(codes), code=codes)
+        end = len(self.rows)
+        while self._segments and self._segments[-1].size <= _MERGE_RATIO * (end - first):
+            if end - self._segments[-1].first > _SEGMENT_ROWS:
+                break
+            first = self._segments.pop().first
+        for start in range(first, end, _SEGMENT_ROWS):
+            self._segments.append(self._build(start, min(start + _SEGMENT_ROWS, end)))
+
+    def words_of(self, rows: Array, weights: Array) -> tuple[Array, Array]:
+        """Return the words and character pairs of some passages, each with the weights of those holding it."""
+        lengths = self.rows.length[rows]
+        codes = self._stream.code[ranges(self.rows.offset[rows], lengths)]
+        character = (codes != 0) & (codes < WORD)
+        codes[:-1] = np.where(character[:-1] & character[1:], pair_codes(codes[:-1], codes[1:]), codes[:-1])
+        words, which = np.unique(codes, return_inverse=True)
+        held = np.zeros((len(rows), len(words)), np.float32)
+        held[np.repeat(np.arange(len(rows)), lengths), which] = np.repeat(weights, lengths)
+        return words[words >= WORD], held.sum(axis=0)[words >= WORD]
+
+    def frequencies(self, codes: Array) -> Array:
+        total = np.zeros(len(codes), np.int64)
+        for segment in self._segments:
+            starts, ends = segment.spans(codes)
+            total += ends - starts
+        return total
+
+    def lookup(self, codes: Array) -> Matches:
+        terms, rows, counts = [np.zeros(0, np.intp)], [np.zeros(0, np.intp)], [np.zeros(0, np.uint8)]
+        frequency = np.zeros(len(codes), np.int64)
+        for segment in self._segments:
+            starts, ends = segment.spans(codes)
+            frequency += ends - starts
+            if spans := [
+                slice(*span) for span in zip(starts.tolist(), ends.tolist(), strict=True) if span[0] < span[1]
+            ]:
+                terms.append(np.repeat(np.arange(len(codes)), ends - starts))
+                rows.append(
+                    np.concatenate([segment.rows[span] for span in spans], dtype=np.intp) + segment.first
+                )
+                counts += [segment.counts[span] for span in spans]
+        return Matches(
+            np.concatenate(terms), np.concatenate(rows), np.concatenate(counts, dtype=np.float32), frequency
+        )
+
+    def idf(self, frequency: Array) -> Array:
+        rarity: Array = np.log1p((len(self.rows) - frequency + 0.5) / (frequency + 0.5)).astype(np.float32)
+        return rarity
+
+    def bm25(self, matches: Matches, weights: Array) -> Array:
+        """Score every passage. `weights` already hold each term's idf."""
+        damping = (K1 * (1 - B) + np.float32(K1 * B / self.mean_length) * self.rows.length).astype(np.float32)
+        gains = weights[matches.term] * matches.count / (matches.count + damping[matches.row])
+        return np.bincount(matches.row, gains, len(self.rows)).astype(np.float32)
+
+    def _build(self, first: int, end: int) -> _Segment:
+        lengths = self.rows.length[first:end]
+        start = self.rows.offset[first]
+        codes = self._stream.code[start : start + lengths.sum()]
+        rows = np.repeat(np.arange(end - first, dtype=np.uint32), lengths)
+        # Each passage's stream ends in a break, so no pair spans two passages.
+        used = codes != 0
+        paired = used[:-1] & used[1:]
+        keys = np.empty((int(used.sum() + paired.sum()), 2), "<u4")
+        keys[:, 0] = np.concatenate([rows[used], rows[:-1][paired]])
+        keys[:, 1] = np.concatenate([codes[used], pair_codes(codes[:-1], codes[1:])[paired]])
+        flat = keys.view("<u8").ravel()
+        flat.sort()
+        distinct = _run_starts(flat)
+        counts = np.diff(distinct, append=len(flat)).clip(max=255).astype(np.uint8)
+        keys = flat[distinct].view("<u4").reshape(-1, 2)
+        offsets = _run_starts(keys[:, 1])
+        terms = keys[offsets, 1]
+        self.rows.novelty[first:end] = np.bincount(
+            keys[offsets[self._unseen(terms)], 0], minlength=end - first
+        )
+        offsets = np.append(offsets, len(keys)).astype(np.int32)
+        return _Segment(first, end - first, terms, offsets, keys[:, 0].astype(np.uint16), counts)
+
+    def _unseen(self, terms: Array) -> Array:
+        unseen = np.arange(len(terms))
+        for segment in self._segments:
+            if len(segment.terms):
+                left = terms[unseen]
+                unseen = unseen[segment.terms.take(segment.terms.searchsorted(left), mode="clip") != left]
+        return unseen
+
+
+def _run_starts(values: Array) -> Array:
+    starts = np.ones(len(values), bool)
+    np.not_equal(values[1:], values[:-1], out=starts[1:])
+    return np.flatnonzero(starts)

@@ -1,0 +1,116 @@
+"""Ranks a question's candidates, twice: the second time knowing what led the first."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from bethink.recall import candidates, importance, relatedness
+from bethink.recall.columns import Array
+from bethink.recall.index import Index
+from bethink.recall.question import Intent, Question
+from bethink.recall.signals import Candidates, first_signals, second_signals
+from bethink.recall.weights import Fit, fitted
+
+CANDIDATES = 140
+_RERANK_WEIGHT = 0.9
+_LEAST_FOR_NEIGHBOUR = 3e-4
+
+
+@dataclass
+class Ranking:
+    candidates: Candidates
+    odds: Array
+    """Log-odds, up to a constant."""
+    groups: dict[str, Array]
+    """The odds, by the group of signals that they come from."""
+    relatedness: float
+    fit: Fit
+
+    @property
+    def belief(self) -> Array:
+        return softmax(self.odds)
+
+    def scores(self) -> Array:
+        return self.fit.calibration.probability(calibration_signals(self.belief, self.relatedness))
+
+    def worth_showing(self) -> Array:
+        """A passage that does not itself match is shown only if its neighbours give it a fair chance."""
+        c = self.candidates
+        matching = c.found.rough[c.rows] > 0
+        return matching | (self.belief > _LEAST_FOR_NEIGHBOUR)
+
+    def blend(self, positions: Array, scores: Array) -> None:
+        """Add a cross-encoder's view of the leaders. It is standardised, so any model's scale will do."""
+        added = np.zeros(len(self.odds), np.float32)
+        if (spread := scores.std()) > 0:
+            added[positions] = _RERANK_WEIGHT * (scores - scores.mean()) / spread
+        self.groups["reranker"] = added
+        self.odds = self.odds + added
+
+
+class _Pass(NamedTuple):
+    odds: Array
+    groups: dict[str, Array]
+    relatedness: float
+
+
+@dataclass(frozen=True, slots=True)
+class Search:
+    index: Index
+    question: Question
+    vector: Array | None
+    allowed: Array
+    count: int
+    pending: int
+
+    def gather(self) -> Candidates | None:
+        index = self.index
+        if not len(index.rows):
+            return None
+        # Another thread may have caught the index up. What it added came after this search began.
+        allowed = np.append(self.allowed, np.zeros(len(index.messages) - len(self.allowed), bool))
+        found = candidates.scan(index, self.question, self.vector, allowed & index.messages.live)
+        rows = candidates.choose(index, self.question, found, self.count)
+        return Candidates(index, self.question, found, rows) if len(rows) else None
+
+
+def rank(c: Candidates, recency_boost: float, fits: dict[str, Fit] | None = None) -> Ranking:
+    fits = fits or fitted()
+    signals = first_signals(c)
+    fit = fits["keywords" if c.vectors is None else "hybrid"]
+    odds, groups, related = _apply(c, signals, fit)
+    if c.vectors is not None and (lacking := ~c.vectors.any(axis=1)).any():
+        # A passage is not held back for a vector that is still to come.
+        plain = _apply(c, signals, fits["keywords"])
+        odds = np.where(lacking, np.log(softmax(plain.odds)), np.log(softmax(odds)))
+        groups = {name: np.where(lacking, plain.groups.get(name, 0), added) for name, added in groups.items()}
+        related = max(related, plain.relatedness)
+    extra = importance.adjustments(c, odds, recency_boost)
+    if extra["id"].any():
+        related = 1.0
+    elif c.wants(Intent.SMALL_TALK):
+        related = 0.0
+    return Ranking(c, odds + sum(extra.values()), groups | extra, related, fit)
+
+
+def softmax(odds: Array) -> Array:
+    chances = np.exp(np.maximum(odds - odds.max(), -40))
+    normalised: Array = chances / chances.sum()
+    return normalised
+
+
+def calibration_signals(belief: Array, related: float) -> dict[str, Array | float]:
+    return {
+        "base": 1.0,
+        "belief": np.log(belief / (1.05 - belief)),
+        "relatedness": float(np.log(related + 0.01)),
+    }
+
+
+def _apply(c: Candidates, signals: dict[str, Array], fit: Fit) -> _Pass:
+    belief = softmax(fit.first.terms(signals).sum(axis=0))
+    terms = fit.second.terms(signals | second_signals(c, belief))
+    odds = terms.sum(axis=0)
+    groups = {name: terms[rows].sum(axis=0) for name, rows in fit.second.groups.items()}
+    return _Pass(odds, groups, float(fit.related.probability(relatedness.clues(c, signals, softmax(odds)))))

@@ -1,0 +1,1 @@
+"""Plain values, and the checks that make them from what a caller passes."""

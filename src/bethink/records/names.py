@@ -1,0 +1,68 @@
+"""Whose memory it is, and the names and ids that point into it."""
+
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from bethink.errors import InputError
+
+DEFAULT_SESSION = "default"
+MAX_NAME = 256
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_RECORD_ID = re.compile(r"m(\d{1,18})\.(\d{1,9})(?:\.(\d{1,9}))?", re.ASCII)
+
+
+class Owner(NamedTuple):
+    tenant: str
+    user: str
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """What a scope stands for."""
+
+    owner: Owner
+    namespace: str
+    zone: ZoneInfo
+
+
+def checked_name(value: object, what: str) -> str:
+    """Names are compared exactly: no character in one is a wildcard or a separator."""
+    if isinstance(value, int) and not isinstance(value, bool):
+        return str(value)
+    if not isinstance(value, str) or not value.strip():
+        raise InputError(f"{what} must be a non-empty string, not {value!r:.60}")
+    if len(value) > MAX_NAME:
+        raise InputError(f"{what} is longer than {MAX_NAME} characters")
+    if _UNSTORABLE.search(value):
+        raise InputError(f"{what} holds a NUL or a lone surrogate: {value!r:.60}")
+    return value
+
+
+def checked_namespace(value: object) -> str:
+    path = checked_name(value, "namespace").strip("/")
+    if not all(part.strip() not in ("", ".", "..") for part in path.split("/")):
+        raise InputError(f"namespace must be a path such as 'math/fractions', not {value!r}")
+    return path
+
+
+def checked_count(value: object, what: str) -> int:
+    if not isinstance(value, int) or isinstance(value, bool) or value < 0:
+        raise InputError(f"{what} must be a whole number, 0 or more, not {value!r:.60}")
+    return value
+
+
+def within(namespace: str, root: str) -> bool:
+    return not root or namespace == root or namespace.startswith(root + "/")
+
+
+def record_id(user: int, seq: int) -> str:
+    """A passage's id is its message's with the part after another dot."""
+    return f"m{user}.{seq}"
+
+
+def seq_in(identifier: str, user: int) -> int | None:
+    """Return the message that a record id points to, provided that it is this user's."""
+    match = _RECORD_ID.fullmatch(identifier)
+    return int(match[2]) if match and int(match[1]) == user else None

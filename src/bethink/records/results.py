@@ -1,0 +1,110 @@
+"""What the public methods return."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+from bethink.records.messages import Body
+
+
+@dataclass(frozen=True, slots=True)
+class Added:
+    ids: list[str]
+    """For each message passed, in order, its `message_id`."""
+    stored: int
+    duplicates: int
+    retracted: list[str]
+    """The messages that these replaced."""
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    id: str
+    message_id: str
+    text: str
+    score: float
+    """From 0 to 1: about how likely this is to be what the question needs."""
+    why: str
+    signals: dict[str, float]
+    """What each group of signals added to the log-odds, beside an average candidate."""
+    kind: str
+    role: str
+    name: str | None
+    session: str
+    namespace: str
+    at: datetime
+    metadata: dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Recalled:
+    text: str
+    tokens: int
+    hits: list[Hit]
+    relatedness: float = 0.0
+    """From 0 to 1: whether the question has to do with anything stored."""
+    degraded: str | None = None
+    """Why this is less than a full recall, if it is."""
+    pending: int = 0
+    """Passages that could be found only by keyword, because they have no vector yet."""
+
+
+@dataclass(frozen=True, slots=True)
+class Dropped:
+    what: str
+    why: str
+    count: int = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    window: int
+    reserve: int
+    sections: dict[str, int]
+    """Tokens for system, tools, recent, memory, question and template. They add up to `Context.tokens`."""
+    counter: str
+    """The tokenizer's name, or "estimate"."""
+    turns: int
+    """Earlier turns that stand verbatim."""
+    hits: list[Hit]
+    dropped: list[Dropped]
+    degraded: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    messages: list[Any]
+    """OpenAI messages. Typed loosely so that any client's signature takes them."""
+    tokens: int
+    report: Report
+    tools: list[Body]
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """How far one message got in one recall."""
+
+    stage: Literal[
+        "not stored", "retracted", "not indexed", "filtered", "no match", "outranked", "cut", "recalled"
+    ]
+    explanation: str
+    rank: int | None = None
+    hit: Hit | None = None
+    has_vector: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    kind: str
+    tenant: str
+    user: str
+    message_id: str
+    status: Literal["pending", "failed"]
+    attempts: int
+    error: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Backlog:
+    pending: int = 0
+    failed: int = 0

@@ -1,0 +1,150 @@
+"""Connections and transactions. Threads that write at the same time share one commit."""
+
+import contextlib
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+from sqlalchemy import Connection, inspect
+from sqlalchemy.exc import DBAPIError, SQLAlchemyError
+
+from bethink.errors import StoreError
+from bethink.forks import ForkAware
+from bethink.store.dialects import dialect_for
+from bethink.store.schema import FORMAT, VERSION_TABLE, tables
+
+T = TypeVar("T")
+_Write = tuple[Callable[[Connection], Any], Future[Any]]
+
+
+class Database(ForkAware):
+    def __init__(self, location: object) -> None:
+        try:
+            self.dialect = dialect_for(location)
+        except OSError as error:
+            raise StoreError(f"cannot open {location}: {error.strerror}") from error
+        self._closed = False
+        self._reset()
+        super().__init__()
+        try:
+            self._upgrade()
+        except BaseException:
+            self.close()
+            raise
+
+    def _reset(self) -> None:
+        self._gate = threading.Condition()
+        self._in_use = 0
+        self._draining = 0
+        self._writer = threading.Lock()
+        self._waiting: deque[_Write] = deque()
+
+    @contextlib.contextmanager
+    def connection(self) -> Iterator[Connection]:
+        with self._gate:
+            self._gate.wait_for(lambda: not self._draining)
+            if self._closed:
+                raise StoreError("this Memory is closed")
+            self._in_use += 1
+        try:
+            with self.dialect.engine.connect() as connection:
+                yield connection
+        except (SQLAlchemyError, OSError) as error:
+            reason = error.orig if isinstance(error, DBAPIError) else error
+            raise StoreError(f"{self.dialect.name}: {reason}") from error
+        finally:
+            with self._gate:
+                self._in_use -= 1
+                self._gate.notify_all()
+
+    def write(self, work: Callable[[Connection], T]) -> T:
+        """Run `work` in a transaction, perhaps on another writer's thread, and return once it is durable."""
+        outcome: Future[T] = Future()
+        self._waiting.append((work, outcome))
+        with self._writer:
+            if not outcome.done():
+                self._commit([self._waiting.popleft() for _ in range(len(self._waiting))])
+        return outcome.result()
+
+    def _commit(self, group: list[_Write]) -> None:
+        try:
+            with self.connection() as connection, self.dialect.writing(), self._transaction(connection):
+                results = [work(connection) for work, _ in group]
+        except Exception as error:
+            if len(group) == 1:
+                group[0][1].set_exception(error)
+            else:  # one writer's fault must not fail the others
+                for write in group:
+                    self._commit([write])
+        except BaseException:
+            for _, outcome in group:
+                outcome.set_exception(StoreError("the write was interrupted"))
+            raise
+        else:
+            for (_, outcome), result in zip(group, results, strict=True):
+                outcome.set_result(result)
+
+    @contextlib.contextmanager
+    def _transaction(self, connection: Connection) -> Iterator[None]:
+        try:
+            connection.exec_driver_sql(self.dialect.begin)
+            yield
+            connection.exec_driver_sql("COMMIT")
+        except BaseException:
+            connection.invalidate()  # closing rolls back, whatever state the failure left
+            raise
+
+    def _upgrade(self) -> None:
+        with self.connection() as connection:
+            if _format_of(connection) == FORMAT:
+                return
+            from bethink.store import migrations
+
+            self._check_upgradable(connection, migrations.formats())
+            with self.dialect.writing():
+                self.dialect.prepare(connection)
+                with self._transaction(connection):
+                    self.dialect.lock_schema(connection)
+                    migrations.upgrade(connection)
+
+    def _check_upgradable(self, connection: Connection, known: set[str]) -> None:
+        names = set(inspect(connection).get_table_names())
+        if VERSION_TABLE not in names:
+            if clash := names & set(tables.tables):
+                raise StoreError(
+                    f"{self.dialect.name} belongs to another program: it has a table {min(clash)!r}"
+                )
+        elif (found := _format_of(connection)) not in known:
+            raise StoreError(f"{self.dialect.name} has format {found}, newer than {FORMAT}; upgrade bethink")
+
+    def close(self) -> None:
+        with self._gate:
+            self._closed = True
+            self._drain()
+
+    def _drain(self) -> None:
+        self._gate.wait_for(lambda: not self._in_use)
+        self.dialect.engine.dispose()
+
+    def before_fork(self) -> None:
+        """A child that inherits an open SQLite file believes that it holds its parent's locks."""
+        with self._gate:
+            self._draining += 1
+            self._drain()
+
+    def after_fork_in_parent(self) -> None:
+        with self._gate:
+            self._draining = max(self._draining - 1, 0)
+            self._gate.notify_all()
+
+    def after_fork_in_child(self) -> None:
+        self._reset()
+        self.dialect.after_fork()
+
+
+def _format_of(connection: Connection) -> str | None:
+    if not inspect(connection).has_table(VERSION_TABLE):
+        return None
+    return connection.exec_driver_sql(f"SELECT version_num FROM {VERSION_TABLE}").scalar()

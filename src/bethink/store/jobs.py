@@ -1,0 +1,144 @@
+"""The job queue: a row for each message that still needs some kind of work.
+
+Times here are the machine's, never the Memory's clock, which a test may have stopped.
+"""
+
+import time
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, bindparam, case, delete, func, select, update
+
+from bethink.records.names import record_id
+from bethink.records.results import Backlog, Job
+from bethink.store.database import Database
+from bethink.store.schema import jobs, messages, users
+
+LEASE_SECONDS = 4.0
+"""A claim lapses after this unless its worker renews it, which is how a dead worker's jobs resume."""
+_FIRST_RETRY_SECONDS = 6  # longer than a lease, which tells a job that waits from one that runs
+
+_c = jobs.c
+_ONE = (_c.owner == bindparam("user"), _c.kind == bindparam("of"), _c.seq == bindparam("number"))
+
+
+class Task(NamedTuple):
+    user: int
+    seq: int
+
+
+def now(after: float = 0) -> int:
+    return int((time.time() + after) * 1e6)
+
+
+class Queue:
+    """The jobs of one kind."""
+
+    def __init__(self, database: Database, kind: str, attempts: int) -> None:
+        self.kind = kind
+        self._database = database
+        self._attempts = attempts
+        self._mine = _c.kind == kind
+        self._insert = database.dialect.insert(jobs).on_conflict_do_nothing()
+
+    def put(self, connection: Connection, user: int, seqs: Sequence[int]) -> None:
+        at = now()
+        shared = {"owner": user, "kind": self.kind, "created": at, "due": at, "attempts": 0, "outage": False}
+        if seqs:
+            connection.execute(self._insert, [shared | {"seq": seq} for seq in seqs])
+
+    def finish(self, connection: Connection, tasks: Iterable[Task]) -> None:
+        if keys := self._keys(tasks):
+            connection.execute(delete(jobs).where(*_ONE), keys)
+
+    def next_due(self) -> int | None:
+        with self._database.connection() as connection:
+            return connection.scalar(select(func.min(_c.due)).where(self._mine))
+
+    def claim(self, most: int) -> list[Task]:
+        def take(connection: Connection) -> list[Task]:
+            ready = select(_c.owner, _c.seq).where(self._mine, _c.due <= now()).order_by(_c.due).limit(most)
+            tasks = [Task(*row) for row in connection.execute(ready.with_for_update(skip_locked=True))]
+            self._lease(connection, tasks)
+            return tasks
+
+        return self._database.write(take)
+
+    def renew(self, tasks: Sequence[Task]) -> None:
+        self._database.write(lambda connection: self._lease(connection, tasks))
+
+    def fail(self, task: Task, error: str) -> None:
+        statement = update(jobs).where(*_ONE).values(self._failure(error, outage=False))
+        self._database.write(lambda connection: connection.execute(statement, self._keys([task])))
+
+    def fail_all(self, tasks: Sequence[Task], error: str) -> None:
+        """An outage would meet every job that is due, so they all spend an attempt on this one."""
+
+        def record(connection: Connection) -> None:
+            self._lease(connection, tasks, seconds=0)
+            due = update(jobs).where(self._mine, _c.due <= now())
+            connection.execute(due.values(self._failure(error, outage=True)))
+
+        self._database.write(record)
+
+    def hurry(self) -> None:
+        """Bring forward the jobs that are waiting to be tried again."""
+        self._change([_c.error.is_not(None), _c.due > now(LEASE_SECONDS)], due=now())
+
+    def revive(self, *, only_outages: bool) -> int:
+        failed = [_c.due.is_(None), *([_c.outage] if only_outages else [])]
+        return self._change(failed, due=now(), attempts=0)
+
+    def backlog(self, created_by: int | None = None) -> Backlog:
+        query = select(func.count(_c.due), func.count()).where(
+            self._mine, _c.created <= (created_by or now())
+        )
+        with self._database.connection() as connection:
+            pending, total = connection.execute(query).one()
+        return Backlog(pending, total - pending)
+
+    def listing(self, most: int) -> list[Job]:
+        m = messages.c
+        query = (
+            select(users.c.tenant, users.c.name, _c.owner, _c.seq, m.key, _c.due, _c.attempts, _c.error)
+            .join_from(jobs, users, users.c.id == _c.owner)
+            .join(messages, (m.owner == _c.owner) & (m.seq == _c.seq))
+            .where(self._mine)
+            .order_by(_c.due.nulls_first())
+            .limit(most)
+        )
+        kind = self.kind.partition(":")[0]
+        with self._database.connection() as connection:
+            return [
+                Job(
+                    kind,
+                    tenant,
+                    user,
+                    key or record_id(owner, seq),
+                    "pending" if due else "failed",
+                    tries,
+                    error,
+                )
+                for tenant, user, owner, seq, key, due, tries, error in connection.execute(query)
+            ]
+
+    def _change(self, conditions: list[Any], **values: Any) -> int:
+        """Looks first, so that a process with nothing to change takes no write lock."""
+        with self._database.connection() as connection:
+            if connection.scalar(select(_c.seq).where(self._mine, *conditions).limit(1)) is None:
+                return 0
+        statement = update(jobs).where(self._mine, *conditions).values(**values)
+        return self._database.write(lambda connection: connection.execute(statement).rowcount)
+
+    def _lease(self, connection: Connection, tasks: Sequence[Task], seconds: float = LEASE_SECONDS) -> None:
+        if tasks:
+            held = update(jobs).where(*_ONE, _c.due.is_not(None)).values(due=now(seconds))
+            connection.execute(held, self._keys(tasks))
+
+    def _failure(self, error: str, *, outage: bool) -> dict[str, Any]:
+        waits = {tried: now(_FIRST_RETRY_SECONDS * 4**tried) for tried in range(self._attempts - 1)}
+        due = case(waits, value=_c.attempts) if waits else None
+        return {"due": due, "attempts": _c.attempts + 1, "error": error, "outage": outage}
+
+    def _keys(self, tasks: Iterable[Task]) -> list[dict[str, Any]]:
+        return [{"user": user, "of": self.kind, "number": seq} for user, seq in tasks]

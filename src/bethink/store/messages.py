@@ -1,0 +1,113 @@
+"""Queries on messages."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import tzinfo
+from typing import Any, TypeVar
+
+from sqlalchemy import Connection, Row, bindparam, func, insert, or_, select, update
+
+from bethink.records.messages import INSTRUCTION_ROLES, Body, Message, Trace
+from bethink.records.names import record_id
+from bethink.records.times import from_micros
+from bethink.store.schema import instructing, messages
+
+T = TypeVar("T")
+_c = messages.c
+_OWNED = _c.owner == bindparam("user")
+_IN_SESSION = (_OWNED, _c.session == bindparam("of"), _c.namespace == bindparam("under"), ~_c.retracted)
+_CHOSEN = _c.seq.in_(bindparam("seqs", expanding=True))
+_TRACE = [_c[field] for field in Trace._fields]
+_WHOLE = [_c.seq, _c.key, _c.session, _c.namespace, _c.at, _c.body, _c.meta, _c.retracted]
+
+_INSERT = insert(messages)
+_SPOKEN = [_c.role != role for role in INSTRUCTION_ROLES]
+_DIALOGUE = select(*_TRACE).where(*_IN_SESSION, *_SPOKEN).order_by(_c.seq.desc()).limit(bindparam("most"))
+_INSTRUCTIONS = select(*_TRACE).where(*_IN_SESSION, instructing, _c.digest == bindparam("digest"))
+_BY_KEY = select(*_TRACE).where(_OWNED, _c.key.in_(bindparam("keys", expanding=True)))
+_FETCH = select(*_WHOLE).where(_OWNED, _CHOSEN)
+_SOURCES = select(_c.seq, _c.body, _c.passages).where(_OWNED, _CHOSEN)
+_BODIES = select(_c.body, _c.digest, _c.seq).where(_OWNED, _CHOSEN).order_by(_c.seq)
+_RETRACT = update(messages).where(_OWNED, _CHOSEN).values(retracted=True, version=bindparam("stamp"))
+_CHANGED = select(
+    _c.seq, _c.retracted, _c.namespace, _c.session, _c.role, _c.name, _c.at, _c.meta, _c.passages, _c.terms
+).where(_OWNED, _c.version > bindparam("since"))
+
+
+def chunks(items: Sequence[T], size: int = 5000) -> Iterator[Sequence[T]]:
+    """Databases limit the parameters of one statement."""
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def append(connection: Connection, rows: list[dict[str, Any]]) -> None:
+    connection.execute(_INSERT, rows)
+
+
+def tail(connection: Connection, user: int, namespace: str, session: str, most: int) -> list[Trace]:
+    """Return a session's latest current messages, oldest first, without system text."""
+    rows = connection.execute(
+        _DIALOGUE, {"user": user, "of": session, "under": namespace, "most": most}
+    ).all()
+    return [Trace(*row) for row in reversed(rows)]
+
+
+def instruction(connection: Connection, user: int, namespace: str, session: str, digest: int) -> Trace | None:
+    """Find system text that a session already holds."""
+    names = {"user": user, "of": session, "under": namespace, "digest": digest}
+    row = connection.execute(_INSTRUCTIONS, names).first()
+    return Trace(*row) if row else None
+
+
+def by_key(connection: Connection, user: int, keys: Sequence[str]) -> dict[str, Trace]:
+    found = (connection.execute(_BY_KEY, {"user": user, "keys": some}) for some in chunks(keys))
+    return {row.key: Trace(*row) for rows in found for row in rows}
+
+
+def fetch(connection: Connection, user: int, seqs: Iterable[int], zone: tzinfo) -> dict[int, Message]:
+    found = (connection.execute(_FETCH, {"user": user, "seqs": some}).all() for some in chunks(list(seqs)))
+    return {row[0]: _message(user, row, zone) for rows in found for row in rows}
+
+
+def bodies(connection: Connection, user: int, seqs: Sequence[int]) -> list[tuple[Body, int, int]]:
+    """Return each message with its digest and seq, in order."""
+    found = (connection.execute(_BODIES, {"user": user, "seqs": some}).all() for some in chunks(seqs))
+    return [(json.loads(body), digest, seq) for rows in found for body, digest, seq in rows]
+
+
+def sources(connection: Connection, user: int, seqs: Sequence[int]) -> Sequence[Row[int, str, bytes]]:
+    """Return each message's body and passages, for work that derives from them."""
+    return connection.execute(_SOURCES, {"user": user, "seqs": seqs}).all()
+
+
+def listing(
+    connection: Connection, user: int, namespace: str, session: str | None, last: int | None, retracted: bool
+) -> list[int]:
+    query = select(_c.seq).where(_OWNED).order_by(_c.seq.desc()).limit(last)
+    if namespace:
+        below = func.substr(_c.namespace, 1, len(namespace) + 1) == f"{namespace}/"
+        query = query.where(or_(_c.namespace == namespace, below))
+    if session is not None:
+        query = query.where(_c.session == session)
+    if not retracted:
+        query = query.where(~_c.retracted)
+    return list(reversed(connection.execute(query, {"user": user}).scalars().all()))
+
+
+def retract(connection: Connection, user: int, seqs: Sequence[int], version: int) -> None:
+    for some in chunks(seqs):
+        connection.execute(_RETRACT, {"user": user, "seqs": some, "stamp": version})
+
+
+def changed(connection: Connection, user: int, since: int) -> Sequence[Row[*tuple[Any, ...]]]:
+    """Return what an index needs of the messages added or retracted after a version, in no order."""
+    return connection.execute(_CHANGED, {"user": user, "since": since}).all()
+
+
+def _message(user: int, row: Row[*tuple[Any, ...]], zone: tzinfo) -> Message:
+    seq, key, session, namespace, at, body, meta, retracted = row
+    identifier = record_id(user, seq)
+    metadata = json.loads(meta) if meta else {}
+    when = from_micros(at, zone)
+    return Message(
+        identifier, key or identifier, session, namespace, when, json.loads(body), metadata, retracted
+    )

@@ -1,0 +1,70 @@
+"""Queries on vectors and the spaces that they belong to."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Connection, Row, bindparam, exists, or_, select, update
+
+from bethink.errors import ModelUnavailableError
+from bethink.store.database import Database
+from bethink.store.schema import messages, spaces, users, vectors
+
+_c = vectors.c
+_CHANGED = select(_c.seq, _c.part, _c.vector).where(
+    _c.owner == bindparam("user"), _c.space == bindparam("space"), _c.version > bindparam("since")
+)
+
+
+def space_named(database: Database, name: str) -> int:
+    find = select(spaces.c.id).where(spaces.c.name == name)
+    with database.connection() as connection:
+        if (space := connection.scalar(find)) is not None:
+            return int(space)
+
+    def create(connection: Connection) -> int:
+        connection.execute(database.dialect.insert(spaces).on_conflict_do_nothing(), {"name": name})
+        return int(connection.execute(find).scalar_one())
+
+    return database.write(create)
+
+
+def check_dimensions(connection: Connection, space: int, dimensions: int) -> None:
+    """The first vector fixes a space's size. Another size means another model behind the same name."""
+    name, fixed = connection.execute(
+        select(spaces.c.name, spaces.c.dimensions).where(spaces.c.id == space)
+    ).one()
+    if fixed is None:
+        connection.execute(update(spaces).where(spaces.c.id == space).values(dimensions=dimensions))
+    elif fixed != dimensions:
+        raise ModelUnavailableError(
+            f"{name} now gives {dimensions} dimensions, not {fixed}; give it a new name"
+        )
+
+
+def save(
+    database: Database,
+    connection: Connection,
+    user: int,
+    space: int,
+    version: int,
+    rows: list[tuple[int, int, bytes]],
+) -> None:
+    shared = {"owner": user, "space": space, "version": version}
+    values = [shared | {"seq": seq, "part": part, "vector": vector} for seq, part, vector in rows]
+    connection.execute(database.dialect.insert(vectors).on_conflict_do_nothing(), values)
+
+
+def changed(connection: Connection, user: int, space: int, since: int) -> Sequence[Row[int, int, bytes]]:
+    return connection.execute(_CHANGED, {"user": user, "space": space, "since": since}).all()
+
+
+def users_outside(connection: Connection, space: int, most: int) -> Sequence[int]:
+    """Return users with messages that were added under another embedder, or none."""
+    query = select(users.c.id).where(or_(users.c.space.is_(None), users.c.space != space)).limit(most)
+    return connection.execute(query).scalars().all()
+
+
+def lacking(connection: Connection, user: int, space: int) -> Sequence[int]:
+    m = messages.c
+    embedded = exists().where(_c.owner == m.owner, _c.space == space, _c.seq == m.seq)
+    query = select(m.seq).where(m.owner == user, m.passages != b"", ~m.retracted, ~embedded)
+    return connection.execute(query).scalars().all()

@@ -1,0 +1,48 @@
+"""Marks of how a text speaks, in Chinese and English, whatever it is about. All take folded text."""
+
+import enum
+import re
+
+
+class Cue(enum.IntFlag):
+    """Stored with each passage, so a member's value never changes."""
+
+    ASKS = 1
+    ENDS_ASKING = 2
+    SELF = 4
+    OTHER = 8
+    TIME = 16
+    NUMBER = 32
+    NAME = 64
+    CHANGE = 128
+    PAST = 256
+    POINTS_BACK = 512
+
+
+_PATTERNS = {
+    Cue.ASKS: r"\?|[吗呢](?!\w)",
+    Cue.ENDS_ASKING: r"(?:\?|[吗呢])\W{0,8}$",
+    Cue.SELF: r"\b(?:i|im|my|me|we|our|mine)\b|我|咱|俺",
+    Cue.OTHER: r"\b(?:you|your|u|ur)\b|你|您",
+    Cue.TIME: r"\b(?:ago|since|recently|lately|(?:day|week|weekend|month|year|hour|minute)s?)\b"
+    r"|最近|刚才|刚刚|小时|分钟|[\d一两二三四五六七八九十几半]个?[天周月年点]",
+    Cue.NUMBER: r"\d|\b(?:two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|twenty|hundred|twice)\b"
+    r"|[两二三四五六七八九十百千万]",
+    Cue.CHANGE: r"\b(?:now|instead|anymore|no longer|chang|switch|mov(?:ed|ing) to|updat|actually|correction"
+    r"|reschedul|cancel|replac|renam)|改[成为到了用叫名]|换[成了到]|搬[到去回家了]|现在|不再|变成|更正|取消|推迟|提前到|更新",
+    Cue.PAST: r"\b(?:i|we)(?:'ve| have| had)?(?: \w+ly| just| also| even)? "
+    r"(?:\w+ed|went|got|had|was|were|been|made|took|bought|saw|met|did|found|won|began|spent|ran|read|gave|came)\b"
+    r"|[了过]",
+    Cue.POINTS_BACK: r"^.{0,40}?(?:\b(?:it|that|they|them|he|she|him|her|those|this one)\b|[它他她]|[那这][个些家款本里儿])",
+}
+_COMPILED = [(int(cue), re.compile(pattern)) for cue, pattern in _PATTERNS.items()]
+_NAME = re.compile(r"[a-z] [A-Z][a-z]|[\"“《「‘]\w|[^\x00-\x7f][A-Za-z]{2}")
+
+
+def cues_of(text: str, plain: str) -> int:
+    """`plain` is `text` folded. Names are seen only in the original, by their capitals and quotes."""
+    found = int(Cue.NAME) if _NAME.search(text) else 0
+    for cue, pattern in _COMPILED:
+        if pattern.search(plain):
+            found |= cue
+    return found

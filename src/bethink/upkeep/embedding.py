@@ -1,0 +1,93 @@
+"""The job that gives each passage its vector."""
+
+import json
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+
+from sqlalchemy import Connection
+
+from bethink.errors import ModelUnavailableError
+from bethink.models.embedders import Embedder, checked_vectors, quantised
+from bethink.store import messages, users, vectors
+from bethink.store.database import Database
+from bethink.store.jobs import Queue, Task
+from bethink.text.analysis import texts_of
+from bethink.text.content import searchable
+
+_LARGEST_CALL, _SMALLEST_LIMIT = 256, 8
+
+
+class Embedding:
+    def __init__(self, database: Database, embedder: Embedder, attempts: int) -> None:
+        self._database = database
+        self._embedder = embedder
+        self._limit = _LARGEST_CALL
+        self.space = vectors.space_named(database, embedder.name)
+        self.queue = Queue(database, f"embed:{self.space}", attempts)
+
+    def catch_up(self) -> None:
+        def adopt(connection: Connection) -> None:
+            for user in sorted(outside):
+                users.record(connection, user, space=self.space)
+                self.queue.put(connection, user, vectors.lacking(connection, user, self.space))
+
+        while True:
+            with self._database.connection() as connection:
+                if not (outside := vectors.users_outside(connection, self.space, most=50)):
+                    return
+            self._database.write(adopt)
+
+    def run(self, tasks: Sequence[Task]) -> Mapping[Task, Exception]:
+        passages = self._passages(tasks)
+        texts = list(dict.fromkeys(text for _, _, text in passages))
+        results: dict[str, bytes | Exception] = {}
+        while len(results) < len(texts):
+            results |= self._embed(texts[len(results) : len(results) + self._limit])
+        failures = {
+            task: result for task, _, text in passages if isinstance(result := results[text], Exception)
+        }
+        made = [
+            (task, part, result)
+            for task, part, text in passages
+            if isinstance(result := results[text], bytes)
+        ]
+        if len(failures) > 1 and not made:
+            raise ModelUnavailableError(f"no text could be embedded: {next(iter(failures.values()))}")
+
+        def save(connection: Connection) -> None:
+            for size in {len(vector) for _, _, vector in made}:
+                vectors.check_dimensions(connection, self.space, size)
+            for user, group in groupby(made, key=lambda item: item[0].user):
+                rows = [(task.seq, part, vector) for task, part, vector in group]
+                vectors.save(
+                    self._database, connection, user, self.space, users.advance(connection, user), rows
+                )
+            self.queue.finish(connection, (task for task in tasks if task not in failures))
+
+        self._database.write(save)
+        return failures
+
+    def _passages(self, tasks: Sequence[Task]) -> list[tuple[Task, int, str]]:
+        with self._database.connection() as connection:
+            return [
+                (Task(user, seq), part, text)
+                for user, group in groupby(sorted(tasks), key=lambda task: task.user)
+                for seq, body, packed in messages.sources(connection, user, [task.seq for task in group])
+                for part, text in enumerate(texts_of(searchable(json.loads(body)), packed))
+            ]
+
+    def _embed(self, texts: list[str]) -> dict[str, bytes | Exception]:
+        """Halve a refused batch until it is taken, or until the text at fault stands alone."""
+        try:
+            found = quantised(checked_vectors(self._embedder.embed(texts, query=False), len(texts)))
+        except ModelUnavailableError:
+            raise
+        except Exception as error:
+            if len(texts) == 1:
+                return {texts[0]: error}
+            half = len(texts) // 2
+            results = self._embed(texts[:half]) | self._embed(texts[half:])
+            if all(isinstance(result, bytes) for result in results.values()):
+                self._limit = min(self._limit, max(half, _SMALLEST_LIMIT))
+            return results
+        return {text: vector.tobytes() for text, vector in zip(texts, found, strict=True)}
