@@ -45,9 +45,7 @@ class MissingExtraError(BethinkError, ImportError):
     """A feature needs packages that the base install leaves out."""
 
     def __init__(self, feature: str, extra: str) -> None:
-        super().__init__(
-            f'{feature} needs the "{extra}" extra. In a clone of bethink, run: pip install ".[{extra}]"'
-        )
+        super().__init__(f'{feature} needs the "{extra}" extra. In a clone of bethink, run: pip install ".[{extra}]"')
 
 
 def describe(problems: Iterable[Mapping[str, Any]]) -> str:

@@ -36,9 +36,7 @@ class Memory:
         self.settings = settings if isinstance(settings, Settings) else Settings(**(settings or {}))
         self._services = Services(store, embedder, reranker, tokenizer, clock, self.settings)
 
-    def user(
-        self, id: str, *, tenant: str = "default", namespace: str | None = None, timezone: str = "UTC"
-    ) -> Scope:
+    def user(self, id: str, *, tenant: str = "default", namespace: str | None = None, timezone: str = "UTC") -> Scope:
         """Return one user's memory. `timezone` is where their days begin, and where times with no offset are."""
         owner = Owner(checked_name(tenant, "tenant"), checked_name(id, "user"))
         path = "" if namespace in (None, "") else checked_namespace(namespace)
@@ -49,9 +47,7 @@ class Memory:
         if checked_count(prompt_tokens, "prompt_tokens"):
             self._services.counter.observe(context.messages, context.tools, prompt_tokens)
 
-    def flush(
-        self, timeout: float | None = None, *, progress: Callable[[int], object] | None = None
-    ) -> Backlog:
+    def flush(self, timeout: float | None = None, *, progress: Callable[[int], object] | None = None) -> Backlog:
         """Wait for the background work queued so far. `progress` is told how many jobs are left."""
         return self._services.flush(timeout, progress or (lambda left: None))
 

@@ -89,9 +89,7 @@ class Scope:
     ) -> Recalled:
         """Find what best answers `query`, within `budget` tokens. `recent` is the exchange that it follows."""
         request = self._request(query, budget, now, rerank, recent, threshold, order, filters)
-        return self._services.recaller.recall(
-            self._services.indexes.current(self._place.owner), request
-        ).recalled
+        return self._services.recaller.recall(self._services.indexes.current(self._place.owner), request).recalled
 
     def why(
         self,
@@ -129,13 +127,13 @@ class Scope:
         transcript: bool | None = None,
         now: When | None = None,
         rerank: bool = False,
-        **filters: Unpack[FilterArguments],
+        filters: FilterArguments | None = None,
     ) -> Context:
         """Build the prompt for the next reply, in at most `window - reserve` tokens. It stores no message."""
         services, settings = self._services, self._services.settings
         if checked_count(reserve, "reserve") >= checked_count(window, "window"):
             raise BudgetError(f"a reserve of {reserve} leaves nothing of a window of {window}", 1, 0)
-        request = self._request("", 0, now, rerank, (), None, None, filters)
+        request = self._request("", 0, now, rerank, (), None, None, filters or {})
         incoming, schemas = self._parse(messages), parse_tools(tools, settings.max_message_bytes)
         index = services.indexes.current(self._place.owner)
         # Twice the setting, because a model's tokenizer may be that much thriftier than the stored sizes.
@@ -144,11 +142,9 @@ class Scope:
             services.database, index, self._place, _session(session), incoming, transcript, history
         )
         recall = functools.partial(services.recaller.recall, index)
-        context, used = Builder(
-            services.counter, settings, recall, request, talk, schemas, window, reserve
-        ).build()
+        context, used = Builder(services.counter, settings, recall, request, talk, schemas, window, reserve).build()
         if index:
-            services.usage.count(index.user, set(used))
+            services.usage.count(index.user, used)
         return context
 
     def _add(self, messages: Messages, session: str | None, mode: Mode) -> Added:

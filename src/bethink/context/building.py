@@ -36,7 +36,7 @@ class Builder:
     window: int
     reserve: int
 
-    def build(self) -> tuple[Context, list[int]]:
+    def build(self) -> tuple[Context, set[int]]:
         """Return the context, and the messages that were recalled into it."""
         groups, broken = grouped(self.conversation.entries)
         if not groups:
@@ -72,11 +72,9 @@ class Builder:
             dropped,
             found.degraded,
         )
-        return Context([*self._system(), *messages], tokens, report, self.tools), outcome.seqs
+        return Context([*self._system(), *messages], tokens, report, self.tools), outcome.used
 
-    def _plan(
-        self, turns: list[Group], groups: list[Group], room: int
-    ) -> tuple[list[Group], list[Group], Outcome]:
+    def _plan(self, turns: list[Group], groups: list[Group], room: int) -> tuple[list[Group], list[Group], Outcome]:
         counter, settings, limit = self.counter, self.settings, self.window - self.reserve
         question = groups[0][0]
         # Memory's share is set aside first, so that the turns which stay do not depend on what is recalled.
@@ -109,12 +107,8 @@ class Builder:
             """Two limits in one: the setting, in plain tokens, and the room, counted as the prompt is."""
             return max(counter.exact(text) * tokens // most, math.ceil(counter.text(text) * tokens / room))
 
-        verbatim = [
-            item.seq for group in shown for item in group if item.seq is not None and not item.clipped
-        ]
-        before = (
-            [spoken(item.body) for item in turns[-1] if item.role in ("user", "assistant")] if turns else []
-        )
+        verbatim = [item.seq for group in shown for item in group if item.seq is not None and not item.clipped]
+        before = [spoken(item.body) for item in turns[-1] if item.role in ("user", "assistant")] if turns else []
         return self.recall(
             replace(
                 self.request,
@@ -157,9 +151,7 @@ class Builder:
     def _count(self, messages: Sequence[Body]) -> int:
         return self.counter.prompt([*self._system(), *messages], self.tools)
 
-    def _sections(
-        self, current: list[Group], recent: list[Group], messages: list[Body], tokens: int
-    ) -> dict[str, int]:
+    def _sections(self, current: list[Group], recent: list[Group], messages: list[Body], tokens: int) -> dict[str, int]:
         content = self.counter.content
         sections = {
             "system": sum(map(content, self._system())),
@@ -179,9 +171,7 @@ class Builder:
                 "beyond the recent turns; recall still reaches those stored",
                 turns + self.conversation.earlier_turns,
             ),
-            Dropped(
-                "tool messages", "a call without all of its results, or a result without its call", broken
-            ),
+            Dropped("tool messages", "a call without all of its results, or a result without its call", broken),
             Dropped("earlier steps of this turn", "no room", steps),
             Dropped("passages", "no room in the memory budget", eligible - len(outcome.chosen)),
             Dropped(

@@ -37,9 +37,7 @@ def gather(
     tokens: int,
 ) -> Conversation:
     """Read at least `tokens` of stored history, if there is that much."""
-    lead = next(
-        (at for at, message in enumerate(incoming) if message.role not in INSTRUCTION_ROLES), len(incoming)
-    )
+    lead = next((at for at, message in enumerate(incoming) if message.role not in INSTRUCTION_ROLES), len(incoming))
     system, passed = (
         [entry(message.body, message.digest, None) for message in incoming[:lead]],
         incoming[lead:],
@@ -52,9 +50,7 @@ def gather(
     stored = [trace for trace in stored if trace.seq < len(index.messages)]
     known, stale = _recognised(stored, dialogue, transcript)
     seqs = iter([trace.seq for trace in known])
-    entries = [
-        entry(m.body, m.digest, None if m.role in INSTRUCTION_ROLES else next(seqs, None)) for m in passed
-    ]
+    entries = [entry(m.body, m.digest, None if m.role in INSTRUCTION_ROLES else next(seqs, None)) for m in passed]
     with index.lock:
         earlier = index.dialogue(place.namespace, session)
         if known or transcript:

@@ -28,10 +28,7 @@ def recent_turns(
     spent = 0
     for turn in reversed(turns):
         # The caps depend on the window alone, so a message is clipped the same way in every prompt.
-        shown = [
-            clip(e, size // (_RESULT_SHARE if e.role in RESULT_ROLES else _MESSAGE_SHARE), counter)
-            for e in turn
-        ]
+        shown = [clip(e, size // (_RESULT_SHARE if e.role in RESULT_ROLES else _MESSAGE_SHARE), counter) for e in turn]
         if not kept and cost(shown, counter) > room:
             shown = squeezed(turn, room, counter, results_only=False)
         spent += cost(shown, counter)

@@ -34,7 +34,7 @@ def entry(body: Body, digest: int, seq: int | None) -> Entry:
 def grouped(entries: Sequence[Entry]) -> tuple[list[Group], int]:
     """Return the valid groups, and how many messages were in none: calls or results that lack the other."""
     starts = [at for at, item in enumerate(entries) if item.role != "tool"]
-    groups = []
+    groups: list[Group] = []
     for start, end in pairwise([*starts, len(entries)]):
         head = entries[start]
         wanted = [call["id"] for call in head.body.get("tool_calls") or ()]

@@ -33,10 +33,7 @@ def load(scope: Scope, conversation: Conversation) -> None:
 
 def answer(scope: Scope, question: Question, budgets: Sequence[int], *, rerank: bool = False) -> Answer:
     """The scope sees the question's text and time, and nothing else of it."""
-    found = {
-        budget: scope.recall(question.text, budget=budget, now=question.at, rerank=rerank)
-        for budget in budgets
-    }
+    found = {budget: scope.recall(question.text, budget=budget, now=question.at, rerank=rerank) for budget in budgets}
     widest = found[max(budgets)]
     if widest.degraded:
         raise ModelUnavailableError(f"the run would not measure what was asked for: {widest.degraded}")

@@ -132,9 +132,7 @@ def _digest(body: Body) -> int:
         return whole
     content = body.get("content")
     attachments = [part for part in content if not text_field(part)] if isinstance(content, list) else []
-    calls = [
-        (call["id"], call.get("function") or call.get("custom")) for call in body.get("tool_calls") or ()
-    ]
+    calls = [(call["id"], call.get("function") or call.get("custom")) for call in body.get("tool_calls") or ()]
     others = [body.get(key) or None for key in ("role", "name", "tool_call_id", "function_call", "refusal")]
     essence = json.dumps([defused(text).strip(), attachments, calls, others], sort_keys=True)
     return int(hashlib.sha256(essence.encode()).hexdigest()[:15], 16)

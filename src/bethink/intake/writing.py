@@ -1,6 +1,5 @@
 """Stores a call's messages and their jobs, in one transaction."""
 
-import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -36,13 +35,8 @@ class Writer:
         if not incoming:
             return Added([], 0, 0, [])
 
-        @functools.cache
-        def row(position: int) -> dict[str, Any]:
-            return _row(place, session, incoming[position], now)
-
         # Analyse before taking the write lock, and only what looks new: a resent transcript is mostly old.
-        for position in self._likely_new(place, session, incoming, mode):
-            row(position)
+        rows = {at: _row(place, session, incoming[at], now) for at in self._likely_new(place, session, incoming, mode)}
 
         def write(connection: Connection) -> Added:
             head = users.enter(self.database, connection, place.owner, self.space)
@@ -56,13 +50,14 @@ class Writer:
                     ids.append(ids[found])
                 else:
                     seq = head.messages + len(new)
-                    new.append(row(position) | {"owner": head.id, "seq": seq, "version": head.version})
+                    row = rows.get(position) or _row(place, session, message, now)
+                    new.append(row | {"owner": head.id, "seq": seq, "version": head.version})
                     ids.append(message.key or record_id(head.id, seq))
             messages.retract(connection, head.id, [trace.seq for trace in replaced], head.version)
             if new:
                 messages.append(connection, new)
                 space = self.space if head.space == self.space else None
-                users.record(connection, head.id, messages=head.messages + len(new), space=space)
+                users.grow(connection, head.id, head.messages + len(new), space)
                 for queue in self.queues:
                     queue.put(connection, head.id, [values["seq"] for values in new if values["passages"]])
             gone = [trace.key or record_id(head.id, trace.seq) for trace in replaced]
@@ -79,9 +74,7 @@ class Writer:
 
         self.database.write(write)
 
-    def _likely_new(
-        self, place: Place, session: str, incoming: Sequence[Incoming], mode: Mode
-    ) -> Sequence[int]:
+    def _likely_new(self, place: Place, session: str, incoming: Sequence[Incoming], mode: Mode) -> Sequence[int]:
         if len(incoming) > _FEW:
             with self.database.connection() as connection:
                 if head := users.head(connection, place.owner):
@@ -135,9 +128,7 @@ def _aligned(
         return align(stored[asked + 1 :], dialogue, transcript=True)
     if mode is False or (mode is None and len(dialogue) < 2):
         return Alignment([], [])
-    return align(
-        messages.tail(connection, user, place.namespace, session, reach(dialogue, mode)), dialogue, mode
-    )
+    return align(messages.tail(connection, user, place.namespace, session, reach(dialogue, mode)), dialogue, mode)
 
 
 def _row(place: Place, session: str, message: Incoming, now: int) -> dict[str, Any]:

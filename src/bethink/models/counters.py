@@ -88,9 +88,7 @@ class Estimate(Counter):
 class Templated(Counter):
     """Counts the prompt as the model's own chat template writes it."""
 
-    def __init__(
-        self, name: str, count: Callable[[str], int], attachment_tokens: int, render: Render
-    ) -> None:
+    def __init__(self, name: str, count: Callable[[str], int], attachment_tokens: int, render: Render) -> None:
         super().__init__(name, count, attachment_tokens)
         self._render = render
 
@@ -117,18 +115,12 @@ def counter_from(choice: object, attachment_tokens: int) -> Counter:
     if callable(choice):
         return Counter(getattr(choice, "__name__", "custom"), choice, attachment_tokens)
     if not isinstance(choice, str | os.PathLike):
-        raise InputError(
-            "tokenizer must be a model's name or folder, an encoding, or a function from text to a count"
-        )
+        raise InputError("tokenizer must be a model's name or folder, an encoding, or a function from text to a count")
     name = os.fspath(choice)
     if name in ENCODINGS:
         return Counter(name, functools.partial(count_tokens, encoding=name), attachment_tokens)
     count, render = _load(name)
-    return (
-        Templated(name, count, attachment_tokens, render)
-        if render
-        else Counter(name, count, attachment_tokens)
-    )
+    return Templated(name, count, attachment_tokens, render) if render else Counter(name, count, attachment_tokens)
 
 
 def _load(name: str) -> tuple[Callable[[str], int], Render | None]:

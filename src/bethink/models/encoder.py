@@ -44,14 +44,10 @@ class Encoder:
         tokenizer.truncation = Truncation(max_length=self.card["max_tokens"])
         self._tokenizer = tokenizer.compile()
         del tokenizer
-        self._model = ctranslate2.Encoder(
-            str(folder), compute_type="int8", inter_threads=_LANES + 1, intra_threads=1
-        )
+        self._model = ctranslate2.Encoder(str(folder), compute_type="int8", inter_threads=_LANES + 1, intra_threads=1)
         self._last_urgent = -_QUIET_SECONDS
 
-    def run(
-        self, inputs: Sequence[str | tuple[str, str]], pool: Callable[[Floats], Floats], *, urgent: bool
-    ) -> Floats:
+    def run(self, inputs: Sequence[str | tuple[str, str]], pool: Callable[[Floats], Floats], *, urgent: bool) -> Floats:
         """Return `pool` of each input's token states."""
         encodings = [self._tokenizer.encode(item, encode_special_tokens=True) for item in inputs]
         ids = [encoding.ids for encoding in encodings]
@@ -140,9 +136,7 @@ def identity(model: str) -> str:
 
 
 def _converted(model: str, cache: Path) -> Path:
-    target = (
-        cache / "models" / f"{Path(model).name}-{hashlib.sha256(identity(model).encode()).hexdigest()[:12]}"
-    )
+    target = cache / "models" / f"{Path(model).name}-{hashlib.sha256(identity(model).encode()).hexdigest()[:12]}"
     if not target.exists():
         from bethink.models import convert
 

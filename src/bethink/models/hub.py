@@ -18,9 +18,7 @@ def fetch(model: str, files: Sequence[str]) -> Path:
         return Path(snapshot_download(model, allow_patterns=list(files)))
     except Exception as error:  # the hub raises its own, its HTTP client's and the file system's errors
         reason = str(error).strip().partition("\n")[0]
-        raise ModelUnavailableError(
-            f"{model!r} is not a folder and could not be downloaded: {reason}"
-        ) from error
+        raise ModelUnavailableError(f"{model!r} is not a folder and could not be downloaded: {reason}") from error
 
 
 def read_config(folder: Path, name: str) -> dict[str, Any]:

@@ -25,9 +25,7 @@ def template_in(folder: Path) -> Render | None:
     if not source:
         return None
     sources = {"default": source} if isinstance(source, str) else {t["name"]: t["template"] for t in source}
-    jinja = ImmutableSandboxedEnvironment(
-        trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"]
-    )
+    jinja = ImmutableSandboxedEnvironment(trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"])
     jinja.filters["tojson"] = lambda value, **options: json.dumps(value, **{"ensure_ascii": False, **options})
     names: dict[str, Any] = {
         key: token["content"] if isinstance(token, dict) else token

@@ -44,11 +44,7 @@ class Indexes(ForkAware):
         # Messages are read last, so that all which the other two refer to are among them.
         with self._database.connection() as connection:
             counts = uses.changed(connection, index.user, index.version)
-            made = (
-                []
-                if self._space is None
-                else vectors.changed(connection, index.user, self._space, index.version)
-            )
+            made = [] if self._space is None else vectors.changed(connection, index.user, self._space, index.version)
             changed = messages.changed(connection, index.user, index.version)
         try:
             index.apply_messages(changed)

@@ -6,7 +6,7 @@ from datetime import date, datetime, time, timedelta
 import numpy as np
 
 from bethink.recall.columns import Array, top
-from bethink.recall.index import NONE, Index
+from bethink.recall.index import ASSISTANT, NONE, USER, Index
 from bethink.recall.postings import Matches
 from bethink.recall.question import Intent, Question
 from bethink.records.times import DAY, to_micros
@@ -14,7 +14,7 @@ from bethink.records.times import DAY, to_micros
 _MOST_TERMS = 96
 # Until a user has enough vectors to measure it, their spread is taken to be the usual one.
 _USUAL_SPREAD, _PRIOR_ROWS = 0.12, 20
-_HOP_SEEDS, _HOP_TERMS = 3, 12
+_HOP_SEEDS, _HOP_TERMS = 6, 24
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +34,8 @@ class Scan:
     """Similarity in standard deviations of this user's passages."""
     said_then: Array
     about_then: Array
+    asked: Array | None
+    """For each message, how much its speaker counts, if the question is about one."""
     rough: Array
     hop: Array
 
@@ -54,8 +56,9 @@ def scan(index: Index, question: Question, vector: Array | None, allowed_message
     rough = lexical + 0.12 * np.maximum(semantic, 0)
     if question.periods:
         rough += 0.5 * np.maximum(said_then, about_then) * (rough + 0.3)
-    if question.speakers:
-        rough += 0.3 * (np.isin(index.messages.speaker, question.speakers)[seqs] & allowed) * (rough + 0.01)
+    if (asked := _asked_about(index, question)) is not None:
+        asked = np.where(asked, np.float32(1), np.float32(0.55))
+        rough *= asked[seqs]
     hop = _second_hop(index, question, rough) * allowed
     return Scan(
         allowed,
@@ -68,6 +71,7 @@ def scan(index: Index, question: Question, vector: Array | None, allowed_message
         semantic,
         said_then,
         about_then,
+        asked,
         rough,
         hop,
     )
@@ -75,8 +79,8 @@ def scan(index: Index, question: Question, vector: Array | None, allowed_message
 
 def choose(index: Index, question: Question, found: Scan, count: int) -> Array:
     """Return rows in the order stored: the best by each route, and the turns around the very best."""
-    best = _distinct_top(index, question, found.rough, count)
     m = index.messages
+    best = _distinct_top(index, question, found.rough + _company(index, question, found), count)
     seqs = index.rows.seq[best[:20]]
     near = np.concatenate([m.before[seqs], m.after[seqs]])
     near = near[near != NONE]
@@ -85,6 +89,27 @@ def choose(index: Index, question: Question, found: Scan, count: int) -> Array:
     routes = [best, index.rows_of(near), top(found.lexical, 20), top(found.semantic, 20), top(found.hop, 10)]
     rows = np.unique(np.concatenate(routes))
     return np.sort(_distinct(index, question, rows[found.allowed[rows]]))
+
+
+def _company(index: Index, question: Question, found: Scan) -> Array:
+    """Give passages a little for standing in a session that matches, and for who said them."""
+    leaders = top(found.rough, 30)
+    sessions = np.zeros(len(index.sessions), np.float32)
+    np.maximum.at(sessions, index.messages.session[index.rows.seq[leaders]], found.rough[leaders])
+    company = 0.2 * sessions[index.messages.session] / np.sqrt(np.maximum(index.messages.parts, 1), dtype=np.float32)
+    if found.asked is not None:
+        company = (company + np.float32(0.01 * bool(question.speakers))) * found.asked
+    return company[index.rows.seq] * found.allowed  # type: ignore[no-any-return]
+
+
+def _asked_about(index: Index, question: Question) -> Array | None:
+    """Say for each message whether its speaker is the one that the question is about, if it is about one."""
+    m = index.messages
+    if question.speakers:
+        return np.isin(m.speaker, question.speakers)
+    if Intent.ASSISTANT in question.intent:
+        return m.role == ASSISTANT  # type: ignore[no-any-return]
+    return m.role == USER if Intent.SELF in question.intent else None
 
 
 def relative(scores: Array) -> Array:
@@ -118,9 +143,7 @@ def _semantic(index: Index, vector: Array | None, allowed: Array) -> tuple[Array
         return None, np.zeros(len(allowed), np.float32)
     direction = vectors.direction(vector)
     projected = vectors.scan(direction)
-    variance = (np.einsum("i,i", projected, projected) + _PRIOR_ROWS * _USUAL_SPREAD**2) / (
-        vectors.count + _PRIOR_ROWS
-    )
+    variance = (np.einsum("i,i", projected, projected) + _PRIOR_ROWS * _USUAL_SPREAD**2) / (vectors.count + _PRIOR_ROWS)
     return direction, projected * allowed / np.float32(np.sqrt(variance))
 
 
@@ -140,11 +163,9 @@ def _dated(index: Index, question: Question, allowed: Array) -> tuple[Array, Arr
         span = (period.last - period.first + timedelta(1)).days
         since = (index.messages.at - midnight(period.first)).astype(np.float32) / DAY
         # People tell of an event in the days after it, more than they announce it before.
-        outside = np.maximum(np.maximum(since - span, 0) / 3, -since)
-        said = np.maximum(said, (1 / (1 + outside * outside))[index.rows.seq])
-        overlap = np.minimum(first + days, period.last.toordinal() + 1) - np.maximum(
-            first, period.first.toordinal()
-        )
+        outside = np.maximum(np.maximum(since - span, 0) / 4, -since)
+        said = np.maximum(said, np.where(outside > 0, 0.6 / (1 + outside * outside), np.float32(1))[index.rows.seq])
+        overlap = np.minimum(first + days, period.last.toordinal() + 1) - np.maximum(first, period.first.toordinal())
         about[dated] = np.maximum(about[dated], np.sqrt(np.maximum(overlap, 0) / days))
     return said * allowed, about * allowed
 
@@ -155,9 +176,11 @@ def _second_hop(index: Index, question: Question, rough: Array) -> Array:
     seeds = top(rough, _HOP_SEEDS)
     codes, weights = postings.words_of(seeds, rough[seeds] ** 2)
     frequency = postings.frequencies(codes)
-    fresh = (frequency > 1) & (frequency <= max(len(rough) // 50, 4)) & ~np.isin(codes, question.codes)
+    fresh = (frequency > 1) & (frequency <= max(len(rough) // 20, 4)) & ~np.isin(codes, question.codes)
     weights = weights * postings.idf(frequency) * fresh
     chosen = top(weights, _HOP_TERMS)
     hop = postings.bm25(postings.lookup(codes[chosen]), weights[chosen])
+    # A seed holds its own words, which says nothing for it, so it scores as the best of the others.
     hop[seeds] = 0
+    hop[seeds] = hop.max()
     return hop / max(float(weights[chosen].sum()), 1e-9)

@@ -32,9 +32,7 @@ class Columns:
         start, self._length = self._length, self._length + count
         for name, array in self._arrays.items():
             if self._length > len(array):
-                self._arrays[name] = np.zeros(
-                    (self._length + self._length // 16 + 8, *array.shape[1:]), array.dtype
-                )
+                self._arrays[name] = np.zeros((self._length + self._length // 16 + 8, *array.shape[1:]), array.dtype)
                 self._arrays[name][:start] = array[:start]
             view = self.__dict__[name] = self._arrays[name][: self._length]
             if name in values:

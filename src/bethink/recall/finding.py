@@ -27,51 +27,43 @@ class Finding:
     def __init__(self, ranking: Ranking, fetch: Fetch, *, whole: bool) -> None:
         """With `whole`, a long message is shown entire, in the place of its best passage."""
         self.ranking = ranking
-        self._c = ranking.candidates
+        self._pool = ranking.pool
         self._fetch = fetch
         self._whole = whole
         self._messages: dict[int, tuple[Message, str]] = {}
 
     def lines(self, positions: Sequence[int]) -> list[Line]:
-        c, index = self._c, self._c.index
-        rows, seqs = c.rows[positions], c.seqs[positions]
+        pool, index = self._pool, self._pool.index
+        rows, seqs = pool.rows[positions], pool.seqs[positions]
         if missing := list(set(seqs.tolist()) - self._messages.keys()):
-            self._messages |= {
-                seq: (found, searchable(found.body)) for seq, found in self._fetch(missing).items()
-            }
+            self._messages |= {seq: (found, searchable(found.body)) for seq, found in self._fetch(missing).items()}
         starts = np.where(rows == index.messages.first_row[seqs], 0, index.rows.end[rows - 1])
         lines = []
-        for seq, start, end in zip(
-            seqs.tolist(), starts.tolist(), index.rows.end[rows].tolist(), strict=True
-        ):
+        for seq, start, end in zip(seqs.tolist(), starts.tolist(), index.rows.end[rows].tolist(), strict=True):
             message, text = self._messages[seq]
-            span = (0, len(text)) if self._whole else (start, end)
-            lines.append(
-                Line(message.at, seq, *span, len(text), message.role, message.name, text[slice(*span)])
-            )
+            start, end = (0, len(text)) if self._whole else (start, end)
+            lines.append(Line(message.at, seq, start, end, len(text), message.role, message.name, text[start:end]))
         return lines
 
     def pack(self, eligible: Array, budget: Budget, *, by_time: bool) -> tuple[list[int], str, int]:
         """Return the chosen candidates best first, their text, and its size, which is within the budget."""
-        c, odds = self._c, self.ranking.odds
-        order, sizes = packing.by_value(c, odds, eligible), c.index.rows.tokens[c.rows]
+        pool, odds = self._pool, self.ranking.odds
+        order, sizes = packing.by_value(pool, odds, eligible), pool.index.rows.tokens[pool.rows]
         if self._whole:
-            seqs = c.seqs[order].tolist()
+            seqs = pool.seqs[order].tolist()
             order = [i for at, i in enumerate(order) if seqs.index(seqs[at]) == at]
-            sizes = c.index.messages.tokens[c.seqs]
+            sizes = pool.index.messages.tokens[pool.seqs]
 
         def written(taken: list[int]) -> tuple[list[int], str, int]:
             best_first = sorted(taken, key=lambda i: -odds[i])
             text = packing.render(self.lines(best_first), by_time=by_time)
             return best_first, text, budget.count(text) if text else 0
 
-        taken, expected = packing.fill(c, order, budget.tokens, sizes, by_time=by_time)
+        taken, expected = packing.fill(pool, order, budget.tokens, sizes, by_time=by_time)
         result = written(taken)
         # Stored sizes are in cl100k_base, and labels vary, so the real count decides.
         if result[2] > budget.tokens or (len(taken) < len(order) and result[2] < expected * 0.9):
-            taken, _ = packing.fill(
-                c, order, budget.tokens * expected / max(result[2], 1), sizes, by_time=by_time
-            )
+            taken, _ = packing.fill(pool, order, budget.tokens * expected / max(result[2], 1), sizes, by_time=by_time)
             result = written(taken)
         while result[2] > budget.tokens:
             taken = taken[: min(len(taken) * budget.tokens // result[2] + 1, len(taken) - 1)]
@@ -79,8 +71,8 @@ class Finding:
         return result
 
     def hits(self, positions: Sequence[int], scores: Array) -> list[Hit]:
-        c = self._c
-        parts = (c.rows - c.index.messages.first_row[c.seqs])[positions].tolist()
+        pool = self._pool
+        parts = (pool.rows - pool.index.messages.first_row[pool.seqs])[positions].tolist()
         explained = reasons(self.ranking, positions)
         hits = []
         for line, part, score, (why, signals) in zip(

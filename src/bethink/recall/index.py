@@ -46,10 +46,8 @@ class Index:
             tokens=np.int32,
             uses=np.int32,
         )
-        self.rows = Columns(
-            seq=np.int32, **{name: PASSAGE[name] for name in PASSAGE.names or () if name != "terms"}
-        )
-        self.sessions = Columns(last=np.int32, length=np.float32)
+        self.rows = Columns(seq=np.int32, **{name: PASSAGE[name] for name in PASSAGE.names or () if name != "terms"})
+        self.sessions = Columns(last=np.int32)
         self.postings = Postings()
         self.vectors: Vectors | None = None
         self.speakers = Codebook[tuple[str, str | None]]()
@@ -111,14 +109,10 @@ class Index:
         else:
             allowed = m.live & np.isin(m.role, [_ROLE_CODES[role] for role in filters.roles])
         if root or filters.namespace:
-            inside = [
-                within(name, root) and within(name, filters.namespace) for name in self._namespaces.codes
-            ]
+            inside = [within(name, root) and within(name, filters.namespace) for name in self._namespaces.codes]
             allowed &= np.array(inside, bool)[m.namespace]
         if filters.sessions is not None:
-            allowed &= np.array([name in filters.sessions for _, name in self.session_names.codes], bool)[
-                m.session
-            ]
+            allowed &= np.array([name in filters.sessions for _, name in self.session_names.codes], bool)[m.session]
         if filters.since is not None:
             allowed &= m.at >= filters.since
         if filters.until is not None:
@@ -127,7 +121,7 @@ class Index:
             allowed &= (m.parts > 1) & ("passage" in filters.kinds)
         for pair in filters.metadata:
             allowed &= np.isin(m.meta, self._having(pair))
-        return allowed  # type: ignore[no-any-return]
+        return allowed
 
     def _having(self, pair: str) -> list[int]:
         """Metadata is parsed when a filter first needs it, since most users never filter by it."""
@@ -160,14 +154,11 @@ class Index:
             length=lengths,
             tokens=np.bincount(np.repeat(np.arange(len(new)), parts), passages["tokens"], len(new)),
         )
-        self.rows.extend(
-            len(passages), seq=np.repeat(seqs, parts), **{n: passages[n] for n in PASSAGE.names or ()}
-        )
+        self.rows.extend(len(passages), seq=np.repeat(seqs, parts), **{n: passages[n] for n in PASSAGE.names or ()})
         self.postings.extend(np.frombuffer(b"".join(streams), "<u4"), passages["terms"])
         if self.vectors:
             self.vectors.rows.extend(len(passages))
         self.sessions.extend(len(self.session_names) - len(self.sessions), last=NONE)
-        np.add.at(self.sessions.length, self.messages.session[first:], self.messages.length[first:])
         self._link(first + np.flatnonzero(self.messages.role[first:] < FIRST_INSTRUCTION))
 
     def _link(self, seqs: Array) -> None:

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from bethink.recall.columns import Array
-from bethink.recall.signals import Candidates
+from bethink.recall.pool import Pool
 from bethink.records.times import DAY
 from bethink.text.quoting import quoted, speaker
 
 _HEADING, _LABEL = 7, 2
-_COST_WEIGHT = 0.8
+_COST_WEIGHT = 1.0
 
 
 class Line(NamedTuple):
@@ -28,30 +28,24 @@ class Line(NamedTuple):
     text: str
 
 
-def by_value(c: Candidates, odds: Array, eligible: Array) -> list[int]:
+def by_value(pool: Pool, odds: Array, eligible: Array) -> list[int]:
     """Order candidates by their odds for each token. The leader comes first whatever it costs."""
-    value = odds - _COST_WEIGHT * np.log(c.index.rows.tokens[c.rows] + float(_HEADING + _LABEL))
+    value = odds - _COST_WEIGHT * np.log(pool.index.rows.tokens[pool.rows] + float(_HEADING + _LABEL))
     value[np.where(eligible, odds, -np.inf).argmax()] = np.inf
     order = np.argsort(-value, kind="stable")
     return order[eligible[order]].tolist()  # type: ignore[no-any-return]
 
 
-def fill(
-    c: Candidates, order: Sequence[int], budget: float, tokens: Array, *, by_time: bool
-) -> tuple[list[int], int]:
+def fill(pool: Pool, order: Sequence[int], budget: float, tokens: Array, *, by_time: bool) -> tuple[list[int], int]:
     """Take candidates in order while their stored sizes fit. Return them, and what they should cost."""
-    offset = c.question.now.utcoffset()
-    days = ((c.at + (int(offset.total_seconds()) * 10**6 if offset else 0)) // DAY).tolist()
-    costs, seqs = tokens.tolist(), c.seqs.tolist()
+    offset = pool.question.now.utcoffset()
+    days = ((pool.at + (int(offset.total_seconds()) * 10**6 if offset else 0)) // DAY).tolist()
+    costs, seqs = tokens.tolist(), pool.seqs.tolist()
     taken, spent = [], 0
     headed: set[int] = set()
     labelled: set[int] = set()
     for i in order:
-        cost = (
-            costs[i]
-            + (1 if seqs[i] in labelled else _LABEL)
-            + (0 if by_time and days[i] in headed else _HEADING)
-        )
+        cost = costs[i] + (1 if seqs[i] in labelled else _LABEL) + (0 if by_time and days[i] in headed else _HEADING)
         if spent + cost <= budget:
             taken.append(i)
             spent += cost

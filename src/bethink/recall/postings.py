@@ -17,7 +17,7 @@ class Matches(NamedTuple):
 
     term: Array
     row: Array
-    count: Array
+    counts: Array
     frequency: Array
     """For each term, how many passages hold it."""
 
@@ -31,16 +31,14 @@ class _Segment(NamedTuple):
     counts: Array
 
     def spans(self, codes: Array) -> tuple[Array, Array]:
-        return self.offsets[self.terms.searchsorted(codes)], self.offsets[
-            self.terms.searchsorted(codes, "right")
-        ]
+        return self.offsets[self.terms.searchsorted(codes)], self.offsets[self.terms.searchsorted(codes, "right")]
 
 
 class Postings:
     def __init__(self) -> None:
         self._stream = Columns(code=np.uint32)
         self._segments: list[_Segment] = []
-        self.rows = Columns(offset=np.int64, length=np.int32, novelty=np.int32)
+        self.rows = Columns(offset=np.int64, length=np.uint16, novelty=np.int32)
         """Novelty is how many of a passage's terms had never been used before it."""
 
     @property
@@ -93,13 +91,9 @@ class Postings:
                 slice(*span) for span in zip(starts.tolist(), ends.tolist(), strict=True) if span[0] < span[1]
             ]:
                 terms.append(np.repeat(np.arange(len(codes)), ends - starts))
-                rows.append(
-                    np.concatenate([segment.rows[span] for span in spans], dtype=np.intp) + segment.first
-                )
+                rows.append(np.concatenate([segment.rows[span] for span in spans], dtype=np.intp) + segment.first)
                 counts += [segment.counts[span] for span in spans]
-        return Matches(
-            np.concatenate(terms), np.concatenate(rows), np.concatenate(counts, dtype=np.float32), frequency
-        )
+        return Matches(np.concatenate(terms), np.concatenate(rows), np.concatenate(counts, dtype=np.float32), frequency)
 
     def idf(self, frequency: Array) -> Array:
         rarity: Array = np.log1p((len(self.rows) - frequency + 0.5) / (frequency + 0.5)).astype(np.float32)
@@ -107,14 +101,14 @@ class Postings:
 
     def bm25(self, matches: Matches, weights: Array) -> Array:
         """Score every passage. `weights` already hold each term's idf."""
-        damping = (K1 * (1 - B) + np.float32(K1 * B / self.mean_length) * self.rows.length).astype(np.float32)
-        gains = weights[matches.term] * matches.count / (matches.count + damping[matches.row])
+        lengths = self.rows.length[matches.row] / np.float32(self.mean_length)
+        gains = weights[matches.term] * saturated(matches.counts, lengths)
         return np.bincount(matches.row, gains, len(self.rows)).astype(np.float32)
 
     def _build(self, first: int, end: int) -> _Segment:
         lengths = self.rows.length[first:end]
         start = self.rows.offset[first]
-        codes = self._stream.code[start : start + lengths.sum()]
+        codes = self._stream.code[start : start + lengths.sum(dtype=np.int64)]
         rows = np.repeat(np.arange(end - first, dtype=np.uint32), lengths)
         # Each passage's stream ends in a break, so no pair spans two passages.
         used = codes != 0
@@ -129,9 +123,7 @@ class Postings:
         keys = flat[distinct].view("<u4").reshape(-1, 2)
         offsets = _run_starts(keys[:, 1])
         terms = keys[offsets, 1]
-        self.rows.novelty[first:end] = np.bincount(
-            keys[offsets[self._unseen(terms)], 0], minlength=end - first
-        )
+        self.rows.novelty[first:end] = np.bincount(keys[offsets[self._unseen(terms)], 0], minlength=end - first)
         offsets = np.append(offsets, len(keys)).astype(np.int32)
         return _Segment(first, end - first, terms, offsets, keys[:, 0].astype(np.uint16), counts)
 
@@ -142,6 +134,12 @@ class Postings:
                 left = terms[unseen]
                 unseen = unseen[segment.terms.take(segment.terms.searchsorted(left), mode="clip") != left]
         return unseen
+
+
+def saturated(counts: Array, lengths: Array) -> Array:
+    """BM25's gain for each count, in a text whose length is given as a multiple of the usual."""
+    gains: Array = counts / (counts + (K1 * (1 - B) + K1 * B * lengths.astype(np.float32, copy=False)))
+    return gains
 
 
 def _run_starts(values: Array) -> Array:

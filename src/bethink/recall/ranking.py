@@ -8,18 +8,19 @@ import numpy as np
 from bethink.recall import candidates, importance, relatedness
 from bethink.recall.columns import Array
 from bethink.recall.index import Index
+from bethink.recall.pool import Pool
 from bethink.recall.question import Intent, Question
-from bethink.recall.signals import Candidates, first_signals, second_signals
+from bethink.recall.signals import first_signals, second_signals
 from bethink.recall.weights import Fit, fitted
 
-CANDIDATES = 140
+CANDIDATES = 180
 _RERANK_WEIGHT = 0.9
 _LEAST_FOR_NEIGHBOUR = 3e-4
 
 
 @dataclass
 class Ranking:
-    candidates: Candidates
+    pool: Pool
     odds: Array
     """Log-odds, up to a constant."""
     groups: dict[str, Array]
@@ -36,8 +37,8 @@ class Ranking:
 
     def worth_showing(self) -> Array:
         """A passage that does not itself match is shown only if its neighbours give it a fair chance."""
-        c = self.candidates
-        matching = c.found.rough[c.rows] > 0
+        pool = self.pool
+        matching = pool.found.rough[pool.rows] > 0
         return matching | (self.belief > _LEAST_FOR_NEIGHBOUR)
 
     def blend(self, positions: Array, scores: Array) -> None:
@@ -64,7 +65,7 @@ class Search:
     count: int
     pending: int
 
-    def gather(self) -> Candidates | None:
+    def gather(self) -> Pool | None:
         index = self.index
         if not len(index.rows):
             return None
@@ -72,26 +73,26 @@ class Search:
         allowed = np.append(self.allowed, np.zeros(len(index.messages) - len(self.allowed), bool))
         found = candidates.scan(index, self.question, self.vector, allowed & index.messages.live)
         rows = candidates.choose(index, self.question, found, self.count)
-        return Candidates(index, self.question, found, rows) if len(rows) else None
+        return Pool(index, self.question, found, rows) if len(rows) else None
 
 
-def rank(c: Candidates, recency_boost: float, fits: dict[str, Fit] | None = None) -> Ranking:
+def rank(pool: Pool, recency_boost: float, fits: dict[str, Fit] | None = None) -> Ranking:
     fits = fits or fitted()
-    signals = first_signals(c)
-    fit = fits["keywords" if c.vectors is None else "hybrid"]
-    odds, groups, related = _apply(c, signals, fit)
-    if c.vectors is not None and (lacking := ~c.vectors.any(axis=1)).any():
+    signals = first_signals(pool)
+    fit = fits["keywords" if pool.vectors is None else "hybrid"]
+    odds, groups, related = _apply(pool, signals, fit)
+    if pool.vectors is not None and (lacking := ~pool.vectors.any(axis=1)).any():
         # A passage is not held back for a vector that is still to come.
-        plain = _apply(c, signals, fits["keywords"])
+        plain = _apply(pool, signals, fits["keywords"])
         odds = np.where(lacking, np.log(softmax(plain.odds)), np.log(softmax(odds)))
         groups = {name: np.where(lacking, plain.groups.get(name, 0), added) for name, added in groups.items()}
         related = max(related, plain.relatedness)
-    extra = importance.adjustments(c, odds, recency_boost)
+    extra = importance.adjustments(pool, odds, recency_boost)
     if extra["id"].any():
         related = 1.0
-    elif c.wants(Intent.SMALL_TALK):
+    elif pool.wants(Intent.SMALL_TALK):
         related = 0.0
-    return Ranking(c, odds + sum(extra.values()), groups | extra, related, fit)
+    return Ranking(pool, odds + sum(extra.values()), groups | extra, related, fit)
 
 
 def softmax(odds: Array) -> Array:
@@ -108,9 +109,9 @@ def calibration_signals(belief: Array, related: float) -> dict[str, Array | floa
     }
 
 
-def _apply(c: Candidates, signals: dict[str, Array], fit: Fit) -> _Pass:
+def _apply(pool: Pool, signals: dict[str, Array], fit: Fit) -> _Pass:
     belief = softmax(fit.first.terms(signals).sum(axis=0))
-    terms = fit.second.terms(signals | second_signals(c, belief))
+    terms = fit.second.terms(signals | second_signals(pool, belief))
     odds = terms.sum(axis=0)
     groups = {name: terms[rows].sum(axis=0) for name, rows in fit.second.groups.items()}
-    return _Pass(odds, groups, float(fit.related.probability(relatedness.clues(c, signals, softmax(odds)))))
+    return _Pass(odds, groups, float(fit.related.probability(relatedness.clues(pool, signals, softmax(odds)))))

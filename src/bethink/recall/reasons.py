@@ -25,19 +25,19 @@ _NOTABLE = 0.3
 
 def reasons(ranking: Ranking, positions: Sequence[int]) -> list[tuple[str, dict[str, float]]]:
     """Return a phrase for each candidate, and what each group of signals gave it beyond the average."""
-    c = ranking.candidates
+    pool = ranking.pool
     names = list(ranking.groups)
     added = np.array(list(ranking.groups.values()), np.float64)
     beyond = (added[:, positions] - added.mean(axis=1, keepdims=True)).round(2).T
-    by_weight = np.argsort(-c.found.weights)
-    spelt = [c.question.spellings.get(code) for code in c.question.codes[c.found.terms[by_weight]].tolist()]
-    held = (c.counts[positions][:, by_weight] > 0).tolist()
+    by_weight = np.argsort(-pool.found.weights)
+    spelt = [pool.question.spellings.get(code) for code in pool.question.codes[pool.found.terms[by_weight]].tolist()]
+    held = (pool.counts[positions][:, by_weight] > 0).tolist()
     explained = []
     for values, order, has in zip(beyond.tolist(), np.argsort(-beyond)[:, :3].tolist(), held, strict=True):
         phrases = [_WORDING[names[i]] for i in order if values[i] >= _NOTABLE and names[i] != "keywords"]
         if words := _longest([word for word, there in zip(spelt, has, strict=True) if there and word][:8]):
             phrases.insert(0, f"matches {', '.join(words)}")
-        fallback = _WORDING["conversation" if c.vectors is None else "meaning"]
+        fallback = _WORDING["conversation" if pool.vectors is None else "meaning"]
         signals = {name: value for name, value in zip(names, values, strict=True) if value}
         explained.append(("; ".join(phrases) or f"faintly {fallback}", signals))
     return explained

@@ -26,6 +26,7 @@ from bethink.text.analysis import texts_of
 from bethink.text.content import searchable
 
 _RERANKED = 20
+_LIKELY = 0.5
 _EMBEDDED_AT_ONCE = 16
 _TOKENS_PER_CANDIDATE, _MOST_CANDIDATES = 25, 4000
 
@@ -57,8 +58,10 @@ class Outcome:
     eligible: Array = field(default_factory=lambda: np.zeros(0, bool))
 
     @property
-    def seqs(self) -> list[int]:
-        return self.finding.ranking.candidates.seqs[self.chosen].tolist() if self.finding else []
+    def used(self) -> set[int]:
+        """The messages that the result stands on: its best, and any other that is likely to be needed."""
+        likely = [at for at, hit in zip(self.chosen, self.recalled.hits, strict=True) if hit.score >= _LIKELY]
+        return set(self.finding.ranking.pool.seqs[[*self.chosen[:1], *likely]].tolist()) if self.finding else set()
 
 
 @dataclass(frozen=True)
@@ -74,8 +77,8 @@ class Recaller:
         problems: list[str] = []
         search = self.prepare(index, request, problems)
         with index.lock:
-            c = search.gather() if search else None
-            ranked = ranking.rank(c, self.settings.recency_boost) if c else None
+            pool = search.gather() if search else None
+            ranked = ranking.rank(pool, self.settings.recency_boost) if pool else None
         pending = search.pending if search else 0
         if not ranked:
             return Outcome(Recalled("", 0, [], 0.0, "; ".join(problems) or None, pending))
@@ -84,7 +87,7 @@ class Recaller:
             with self.database.connection() as connection:
                 return messages.fetch(connection, index.user, seqs, request.place.zone)
 
-        finding = Finding(ranked, fetch, whole=request.filters.kinds == {"message"})
+        finding = Finding(ranked, fetch, whole=request.filters.kinds == frozenset(["message"]))
         related = ranked.relatedness >= request.relatedness
         if request.rerank and related:
             self._rerank(finding, request.query, problems)
@@ -92,9 +95,7 @@ class Recaller:
         eligible = (scores >= request.threshold) & ranked.worth_showing() & related
         chosen, text, tokens = finding.pack(eligible, request.budget, by_time=request.order == "time")
         hits = finding.hits(chosen, scores)
-        recalled = Recalled(
-            text, tokens, hits, round(ranked.relatedness, 4), "; ".join(problems) or None, pending
-        )
+        recalled = Recalled(text, tokens, hits, round(ranked.relatedness, 4), "; ".join(problems) or None, pending)
         return Outcome(recalled, finding, chosen, eligible)
 
     def prepare(self, index: Index, request: Request, problems: list[str]) -> ranking.Search | None:
@@ -111,9 +112,7 @@ class Recaller:
             try:
                 vector = checked_vectors(self.embedder.embed([question.text], query=True), 1)[0]
                 if index.vectors and index.vectors.dimensions != len(vector):
-                    raise ModelError(
-                        f"it gives {len(vector)} dimensions, but {index.vectors.dimensions} are stored"
-                    )
+                    raise ModelError(f"it gives {len(vector)} dimensions, but {index.vectors.dimensions} are stored")
                 if isinstance(self.embedder, LocalEmbedder) and 0 < len(lacking) <= _EMBEDDED_AT_ONCE:
                     self._embed_now(self.embedder, index, lacking)
                     lacking = lacking[:0]
@@ -128,9 +127,7 @@ class Recaller:
         seqs = np.unique(index.rows.seq[rows])
         with self.database.connection() as connection:
             sources = sorted(messages.sources(connection, index.user, seqs.tolist()))
-        texts = [
-            text for _, body, packed in sources for text in texts_of(searchable(json.loads(body)), packed)
-        ]
+        texts = [text for _, body, packed in sources for text in texts_of(searchable(json.loads(body)), packed)]
         wanted = [texts[at] for at in index.rows_of(seqs).searchsorted(rows)]
         vectors = quantised(checked_vectors(embedder.embed(wanted, urgent=True), len(rows)))
         with index.lock:
@@ -138,10 +135,7 @@ class Recaller:
 
     def _rerank(self, finding: Finding, query: str, problems: list[str]) -> None:
         leaders = np.argsort(-finding.ranking.odds)[:_RERANKED]
-        texts = [
-            f"{line.name}: {line.text}" if line.name else line.text
-            for line in finding.lines(leaders.tolist())
-        ]
+        texts = [f"{line.name}: {line.text}" if line.name else line.text for line in finding.lines(leaders.tolist())]
         try:
             scores = np.asarray(self.reranker.score(query[:1000], texts), np.float32).reshape(len(texts))
             finding.ranking.blend(leaders, np.nan_to_num(scores))

@@ -21,10 +21,7 @@ class Vectors:
         if not (new := self.rows.scale[rows] == 0).all():
             rows, vectors = rows[new], vectors[new]
         if len(rows):
-            scales = (
-                1
-                / np.sqrt(np.maximum(np.asarray(numkong.dot(vectors, vectors)), 1)).astype(np.float32).ravel()
-            )
+            scales = 1 / np.sqrt(np.maximum(np.asarray(numkong.dot(vectors, vectors)), 1)).astype(np.float32).ravel()
             self.rows.vector[rows], self.rows.scale[rows] = vectors, scales
             for start in range(0, len(rows), 1024):
                 part = slice(start, start + 1024)

@@ -20,7 +20,7 @@ def judge(index: Index, seq: int, message: Message, request: Request, outcome: O
         about = f"role {message.role}, session {message.session!r}, said {message.at:%Y-%m-%d %H:%M}"
         return Verdict("filtered", f"The filters exclude it ({about}).", has_vector=has_vector)
     finding = outcome.finding
-    mine = np.flatnonzero(finding.ranking.candidates.seqs == seq) if finding else rows[:0]
+    mine = np.flatnonzero(finding.ranking.pool.seqs == seq) if finding else rows[:0]
     if not finding or not len(mine):
         return _never_ranked(index, seq, outcome, has_vector)
     odds, scores = finding.ranking.odds, finding.ranking.scores()
@@ -35,16 +35,14 @@ def judge(index: Index, seq: int, message: Message, request: Request, outcome: O
     if rank <= 2 * len(outcome.chosen) + 3:
         size = request.budget.count(hit.text)
         return Verdict("cut", f"{place}, but {budget} had no room for its {size}.", rank, hit, has_vector)
-    return Verdict(
-        "outranked", f"{place}; {len(outcome.chosen)} hits filled {budget}.", rank, hit, has_vector
-    )
+    return Verdict("outranked", f"{place}; {len(outcome.chosen)} hits filled {budget}.", rank, hit, has_vector)
 
 
 def _never_ranked(index: Index, seq: int, outcome: Outcome, has_vector: bool) -> Verdict:
     if outcome.finding:
-        c, rows = outcome.finding.ranking.candidates, index.rows_of(np.array([seq]))
+        pool, rows = outcome.finding.ranking.pool, index.rows_of(np.array([seq]))
         speakers = index.messages.speaker
-        if np.isin(index.rows.gist[c.rows[speakers[c.seqs] == speakers[seq]]], index.rows.gist[rows]).any():
+        if np.isin(index.rows.gist[pool.rows[speakers[pool.seqs] == speakers[seq]]], index.rows.gist[rows]).any():
             return Verdict(
                 "outranked",
                 "It was said again later, and the newer copy stands for it.",
@@ -52,8 +50,8 @@ def _never_ranked(index: Index, seq: int, outcome: Outcome, has_vector: bool) ->
                 None,
                 has_vector,
             )
-        if rough := c.found.rough[rows].max():
-            ahead = int((c.found.rough > rough).sum())
+        if rough := pool.found.rough[rows].max():
+            ahead = int((pool.found.rough > rough).sum())
             return Verdict("outranked", f"{ahead} passages match better.", ahead + 1, None, has_vector)
     if has_vector and not outcome.recalled.degraded:
         return Verdict("no match", "It shares neither words nor meaning with the query.", has_vector=True)

@@ -13,6 +13,7 @@ from bethink.recall.columns import Array
 
 class Linear:
     def __init__(self, weights: Mapping[str, float]) -> None:
+        self.weights = dict(weights)
         self.names = list(weights)
         self.values = np.array(list(weights.values()), np.float32)
         self.groups: dict[str, list[int]] = {}
@@ -25,9 +26,7 @@ class Linear:
         return added
 
     def probability(self, signals: Mapping[str, Array | float]) -> Array:
-        odds = sum(
-            value * signals[name] for name, value in zip(self.names, self.values.tolist(), strict=True)
-        )
+        odds = sum(value * signals[name] for name, value in self.weights.items())
         chance: Array = 1 / (1 + np.exp(-np.clip(odds, -30, 30)))
         return chance
 

@@ -84,9 +84,7 @@ class Context:
 class Verdict:
     """How far one message got in one recall."""
 
-    stage: Literal[
-        "not stored", "retracted", "not indexed", "filtered", "no match", "outranked", "cut", "recalled"
-    ]
+    stage: Literal["not stored", "retracted", "not indexed", "filtered", "no match", "outranked", "cut", "recalled"]
     explanation: str
     rank: int | None = None
     hit: Hit | None = None

@@ -51,7 +51,7 @@ class Database(ForkAware):
         try:
             with self.dialect.engine.connect() as connection:
                 yield connection
-        except (SQLAlchemyError, OSError) as error:
+        except (SQLAlchemyError, OSError, self.dialect.engine.dialect.loaded_dbapi.Error) as error:
             reason = error.orig if isinstance(error, DBAPIError) else error
             raise StoreError(f"{self.dialect.name}: {reason}") from error
         finally:
@@ -89,9 +89,9 @@ class Database(ForkAware):
     @contextlib.contextmanager
     def _transaction(self, connection: Connection) -> Iterator[None]:
         try:
-            connection.exec_driver_sql(self.dialect.begin)
+            connection.connection.cursor().execute(self.dialect.begin)
             yield
-            connection.exec_driver_sql("COMMIT")
+            connection.connection.cursor().execute("COMMIT")
         except BaseException:
             connection.invalidate()  # closing rolls back, whatever state the failure left
             raise
@@ -113,9 +113,7 @@ class Database(ForkAware):
         names = set(inspect(connection).get_table_names())
         if VERSION_TABLE not in names:
             if clash := names & set(tables.tables):
-                raise StoreError(
-                    f"{self.dialect.name} belongs to another program: it has a table {min(clash)!r}"
-                )
+                raise StoreError(f"{self.dialect.name} belongs to another program: it has a table {min(clash)!r}")
         elif (found := _format_of(connection)) not in known:
             raise StoreError(f"{self.dialect.name} has format {found}, newer than {FORMAT}; upgrade bethink")
 
@@ -126,7 +124,7 @@ class Database(ForkAware):
 
     def _drain(self) -> None:
         self._gate.wait_for(lambda: not self._in_use)
-        self.dialect.engine.dispose()
+        self.dialect.release()
 
     def before_fork(self) -> None:
         """A child that inherits an open SQLite file believes that it holds its parent's locks."""
@@ -141,7 +139,6 @@ class Database(ForkAware):
 
     def after_fork_in_child(self) -> None:
         self._reset()
-        self.dialect.after_fork()
 
 
 def _format_of(connection: Connection) -> str | None:

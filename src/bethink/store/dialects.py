@@ -5,12 +5,14 @@ import importlib.util
 import os
 import sqlite3
 import tempfile
+import time
 import weakref
+from collections.abc import Iterator
 from pathlib import Path
 from shutil import rmtree
 from typing import Any
 
-from filelock import FileLock
+from filelock import lock_descriptor, unlock_descriptor
 from sqlalchemy import URL, Connection, Engine, Table, create_engine, make_url
 from sqlalchemy.dialects import sqlite
 
@@ -41,8 +43,9 @@ class Dialect:
     def lock_schema(self, connection: Connection) -> None:
         """Called within it."""
 
-    def after_fork(self) -> None:
-        """Called in the child."""
+    def release(self) -> None:
+        """Close everything that is open. It opens again when next used."""
+        self.engine.dispose()
 
 
 class SQLite(Dialect):
@@ -58,9 +61,9 @@ class SQLite(Dialect):
             os.close(os.open(self._path, os.O_CREAT | os.O_EXCL, 0o600))
         url = URL.create("sqlite", database=str(self._path))
         self.engine = create_engine(
-            url, creator=self._connect, max_overflow=-1, pool_reset_on_return=None, **_POOL
+            url, creator=self._connect, paramstyle="named", max_overflow=-1, pool_reset_on_return=None, **_POOL
         )
-        self.after_fork()
+        self._lock: int | None = None
 
     def _connect(self) -> sqlite3.Connection:
         connection = sqlite3.connect(self._path, timeout=_WAIT_SECONDS, check_same_thread=False)
@@ -70,15 +73,29 @@ class SQLite(Dialect):
     def insert(self, table: Table) -> Any:
         return sqlite.insert(table)
 
-    def writing(self) -> contextlib.AbstractContextManager[object]:
+    @contextlib.contextmanager
+    def writing(self) -> Iterator[None]:
         """A commit may checkpoint, and before SQLite 3.51.3 that must not race another process's write."""
-        return self._lock.acquire(timeout=_WAIT_SECONDS, poll_interval=0.001)
+        if self._lock is None:
+            self._lock = os.open(f"{self._path}.lock", os.O_CREAT | os.O_RDWR, self._path.stat().st_mode & 0o666)
+        deadline = time.monotonic() + _WAIT_SECONDS
+        while not lock_descriptor(self._lock, blocking=False):
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"another process has been writing for {_WAIT_SECONDS} seconds")
+            time.sleep(0.001)
+        try:
+            yield
+        finally:
+            unlock_descriptor(self._lock)
 
     def prepare(self, connection: Connection) -> None:
         connection.exec_driver_sql("PRAGMA journal_mode=WAL")
 
-    def after_fork(self) -> None:
-        self._lock = FileLock(f"{self._path}.lock", thread_local=False)
+    def release(self) -> None:
+        super().release()
+        if self._lock is not None:
+            os.close(self._lock)
+            self._lock = None
 
 
 class PostgreSQL(Dialect):
@@ -99,11 +116,7 @@ class PostgreSQL(Dialect):
 
 
 def dialect_for(location: object) -> Dialect:
-    if (
-        not isinstance(location, str | os.PathLike)
-        or not (text := os.fspath(location)).strip()
-        or "\0" in text
-    ):
+    if not isinstance(location, str | os.PathLike) or not (text := os.fspath(location)).strip() or "\0" in text:
         raise InputError("the store must be a file's path or a postgresql:// URL")
     scheme, separator, rest = text.partition("://")
     if text == ":memory:":

@@ -12,6 +12,7 @@ from sqlalchemy import Connection, bindparam, case, delete, func, select, update
 from bethink.records.names import record_id
 from bethink.records.results import Backlog, Job
 from bethink.store.database import Database
+from bethink.store.prepared import Prepared
 from bethink.store.schema import jobs, messages, users
 
 LEASE_SECONDS = 4.0
@@ -39,13 +40,13 @@ class Queue:
         self._database = database
         self._attempts = attempts
         self._mine = _c.kind == kind
-        self._insert = database.dialect.insert(jobs).on_conflict_do_nothing()
+        self._insert = Prepared(database.dialect.insert(jobs).on_conflict_do_nothing())
 
     def put(self, connection: Connection, user: int, seqs: Sequence[int]) -> None:
         at = now()
         shared = {"owner": user, "kind": self.kind, "created": at, "due": at, "attempts": 0, "outage": False}
         if seqs:
-            connection.execute(self._insert, [shared | {"seq": seq} for seq in seqs])
+            self._insert.run_many(connection, [shared | {"seq": seq, "error": None} for seq in seqs])
 
     def finish(self, connection: Connection, tasks: Iterable[Task]) -> None:
         if keys := self._keys(tasks):
@@ -53,7 +54,8 @@ class Queue:
 
     def next_due(self) -> int | None:
         with self._database.connection() as connection:
-            return connection.scalar(select(func.min(_c.due)).where(self._mine))
+            due: int | None = connection.scalar(select(func.min(_c.due)).where(self._mine, _c.due.is_not(None)))
+        return due
 
     def claim(self, most: int) -> list[Task]:
         def take(connection: Connection) -> list[Task]:
@@ -90,9 +92,7 @@ class Queue:
         return self._change(failed, due=now(), attempts=0)
 
     def backlog(self, created_by: int | None = None) -> Backlog:
-        query = select(func.count(_c.due), func.count()).where(
-            self._mine, _c.created <= (created_by or now())
-        )
+        query = select(func.count(_c.due), func.count()).where(self._mine, _c.created <= (created_by or now()))
         with self._database.connection() as connection:
             pending, total = connection.execute(query).one()
         return Backlog(pending, total - pending)

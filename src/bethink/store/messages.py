@@ -10,9 +10,11 @@ from sqlalchemy import Connection, Row, bindparam, func, insert, or_, select, up
 from bethink.records.messages import INSTRUCTION_ROLES, Body, Message, Trace
 from bethink.records.names import record_id
 from bethink.records.times import from_micros
+from bethink.store.prepared import Prepared, Rows
 from bethink.store.schema import instructing, messages
 
 T = TypeVar("T")
+_FEW = 4
 _c = messages.c
 _OWNED = _c.owner == bindparam("user")
 _IN_SESSION = (_OWNED, _c.session == bindparam("of"), _c.namespace == bindparam("under"), ~_c.retracted)
@@ -20,18 +22,18 @@ _CHOSEN = _c.seq.in_(bindparam("seqs", expanding=True))
 _TRACE = [_c[field] for field in Trace._fields]
 _WHOLE = [_c.seq, _c.key, _c.session, _c.namespace, _c.at, _c.body, _c.meta, _c.retracted]
 
-_INSERT = insert(messages)
+_INSERT = Prepared(insert(messages))
 _SPOKEN = [_c.role != role for role in INSTRUCTION_ROLES]
-_DIALOGUE = select(*_TRACE).where(*_IN_SESSION, *_SPOKEN).order_by(_c.seq.desc()).limit(bindparam("most"))
-_INSTRUCTIONS = select(*_TRACE).where(*_IN_SESSION, instructing, _c.digest == bindparam("digest"))
+_DIALOGUE = Prepared(select(*_TRACE).where(*_IN_SESSION, *_SPOKEN).order_by(_c.seq.desc()).limit(bindparam("most")))
+_INSTRUCTIONS = Prepared(select(*_TRACE).where(*_IN_SESSION, instructing, _c.digest == bindparam("digest")))
+_KEYED = Prepared(select(*_TRACE).where(_OWNED, _c.key == bindparam("key")))
 _BY_KEY = select(*_TRACE).where(_OWNED, _c.key.in_(bindparam("keys", expanding=True)))
 _FETCH = select(*_WHOLE).where(_OWNED, _CHOSEN)
 _SOURCES = select(_c.seq, _c.body, _c.passages).where(_OWNED, _CHOSEN)
 _BODIES = select(_c.body, _c.digest, _c.seq).where(_OWNED, _CHOSEN).order_by(_c.seq)
 _RETRACT = update(messages).where(_OWNED, _CHOSEN).values(retracted=True, version=bindparam("stamp"))
-_CHANGED = select(
-    _c.seq, _c.retracted, _c.namespace, _c.session, _c.role, _c.name, _c.at, _c.meta, _c.passages, _c.terms
-).where(_OWNED, _c.version > bindparam("since"))
+_INDEXED = [_c.seq, _c.retracted, _c.namespace, _c.session, _c.role, _c.name, _c.at, _c.meta, _c.passages, _c.terms]
+_CHANGED = Prepared(select(*_INDEXED).where(_OWNED, _c.version > bindparam("since")))
 
 
 def chunks(items: Sequence[T], size: int = 5000) -> Iterator[Sequence[T]]:
@@ -40,25 +42,24 @@ def chunks(items: Sequence[T], size: int = 5000) -> Iterator[Sequence[T]]:
 
 
 def append(connection: Connection, rows: list[dict[str, Any]]) -> None:
-    connection.execute(_INSERT, rows)
+    _INSERT.run_many(connection, rows)
 
 
 def tail(connection: Connection, user: int, namespace: str, session: str, most: int) -> list[Trace]:
     """Return a session's latest current messages, oldest first, without system text."""
-    rows = connection.execute(
-        _DIALOGUE, {"user": user, "of": session, "under": namespace, "most": most}
-    ).all()
+    rows = _DIALOGUE.run(connection, user=user, of=session, under=namespace, most=most)
     return [Trace(*row) for row in reversed(rows)]
 
 
 def instruction(connection: Connection, user: int, namespace: str, session: str, digest: int) -> Trace | None:
     """Find system text that a session already holds."""
-    names = {"user": user, "of": session, "under": namespace, "digest": digest}
-    row = connection.execute(_INSTRUCTIONS, names).first()
-    return Trace(*row) if row else None
+    rows = _INSTRUCTIONS.run(connection, user=user, of=session, under=namespace, digest=digest)
+    return Trace(*rows[0]) if rows else None
 
 
 def by_key(connection: Connection, user: int, keys: Sequence[str]) -> dict[str, Trace]:
+    if len(keys) < _FEW:
+        return {key: Trace(*row) for key in keys for row in _KEYED.run(connection, user=user, key=key)}
     found = (connection.execute(_BY_KEY, {"user": user, "keys": some}) for some in chunks(keys))
     return {row.key: Trace(*row) for rows in found for row in rows}
 
@@ -98,9 +99,9 @@ def retract(connection: Connection, user: int, seqs: Sequence[int], version: int
         connection.execute(_RETRACT, {"user": user, "seqs": some, "stamp": version})
 
 
-def changed(connection: Connection, user: int, since: int) -> Sequence[Row[*tuple[Any, ...]]]:
+def changed(connection: Connection, user: int, since: int) -> Rows:
     """Return what an index needs of the messages added or retracted after a version, in no order."""
-    return connection.execute(_CHANGED, {"user": user, "since": since}).all()
+    return _CHANGED.run(connection, user=user, since=since)
 
 
 def _message(user: int, row: Row[*tuple[Any, ...]], zone: tzinfo) -> Message:
@@ -108,6 +109,4 @@ def _message(user: int, row: Row[*tuple[Any, ...]], zone: tzinfo) -> Message:
     identifier = record_id(user, seq)
     metadata = json.loads(meta) if meta else {}
     when = from_micros(at, zone)
-    return Message(
-        identifier, key or identifier, session, namespace, when, json.loads(body), metadata, retracted
-    )
+    return Message(identifier, key or identifier, session, namespace, when, json.loads(body), metadata, retracted)

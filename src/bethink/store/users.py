@@ -6,6 +6,7 @@ from sqlalchemy import Connection, bindparam, select, update
 
 from bethink.records.names import Owner
 from bethink.store.database import Database
+from bethink.store.prepared import Prepared
 from bethink.store.schema import users
 
 
@@ -17,41 +18,35 @@ class Head(NamedTuple):
 
 
 _HEAD = [users.c[field] for field in Head._fields]
-_FIND = select(*_HEAD).where(users.c.tenant == bindparam("tenant"), users.c.name == bindparam("name"))
-_ADVANCE = (
-    update(users)
-    .where(users.c.id == bindparam("user"))
-    .values(version=users.c.version + 1)
-    .returning(users.c.version)
-)
-_ENTER = (
-    update(users)
-    .where(users.c.tenant == bindparam("of"), users.c.name == bindparam("user"))
-    .values(version=users.c.version + 1)
-    .returning(*_HEAD)
-)
-_COUNT = update(users).where(users.c.id == bindparam("user"))
+_NAMED = (users.c.tenant == bindparam("of"), users.c.name == bindparam("user"))
+_ONE = update(users).where(users.c.id == bindparam("user"))
+_FIND = Prepared(select(*_HEAD).where(*_NAMED))
+_ENTER = Prepared(update(users).where(*_NAMED).values(version=users.c.version + 1).returning(*_HEAD))
+_ADVANCE = Prepared(_ONE.values(version=users.c.version + 1).returning(users.c.version))
+_GROW = Prepared(_ONE.values(messages=bindparam("count"), space=bindparam("within")))
 
 
 def head(connection: Connection, owner: Owner) -> Head | None:
-    row = connection.execute(_FIND, {"tenant": owner.tenant, "name": owner.user}).first()
-    return Head(*row) if row else None
+    rows = _FIND.run(connection, of=owner.tenant, user=owner.user)
+    return Head(*rows[0]) if rows else None
 
 
 def enter(database: Database, connection: Connection, owner: Owner, space: int | None) -> Head:
     """Begin a write for a user, who is created if new. Their other writers wait for the commit."""
-    names = {"of": owner.tenant, "user": owner.user}
-    if not (row := connection.execute(_ENTER, names).first()):
+    while not (rows := _ENTER.run(connection, of=owner.tenant, user=owner.user)):
         new = {"tenant": owner.tenant, "name": owner.user, "version": 0, "messages": 0, "space": space}
         connection.execute(database.dialect.insert(users).on_conflict_do_nothing(), new)
-        row = connection.execute(_ENTER, names).one()
-    return Head(*row)
+    return Head(*rows[0])
 
 
 def advance(connection: Connection, user: int) -> int:
     """Begin a write for a known user, and return the version to stamp on it."""
-    return int(connection.execute(_ADVANCE, {"user": user}).scalar_one())
+    return int(_ADVANCE.run(connection, user=user)[0][0])
 
 
-def record(connection: Connection, user: int, **columns: int | None) -> None:
-    connection.execute(_COUNT, {"user": user, **columns})
+def grow(connection: Connection, user: int, messages: int, space: int | None) -> None:
+    _GROW.run(connection, user=user, count=messages, within=space)
+
+
+def adopt(connection: Connection, user: int, space: int) -> None:
+    connection.execute(_ONE.values(space=space), {"user": user})

@@ -2,15 +2,18 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import Connection, Row, bindparam, exists, or_, select, update
+from sqlalchemy import Connection, bindparam, exists, or_, select, update
 
 from bethink.errors import ModelUnavailableError
 from bethink.store.database import Database
+from bethink.store.prepared import Prepared, Rows
 from bethink.store.schema import messages, spaces, users, vectors
 
 _c = vectors.c
-_CHANGED = select(_c.seq, _c.part, _c.vector).where(
-    _c.owner == bindparam("user"), _c.space == bindparam("space"), _c.version > bindparam("since")
+_CHANGED = Prepared(
+    select(_c.seq, _c.part, _c.vector).where(
+        _c.owner == bindparam("user"), _c.space == bindparam("space"), _c.version > bindparam("since")
+    )
 )
 
 
@@ -29,15 +32,11 @@ def space_named(database: Database, name: str) -> int:
 
 def check_dimensions(connection: Connection, space: int, dimensions: int) -> None:
     """The first vector fixes a space's size. Another size means another model behind the same name."""
-    name, fixed = connection.execute(
-        select(spaces.c.name, spaces.c.dimensions).where(spaces.c.id == space)
-    ).one()
+    name, fixed = connection.execute(select(spaces.c.name, spaces.c.dimensions).where(spaces.c.id == space)).one()
     if fixed is None:
         connection.execute(update(spaces).where(spaces.c.id == space).values(dimensions=dimensions))
     elif fixed != dimensions:
-        raise ModelUnavailableError(
-            f"{name} now gives {dimensions} dimensions, not {fixed}; give it a new name"
-        )
+        raise ModelUnavailableError(f"{name} now gives {dimensions} dimensions, not {fixed}; give it a new name")
 
 
 def save(
@@ -53,8 +52,8 @@ def save(
     connection.execute(database.dialect.insert(vectors).on_conflict_do_nothing(), values)
 
 
-def changed(connection: Connection, user: int, space: int, since: int) -> Sequence[Row[int, int, bytes]]:
-    return connection.execute(_CHANGED, {"user": user, "space": space, "since": since}).all()
+def changed(connection: Connection, user: int, space: int, since: int) -> Rows:
+    return _CHANGED.run(connection, user=user, space=space, since=since)
 
 
 def users_outside(connection: Connection, space: int, most: int) -> Sequence[int]:

@@ -27,7 +27,8 @@ PASSAGE = np.dtype(
 """One stored passage. It starts where the one before ends; the days are the first date that it names."""
 
 _FILLER = re.compile(
-    r"\b(?:the|an?(?= \w)|please|really|just|ok|okay|oh|so|well|again|btw)\b|[啊呀吧哦啦嘛哈嗯]|[\s!。、~…\"“”']|[,.](?!\d)"
+    r"\b(?:the|an?(?= \w)|please|really|just|ok|okay|oh|so|well|again|btw)\b"
+    r"|[啊呀吧哦啦嘛哈嗯]|[\s!。、~…\"“”']|[,.](?!\d)"
 )
 
 

@@ -7,9 +7,7 @@ from typing import Any
 
 from bethink.records.messages import Body
 
-_BASE64 = re.compile(
-    r"data:[\w.+/=;-]{0,100};base64,[A-Za-z0-9+/=_-]+|(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{200,}={0,2}"
-)
+_BASE64 = re.compile(r"data:[\w.+/=;-]{0,100};base64,[A-Za-z0-9+/=_-]+|(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{200,}={0,2}")
 _TEXT_FIELDS = {"text": "text", "input_text": "text", "output_text": "text", "refusal": "refusal"}
 
 
@@ -33,9 +31,7 @@ def searchable(body: Body) -> str:
     for call in [*(body.get("tool_calls") or ()), body.get("function_call")]:
         if call:
             function = call.get("function") or call.get("custom") or call
-            pieces.append(
-                f"{function.get('name', '')}({function.get('arguments', function.get('input', ''))})"
-            )
+            pieces.append(f"{function.get('name', '')}({function.get('arguments', function.get('input', ''))})")
     text = "\n".join(piece for piece in pieces if isinstance(piece, str) and piece)
     return without_base64(_unescaped(text) if "\\u" in text else text)
 
@@ -51,9 +47,7 @@ def rewritten(body: Body, rewrite: Callable[[str], str]) -> Body:
         return {**body, "content": rewrite(content)}
     if content is None:
         return dict(body)
-    parts = [
-        {**part, field: rewrite(part[field])} if (field := text_field(part)) else part for part in content
-    ]
+    parts = [{**part, field: rewrite(part[field])} if (field := text_field(part)) else part for part in content]
     return {**body, "content": parts}
 
 

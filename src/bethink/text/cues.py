@@ -16,7 +16,6 @@ class Cue(enum.IntFlag):
     NAME = 64
     CHANGE = 128
     PAST = 256
-    POINTS_BACK = 512
 
 
 _PATTERNS = {
@@ -33,7 +32,6 @@ _PATTERNS = {
     Cue.PAST: r"\b(?:i|we)(?:'ve| have| had)?(?: \w+ly| just| also| even)? "
     r"(?:\w+ed|went|got|had|was|were|been|made|took|bought|saw|met|did|found|won|began|spent|ran|read|gave|came)\b"
     r"|[了过]",
-    Cue.POINTS_BACK: r"^.{0,40}?(?:\b(?:it|that|they|them|he|she|him|her|those|this one)\b|[它他她]|[那这][个些家款本里儿])",
 }
 _COMPILED = [(int(cue), re.compile(pattern)) for cue, pattern in _PATTERNS.items()]
 _NAME = re.compile(r"[a-z] [A-Z][a-z]|[\"“《「‘]\w|[^\x00-\x7f][A-Za-z]{2}")

@@ -43,20 +43,17 @@ STOP_WORDS = frozenset(
     which while who whom whose why will with would yet you your yours yourself""".split()  # noqa: SIM905
 )
 # The stemmer joins "walk" and "walked", but not "buy" and "bought".
-_IRREGULAR = {
-    form: forms.split()[0]
-    for forms in """become became, begin began begun, break broke broken, bring brought, build built, buy bought,
-    catch caught, choose chose chosen, come came, draw drew drawn, drink drank drunk, drive drove driven,
-    eat ate eaten, fall fell fallen, feed fed, feel felt, fight fought, find found, fly flew flown,
-    forget forgot forgotten, get got gotten, give gave given, go went gone goes, grow grew grown, hear heard,
-    hold held, keep kept, know knew known, lead led, lend lent, lose lost, make made, meet met, pay paid,
-    ride rode ridden, run ran, say said, see saw seen, sell sold, send sent, sing sang sung, sleep slept,
-    speak spoke spoken, spend spent, steal stole stolen, swim swam swum, take took taken, teach taught,
-    tell told, think thought, throw threw thrown, wake woke, wear wore worn, win won, write wrote written,
-    child children, man men, woman women, tooth teeth, foot feet, mouse mice, wife wives, knife knives,
-    shelf shelves""".split(",")
-    for form in forms.split()[1:]
-}
+_VERBS_AND_NOUNS = """
+become became, begin began begun, break broke broken, bring brought, build built, buy bought, catch caught, choose
+chose chosen, come came, draw drew drawn, drink drank drunk, drive drove driven, eat ate eaten, fall fell fallen,
+feed fed, feel felt, fight fought, find found, fly flew flown, forget forgot forgotten, get got gotten, give gave
+given, go went gone goes, grow grew grown, hear heard, hold held, keep kept, know knew known, lead led, lend lent,
+lose lost, make made, meet met, pay paid, ride rode ridden, run ran, say said, see saw seen, sell sold, send sent,
+sing sang sung, sleep slept, speak spoke spoken, spend spent, steal stole stolen, swim swam swum, take took taken,
+teach taught, tell told, think thought, throw threw thrown, wake woke, wear wore worn, win won, write wrote written,
+child children, man men, woman women, tooth teeth, foot feet, mouse mice, wife wives, knife knives, shelf shelves
+"""
+_IRREGULAR = {form: forms.split()[0] for forms in _VERBS_AND_NOUNS.split(",") for form in forms.split()[1:]}
 _local = threading.local()
 
 

@@ -28,7 +28,7 @@ class Embedding:
     def catch_up(self) -> None:
         def adopt(connection: Connection) -> None:
             for user in sorted(outside):
-                users.record(connection, user, space=self.space)
+                users.adopt(connection, user, self.space)
                 self.queue.put(connection, user, vectors.lacking(connection, user, self.space))
 
         while True:
@@ -43,14 +43,8 @@ class Embedding:
         results: dict[str, bytes | Exception] = {}
         while len(results) < len(texts):
             results |= self._embed(texts[len(results) : len(results) + self._limit])
-        failures = {
-            task: result for task, _, text in passages if isinstance(result := results[text], Exception)
-        }
-        made = [
-            (task, part, result)
-            for task, part, text in passages
-            if isinstance(result := results[text], bytes)
-        ]
+        failures = {task: result for task, _, text in passages if isinstance(result := results[text], Exception)}
+        made = [(task, part, result) for task, part, text in passages if isinstance(result := results[text], bytes)]
         if len(failures) > 1 and not made:
             raise ModelUnavailableError(f"no text could be embedded: {next(iter(failures.values()))}")
 
@@ -59,9 +53,7 @@ class Embedding:
                 vectors.check_dimensions(connection, self.space, size)
             for user, group in groupby(made, key=lambda item: item[0].user):
                 rows = [(task.seq, part, vector) for task, part, vector in group]
-                vectors.save(
-                    self._database, connection, user, self.space, users.advance(connection, user), rows
-                )
+                vectors.save(self._database, connection, user, self.space, users.advance(connection, user), rows)
             self.queue.finish(connection, (task for task in tasks if task not in failures))
 
         self._database.write(save)

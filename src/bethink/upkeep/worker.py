@@ -88,9 +88,7 @@ class Worker(ForkAware):
     def _start(self) -> None:
         with self._lock:
             if not self._thread:
-                self._thread = threading.Thread(
-                    target=self._loop, name=f"bethink {self._queue.kind}", daemon=True
-                )
+                self._thread = threading.Thread(target=self._loop, name=f"bethink {self._queue.kind}", daemon=True)
                 self._thread.start()
 
     def _loop(self) -> None:

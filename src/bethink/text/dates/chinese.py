@@ -73,9 +73,7 @@ _NEAR = (
 )
 _LINK = r" ?[-~到至、和] ?"
 _NUMBERED_THING = r"线(?![上下])|机(?![票场])|车(?!票)|[楼院馆厅房床桌位门口窗店厂球码]|选手|电池|站台"
-_AFTER_DAY = (
-    r"[上中下]午|[早晚]上|凌晨|那天|当天|[之以][前后]|[前后去回要就再才见]|开始|出发|截止|发工资|[到至]"
-)
+_AFTER_DAY = r"[上中下]午|[早晚]上|凌晨|那天|当天|[之以][前后]|[前后去回要就再才见]|开始|出发|截止|发工资|[到至]"
 _PART = r"(?:的?(?P<ten>[上中下]旬)|(?P<edge>初(?![中一二三次步级恋])|底(?![薪下])|末(?!班)|中(?![一-鿿])))"
 
 
@@ -135,11 +133,7 @@ def _stepped(match: Match, today: date, unit: Unit) -> Expression:
 
 def _weekday(match: Match, today: date) -> Expression:
     name = match["weekday"]
-    day = (
-        expressions.weekend()
-        if name == "末"
-        else expressions.weekday(6 if name in "日天" else _number(name) - 1)
-    )
+    day = expressions.weekend() if name == "末" else expressions.weekday(6 if name in "日天" else _number(name) - 1)
     return day.within(_stepped(match, today, "week")) if match["step"] else day
 
 
@@ -233,9 +227,7 @@ RULES = (
         r"(?P<half>[上下]半)个?(?P<unit>[年月])",
         lambda m, _: expressions.part_of(_UNITS[m["unit"]], _PARTS[m["half"]]),
     ),
-    Rule(
-        "季", r"(?<![上下这每])第?(?P<n>[一二三四1-4])季度", lambda m, _: expressions.quarter(_number(m["n"]))
-    ),
+    Rule("季", r"(?<![上下这每])第?(?P<n>[一二三四1-4])季度", lambda m, _: expressions.quarter(_number(m["n"]))),
     Rule("春 夏 秋 冬", rf"(?:(?P<current>今年)的?|{_STEP}(?<=个))?(?P<name>[春夏秋冬])[天季]", _season),
     Rule(
         "旦 节 五 庆 双 夜 诞",

@@ -42,9 +42,7 @@ def _month_and_day(match: Match, _: date) -> Expression | None:
     if name in ("may", "march") and preceded(match, r"\b(?:i|we|you|they|will|must) ") and not day_first:
         return None
     # "these 2 may help", "may first need"
-    doubtful = (day_first and name == "may" and " of " not in match[0]) or (
-        not day_first and day[0].isalpha()
-    )
+    doubtful = (day_first and name == "may" and " of " not in match[0]) or (not day_first and day[0].isalpha())
     if doubtful and not followed(match, PAUSE):
         return None
     return expressions.annual(words.MONTHS[name], words.number(day))
@@ -125,9 +123,7 @@ def _rolling(match: Match, today: date) -> Expression:
 
 def _unit(match: Match, today: date) -> Expression | None:
     direction, unit = words.DIRECTIONS[match["which"]], words.UNITS[match["unit"]]
-    if direction and (
-        match["which"].endswith("past") or preceded(match, r"\b(?:in|over|for|during|within) the ")
-    ):
+    if direction and (match["which"].endswith("past") or preceded(match, r"\b(?:in|over|for|during|within) the ")):
         return expressions.spoken(periods.rolling(today, direction, unit))
     return None if unit == "day" else _unless_narrated(match, expressions.offset(today, direction, unit))
 
@@ -181,9 +177,7 @@ RULES = (
         rf"\b(?<![$#€£¥])(?<!\d[.:/])(?:19|20)\d\d\b(?![.,:/]\d|-(?!(?:19|20)\d\d\b)\d|[%年]|{MEASURE})",
         _year,
     ),
-    Rule(
-        " ".join(words.WEEKDAYS), rf"{_WHICH}{words.WEEKDAY}(?: {_DAYTIME}\b(?!s))?(?! {_DAYTIME}s)", _weekday
-    ),
+    Rule(" ".join(words.WEEKDAYS), rf"{_WHICH}{words.WEEKDAY}(?: {_DAYTIME}\b(?!s))?(?! {_DAYTIME}s)", _weekday),
     Rule("weekend", rf"{_WHICH}weekend\b", _weekend),
     Rule(" ".join(words.SEASONS), rf"{_WHICH}(?P<season>{'|'.join(words.SEASONS)})\b", _season),
     Rule(
@@ -244,9 +238,7 @@ PREFIXES = (
     Modifier(rf"\b(?:the )?{NTH} (?:(?P<unit>week|day)|weekend|{words.WEEKDAY}) (?:of|in) ", _nth),
     Modifier(
         rf"(?:\bthe |{words.COUNT} |\b(?=day)){UNIT}s? (?P<side>before|after) ",
-        lambda m, span: periods.beside(
-            span, _sign(m) * words.bounds(m["count"] or "1")[0], words.UNITS[m["unit"]]
-        ),
+        lambda m, span: periods.beside(span, _sign(m) * words.bounds(m["count"] or "1")[0], words.UNITS[m["unit"]]),
         takes_day=True,
     ),
     Modifier(

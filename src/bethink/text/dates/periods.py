@@ -131,9 +131,7 @@ def weekday_beside(span: Span, direction: int, weekday: int, length: int = 1) ->
     return nth_weekday(beside(edge, direction, "week"), 1, weekday, length)
 
 
-def seek(
-    locate: Locate, cycle: Unit, origin: date, direction: int, accept: Callable[[Span], bool]
-) -> Span | None:
+def seek(locate: Locate, cycle: Unit, origin: date, direction: int, accept: Callable[[Span], bool]) -> Span | None:
     """The first acceptable occurrence met when walking past `origin` in `direction`."""
     # A winter begins in the year before its January, and leap days can be eight years apart.
     for step in range(-1, 9):

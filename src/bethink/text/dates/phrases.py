@@ -17,9 +17,7 @@ _TIME = r"(?:[上中下]午|[早晚]上)?"
 _RANGE = rf" ?[-–—~〜] ?| (?:to|through|thru|until|till) |{_TIME} ?(?:一?直)?[到至] ?"
 _LIST = r" ?[,、&/] ?|,? (?:and|or) (?:on |in )?|[和与及跟或]|以及|或者|还有"
 # Habits, and lunar dates, which would land weeks from the day meant.
-_NO_ONE_DATE = (
-    r"\b(?:every|each)(?: other| single| year (?:on|in))? |每逢?[个年月]?的?|每[隔两]一?个?|[农阴]历的?"
-)
+_NO_ONE_DATE = r"\b(?:every|each)(?: other| single| year (?:on|in))? |每逢?[个年月]?的?|每[隔两]一?个?|[农阴]历的?"
 
 
 class Phrase(NamedTuple):
@@ -91,9 +89,7 @@ def _borrow(text: str, left: Phrase, right: Phrase, lender: Expression) -> Expre
     if day.cycle != "month" or day.pinned or day.unit != "day":
         return None
     if _is_range(text, left, right):
-        return lender._replace(
-            locate=lambda at: periods.earliest(day.locate, "month", lender.locate(at).first)
-        )
+        return lender._replace(locate=lambda at: periods.earliest(day.locate, "month", lender.locate(at).first))
     return day.within(lender) if _gap(_LIST, text, left, right) else None
 
 
@@ -122,9 +118,7 @@ def _grow(text: str, phrase: Phrase) -> Phrase | None:
         if expression.unit == "day" and not modifier.takes_day:
             continue
         match = (
-            before(modifier.pattern, text, phrase.start)
-            if in_english
-            else after(modifier.pattern, text, phrase.end)
+            before(modifier.pattern, text, phrase.start) if in_english else after(modifier.pattern, text, phrase.end)
         )
         if match:
             adjusted = expression.adjusted(partial(modifier.adjust, match))
@@ -150,19 +144,14 @@ def _trusted(series: list[Phrase]) -> list[Phrase]:
         phrase
         for phrase in series
         # A bare day that could borrow a month has done so by now.
-        if not phrase.expression.weak
-        or (phrase.expression.unit in sure and phrase.expression.cycle != "month")
+        if not phrase.expression.weak or (phrase.expression.unit in sure and phrase.expression.cycle != "month")
     ]
 
 
 def _ranges(text: str, series: list[Phrase]) -> Iterator[Phrase]:
     waiting: Phrase | None = None
     for phrase in series:
-        if (
-            waiting
-            and _is_range(text, waiting, phrase)
-            and (both := _range(waiting.expression, phrase.expression))
-        ):
+        if waiting and _is_range(text, waiting, phrase) and (both := _range(waiting.expression, phrase.expression)):
             yield Phrase(waiting.start, phrase.end, both)
             waiting = None
             continue
@@ -182,11 +171,7 @@ def _range(one: Expression, other: Expression) -> Expression | None:
             last = other.locate(day).last
             return Span(periods.latest(one.locate, one.cycle or "year", last).first, last)
         first = one.locate(day).first
-        end = (
-            other.locate(day)
-            if other.pinned
-            else periods.earliest(other.locate, other.cycle or "year", first)
-        )
+        end = other.locate(day) if other.pinned else periods.earliest(other.locate, other.cycle or "year", first)
         return Span(first, end.last)
 
     both = Expression(locate, one.cycle, one.pinned or other.pinned, relative=one.relative or other.relative)

@@ -1,0 +1,70 @@
+"""A conversation with a chat model that remembers: fit the prompt, stream the reply, record both."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from bethink.errors import BudgetError
+from bethink.memory import Memory
+from bethink.models.chat import OverflowRefusal, stream_reply
+from bethink.models.endpoint import Endpoint
+from bethink.records.results import Context
+from bethink.scope import Scope
+
+_MOST_REFITS = 8
+
+
+@dataclass
+class Chat:
+    memory: Memory
+    scope: Scope
+    endpoint: Endpoint
+    session: str | None = None
+    system: str | None = None
+    window: int = 8192
+    reserve: int = 1000
+    options: dict[str, Any] = field(default_factory=dict)
+    """Sent with each request. Nothing else is, because models differ in what they accept."""
+    context: Context | None = None
+    prompt_tokens: int | None = None
+    """What the server counted for the last prompt, if it said."""
+    refits: int = 0
+
+    def say(self, text: str) -> Iterator[str]:
+        """Yield the reply as it comes. What the user said is kept even if no reply does."""
+        messages = [{"role": "system", "content": self.system}] if self.system else []
+        messages.append({"role": "user", "content": text})
+        self.scope.add(messages[-1], session=self.session)
+        self.refits, self.prompt_tokens = 0, None
+        while True:
+            self.context = context = self.scope.context(
+                messages, session=self.session, window=self.window, reserve=self.reserve
+            )
+            try:
+                yield from self._reply(context)
+            except OverflowRefusal as refusal:
+                self._learn(context, refusal)
+            else:
+                return
+
+    def _reply(self, context: Context) -> Iterator[str]:
+        text = reasoning = ""
+        for piece in stream_reply(self.endpoint, context.messages, **self.options):
+            text, reasoning = text + piece.text, reasoning + piece.reasoning
+            self.prompt_tokens = piece.prompt_tokens or self.prompt_tokens
+            if piece.text:
+                yield piece.text
+        reply = {"role": "assistant", "content": text} | ({"reasoning_content": reasoning} if reasoning else {})
+        self.scope.add(reply, session=self.session)
+        self.memory.observe(context, self.prompt_tokens or 0)
+
+    def _learn(self, context: Context, refusal: OverflowRefusal) -> None:
+        """Take the server's word for its window and its count. If it gives neither, aim a quarter lower."""
+        self.refits += 1
+        if self.refits > _MOST_REFITS:
+            raise BudgetError(f"the server still refuses the prompt: {refusal}") from refusal
+        self.memory.observe(context, refusal.prompt_tokens or 0)
+        if refusal.window and refusal.window < self.window:
+            self.window, self.reserve = refusal.window, min(self.reserve, refusal.window // 4)
+        elif not refusal.prompt_tokens or refusal.prompt_tokens <= context.tokens:
+            self.window = self.reserve + context.tokens * 3 // 4

@@ -1,0 +1,36 @@
+"""The `bethink` command. Commands import the library when they run, so that `--help` is quick."""
+
+import io
+import json
+import sys
+
+import typer
+
+from bethink.cli import conversing, measuring, remembering
+from bethink.errors import BethinkError, BudgetError, InputError, ModelError, NotFoundError, StoreError
+
+EXIT_CODES = {InputError: 2, BudgetError: 3, ModelError: 4, StoreError: 5, NotFoundError: 6}
+
+app = typer.Typer(
+    name="bethink",
+    help="Lasting memory for LLM applications.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for group in (remembering, conversing, measuring):
+    app.add_typer(group.app)
+
+
+def main() -> None:
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8")
+    try:
+        app(prog_name="bethink")
+    except BethinkError as error:
+        if "--json" in sys.argv:
+            print(json.dumps({"error": type(error).__name__, "message": str(error)}))
+        print(f"bethink: {error}", file=sys.stderr)
+        sys.exit(next((code for kind, code in EXIT_CODES.items() if isinstance(error, kind)), 1))

@@ -1,0 +1,139 @@
+"""The options that commands share, and the Memory and scope that they name."""
+
+import contextlib
+import functools
+import inspect
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+from typer import Option
+
+from bethink.errors import InputError, StoreError
+
+if TYPE_CHECKING:
+    from bethink.memory import Memory
+    from bethink.records.filters import FilterArguments
+    from bethink.scope import Scope
+
+Command = TypeVar("Command", bound=Callable[..., None])
+
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Session = Annotated[str | None, Option("--session", "-s", help="The conversation.")]
+Window = Annotated[int, Option(help="The model's context window, in tokens.", envvar="BETHINK_WINDOW")]
+Reserve = Annotated[int, Option(help="Tokens kept free for the reply.")]
+System = Annotated[str | None, Option(help="The system prompt.")]
+Rerank = Annotated[bool, Option("--rerank", help="Blend in a cross-encoder. Slower.")]
+
+
+@dataclass(frozen=True)
+class Models:
+    embedder: Annotated[
+        str | None,
+        Option(help="A model's name or folder, or 'none' for keywords only.", envvar="BETHINK_EMBEDDER"),
+    ] = None
+    embedder_url: Annotated[
+        str | None,
+        Option(
+            help="An OpenAI-compatible API that serves it. Its key is read from BETHINK_EMBEDDER_KEY.",
+            envvar="BETHINK_EMBEDDER_URL",
+        ),
+    ] = None
+    tokenizer: Annotated[
+        str | None,
+        Option(help="The chat model's name or folder, or cl100k_base or o200k_base.", envvar="BETHINK_TOKENIZER"),
+    ] = None
+
+    def open(self, store: str, **more: Any) -> "Memory":
+        from bethink import Endpoint, Memory
+
+        if self.embedder_url:
+            if not self.embedder:
+                raise InputError("--embedder-url needs --embedder, the model's name there")
+            more["embedder"] = Endpoint(self.embedder, self.embedder_url, os.environ.get("BETHINK_EMBEDDER_KEY"))
+        elif self.embedder:
+            more["embedder"] = None if self.embedder.lower() == "none" else self.embedder
+        return Memory(store, tokenizer=self.tokenizer, **more)
+
+
+@dataclass(frozen=True)
+class Store(Models):
+    db: Annotated[str, Option(help="A file, or a postgresql:// URL.", envvar="BETHINK_DB")] = "memory.db"
+
+    def memory(self, *, create: bool = False, **more: Any) -> "Memory":
+        if not create and "://" not in self.db and not Path(self.db).expanduser().exists():
+            raise StoreError(f"there is no store at {self.db}; name one with --db, or add a message first")
+        return self.open(self.db, **more)
+
+
+@dataclass(frozen=True)
+class Who(Store):
+    user: Annotated[str, Option("--user", "-u", help="Whose memory.", envvar="BETHINK_USER")] = "me"
+    tenant: Annotated[str, Option(help="The user's tenant.", envvar="BETHINK_TENANT")] = "default"
+    namespace: Annotated[str | None, Option(help="A path within the user's memory.")] = None
+    timezone: Annotated[str, Option(help="The user's, such as Asia/Shanghai.", envvar="BETHINK_TIMEZONE")] = "UTC"
+
+    def within(self, memory: "Memory") -> "Scope":
+        return memory.user(self.user, tenant=self.tenant, namespace=self.namespace, timezone=self.timezone)
+
+    @contextlib.contextmanager
+    def scope(self, *, create: bool = False) -> Iterator["Scope"]:
+        """For a command that ends at once, and so leaves background work to those that stay."""
+        with self.memory(create=create, settings={"background": False}) as memory:
+            yield self.within(memory)
+
+
+@dataclass(frozen=True)
+class Narrowing:
+    session: Annotated[list[str] | None, Option("--session", "-s", help="Only this session. Repeatable.")] = None
+    role: Annotated[list[str] | None, Option(help="Only this role. Repeatable.")] = None
+    kind: Annotated[list[str] | None, Option(help="Only this kind of record. Repeatable.")] = None
+    since: Annotated[str | None, Option(help="From this ISO time on.")] = None
+    until: Annotated[str | None, Option(help="Before this ISO time.")] = None
+    meta: Annotated[list[str] | None, Option(help="Only with this KEY=VALUE in its metadata. Repeatable.")] = None
+
+    @property
+    def filters(self) -> "FilterArguments":
+        return {
+            "session": self.session or None,
+            "role": self.role or None,
+            "kind": self.kind or None,
+            "since": self.since,
+            "until": self.until,
+            "metadata": pairs(self.meta),
+        }
+
+
+def pairs(given: list[str] | None) -> dict[str, Any]:
+    """Read KEY=VALUE as text, and KEY:=VALUE as JSON."""
+    import json
+
+    found = {}
+    for pair in given or ():
+        key, equals, value = pair.partition("=")
+        try:
+            if not equals:
+                raise ValueError
+            found[key.removesuffix(":")] = json.loads(value) if key.endswith(":") else value
+        except ValueError:
+            raise InputError(f"expected KEY=TEXT or KEY:=JSON, not {pair!r}") from None
+    return found
+
+
+def expanded(command: Command) -> Callable[..., None]:
+    """Let a command take the dataclasses above, each of whose fields becomes an option."""
+    parameters = list(inspect.signature(command).parameters.values())
+    groups = {p.name: p.annotation for p in parameters if hasattr(p.annotation, "__dataclass_fields__")}
+    fields = {name: inspect.signature(group).parameters for name, group in groups.items()}
+
+    @functools.wraps(command)
+    def run(**values: Any) -> None:
+        made = {name: group(**{key: values.pop(key) for key in fields[name]}) for name, group in groups.items()}
+        command(**values, **made)
+
+    flat = [p for p in parameters if p.name not in groups] + [p for f in fields.values() for p in [*f.values()][::-1]]
+    run.__signature__ = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in flat])  # type: ignore[attr-defined]
+    run.__annotations__ = {p.name: p.annotation for p in flat}
+    return run

@@ -1,0 +1,59 @@
+"""Replays a long conversation through the real pipeline. The replies are scripted; nothing else is."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from importlib.resources import files
+from typing import Any
+
+from bethink.memory import Memory
+from bethink.text.content import spoken
+from bethink.text.tokens import count_tokens
+
+USER, SESSION = "novelist", "draft"
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    number: int
+    question: str
+    prompt_tokens: int
+    memory_tokens: int
+    history_tokens: int
+    """What resending everything would take, in cl100k_base."""
+    expects: str | None
+    planted: int | None
+    recalled: str | None
+    """The line of the prompt that holds the expected detail, if it came back."""
+    degraded: str | None
+
+
+def story(language: str) -> dict[str, Any]:
+    return dict(json.loads(files(__name__).joinpath(f"{language}.json").read_bytes()))
+
+
+def replay(memory: Memory, language: str, window: int = 8192, reserve: int = 1000) -> Iterator[Turn]:
+    script, scope = story(language), memory.user(USER)
+    system = {"role": "system", "content": script["system"]}
+    start, history = datetime.now(UTC) - timedelta(days=10), count_tokens(script["system"])
+    for number, turn in enumerate(script["turns"], 1):
+        at = start + timedelta(days=number // 11, minutes=number)
+        asked = {"role": "user", "content": turn["user"], "at": at}
+        context = scope.context([system, asked], session=SESSION, window=window, reserve=reserve, now=at)
+        lines = (line for message in context.messages for line in spoken(message).splitlines())
+        found = next((line.strip() for line in lines if turn["expects"] in line), None) if "expects" in turn else None
+        history += count_tokens(turn["user"])
+        yield Turn(
+            number,
+            turn["user"],
+            context.tokens,
+            context.report.sections["memory"],
+            history,
+            turn.get("expects"),
+            turn.get("planted"),
+            found,
+            context.report.degraded,
+        )
+        scope.add([asked, {"role": "assistant", "content": turn["assistant"], "at": at}], session=SESSION)
+        history += count_tokens(turn["assistant"])

@@ -1,0 +1,62 @@
+"""The chosen candidates, with what several signals need to know of them."""
+
+import numpy as np
+
+from bethink.recall.candidates import Scan
+from bethink.recall.columns import Array
+from bethink.recall.index import NONE, Index
+from bethink.recall.question import Intent, Question
+from bethink.text.cues import Cue
+
+BEFORE, OWN, AFTER = 1, 2, 3
+
+
+class Pool:
+    def __init__(self, index: Index, question: Question, found: Scan, rows: Array) -> None:
+        self.index, self.question, self.found, self.rows = index, question, found, rows
+        m = index.messages
+        self.seqs = index.rows.seq[rows]
+        self.at = m.at[self.seqs]
+        self.speaker = m.speaker[self.seqs]
+        self.session = np.unique(m.session[self.seqs], return_inverse=True)[1]
+        before, after = m.before[self.seqs], m.after[self.seqs]
+        earlier, later = (
+            np.where(before == NONE, NONE, m.before[before]),
+            np.where(after == NONE, NONE, m.after[after]),
+        )
+        self.turns = np.stack([earlier, before, self.seqs, after, later])
+        """Each candidate's message, at OWN, between the two before it and the two after."""
+        self.present = self.turns != NONE
+        self.vectors = index.vectors.centred(rows) if index.vectors and found.direction is not None else None
+        self.counts = self._counts(found.matches.row, rows, len(index.rows))
+        """How often each of the question's terms stands in each candidate."""
+        self.held = np.minimum(self.counts, 1)
+        self._cues = index.rows.cues[rows]
+
+    def cue(self, cue: Cue) -> Array:
+        marked: Array = (self._cues & int(cue)) != 0
+        return marked
+
+    def wants(self, intent: Intent) -> bool:
+        return bool(self.question.intent & intent)
+
+    def session_best(self, scores: Array) -> Array:
+        best = np.zeros(self.session.max() + 1, scores.dtype)
+        np.maximum.at(best, self.session, scores)
+        return best[self.session]
+
+    def turn_counts(self) -> Array:
+        """Like `counts`, for each of `turns`."""
+        turns, where = np.unique(self.turns, return_inverse=True)
+        seqs = self.index.rows.seq[self.found.matches.row]
+        return self._counts(seqs, turns, len(self.index.messages) + 1)[where.reshape(self.turns.shape)]
+
+    def _counts(self, owners: Array, chosen: Array, total: int) -> Array:
+        """Add up the matches that fall in each of some rows or messages."""
+        matches, terms = self.found.matches, len(self.found.terms)
+        position = np.full(total, NONE, np.int32)
+        position[chosen] = np.arange(len(chosen))
+        places = position[owners]
+        inside = np.flatnonzero(places != NONE)
+        sums = np.bincount(places[inside] * terms + matches.term[inside], matches.counts[inside], len(chosen) * terms)
+        return sums.reshape(len(chosen), terms).astype(np.float32)

@@ -1,0 +1,112 @@
+import os
+import threading
+import uuid
+
+import pytest
+from hypothesis import HealthCheck, settings
+from mock_api import MockAPI
+
+from bethink import Memory
+from bethink.testing import Clock, HashEmbedder
+
+settings.register_profile(
+    "quick", derandomize=True, max_examples=60, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+
+def service(variable, what):
+    """A laptop may lack a server. CI may not."""
+    if value := os.environ.get(variable):
+        return value
+    if os.environ.get("CI"):
+        pytest.fail(f"{variable} must be set in CI")
+    return pytest.skip(f"set {variable} to {what}")
+
+
+@pytest.fixture(autouse=True)
+def no_settings_from_outside(monkeypatch):
+    for name in os.environ:
+        if name.startswith(("BETHINK_", "OPENAI_")) and not name.startswith(("BETHINK_TEST", "BETHINK_CACHE")):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def file(tmp_path):
+    return tmp_path / "memory.db"
+
+
+@pytest.fixture
+def postgres():
+    import psycopg
+
+    server, schema = service("BETHINK_TEST_POSTGRES", "a postgresql:// URL"), f"test_{uuid.uuid4().hex}"
+    with psycopg.connect(server, autocommit=True) as connection:
+        connection.execute(f"CREATE SCHEMA {schema}")
+        yield f"{server}?options=-csearch_path%3D{schema}"
+        connection.execute(f"DROP SCHEMA {schema} CASCADE")
+
+
+@pytest.fixture(params=["file", "postgres"])
+def store(request):
+    """Tests that take this are the contract that every database keeps."""
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def clock():
+    return Clock("2026-06-15T12:00:00Z")
+
+
+@pytest.fixture
+def opened(clock):
+    """Opens a Memory with small stand-in models, whose jobs run only in `flush`."""
+    memories = []
+
+    def open_memory(store, *, settings=(), **options):
+        options = {"embedder": HashEmbedder(), "clock": clock} | options
+        memories.append(Memory(store, settings={"background": False, **dict(settings)}, **options))
+        return memories[-1]
+
+    yield open_memory
+    for memory in memories:
+        memory.close()
+
+
+@pytest.fixture
+def memory(opened, store):
+    return opened(store)
+
+
+@pytest.fixture
+def mei(memory):
+    return memory.user("mei")
+
+
+@pytest.fixture
+def plain(opened, file):
+    """A user with keywords only."""
+    return opened(file, embedder=None).user("mei")
+
+
+@pytest.fixture
+def real(opened, file):
+    """A Memory with the real default embedder."""
+    from bethink.models.embedders import DEFAULT_EMBEDDER
+
+    return opened(file, embedder=DEFAULT_EMBEDDER)
+
+
+@pytest.fixture
+def api():
+    with MockAPI() as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture(scope="session")
+def chat_model(tmp_path_factory):
+    from tiny_model import tokenizer_folder
+
+    return tokenizer_folder(tmp_path_factory.mktemp("tokenizer"))

@@ -1,0 +1,120 @@
+import json
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+
+import pytest
+from conftest import service
+from mock_api import refusal, streamed
+from talk import assistant, contents, small_talk, system, user
+from tiny_model import WINDOW, write_gguf
+
+from bethink import Endpoint, ModelError
+from bethink.chat import Chat
+from bethink.demo import story
+from bethink.text.tokens import count_tokens
+
+
+@pytest.fixture(scope="module")
+def llama(tmp_path_factory):
+    program = service("BETHINK_TEST_LLAMA", "llama.cpp's llama-server")
+    model = tmp_path_factory.mktemp("llama") / "tiny.gguf"
+    write_gguf(model)
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    options = f"-c {WINDOW} -np 1 --host 127.0.0.1 --port {port} --logit-bias 262+100".split()
+    with subprocess.Popen(
+        [program, "-m", model, *options], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    ) as server:
+        try:
+            for _ in range(600):
+                try:
+                    urllib.request.urlopen(f"http://127.0.0.1:{port}/health").close()
+                    break
+                except OSError:
+                    assert server.poll() is None
+                    time.sleep(0.1)
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            server.kill()
+
+
+def post(url, body):
+    with urllib.request.urlopen(url, json.dumps(body).encode()) as reply:
+        return json.load(reply)
+
+
+def chat_command(file, url, lines, *options):
+    command = [sys.executable, "-m", "bethink", "chat", "--db", file, "--base-url", url, "--model", "tiny"]
+    command += ["--embedder", "none", *options]
+    return subprocess.run(command, input="\n".join(lines), capture_output=True, encoding="utf-8", timeout=200)
+
+
+@pytest.mark.parametrize("language", ["zh", "en"])
+@pytest.mark.parametrize("named", [True, False])
+def test_llama_cpp_never_counts_more_than_we_do(opened, file, llama, chat_model, language, named):
+    scope = opened(file, tokenizer=chat_model if named else None, settings={"recent_tokens": 99_999}).user("u")
+    script, counts = story(language), []
+    for turn in script["turns"]:
+        context = scope.context([system(script["system"]), user(turn["user"])], window=WINDOW, reserve=1000)
+        prompt = post(f"{llama}/apply-template", {"messages": context.messages})["prompt"]
+        counts.append(len(post(f"{llama}/tokenize", {"content": prompt, "add_special": True})["tokens"]))
+        assert counts[-1] <= context.tokens <= WINDOW - 1000
+        scope.add([user(turn["user"]), assistant(turn["assistant"])])
+    assert max(counts) > 4500
+
+
+def test_chat_talks_to_llama_cpp_and_remembers_across_restarts(file, llama, chat_model):
+    options = ["--json", "--max-tokens", "4", "--tokenizer", chat_model]
+    runs = [chat_command(file, f"{llama}/v1", lines, *options) for lines in (["I keep bees", "我养蜂"], ["And?"])]
+    turns = [json.loads(line) for run in runs for line in run.stdout.splitlines()]
+    assert [(run.returncode, run.stderr) for run in runs] == [(0, "")] * 2
+    assert all(turn["reply"] and 0 <= turn["tokens"] - turn["prompt_tokens"] <= 1 for turn in turns)
+    assert turns[0]["prompt_tokens"] < turns[1]["prompt_tokens"] < turns[2]["prompt_tokens"]
+
+
+def test_a_real_overflow_is_refitted(opened, file, llama):
+    memory = opened(file, settings={"recent_tokens": 99_999})
+    memory.user("u").add(small_talk(60, words=100))
+    chat = Chat(
+        memory, memory.user("u"), Endpoint("tiny", f"{llama}/v1", timeout=200), window=32_000, options={"max_tokens": 2}
+    )
+    assert "".join(chat.say("Go on"))
+    assert chat.refits == 1
+    assert chat.prompt_tokens <= WINDOW - 1000
+
+
+@pytest.mark.parametrize("details", [True, False])
+def test_a_server_that_counts_far_higher_is_learnt_from(opened, file, api, details):
+    def answer(request):
+        size = 4 * sum(count_tokens(message["content"]) for message in request["messages"])
+        if size <= 8192:
+            return streamed("fine", prompt_tokens=size if details else None)
+        return refusal(400, "exceeds the context length", **{"n_prompt_tokens": size, "n_ctx": 8192} if details else {})
+
+    api.answer = answer
+    memory = opened(file, settings={"recent_tokens": 99_999})
+    memory.user("u").add(small_talk(40, words=60))
+    chat = Chat(memory, memory.user("u"), Endpoint("m", api.url))
+    assert ("".join(chat.say("one")), chat.refits > 0) == ("fine", True)
+    assert ("".join(chat.say("two")), chat.refits) == ("fine", 0)
+    assert contents(memory.user("u"), last=4) == ["one", "fine", "two", "fine"]
+    assert not {"max_tokens", "temperature"} & api.requests[-1].keys()
+
+
+def test_a_cut_stream_is_an_error_and_only_the_question_is_kept(opened, file, api):
+    api.answer = lambda request: streamed("half a", finish=None)
+    memory = opened(file)
+    with pytest.raises(ModelError, match="cut off"):
+        list(Chat(memory, memory.user("u"), Endpoint("m", api.url)).say("hello"))
+    assert contents(memory.user("u")) == ["hello"]
+
+
+def test_chat_streams_text_and_fails_with_the_servers_reason(file, api):
+    api.answer = lambda request: streamed("你", "好\x1b[2J")
+    assert chat_command(file, api.url, ["hi", "", "/exit", "never"]).stdout == "你好[2J\n"
+    api.answer = lambda request: refusal(401, "bad key")
+    failed = chat_command(file, api.url, ["hi"])
+    assert (failed.returncode, "bad key" in failed.stderr) == (4, True)
