@@ -13,7 +13,7 @@ from bethink.evaluate.sets import Conversation, Question
 from bethink.recall.finding import Budget, Fetch
 from bethink.recall.index import Index
 from bethink.recall.pool import Pool
-from bethink.recall.recaller import Request
+from bethink.recall.searching import Request, Search
 from bethink.recall.signals import Signals, first_signals
 from bethink.records.names import Owner, Place
 from bethink.records.times import moment, zone_named
@@ -64,8 +64,9 @@ def examples(memory: Memory, sets: dict[str, list[Conversation]], folds: int) ->
 
     def example(base: Example, index: Index, kind: str, question: Question) -> Example:
         request = Request(place, question.text, moment(question.at, UTC, "at"), Budget(2000, count_tokens))
-        search = services.recaller.prepare(index, request, [])
-        return replace(base, kind=kind, question=question, pool=search.gather())
+        search = Search(services.database, services.embedder, index, request)
+        search.match()
+        return replace(base, kind=kind, question=question, pool=search.pool())
 
     for name, conversations in sets.items():
         for number, conversation in enumerate(conversations):

@@ -1,9 +1,10 @@
 """Measures coverage against budget for bethink, its peers and plain rank fusion, and draws the chart."""
 
+import json
 from pathlib import Path
 
 import matplotlib.pyplot as plt
-from corpus import PUBLIC, arguments, read_sets, stocked, trial
+from corpus import CACHE, PUBLIC, arguments, read_sets, stocked, trial
 from systems import ENGLISH, MULTILINGUAL, PEERS
 
 from bethink import Memory
@@ -28,7 +29,12 @@ def packed(ranked: list[dict], budget: int) -> str:
 
 
 def others(system: str, name: str, conversations: list[Conversation], peers: str | None) -> list[runs.Answer]:
-    rankings = trial(system, "rank", MULTILINGUAL if name.endswith("zh") else ENGLISH, conversations, peers)
+    # The peers take most of an hour to index the sets, and rank the same way each time.
+    kept = CACHE / f"{system} {name} {len(conversations)}.json"
+    if system not in PEERS or not kept.exists():
+        model = MULTILINGUAL if name.endswith("zh") else ENGLISH
+        kept.write_text(json.dumps(trial(system, "rank", model, conversations, peers)))
+    rankings = json.loads(kept.read_bytes())
     run = []
     for conversation, ranking in zip(conversations, rankings, strict=True):
         lines = {m["id"]: (m["at"], f"{m.get('name', m['role'])}: {m['content']}") for m in conversation.messages}

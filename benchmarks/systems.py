@@ -3,6 +3,7 @@
 import os
 import tempfile
 from collections import defaultdict
+from itertools import pairwise
 from pathlib import Path
 
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -104,7 +105,7 @@ class MemPalace(Peer):
     def load(self, messages: list[dict]) -> None:
         for batch in (messages[at : at + 256] for at in range(0, len(messages), 256)):
             places = [{"wing": "u", "room": "chat", "source_file": message["id"]} for message in batch]
-            self.collection.add([m["id"] for m in batch], documents=list(map(spoken, batch)), metadatas=places)
+            self.collection.add(ids=[m["id"] for m in batch], documents=list(map(spoken, batch)), metadatas=places)
 
     def search(self, query: str, most: int) -> list[str]:
         from mempalace import searcher
@@ -146,9 +147,7 @@ class Fusion(Peer):
         from bethink.text import terms
 
         codes = terms.stream(terms.folded(text))
-        pairs = [
-            f"{a} {b}" for a, b in zip(codes, codes[1:], strict=False) if 0 < a < terms.WORD and 0 < b < terms.WORD
-        ]
+        pairs = [f"{a} {b}" for a, b in pairwise(codes) if 0 < a < terms.WORD and 0 < b < terms.WORD]
         return [*map(str, filter(None, codes)), *pairs] or [""]
 
 

@@ -11,7 +11,7 @@ from bethink.errors import BudgetError, InputError
 from bethink.intake.parsing import Messages, parse_messages, parse_tools
 from bethink.intake.writing import Mode, locate
 from bethink.recall.finding import Budget
-from bethink.recall.recaller import Request
+from bethink.recall.searching import Request
 from bethink.recall.verdicts import judge
 from bethink.records.filters import FilterArguments, parse_filters
 from bethink.records.messages import Incoming, Message

@@ -10,7 +10,8 @@ from bethink.context.turns import Entry, Group, grouped, turns_of
 from bethink.errors import BudgetError, InputError
 from bethink.models.counters import Counter
 from bethink.recall.finding import Budget
-from bethink.recall.recaller import Outcome, Request
+from bethink.recall.recaller import Outcome
+from bethink.recall.searching import Request
 from bethink.records.messages import Body
 from bethink.records.results import Context, Dropped, Recalled, Report
 from bethink.settings import Settings

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import sys
 import tempfile
 import threading
 import time
@@ -11,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+import numkong
 import numpy as np
 from filelock import FileLock
 from numpy.typing import NDArray
@@ -34,6 +36,9 @@ class Encoder:
     """
 
     def __init__(self, folder: Path) -> None:
+        # CTranslate2 takes AVX-512 only when told to. On the processors that do not slow down for it, it is faster.
+        if sys.platform == "linux" and numkong.get_capabilities().get("icelake"):
+            os.environ.setdefault("CT2_FORCE_CPU_ISA", "AVX512")
         import ctranslate2
         from tokenizers import Tokenizer, Truncation
 

@@ -1,6 +1,8 @@
 """Containers that grow without being rebuilt."""
 
-from collections.abc import Hashable, Iterable
+import itertools
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -43,14 +45,14 @@ class Codebook(Generic[K]):
     """Numbers each distinct value, in the order first seen."""
 
     def __init__(self) -> None:
-        self.codes: dict[K, int] = {}
+        self._numbering: defaultdict[K, int] = defaultdict(itertools.count().__next__)
+        self.codes: Mapping[K, int] = self._numbering
 
     def __len__(self) -> int:
         return len(self.codes)
 
     def encode(self, values: Iterable[K]) -> Array:
-        codes = self.codes
-        return np.array([codes.setdefault(value, len(codes)) for value in values], np.int32)
+        return np.fromiter(map(self._numbering.__getitem__, values), np.int32)
 
 
 def ranges(starts: Array, counts: Array) -> Array:
@@ -58,6 +60,10 @@ def ranges(starts: Array, counts: Array) -> Array:
     ends = np.cumsum(counts, dtype=np.int64)
     joined: Array = np.arange(ends[-1] if len(ends) else 0) + np.repeat(starts - (ends - counts), counts)
     return joined
+
+
+def relative(scores: Array) -> Array:
+    return scores / max(float(scores.max(initial=0)), 1e-9)
 
 
 def top(scores: Array, count: int) -> Array:

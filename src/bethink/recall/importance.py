@@ -7,10 +7,11 @@ import numpy as np
 
 from bethink.recall.columns import Array
 from bethink.recall.pool import Pool
-from bethink.recall.question import Intent, Kind
 from bethink.recall.signals import share
+from bethink.recall.vocabulary import Kind
 from bethink.records.times import DAY, to_micros
 from bethink.text.cues import Cue
+from bethink.text.intents import Intent
 
 _EXACT_ID = 4.0
 _MOST_FOR_USE, _USES_FOR_HALF = 0.3, 4
@@ -20,8 +21,8 @@ _IDLE_FRESHNESS = 0.2
 
 def exact_ids(pool: Pool) -> Array:
     """Say which candidates hold one of the question's ids whole."""
-    ids = (pool.question.kinds == Kind.ID) & ~pool.question.borrowed
-    return np.asarray(pool.counts[:, ids[pool.found.terms]].any(axis=1))
+    ids = (pool.question.terms.kinds == Kind.ID) & ~pool.question.terms.borrowed
+    return np.asarray(pool.counts[:, ids[pool.words.terms]].any(axis=1))
 
 
 def adjustments(pool: Pool, odds: Array, boost: float) -> dict[str, Array]:
@@ -47,7 +48,7 @@ def _succession(pool: Pool, odds: Array, bonus: float) -> Array:
     )
     if pool.question.speakers:
         later &= pool.index.messages.speaker[pool.seqs] == pool.index.messages.speaker[seq]
-    weights = pool.found.weights * (pool.counts[leader] > 0)
+    weights = pool.words.weights * (pool.counts[leader] > 0)
     shared = share(pool.held, weights)
     if pool.vectors is None:
         alike = pool.found.hop[pool.rows] + 0.3 * shared

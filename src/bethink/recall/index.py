@@ -4,6 +4,7 @@ import json
 import threading
 from collections import defaultdict
 from collections.abc import Sequence
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -65,7 +66,7 @@ class Index:
 
     def apply_messages(self, changed: Sequence[Sequence[Any]]) -> None:
         """Take rows of `store.messages.changed`. Taking one twice does no harm."""
-        ordered = sorted(changed, key=lambda row: row[0])
+        ordered = sorted(changed, key=itemgetter(0))
         known = len(self.messages)
         if new := [row for row in ordered if row[0] >= known]:
             self._append(new)
@@ -74,14 +75,13 @@ class Index:
 
     def apply_vectors(self, changed: Sequence[Sequence[Any]]) -> None:
         if changed:
-            seqs, parts, blobs = zip(*changed, strict=True)
+            seqs, parts, blobs = _columns(changed)
             rows = self.messages.first_row[np.array(seqs)] + np.array(parts)
             self.put_vectors(rows, np.frombuffer(b"".join(blobs), np.int8).reshape(len(rows), -1))
 
     def put_vectors(self, rows: Array, vectors: Array) -> None:
         if not self.vectors:
-            self.vectors = Vectors(vectors.shape[1])
-            self.vectors.rows.extend(len(self.rows))
+            self.vectors = Vectors(vectors.shape[1], len(self.rows))
         self.vectors.put(rows, vectors)
 
     def apply_uses(self, changed: Sequence[Sequence[int]]) -> None:
@@ -133,7 +133,7 @@ class Index:
         return self._metas_with.get(pair, [])
 
     def _append(self, new: Sequence[Sequence[Any]]) -> None:
-        seqs, _, namespaces, sessions, roles, names, ats, metas, packed, streams = zip(*new, strict=True)
+        seqs, _, namespaces, sessions, roles, names, ats, metas, packed, streams = _columns(new)
         passages = np.frombuffer(b"".join(packed), PASSAGE)
         parts = np.fromiter(map(len, packed), np.int64, len(new)) // PASSAGE.itemsize
         lengths = np.fromiter(map(len, streams), np.int64, len(new)) // 4
@@ -141,7 +141,7 @@ class Index:
         self.messages.extend(
             len(new),
             live=True,
-            role=[_ROLE_CODES[role] for role in roles],
+            role=np.fromiter(map(_ROLE_CODES.__getitem__, roles), np.int8),
             speaker=self.speakers.encode(zip(roles, names, strict=True)),
             session=self.session_names.encode(zip(namespaces, sessions, strict=True)),
             namespace=self._namespaces.encode(namespaces),
@@ -183,3 +183,8 @@ class Index:
         if self.sessions.last[m.session[seq]] == seq:
             self.sessions.last[m.session[seq]] = before
         m.live[seq], m.before[seq], m.after[seq] = False, NONE, NONE
+
+
+def _columns(rows: Sequence[Sequence[Any]]) -> list[list[Any]]:
+    """Faster than `zip(*rows)`, which makes an iterator for each row."""
+    return [list(map(itemgetter(at), rows)) for at in range(len(rows[0]))]

@@ -5,8 +5,9 @@ import numpy as np
 from bethink.recall.candidates import Scan
 from bethink.recall.columns import Array
 from bethink.recall.index import NONE, Index
-from bethink.recall.question import Intent, Question
+from bethink.recall.question import Question
 from bethink.text.cues import Cue
+from bethink.text.intents import Intent
 
 BEFORE, OWN, AFTER = 1, 2, 3
 
@@ -14,6 +15,7 @@ BEFORE, OWN, AFTER = 1, 2, 3
 class Pool:
     def __init__(self, index: Index, question: Question, found: Scan, rows: Array) -> None:
         self.index, self.question, self.found, self.rows = index, question, found, rows
+        self.words = words = found.words
         m = index.messages
         self.seqs = index.rows.seq[rows]
         self.at = m.at[self.seqs]
@@ -28,7 +30,7 @@ class Pool:
         """Each candidate's message, at OWN, between the two before it and the two after."""
         self.present = self.turns != NONE
         self.vectors = index.vectors.centred(rows) if index.vectors and found.direction is not None else None
-        self.counts = self._counts(found.matches.row, rows, len(index.rows))
+        self.counts = self._counts(words.matches.row, rows, len(index.rows))
         """How often each of the question's terms stands in each candidate."""
         self.held = np.minimum(self.counts, 1)
         self._cues = index.rows.cues[rows]
@@ -36,6 +38,9 @@ class Pool:
     def cue(self, cue: Cue) -> Array:
         marked: Array = (self._cues & int(cue)) != 0
         return marked
+
+    def lacking_vectors(self) -> Array:
+        return self.index.vectors.rows.scale[self.rows] == 0 if self.index.vectors else np.ones(len(self.rows), bool)
 
     def wants(self, intent: Intent) -> bool:
         return bool(self.question.intent & intent)
@@ -48,12 +53,12 @@ class Pool:
     def turn_counts(self) -> Array:
         """Like `counts`, for each of `turns`."""
         turns, where = np.unique(self.turns, return_inverse=True)
-        seqs = self.index.rows.seq[self.found.matches.row]
+        seqs = self.index.rows.seq[self.words.matches.row]
         return self._counts(seqs, turns, len(self.index.messages) + 1)[where.reshape(self.turns.shape)]
 
     def _counts(self, owners: Array, chosen: Array, total: int) -> Array:
         """Add up the matches that fall in each of some rows or messages."""
-        matches, terms = self.found.matches, len(self.found.terms)
+        matches, terms = self.words.matches, len(self.words.terms)
         position = np.full(total, NONE, np.int32)
         position[chosen] = np.arange(len(chosen))
         places = position[owners]

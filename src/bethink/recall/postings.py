@@ -1,5 +1,6 @@
 """The inverted index: sorted segments that are built from the term stream, and merged as they pile up."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -60,8 +61,12 @@ class Postings:
             if end - self._segments[-1].first > _SEGMENT_ROWS:
                 break
             first = self._segments.pop().first
-        for start in range(first, end, _SEGMENT_ROWS):
-            self._segments.append(self._build(start, min(start + _SEGMENT_ROWS, end)))
+        spans = [(start, min(start + _SEGMENT_ROWS, end)) for start in range(first, end, _SEGMENT_ROWS)]
+        with ThreadPoolExecutor(2) as threads:
+            for segment in (threads.map if len(spans) > 1 else map)(self._build, spans):
+                first_uses = segment.rows[segment.offsets[self._unseen(segment.terms)]]
+                self.rows.novelty[segment.first :][: segment.size] = np.bincount(first_uses, minlength=segment.size)
+                self._segments.append(segment)
 
     def words_of(self, rows: Array, weights: Array) -> tuple[Array, Array]:
         """Return the words and character pairs of some passages, each with the weights of those holding it."""
@@ -105,7 +110,8 @@ class Postings:
         gains = weights[matches.term] * saturated(matches.counts, lengths)
         return np.bincount(matches.row, gains, len(self.rows)).astype(np.float32)
 
-    def _build(self, first: int, end: int) -> _Segment:
+    def _build(self, span: tuple[int, int]) -> _Segment:
+        first, end = span
         lengths = self.rows.length[first:end]
         start = self.rows.offset[first]
         codes = self._stream.code[start : start + lengths.sum(dtype=np.int64)]
@@ -123,7 +129,6 @@ class Postings:
         keys = flat[distinct].view("<u4").reshape(-1, 2)
         offsets = _run_starts(keys[:, 1])
         terms = keys[offsets, 1]
-        self.rows.novelty[first:end] = np.bincount(keys[offsets[self._unseen(terms)], 0], minlength=end - first)
         offsets = np.append(offsets, len(keys)).astype(np.int32)
         return _Segment(first, end - first, terms, offsets, keys[:, 0].astype(np.uint16), counts)
 

@@ -5,15 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bethink.recall import candidates, importance, relatedness
+from bethink.recall import importance, relatedness
 from bethink.recall.columns import Array
-from bethink.recall.index import Index
 from bethink.recall.pool import Pool
-from bethink.recall.question import Intent, Question
 from bethink.recall.signals import first_signals, second_signals
 from bethink.recall.weights import Fit, fitted
+from bethink.text.intents import Intent
 
-CANDIDATES = 180
 _RERANK_WEIGHT = 0.9
 _LEAST_FOR_NEIGHBOUR = 3e-4
 
@@ -56,32 +54,12 @@ class _Pass(NamedTuple):
     relatedness: float
 
 
-@dataclass(frozen=True, slots=True)
-class Search:
-    index: Index
-    question: Question
-    vector: Array | None
-    allowed: Array
-    count: int
-    pending: int
-
-    def gather(self) -> Pool | None:
-        index = self.index
-        if not len(index.rows):
-            return None
-        # Another thread may have caught the index up. What it added came after this search began.
-        allowed = np.append(self.allowed, np.zeros(len(index.messages) - len(self.allowed), bool))
-        found = candidates.scan(index, self.question, self.vector, allowed & index.messages.live)
-        rows = candidates.choose(index, self.question, found, self.count)
-        return Pool(index, self.question, found, rows) if len(rows) else None
-
-
 def rank(pool: Pool, recency_boost: float, fits: dict[str, Fit] | None = None) -> Ranking:
     fits = fits or fitted()
     signals = first_signals(pool)
     fit = fits["keywords" if pool.vectors is None else "hybrid"]
     odds, groups, related = _apply(pool, signals, fit)
-    if pool.vectors is not None and (lacking := ~pool.vectors.any(axis=1)).any():
+    if pool.vectors is not None and (lacking := pool.lacking_vectors()).any():
         # A passage is not held back for a vector that is still to come.
         plain = _apply(pool, signals, fits["keywords"])
         odds = np.where(lacking, np.log(softmax(plain.odds)), np.log(softmax(odds)))

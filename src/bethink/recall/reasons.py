@@ -1,6 +1,7 @@
 """Says why each candidate ranks where it does."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -29,16 +30,19 @@ def reasons(ranking: Ranking, positions: Sequence[int]) -> list[tuple[str, dict[
     names = list(ranking.groups)
     added = np.array(list(ranking.groups.values()), np.float64)
     beyond = (added[:, positions] - added.mean(axis=1, keepdims=True)).round(2).T
-    by_weight = np.argsort(-pool.found.weights)
-    spelt = [pool.question.spellings.get(code) for code in pool.question.codes[pool.found.terms[by_weight]].tolist()]
-    held = (pool.counts[positions][:, by_weight] > 0).tolist()
+    by_weight = np.argsort(-pool.words.weights)
+    spelt = [
+        pool.question.terms.spellings.get(code)
+        for code in pool.question.terms.codes[pool.words.terms[by_weight]].tolist()
+    ]
+    held = pool.counts[positions][:, by_weight].tolist()
     explained = []
     for values, order, has in zip(beyond.tolist(), np.argsort(-beyond)[:, :3].tolist(), held, strict=True):
         phrases = [_WORDING[names[i]] for i in order if values[i] >= _NOTABLE and names[i] != "keywords"]
-        if words := _longest([word for word, there in zip(spelt, has, strict=True) if there and word][:8]):
+        if words := _longest(list(filter(None, compress(spelt, has)))[:8]):
             phrases.insert(0, f"matches {', '.join(words)}")
         fallback = _WORDING["conversation" if pool.vectors is None else "meaning"]
-        signals = {name: value for name, value in zip(names, values, strict=True) if value}
+        signals = dict(compress(zip(names, values, strict=True), values))
         explained.append(("; ".join(phrases) or f"faintly {fallback}", signals))
     return explained
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from bethink.recall.columns import Array
 from bethink.recall.pool import Pool
-from bethink.recall.question import Intent
 from bethink.recall.signals import Signals
+from bethink.text.intents import Intent
 
 WORDING = ("names a speaker", "names a date", "about the user", "about the assistant", "about the past", "asks when")
 """The clues that lie in how a question is put, and not in what is stored."""
@@ -15,10 +15,10 @@ _FULL_TERM = 0.35
 
 
 def clues(pool: Pool, signals: Signals, belief: Array) -> dict[str, float]:
-    found, rows = pool.found, len(pool.index.rows)
+    words, rows = pool.words, len(pool.index.rows)
     leaders = np.argsort(-belief)[:_LEADERS]
-    weights = pool.question.weights[found.terms]
-    matched = pool.held[leaders] * found.rarity / np.log1p(rows + 0.5)
+    weights = pool.question.terms.weights[words.terms]
+    matched = pool.held[leaders] * words.rarity / np.log1p(rows + 0.5)
     evidence = np.log1p((matched * weights).sum(axis=1).max())
     # The larger the store, the better its best match is by chance.
     small = 1 / np.log(rows + 2)
@@ -29,7 +29,7 @@ def clues(pool: Pool, signals: Signals, belief: Array) -> dict[str, float]:
         "keyword evidence, small store": evidence * small,
         "rarest match": (matched * (weights >= _FULL_TERM)).max(initial=0),
         "names a speaker": bool(pool.question.speakers),
-        "names a date": bool(pool.question.periods) and found.said_then.max() + found.about_then.max() > 0.5,
+        "names a date": bool(pool.question.periods) and words.said_then.max() + words.about_then.max() > 0.5,
         "about the user": pool.wants(Intent.SELF),
         "about the assistant": pool.wants(Intent.ASSISTANT),
         "about the past": pool.wants(Intent.PAST),

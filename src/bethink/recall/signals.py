@@ -5,14 +5,13 @@ None says that a role or a place in the session is better in itself. Recall sets
 
 import numpy as np
 
-from bethink.recall.candidates import relative
-from bethink.recall.columns import Array
+from bethink.recall.columns import Array, relative
 from bethink.recall.index import ASSISTANT, USER
 from bethink.recall.pool import AFTER, BEFORE, OWN, Pool
 from bethink.recall.postings import saturated
-from bethink.recall.question import Intent
 from bethink.records.times import DAY
 from bethink.text.cues import Cue
+from bethink.text.intents import Intent
 
 Signals = dict[str, Array]
 _LEADERS = 10
@@ -34,7 +33,7 @@ def second_signals(pool: Pool, belief: Array) -> Signals:
     same_day = np.abs(pool.at[:, None] - pool.at[leaders]) < DAY // 2
     elsewhere = pool.session[:, None] != pool.session[leaders]
     in_session = belief / pool.session_best(belief)
-    weights, told = pool.found.weights, np.einsum("i,it->t", belief, pool.held)
+    weights, told = pool.words.weights, np.einsum("i,it->t", belief, pool.held)
     gains = _gains(pool)
     signals = {
         "conversation follows leader": around[BEFORE],
@@ -69,16 +68,16 @@ def _gains(pool: Pool, stretch: float = 1) -> Array:
 
 
 def _keywords(pool: Pool) -> Signals:
-    found = pool.found
-    known = found.matches.frequency > 0
+    words = pool.words
+    known = words.matches.frequency > 0
     return {
-        "keywords bm25": found.lexical[pool.rows],
-        "keywords rare": relative(_sum(_gains(pool), found.weights * found.rarity)),
-        "keywords dense": relative(_sum(_gains(pool, stretch=2), found.weights)),
-        "keywords share": share(pool.held, found.weights),
-        "keywords share of those known": share(pool.held, found.weights * known),
-        "keywords share by count": share(pool.held, pool.question.weights[found.terms] * known),
-        "entities shared with best matches": relative(found.hop[pool.rows]),
+        "keywords bm25": words.lexical[pool.rows],
+        "keywords rare": relative(_sum(_gains(pool), words.weights * words.rarity)),
+        "keywords dense": relative(_sum(_gains(pool, stretch=2), words.weights)),
+        "keywords share": share(pool.held, words.weights),
+        "keywords share of those known": share(pool.held, words.weights * known),
+        "keywords share by count": share(pool.held, pool.question.terms.weights[words.terms] * known),
+        "entities shared with best matches": relative(pool.found.hop[pool.rows]),
     }
 
 
@@ -89,7 +88,7 @@ def _meaning(pool: Pool, answers: Array) -> Signals:
     return {
         "meaning cosine": _sum(pool.vectors, pool.found.direction),
         "meaning far above the rest": np.clip(semantic, 0, 1.2) ** 2,
-        "meaning where keywords fail": semantic * (1 - float(share(pool.held, pool.found.weights).max())),
+        "meaning where keywords fail": semantic * (1 - float(share(pool.held, pool.words.weights).max())),
         "conversation meaning of session": pool.session_best(semantic),
         "conversation meaning of what it answers": before * answers,
         "conversation meaning of what it replies to": before * _replies(pool),
@@ -120,20 +119,20 @@ def _replies(pool: Pool) -> Array:
 
 
 def _conversation(pool: Pool, answers: Array) -> Signals:
-    index, found = pool.index, pool.found
+    index, words = pool.index, pool.words
     counts = pool.turn_counts()
     usual = index.postings.mean_length * len(index.rows) / len(index.messages)
     lengths = index.messages.length[pool.turns] * pool.present / np.float32(usual)
     window = np.einsum("w,wit->it", _WINDOW, counts)
     window_length = np.einsum("w,wi->i", _WINDOW / _WINDOW.sum(), lengths)
     return {
-        "keywords of whole message": relative(_sum(saturated(counts[OWN], lengths[OWN, :, None]), found.weights)),
-        "conversation window": relative(_sum(saturated(window, window_length[:, None]), found.weights)),
-        "conversation window share": share(np.sign(window), found.weights * (found.matches.frequency > 0)),
+        "keywords of whole message": relative(_sum(saturated(counts[OWN], lengths[OWN, :, None]), words.weights)),
+        "conversation window": relative(_sum(saturated(window, window_length[:, None]), words.weights)),
+        "conversation window share": share(np.sign(window), words.weights * (words.matches.frequency > 0)),
         "conversation answers": answers,
-        "conversation answers a match": found.lexical[_rows_before(pool)] * answers,
-        "conversation replies to a match": found.lexical[_rows_before(pool)] * _replies(pool),
-        "conversation best of session": pool.session_best(found.lexical[pool.rows]),
+        "conversation answers a match": words.lexical[_rows_before(pool)] * answers,
+        "conversation replies to a match": words.lexical[_rows_before(pool)] * _replies(pool),
+        "conversation best of session": pool.session_best(words.lexical[pool.rows]),
     }
 
 
@@ -150,7 +149,7 @@ def _speaker(pool: Pool) -> Signals:
 def _fit(pool: Pool) -> Signals:
     """Whether a passage is of the date and the form that the question calls for."""
     index, rows = pool.index, pool.rows
-    said, about = pool.found.said_then[rows], pool.found.about_then[rows]
+    said, about = pool.words.said_then[rows], pool.words.about_then[rows]
     days = min(((period.last - period.first).days + 1 for period in pool.question.periods), default=1)
     dated = index.rows.days[rows] > 0
     # New terms grow scarcer as a history grows, so early passages are discounted.

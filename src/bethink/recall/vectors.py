@@ -10,10 +10,11 @@ _PRIOR_ROWS = 20
 
 
 class Vectors:
-    def __init__(self, dimensions: int) -> None:
+    def __init__(self, dimensions: int, rows: int) -> None:
         self.dimensions = dimensions
         self.rows = Columns(vector=np.dtype((np.int8, dimensions)), scale=np.float32)
         """The scale brings a vector to unit length, and is 0 where there is none yet."""
+        self.rows.extend(rows)
         self.count = 0
         self._sum = np.zeros(dimensions, np.float64)
 
@@ -33,22 +34,30 @@ class Vectors:
         return (self._sum / (self.count + _PRIOR_ROWS)).astype(np.float32)
 
     def direction(self, unit: Array) -> Array:
-        return _unit(unit - self.mean)
+        centred: Array = unit - self.mean
+        centred /= _lengths(centred)
+        return centred
 
     def scan(self, direction: Array) -> Array:
         """Project every centred vector on a direction, in int8 and without BLAS's threads."""
         factor = 127 / max(float(np.abs(direction).max()), 1e-9)
-        dots = numkong.dot(self.rows.vector, np.rint(direction * factor).astype(np.int8))
-        projected = np.asarray(dots, np.float32).ravel() * self.rows.scale / np.float32(factor)
-        return np.where(self.rows.scale > 0, projected - direction @ self.mean, np.float32(0))
+        rounded = np.rint(direction * factor).astype(np.int8)
+        dots = np.asarray(numkong.dot(self.rows.vector, rounded), np.float32).ravel()
+        # Another thread may be adding rows, so the two columns can differ in length.
+        scale = self.rows.scale[: len(dots)]
+        projected: Array = (dots[: len(scale)] * scale / np.float32(factor) - direction @ self.mean) * (scale > 0)
+        return projected
 
     def centred(self, rows: Array) -> Array:
         """Return unit vectors, with zeros for rows that have none."""
         scale = self.rows.scale[rows, None]
-        return _unit(self.rows.vector[rows] * scale - self.mean) * (scale > 0)
+        vectors = self.rows.vector.take(rows, axis=0).astype(np.float32)
+        vectors *= scale
+        vectors -= self.mean
+        vectors *= (scale > 0) / _lengths(vectors)
+        return vectors
 
 
-def _unit(vectors: Array) -> Array:
-    lengths = np.sqrt(np.einsum("...i,...i", vectors, vectors))
-    scaled: Array = vectors / np.maximum(lengths, np.float32(1e-9))[..., None]
-    return scaled
+def _lengths(vectors: Array) -> Array:
+    lengths: Array = np.maximum(np.sqrt(np.einsum("...i,...i", vectors, vectors)), np.float32(1e-9))[..., None]
+    return lengths

@@ -3,7 +3,8 @@
 import numpy as np
 
 from bethink.recall.index import Index
-from bethink.recall.recaller import Outcome, Request
+from bethink.recall.recaller import Outcome
+from bethink.recall.searching import Request
 from bethink.records.messages import Message
 from bethink.records.results import Verdict
 

@@ -1,24 +1,21 @@
 """Queries on messages."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import tzinfo
-from typing import Any, TypeVar
+from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, func, insert, or_, select, update
+from sqlalchemy import Connection, bindparam, func, insert, or_, select, update
 
 from bethink.records.messages import INSTRUCTION_ROLES, Body, Message, Trace
 from bethink.records.names import record_id
 from bethink.records.times import from_micros
-from bethink.store.prepared import Prepared, Rows
+from bethink.store.prepared import Prepared, PreparedIn, Rows
 from bethink.store.schema import instructing, messages
 
-T = TypeVar("T")
-_FEW = 4
 _c = messages.c
 _OWNED = _c.owner == bindparam("user")
 _IN_SESSION = (_OWNED, _c.session == bindparam("of"), _c.namespace == bindparam("under"), ~_c.retracted)
-_CHOSEN = _c.seq.in_(bindparam("seqs", expanding=True))
 _TRACE = [_c[field] for field in Trace._fields]
 _WHOLE = [_c.seq, _c.key, _c.session, _c.namespace, _c.at, _c.body, _c.meta, _c.retracted]
 
@@ -26,19 +23,13 @@ _INSERT = Prepared(insert(messages))
 _SPOKEN = [_c.role != role for role in INSTRUCTION_ROLES]
 _DIALOGUE = Prepared(select(*_TRACE).where(*_IN_SESSION, *_SPOKEN).order_by(_c.seq.desc()).limit(bindparam("most")))
 _INSTRUCTIONS = Prepared(select(*_TRACE).where(*_IN_SESSION, instructing, _c.digest == bindparam("digest")))
-_KEYED = Prepared(select(*_TRACE).where(_OWNED, _c.key == bindparam("key")))
-_BY_KEY = select(*_TRACE).where(_OWNED, _c.key.in_(bindparam("keys", expanding=True)))
-_FETCH = select(*_WHOLE).where(_OWNED, _CHOSEN)
-_SOURCES = select(_c.seq, _c.body, _c.passages).where(_OWNED, _CHOSEN)
-_BODIES = select(_c.body, _c.digest, _c.seq).where(_OWNED, _CHOSEN).order_by(_c.seq)
-_RETRACT = update(messages).where(_OWNED, _CHOSEN).values(retracted=True, version=bindparam("stamp"))
+_BY_KEY = PreparedIn(select(*_TRACE).where(_OWNED).where, _c.key)
+_FETCH = PreparedIn(select(*_WHOLE).where(_OWNED).where, _c.seq)
+_SOURCES = PreparedIn(select(_c.seq, _c.body, _c.passages).where(_OWNED).where, _c.seq)
+_BODIES = PreparedIn(select(_c.seq, _c.digest, _c.body).where(_OWNED).where, _c.seq)
+_RETRACT = PreparedIn(update(messages).values(retracted=True, version=bindparam("stamp")).where(_OWNED).where, _c.seq)
 _INDEXED = [_c.seq, _c.retracted, _c.namespace, _c.session, _c.role, _c.name, _c.at, _c.meta, _c.passages, _c.terms]
 _CHANGED = Prepared(select(*_INDEXED).where(_OWNED, _c.version > bindparam("since")))
-
-
-def chunks(items: Sequence[T], size: int = 5000) -> Iterator[Sequence[T]]:
-    """Databases limit the parameters of one statement."""
-    return (items[start : start + size] for start in range(0, len(items), size))
 
 
 def append(connection: Connection, rows: list[dict[str, Any]]) -> None:
@@ -58,26 +49,21 @@ def instruction(connection: Connection, user: int, namespace: str, session: str,
 
 
 def by_key(connection: Connection, user: int, keys: Sequence[str]) -> dict[str, Trace]:
-    if len(keys) < _FEW:
-        return {key: Trace(*row) for key in keys for row in _KEYED.run(connection, user=user, key=key)}
-    found = (connection.execute(_BY_KEY, {"user": user, "keys": some}) for some in chunks(keys))
-    return {row.key: Trace(*row) for rows in found for row in rows}
+    return {trace.key: trace for trace in map(Trace._make, _BY_KEY.run(connection, keys, user=user)) if trace.key}
 
 
 def fetch(connection: Connection, user: int, seqs: Iterable[int], zone: tzinfo) -> dict[int, Message]:
-    found = (connection.execute(_FETCH, {"user": user, "seqs": some}).all() for some in chunks(list(seqs)))
-    return {row[0]: _message(user, row, zone) for rows in found for row in rows}
+    return {row[0]: _message(user, row, zone) for row in _FETCH.run(connection, list(seqs), user=user)}
 
 
 def bodies(connection: Connection, user: int, seqs: Sequence[int]) -> list[tuple[Body, int, int]]:
     """Return each message with its digest and seq, in order."""
-    found = (connection.execute(_BODIES, {"user": user, "seqs": some}).all() for some in chunks(seqs))
-    return [(json.loads(body), digest, seq) for rows in found for body, digest, seq in rows]
+    return [(json.loads(body), digest, seq) for seq, digest, body in sorted(_BODIES.run(connection, seqs, user=user))]
 
 
-def sources(connection: Connection, user: int, seqs: Sequence[int]) -> Sequence[Row[int, str, bytes]]:
+def sources(connection: Connection, user: int, seqs: Sequence[int]) -> Rows:
     """Return each message's body and passages, for work that derives from them."""
-    return connection.execute(_SOURCES, {"user": user, "seqs": seqs}).all()
+    return sorted(_SOURCES.run(connection, seqs, user=user))
 
 
 def listing(
@@ -95,8 +81,7 @@ def listing(
 
 
 def retract(connection: Connection, user: int, seqs: Sequence[int], version: int) -> None:
-    for some in chunks(seqs):
-        connection.execute(_RETRACT, {"user": user, "seqs": some, "stamp": version})
+    _RETRACT.run(connection, seqs, user=user, stamp=version)
 
 
 def changed(connection: Connection, user: int, since: int) -> Rows:
@@ -104,9 +89,9 @@ def changed(connection: Connection, user: int, since: int) -> Rows:
     return _CHANGED.run(connection, user=user, since=since)
 
 
-def _message(user: int, row: Row[*tuple[Any, ...]], zone: tzinfo) -> Message:
+def _message(user: int, row: tuple[Any, ...], zone: tzinfo) -> Message:
     seq, key, session, namespace, at, body, meta, retracted = row
     identifier = record_id(user, seq)
     metadata = json.loads(meta) if meta else {}
     when = from_micros(at, zone)
-    return Message(identifier, key or identifier, session, namespace, when, json.loads(body), metadata, retracted)
+    return Message(identifier, key or identifier, session, namespace, when, json.loads(body), metadata, bool(retracted))

@@ -3,16 +3,17 @@
 SQLAlchemy's execution costs about three times what SQLite spends on such a statement.
 """
 
-from collections.abc import Mapping, Sequence
+import functools
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import ClauseElement, Connection
+from sqlalchemy import ClauseElement, ColumnElement, Connection, bindparam
 
 Rows = Sequence[tuple[Any, ...]]
 
 
 class Prepared:
-    """For statements whose values need no conversion, and that have no `IN` list."""
+    """For statements whose values need no conversion."""
 
     def __init__(self, statement: ClauseElement) -> None:
         self._statement = statement
@@ -32,3 +33,24 @@ class Prepared:
             compiled = self._statement.compile(dialect=connection.dialect)
             self._compiled[name] = (str(compiled), {k: v for k, v in (compiled.params or {}).items() if v is not None})
         return self._compiled[name]
+
+
+class PreparedIn:
+    """A statement over the rows whose `column` is in a list, which is padded to one of a few lengths."""
+
+    _SIZES = (1, 8, 32, 256)
+
+    def __init__(self, statement: Callable[[ColumnElement[bool]], ClauseElement], column: ColumnElement[Any]) -> None:
+        self._names = [f"in_{number}" for number in range(self._SIZES[-1])]
+        self._statement = functools.cache(
+            lambda size: Prepared(statement(column.in_([bindparam(name) for name in self._names[:size]])))
+        )
+
+    def run(self, connection: Connection, items: Sequence[Any], **values: Any) -> Rows:
+        rows: list[tuple[Any, ...]] = []
+        for start in range(0, len(items), self._SIZES[-1]):
+            some = items[start : start + self._SIZES[-1]]
+            size = next(size for size in self._SIZES if size >= len(some))
+            padded = dict(zip(self._names, [*some, *[some[-1]] * (size - len(some))], strict=False))
+            rows += self._statement(size).run(connection, **padded, **values)
+        return rows

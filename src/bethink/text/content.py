@@ -37,7 +37,9 @@ def searchable(body: Body) -> str:
 
 
 def without_base64(text: str) -> str:
-    return _BASE64.sub("[data]", text)
+    # The pattern is slow to rule out, and nearly all text has no run long enough.
+    suspect = ";base64," in text or (len(text) >= 200 and max(map(len, text.split()), default=0) >= 200)
+    return _BASE64.sub("[data]", text) if suspect else text
 
 
 def rewritten(body: Body, rewrite: Callable[[str], str]) -> Body:

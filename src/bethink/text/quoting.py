@@ -1,5 +1,6 @@
 """How memory stands in a prompt as data, and how it is known again when the prompt comes back."""
 
+import functools
 import re
 import zlib
 from datetime import date
@@ -19,15 +20,18 @@ _CLIPPED = re.compile(r"\n\[… \d+ characters clipped, ref ([0-9a-f]{15}) …\]
 
 def quoted(text: str) -> str:
     """Make text unable to close the block, start a line of its own, or act as a control token."""
-    inert = _CONTROL.sub(lambda match: "&#91;" if match[0] == "[" else "&lt;", text.replace("\0", ""))
-    return "\n ".join(line for line in inert.splitlines() if line.strip())
+    text = text.replace("\0", "")
+    if "<" in text or "＜" in text or "INST" in text:
+        text = _CONTROL.sub(lambda match: "&#91;" if match[0] == "[" else "&lt;", text)
+    return "\n ".join(filter(str.strip, text.splitlines()))
 
 
 def defused(text: str) -> str:
     """Leave text verbatim, except that it cannot open or close a memory block."""
-    return _OURS.sub("&lt;", text)
+    return _OURS.sub("&lt;", text) if "<" in text or "＜" in text else text
 
 
+@functools.lru_cache(maxsize=256)
 def speaker(role: str, name: str | None) -> str:
     label = quoted(" ".join((name or "").replace(":", " ").split()))
     if not label:

@@ -1,0 +1,116 @@
+"""From a request to its pool of candidates."""
+
+import json
+import threading
+from collections.abc import Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from datetime import datetime
+
+import numpy as np
+
+from bethink.errors import ModelError
+from bethink.models.embedders import Embedder, LocalEmbedder, checked_vectors, quantised
+from bethink.recall import candidates, matching
+from bethink.recall.columns import Array
+from bethink.recall.finding import Budget
+from bethink.recall.index import Index
+from bethink.recall.matching import Literal, Meaning
+from bethink.recall.pool import Pool
+from bethink.recall.question import Question
+from bethink.records.filters import Filters
+from bethink.records.names import Place
+from bethink.store import messages
+from bethink.store.database import Database
+from bethink.text.analysis import texts_of
+from bethink.text.content import searchable
+
+_EMBEDDED_AT_ONCE = 16
+_CANDIDATES, _TOKENS_PER_CANDIDATE, _MOST_CANDIDATES = 180, 25, 4000
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    place: Place
+    query: str
+    now: datetime
+    budget: Budget
+    filters: Filters = field(default_factory=Filters)
+    recent: Sequence[str] = ()
+    rerank: bool = False
+    threshold: float = 0.0
+    order: str = "time"
+    relatedness: float = 0.0
+    """Nothing is recalled for a question less related than this."""
+    shown: Sequence[int] = ()
+    """Messages that the reader has already, and that are therefore not recalled."""
+
+
+class Search:
+    """`match` takes the index's lock only briefly, and never while a model runs. `pool` needs it held."""
+
+    def __init__(self, database: Database, embedder: Embedder | None, index: Index, request: Request) -> None:
+        self._database, self._embedder, self._index, self._request = database, embedder, index, request
+        self.problems: list[str] = []
+        self._meaning: Meaning | None = None
+        self._words: Literal | None = None
+        with index.lock:
+            self.question = Question(request.query, request.now, index.speakers.codes, request.recent)
+            self._allowed = index.allowed(request.place.namespace, request.filters)
+            self._allowed[list(request.shown)] = False
+            self.lacking = index.lacking_vectors(self._allowed) if embedder else np.zeros(0, np.intp)
+
+    def match(self) -> None:
+        if not self._allowed.any() or not len(self._index.rows):
+            return
+        meaning: Future[Meaning | None] = Future()
+        if self._embedder:
+            threading.Thread(target=self._embed, args=(self._embedder, meaning), daemon=True).start()
+        with self._index.lock:
+            self._words = self._by_words()
+        if self._embedder and (error := meaning.exception()):
+            self.problems.append(f"keywords only, because the embedder failed: {error}")
+        elif self._embedder:
+            self._meaning = meaning.result()
+
+    def pool(self) -> Pool | None:
+        index, words = self._index, self._words
+        if not words:
+            return None
+        if (len(words.allowed), len(words.voice)) != (len(index.rows), len(index.messages)):
+            words = self._by_words()
+        found = candidates.scan(index, self.question, words, self._meaning)
+        count = min(max(_CANDIDATES, self._request.budget.tokens // _TOKENS_PER_CANDIDATE), _MOST_CANDIDATES)
+        rows = candidates.choose(index, self.question, found, count)
+        return Pool(index, self.question, found, rows) if len(rows) else None
+
+    def _by_words(self) -> Literal:
+        """Another thread may have caught the index up. What it added came after this search began."""
+        allowed = np.zeros(len(self._index.messages), bool)
+        allowed[: len(self._allowed)] = self._allowed
+        return matching.by_words(self._index, self.question, allowed)
+
+    def _embed(self, embedder: Embedder, result: "Future[Meaning | None]") -> None:
+        index = self._index
+        try:
+            (unit,) = checked_vectors(embedder.embed([self.question.embedded], query=True), 1)
+            if index.vectors and index.vectors.dimensions != len(unit):
+                raise ModelError(f"it gives {len(unit)} dimensions, but {index.vectors.dimensions} are stored")
+            if isinstance(embedder, LocalEmbedder) and 0 < len(self.lacking) <= _EMBEDDED_AT_ONCE:
+                self._embed_now(embedder, self.lacking)
+                self.lacking = self.lacking[:0]
+            result.set_result(matching.by_meaning(index.vectors, unit) if index.vectors else None)
+        except BaseException as error:
+            result.set_exception(error)
+
+    def _embed_now(self, embedder: LocalEmbedder, rows: Array) -> None:
+        """Let the last few messages be found by meaning before their job has run."""
+        index = self._index
+        seqs = np.unique(index.rows.seq[rows])
+        with self._database.connection() as connection:
+            sources = messages.sources(connection, index.user, seqs.tolist())
+        texts = [text for _, body, packed in sources for text in texts_of(searchable(json.loads(body)), packed)]
+        wanted = [texts[at] for at in index.rows_of(seqs).searchsorted(rows)]
+        vectors = quantised(checked_vectors(embedder.embed(wanted, urgent=True), len(rows)))
+        with index.lock:
+            index.put_vectors(rows, vectors)
