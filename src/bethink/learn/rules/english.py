@@ -1,0 +1,246 @@
+"""Reads English: finds each subject, then what is said of it."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from . import english_rules as rules
+from . import english_values as values
+from . import english_words as words
+from .english_clauses import clause_around
+from .grammar import PET_SLOTS, USER, Mark, Placed, Rule, Stance, Value, claims_of, commitment
+from .kin import SLOT_OF
+from .message import Message, compiled
+
+_ADVERB = (
+    r"(?:also|just|still|now|currently|actually|really|recently|finally|already|always|originally|absolutely|totally"
+    r"|definitely|honestly|truly|very|super|quite|pretty|so|severely|highly|mildly|slightly|deathly|extremely|only"
+    r"|strictly|mostly|both|all|officially|personally|generally|usually|particularly|especially|kinda|a bit|even)"
+)
+_LEAD = (
+    r"(?:(?:'| ?)(?:(?P<be>m|am|is|are|re|s|be|been)|(?P<have>ve|have|has)(?: got(?! (?:hired|promoted|laid|fired)))?"
+    r"|(?P<is_not>isn'?t|aren'?t|ain'?t)|(?P<has_not>haven'?t|hasn'?t)|(?P<not>not|never|don'?t|doesn'?t)"
+    r"|(?P<over>no longer|used to)|(?P<hedge>might|may|probably|possibly|seems? to)"
+    rf"|do|does|{_ADVERB})\b){{0,7}} ?"
+)
+_PRONOUN = r"\b(?:i(?=m\b|ve\b|\b)|we\b|my\b|our\b|s?he\b|call(?:s)? me )"
+_THIRD_PERSON = (
+    r"(?: (?:also|just|still|now|recently|really|no longer))? (?:is|has|lives|works|moved|loves|hates|likes|enjoys|takes"
+    r"|studies|teaches|suffers|grew|doesn't|can't|isn't|used to|quit|turned|was (?:born|diagnosed))\b"
+)
+_OPENING = r"(?:^|[.!?\n,:] ?)"
+_NO_SUBJECT = (
+    rf"{_OPENING}(?:(?:ok|so|btw|fyi|also|well|oh|remember(?: that)?) )?(?:(?P<as>as (?=an? ))"
+    r"|(?P<alone>(?=(?:\w{4,10} )?(?:moved|relocated|allergic|grew|born|started|landed|got|resigned)\b|originally ))"
+    rf"|(?P<name>(?=[^\W\d]{{2,20}}+(?: [^\W\d]{{2,20}}+)?{_THIRD_PERSON})))"
+)
+_AND = r"(?:,? (?:and|but)|,) (?!(?:i|im|ive|we|my|our|he|she)\b)"
+_HEDGE = r"\b(?:i think|i guess|i believe|i suspect|maybe|perhaps|probably|apparently|pretty sure)\b"
+_CHANGE = r"\b(?:now|actually|these days|nowadays|instead|correction|update)\b"
+_OVER = r"\b(?:any ?more|any longer)\b"
+_PASSING = (
+    r"\b(?:(?:this|next) (?:week|weekend)|today|tonight|tomorrow|temporarily|on (?:holiday|vacation)|until"
+    r"|for (?:the|a|a few|a couple of|two|three) (?:week|weekend|day|night|summer|conference)s?)\b"
+)
+_PASSING_SLOTS = frozenset({"city", "likes", "dislikes"})
+_DIET_HABIT = (
+    r"(?: (?:also|really|just|still|actually|now))? ((?:(?P<not>don'?t|do not|doesn'?t|does not|can'?t|cannot|can not|never"
+    r"|no longer)|can(?: now)?) (?:eat|drink)s?|(?P<quit>stopped|quit|gave up) (?:eating|drinking)) "
+)
+_NOT_FOOD = r"\b(?:enough|breakfast|lunch|dinner|out|well|late|alone|properly|regularly|fast|water|until|before|after)\b"
+_DAY_CUE = r"day\b|tomorrow|tonight|\d"
+_APPOINTMENT = (
+    rf"(?:(?:'ve| have)(?: got)? (?:an?|my|our|the)|(?<=my)|(?<=our)) (?:[\w'-]{{1,16}} ){{0,3}}?{words.EVENT}\b"
+)
+_PLAN = (
+    r"(?:'ll| will| promised?| agreed to| have to| must|(?:'ve| have)? (?:booked|scheduled)"
+    r"|(?:'?m| am|'re| are) (?:going to|due|scheduled|booked|(?:fly|leav|mov|meet|see|sign|start|attend|host|gett|hav"
+    r"|tak|visit|driv|head|runn|giv|present|pick|travell?|clos|perform)ing))\b"
+)
+_UNSETTLED = (
+    r"\b(?:maybe|might|may(?! \d)|probably|perhaps|possibly|think|thinking|hope|hopefully|try|not|never|was|were|had|went"
+    r"|last|ago|every|since|cancell?ed|could|would|\w+n't)\b"
+)
+
+
+class _Subject(NamedTuple):
+    name: str
+    # Where its mention starts, and where what is said of it starts.
+    start: int
+    end: int
+    is_pet: bool = False
+
+
+def read(message: Message) -> Iterator[Placed]:
+    if not compiled("[a-z] [a-z0-9]").search(message.plain):
+        return
+    relatives: list[_Subject] = []
+    for word in compiled(_PRONOUN).finditer(message.plain):
+        start, end = word.span()
+        if word[0] in ("i", "we"):
+            yield from _said_of(message, _Subject(USER, start, end))
+            yield from _plan(message, start, end)
+        elif word[0] in ("my", "our"):
+            yield from _owned(message, start, end + 1, relatives)
+            yield from _plan(message, start, end)
+        elif word[0] in ("he", "she"):
+            near = [relative for relative in relatives[-3:] if start - relative.end < 120]
+            if len(near) == 1 and not _names_another(message, near[0].end, start):
+                yield from _said_of(message, near[0]._replace(start=start, end=end))
+        else:
+            yield from _nickname(message, start, end)
+    for opening in compiled(_NO_SUBJECT).finditer(message.plain):
+        yield from _without_pronoun(message, opening.lastgroup, opening.end())
+
+
+def _names_another(message: Message, start: int, end: int) -> bool:
+    stranger = compiled(r"\b(?:with|met|and|to|saw|told|by) [A-Z][a-z]|\b(?:[Hh]er|[Hh]is|whose) \w+[.,]? *$")
+    return bool(stranger.search(message.text, start, end) or message.within(r"'s \w", start, end))
+
+
+def _without_pronoun(message: Message, kind: str | None, start: int) -> Iterator[Placed]:
+    if kind == "as":
+        found = values.job(message, start) or rules.DIETS(message, start)
+        if found and message.at(r"[^,.!?\n]{0,40}, i\b", found[-1].end):
+            yield from _stated(message, _Subject(USER, start - 3, start), found)
+    elif kind == "alone":
+        # After a comma or another sentence about somebody else, the missing subject may be theirs.
+        others = rf"\b(?:he|she|they|it|you|his|her|their|the|{values.KIN})\b|\w{_THIRD_PERSON}"
+        if not message.within(others, max(0, start - 120), start):
+            yield from _said_of(message, _Subject(USER, start, start), alone=True)
+    elif span := values.name(message, start):
+        name = message.text[span[0] : span[1]]
+        kin = message.at(rf" is my {values.KIN}{values.ENDED}", span[1])
+        pet = message.at(rf" is my {values.PET}{values.ENDED}", span[1])
+        if kin or pet:
+            found = [Value(SLOT_OF[kin[1]], *span)] if kin else []
+            found += values.pet_values(message, pet.span(1), span) if pet else []
+            yield from _stated(message, _Subject(USER, start, start), found)
+        else:
+            yield from _said_of(message, _Subject(name, *span))
+
+
+def _nickname(message: Message, start: int, end: int) -> Iterator[Placed]:
+    invited = r"(?:^|[.,!?\n] ?|\b(?:can|just|please|but|friends|people|everyone|everybody) )$"
+    if message.within(invited, max(0, start - 12), start) and (span := values.announced_name(message, end)):
+        yield from _stated(message, _Subject(USER, start, end), [Value("name", *span)])
+
+
+def _owned(message: Message, start: int, end: int, relatives: list[_Subject]) -> Iterator[Placed]:
+    speaker = _Subject(USER, start, end)
+    kin = message.at(values.KIN, end)
+    match = kin or message.at(values.PET, end)
+    if not match:
+        if message.plain[start] == "m":
+            found, marks = _first(message, rules.AFTER_MY, end, speaker)
+            yield from _stated(message, speaker, found, marks=marks)
+        return
+    slot = SLOT_OF[match[1]] if kin else "pet"
+    named = values.name_after(message, match.end())
+    if not named and kin and message.at(" is ", match.end()):
+        named = values.own_name(message, match.end() + 4)
+    if named:
+        found = [Value(slot, *named)] if kin else values.pet_values(message, match.span(1), named)
+        yield from _stated(message, speaker, found)
+        skip = message.at(r"[,)\"']?(?: who\b)?", named[1])
+        subject = _Subject(message.text[named[0] : named[1]], start, skip.end() if skip else named[1], not kin)
+    else:
+        if not kin and message.at(rf"{values.ENDED}|'s| [a-z]{{2,12}}(?:s|ed)\b", match.end()):
+            yield from _stated(message, speaker, [Value("pet", *match.span(1))])
+        subject = _Subject(f"{USER}.{slot}", start, match.end(), not kin)
+    relatives.append(subject)
+    if born := message.at(r"'s birthday is (?:on )?", subject.end):
+        span = values.birthday(message, born.end())
+        yield from _stated(message, subject, [Value("birthday", *span)] if span else [])
+    # In "a friend of my sister is a vet", the sister is not the subject.
+    elif not message.within(r"\b(?:of|with|for|to|from|like) $", max(0, start - 6), start):
+        yield from _said_of(message, subject)
+
+
+def _first(
+    message: Message, table: tuple[Rule, ...], position: int, subject: _Subject, *, alone: bool = False
+) -> tuple[list[Value], Mark]:
+    for rule in table:
+        match = compiled(rule.pattern).match(message.plain, position)
+        if not match or (alone and Mark.ALONE not in rule.marks):
+            continue
+        if (subject.name == USER or Mark.OWN not in rule.marks) and (found := rule.read(message, match.end())):
+            return found, rule.marks
+    return [], Mark.NONE
+
+
+def _said_of(message: Message, subject: _Subject, *, alone: bool = False) -> Iterator[Placed]:
+    """Follows a chain of predicates, as in "I'm Ivo, 41, and live in Ghent"."""
+    position, after_be = subject.end, alone
+    for link in range(6):
+        if habit := message.at(_DIET_HABIT, position - (link > 0)):
+            yield from _diet_habit(message, subject, habit.span(1), bool(habit["not"] or habit["quit"]))
+            return
+        lead = message.at(_LEAD, position)
+        if not lead or (link and subject.name == USER and message.at(r"(?:is|has|\w+[kev]s) ", position)):
+            return
+        is_be, is_have = lead["be"] or lead["is_not"], lead["have"] or lead["has_not"]
+        table = rules.AFTER_BE if is_be else rules.AFTER_HAVE if is_have else rules.VERBS
+        found, marks = _first(message, table, lead.end(), subject, alone=alone)
+        if not found and ((is_have and not is_be) or message.at("diagnosed|promoted|born|laid", lead.end())):
+            found, marks = _first(message, rules.VERBS, lead.end(), subject, alone=alone)
+        if not found and after_be and table is rules.VERBS:
+            found, marks = _first(message, rules.AFTER_BE, lead.end(), subject, alone=alone)
+            found = [value for value in found if value.slot != "name"]
+        if not found:
+            return
+        denied = bool(lead["not"] or lead["is_not"] or lead["has_not"])
+        stance = Stance(denied, bool(lead["over"]), bool(lead["hedge"]))
+        yield from _stated(message, subject, found, stance, marks)
+        gap = message.at(_AND, max(value.end for value in found))
+        if not gap or denied or stance.over and "but" not in gap[0]:
+            return
+        position, after_be, alone = gap.end(), after_be or bool(is_be), False
+
+
+def _diet_habit(message: Message, subject: _Subject, verb: tuple[int, int], avoids: bool) -> Iterator[Placed]:
+    """The value keeps its verb, since "pork" alone would not say which way it goes."""
+    foods = rules.FOODS(message, verb[1] + 1)
+    if not foods or message.within(rf"{_NOT_FOOD}|{_PASSING}", verb[1], foods[-1].end + 12):
+        return
+    end = foods[-1].end
+    again = message.within(r"\b(?:now|again|these days)\b", max(0, subject.start - 12), end + 12)
+    if (avoids or again) and (clause := clause_around(message, subject.start, end)):
+        change = bool(again or message.within(rf"{_OVER}|no longer|stopped|quit|gave up", *clause))
+        yield from claims_of(message, subject.name, [Value("diet", verb[0], end)], clause, Stance(change=change))
+
+
+def _stated(
+    message: Message, subject: _Subject, found: list[Value], stance: Stance | None = None, marks: Mark = Mark.NONE
+) -> Iterator[Placed]:
+    if subject.is_pet:
+        found = [value for value in found if value.slot in PET_SLOTS]
+    clause = clause_around(message, subject.start, max(value.end for value in found)) if found else None
+    if not clause:
+        return
+    if found[0].slot in _PASSING_SLOTS and Mark.CHANGE not in marks and message.within(_PASSING, *clause):
+        return
+    stance = stance or Stance()
+    before = max(0, subject.start - 16)
+    stance = Stance(
+        stance.denied,
+        stance.over or (stance.denied and bool(message.within(_OVER, *clause))),
+        stance.hedged or bool(message.within(_HEDGE, before, clause[1])),
+        bool(message.within(_CHANGE, before, clause[1])),
+    )
+    yield from claims_of(message, subject.name, found, clause, stance, marks)
+
+
+def _plan(message: Message, start: int, end: int) -> Iterator[Placed]:
+    appointment = message.at(_APPOINTMENT, end)
+    match = appointment or message.at(_PLAN, end)
+    if not match or not message.within(_DAY_CUE, max(0, start - 24), end + 120):
+        return
+    clause = clause_around(message, start, match.end())
+    if not clause:
+        return
+    if message.plain[start] in "mo" and not message.within(r"\b(?:is|starts|leaves|departs|begins)\b", *clause):
+        return
+    fronted = message.within(r"\b(?:tomorrow|tonight|(?:on|next|this) \w{3,6}day)(?: \w{5,9})?,? $", max(0, start - 30), start)
+    first = fronted.start() if fronted else start
+    if not message.within(_UNSETTLED, max(0, first - 10), clause[1]):
+        yield from commitment(message, first, clause[1], today_counts=bool(appointment))

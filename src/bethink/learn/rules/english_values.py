@@ -1,0 +1,294 @@
+"""Finds where an English value begins and ends, and whether it is one."""
+
+import re
+
+from . import english_words as words
+from .grammar import Span, Value, matching
+from .kin import ENGLISH_KIN, SLOT_OF
+from .message import HAN, QUOTED, Message, compiled
+
+_LETTER = rf"[^\W_{HAN}]"
+_WORD = rf" {{0,3}}((?:st|dr|mr|mrs|ms|mt)\.(?= )|{_LETTER}{{1,30}}+(?:[-'&/.]{_LETTER}{{1,30}}+){{0,3}}[+#]{{0,2}})"
+_NAME_JOINER = r" (?:of(?: the)?|&|de|del|da|van|von|upon|la|le)(?= )"
+_DETERMINER = r"(?:(?:a|an|the|some|all|most|both|any|certain) )?"
+# A phrase such as "a nurse" is whole only if no other noun follows it.
+ENDED = rf"(?=\s{{0,3}}(?:$|[^\w\s'-]|\n|- )| (?:{'|'.join(sorted(words.FUNCTION_WORDS))}|working|based|living)\b)"
+LIST_GAP = r"(?:,? (?:and|or|&|plus|as well as)(?: also)?(?: to)? |, )(?!i\b)"
+_VERB_NEXT = r" (?:is|are|was|were|has|have|would|will|can|helps?|makes?|gives?|keeps?|seems?|sounds?)\b"
+_PREDICATE = (
+    r"(?:live|work|love|like|hate|enjoy|want|need|take|think|try|find|feel|go|get|carry|avoid|prefer|allergic"
+    r"|[a-z]{2,12}(?:ed|ly)|went|got|lives|works|loves|likes|hates|takes|carries|wants|needs)\b"
+)
+_JOB = rf"(?:an? |the )?((?:[a-z0-9-]{{1,16}} ){{0,3}}?{words.OCCUPATION}(?: {words.OCCUPATION})?){ENDED}"
+_CAMPUS = r"universit|college|school|academy|institute|polytechnic|\buni\b"
+_COUNT = rf"(?:an?|another|{words.NUMBER}|a couple of|a pair of)"
+_AGED = rf"(?:{words.NUMBER}[- ](?:year|month|week)s?[- ]old )"
+_PET_LOOKS = (
+    r"(?:(?:new|little|old|young|baby|pet|rescue|rescued|small|big|cute|lovely|adorable|sweet|beloved|senior|black"
+    r"|white|brown|gr[ae]y|ginger|orange|golden|chocolate|yellow|indoor|male|female|border|french|cocker|other) )"
+)
+PET = rf"{_AGED}?{_PET_LOOKS}{{0,3}}?((?:(?:golden|border|french|cocker) )?{words.PET}(?: {words.PET})?s?)\b"
+KIN = (
+    rf"{_AGED}?(?:(?:older|younger|elder|eldest|oldest|youngest|big|little|baby|twin|best|good|close|old|dear|new"
+    rf"|lovely|childhood|teenage) ){{0,2}}({ENGLISH_KIN})\b(?!-| in law)"
+)
+_FAMILY = (
+    rf"({_COUNT} {_AGED}?(?:(?:young|little|small|grown|adult|teenage|older|younger|twin|baby) )?"
+    r"(?:kids?|child(?:ren)?|sons?|daughters?|boys|girls|brothers?|sisters?|siblings?|toddlers?"
+    rf"|grand(?:kids?|child(?:ren)?|sons?|daughters?))|twins|triplets|kids|children){ENDED}"
+)
+_NAMING = r",? (?:(?:who(?:'s| is) |is )?(?:named|called)|whose name is) "
+_DAY = r"\d{1,2}(?:st|nd|rd|th)?"
+
+birthday = matching(
+    rf"(?:the )?((?:{words.MONTH}\.? (?:the )?{_DAY}|{_DAY} (?:of )?{words.MONTH})(?:,? \d{{4}})?"
+    r"|\d{4}-\d\d-\d\d|\d\d?/\d\d?(?:/\d{2,4})?)\b"
+)
+age = matching(
+    rf"({words.NUMBER})(?:[- ](?:years?|yrs?)[- ]old\b| ?y/?o\b|(?= ?(?:$|[,.!;)](?!\d)|\n)"
+    r"| (?:and|but|so|now|btw|today|yesterday|last|this|i|im)\b))"
+)
+condition = matching(
+    rf"(?:an? )?((?:{words.CONDITION_KIND} ){{0,2}}{words.CONDITION}(?: disease| disorder)?){ENDED}"
+)
+ailment = matching(rf"(?:{words.CONDITION_KIND} ){{0,2}}{words.CONDITION}(?=[,.]|$| (?:is|has|was|gets?|flare\w*|and|acts?)\b)")
+medication = matching(
+    rf"(?:an? |my |the )?(?:\d{{1,4}} ?(?:mg|mcg|units) (?:of )?|(?:daily|low[- ]dose) )?({words.MEDICATION})\b"
+)
+diet = matching(
+    rf"(?:an? |the )?(?:(?:strict|strictly|lifelong|fully) )?({words.DIET})(?: diet| food| meals)?{ENDED}"
+)
+
+
+def _next_word(message: Message, position: int) -> re.Match[str] | None:
+    return message.at(_WORD, position)
+
+
+def _is_function_word(word: str) -> bool:
+    return word in words.FUNCTION_WORDS or word.partition("'")[0] in words.FUNCTION_WORDS
+
+
+def _quoted(message: Message, position: int) -> Span | None:
+    match = message.at(QUOTED, position)
+    return (match.start() + 1, match.end() - 1) if match else None
+
+
+def _phrase(message: Message, position: int, limit: int = 4) -> Span | None:
+    """The words up to the next function word, if there are no more than `limit`."""
+    start = end = position
+    for count in range(limit + 1):
+        word = _next_word(message, end)
+        if not word or _is_function_word(word[1]):
+            return (start, end) if count else None
+        start, end = start if count else word.start(1), word.end()
+    return None
+
+
+def capitalised(message: Message, position: int) -> Span | None:
+    start = end = position
+    for count in range(6):
+        joiner = message.at(_NAME_JOINER, end) if count else None
+        word = _next_word(message, joiner.end() if joiner else end)
+        if not word or not any(map(str.isupper, message.text[word.start(1) : word.start(1) + 2])):
+            break
+        if word[1] in words.CALENDAR or (_is_function_word(word[1]) and message.text[word.start(1) : word.end()] != "US"):
+            break
+        start, end = start if count else word.start(1), word.end()
+    return (start, end) if end > start else None
+
+
+def _texted(message: Message, position: int) -> bool:
+    """Without capitals nearby, the lack of one says nothing about a name."""
+    return message.text[max(0, position - 30) : position + 30].islower()
+
+
+def name(message: Message, position: int) -> Span | None:
+    span = capitalised(message, position)
+    if not span or message.plain[span[0] : span[1]].split()[0] in words.NOT_NAMES:
+        return None
+    written = message.text[span[0] : span[1]]
+    return None if written.endswith(("'s", "’s")) or (written.isupper() and len(written) > 2) else span
+
+
+def announced_name(message: Message, position: int) -> Span | None:
+    """A name after words that promise one, so it needs no capital."""
+    if span := _quoted(message, position) or name(message, position):
+        return span
+    span = _phrase(message, position, 2)
+    if not span or not words.NOT_NAMES.isdisjoint(message.plain[span[0] : span[1]].split()):
+        return None
+    return None if message.within(r"\d|\w{3}(?:ing|ed)\b", *span) else span
+
+
+def own_name(message: Message, position: int) -> Span | None:
+    """After "I'm", only a capital or a greeting tells a name from a state."""
+    span = name(message, position)
+    if not span and _texted(message, position):
+        greeted = message.within(r"\b(?:hi|hello|hey)(?: there)?[,!]? i'?m $", max(0, position - 20), position)
+        span = announced_name(message, position) if greeted else None
+        if span and not message.at(r" ?(?:$|[,.!]|and\b|btw\b|i\b)", span[1]):
+            return None
+    return span if span and message.at(ENDED, span[1]) and not message.within(r"\w{3}ing\b", *span) else None
+
+
+def place(message: Message, position: int) -> Span | None:
+    lead = message.at(r"(?:(?:the|downtown|central|sunny|beautiful|rural|north|south|east|west) )?", position)
+    start = lead.end() if lead and message.text[position : position + 1].islower() else position
+    span = capitalised(message, start)
+    if not span and _texted(message, position) and not message.at("the ", position):
+        span = _phrase(message, position, 3)
+        if span and message.within(r"^\d|\d\b|(?:ness|tion|ment)\b", *span):
+            return None
+    if not span:
+        return None
+    parts = message.plain[span[0] : span[1]].split()
+    named_city = len(parts) > 1 and parts[-1] in ("city", "town")
+    if (parts[-1] in words.NOT_PLACES and not named_city) or parts[0] in words.NOT_PLACES:
+        return None
+    return None if parts[-1].endswith("'s") else span
+
+
+def organisation(message: Message, position: int) -> Span | None:
+    lead = message.at(r"(?:the |an? (?:[a-z]{1,12} ){1,3}(?:called|named) )?", position)
+    span = capitalised(message, lead.end() if lead else position)
+    if not span and _texted(message, position):
+        span = _phrase(message, position, 3)
+    if not span or message.plain[span[0] : span[1]] in words.NOT_PLACES or message.at(r"\d+\b", span[0]):
+        return None
+    return span
+
+
+def workplace(message: Message, position: int) -> Span | None:
+    kind = r"(?:bank|hospital|clinic|school|library|restaurant|cafe|bakery|startup|firm|agency|factory|company|charity)"
+    unnamed = matching(rf"an? ((?:[a-z-]{{1,14}} ){{0,2}}{kind}){ENDED}")
+    return organisation(message, position) or unnamed(message, position)
+
+
+def former_employer(message: Message, position: int) -> Span | None:
+    """People also quit smoking and Twitter."""
+    span = capitalised(message, position)
+    apps = r"\b(?:twitter|facebook|instagram|tiktok|reddit|vim|chrome|coke)\b"
+    return span if span and not message.within(apps, *span) else None
+
+
+def campus(message: Message, position: int) -> Span | None:
+    span = organisation(message, position)
+    return span if span and message.within(_CAMPUS, *span) else None
+
+
+def job(message: Message, position: int) -> list[Value]:
+    """A trade, and where it is done: "a nurse at Birchfield"."""
+    match = message.at(_JOB, position)
+    if not match:
+        return []
+    parts = match[1].split()
+    if not (words.NOT_TRADE.isdisjoint(parts) and words.FUNCTION_WORDS.isdisjoint(parts)):
+        return []
+    if parts[0].endswith("ing") and match.start(1) == position:
+        return []
+    values = [Value("occupation", *match.span(1))]
+    link = message.at(r" (?:working )?(?:at|for|with) ", match.end())
+    if link and (span := workplace(message, link.end())):
+        values.append(Value("school" if parts[-1] in ("student", "undergrad") else "employer", *span))
+    return values
+
+
+def employment(message: Message, position: int) -> list[Value]:
+    """An employer, and the work done there: "Birchfield as a nurse"."""
+    span = workplace(message, position)
+    if not span:
+        return []
+    link = message.at(r",? as ", span[1])
+    return [Value("employer", *span), *(job(message, link.end())[:1] if link else [])]
+
+
+def _item(message: Message, position: int, unwanted: frozenset[str]) -> Span | None:
+    span = _phrase(message, position)
+    if not span or not unwanted.isdisjoint(message.plain[span[0] : span[1]].split()):
+        return None
+    # After "and" or a comma, a new clause can look like one more item.
+    continues = message.within(r"(?:,|and|or) $", max(0, position - 4), position)
+    if continues and (message.at(_VERB_NEXT, span[1]) or message.at(_PREDICATE, span[0])):
+        return None
+    if continues and continues[0] == ", " and not message.at(r",| and | or ", span[1]):
+        return None
+    return span
+
+
+def substance(message: Message, position: int) -> Span | None:
+    lead = message.at(_DETERMINER, position)
+    return _item(message, lead.end() if lead else position, words.NOT_ALLERGENS)
+
+
+def taste(message: Message, position: int) -> Span | None:
+    if span := _quoted(message, position):
+        return span
+    if message.at("the ", position):
+        span = capitalised(message, position + 4)
+        return span if span and message.at(ENDED, span[1]) and not message.within("'s|option", *span) else None
+    start = position + 3 if message.at("to ", position) else position
+    span = _item(message, start, words.NOT_TASTES)
+    if not span or message.at(_VERB_NEXT, span[1]):
+        return None
+    # "Going" says nothing without "to the opera".
+    activity = start > position or message.at(r"[a-z]{2,12}ing\b", start)
+    link = r" (?:(?:to|with|in|on|at|for|about|of|by|around|through) )?(?:(?:the|a|an|my|our) )?"
+    for _ in range(2):
+        gap = message.at(link if activity else " of (?:the )?", span[1])
+        more = _phrase(message, gap.end()) if gap else None
+        if not more:
+            break
+        span = (span[0], more[1])
+    pointing = r" (?:\w{2,5} )?(?:it|this|that|these|those|them|you|your|him|her|me|us|how|what|myself|some)\b"
+    unfinished = r"(?:going|doing|spending|taking|making|giving|putting|go|do|take|spend|have|stay|use|try)"
+    if message.at(pointing, span[1]) or compiled(unfinished).fullmatch(message.plain, *span):
+        return None
+    return span
+
+
+def name_after(message: Message, position: int) -> Span | None:
+    """The name that follows a word for a relative or pet."""
+    if naming := message.at(rf"{_NAMING}|(?:'s name is|s name is|'s called|'s named) ", position):
+        return announced_name(message, naming.end())
+    if message.at(r", | \(", position):
+        span = name(message, position + 2)
+        return span if span and message.at(r"[,.!)]|$| -", span[1]) else None
+    return name(message, position) if message.at(" ", position) else None
+
+
+def pet_values(message: Message, kind: Span, named: Span | None) -> list[Value]:
+    if not named:
+        return [Value("pet", *kind)]
+    return [Value("pet", *named), Value("species", *kind, message.text[named[0] : named[1]])]
+
+
+def household(message: Message, position: int) -> list[Value]:
+    """The pets and relatives in "a cat called Miso and two kids"."""
+    values: list[Value] = []
+    for _ in range(4):
+        found = _member(message, position)
+        values += found
+        gap = message.at(LIST_GAP, max(value.end for value in found)) if found else None
+        if not gap:
+            break
+        position = gap.end()
+    return values
+
+
+def _member(message: Message, position: int) -> list[Value]:
+    if pet := message.at(rf"{_COUNT} {PET}", position):
+        named = name_after(message, pet.end())
+        if not named and pet[1].endswith("s") and message.at(r"[,:] ", pet.end()):
+            named = name(message, pet.end() + 2)
+        if not named and (not message.at(ENDED, pet.end()) or message.at(r" in (?:this|the|that) (?:fight|race)", pet.end())):
+            return []
+        second = name(message, named[1] + 5) if named and pet[1].endswith("s") and message.at(" and ", named[1]) else None
+        return pet_values(message, pet.span(1), named) + (pet_values(message, pet.span(1), second) if second else [])
+    kin = message.at(rf"(?:an?|one) {KIN}", position)
+    if kin and (named := name_after(message, kin.end())):
+        return [Value(SLOT_OF[kin[1]], *named)]
+    family = message.at(_FAMILY, position)
+    if not family:
+        return []
+    article = message.at("(?:an? (?!couple|pair))?", position)
+    return [Value("family", article.end() if article else position, family.end(1))]

@@ -1,0 +1,117 @@
+"""The shape of a rule, and how what it finds becomes claims. Both languages share it."""
+
+import enum
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from bethink.records.claims import Claim
+
+from .message import Message
+
+USER = "user"
+PLAIN, HEDGED = 0.9, 0.6
+PET_SLOTS = frozenset({"age", "birthday", "allergy", "condition", "medication"})
+
+Span = tuple[int, int]
+Placed = tuple[int, Claim]
+
+
+class Value(NamedTuple):
+    slot: str
+    start: int
+    end: int
+    # Set when the value is about somebody whom the same phrase introduces, as a pet's species is.
+    subject: str | None = None
+
+
+Finder = Callable[[Message, int], Span | None]
+Reader = Callable[[Message, int], list[Value]]
+
+
+class Mark(enum.IntFlag):
+    NONE = 0
+    # With no subject, it can only be about the speaker.
+    ALONE = enum.auto()
+    ENDS = enum.auto()
+    CHANGE = enum.auto()
+    # It makes sense only of the speaker.
+    OWN = enum.auto()
+
+
+class Rule(NamedTuple):
+    """`pattern` matches the words that lead up to the value, and `read` takes over where it stops."""
+
+    pattern: str
+    read: Reader
+    marks: Mark = Mark.NONE
+
+
+class Stance(NamedTuple):
+    denied: bool = False
+    # "used to", "any more", 以前: true once.
+    over: bool = False
+    hedged: bool = False
+    change: bool = False
+
+
+def matching(pattern: str) -> Finder:
+    """Finds the pattern's first group, or the whole match if it has none."""
+
+    def find(message: Message, position: int) -> Span | None:
+        match = message.at(pattern, position)
+        return match.span(match.lastindex or 0) if match else None
+
+    return find
+
+
+def one(slot: str, find: Finder) -> Reader:
+    def read(message: Message, position: int) -> list[Value]:
+        span = find(message, position)
+        return [Value(slot, *span)] if span else []
+
+    return read
+
+
+def each(slot: str, find: Finder, separator: str) -> Reader:
+    """Reads a list, as far as its items can be found."""
+
+    def read(message: Message, position: int) -> list[Value]:
+        values: list[Value] = []
+        while len(values) < 8 and (span := find(message, position)):
+            values.append(Value(slot, *span))
+            gap = message.at(separator, span[1])
+            if not gap:
+                break
+            position = gap.end()
+        return values
+
+    return read
+
+
+def claims_of(
+    message: Message, subject: str, values: list[Value], clause: Span, stance: Stance, marks: Mark = Mark.NONE
+) -> Iterator[Placed]:
+    ends = Mark.ENDS in marks
+    if ends and (stance.denied or stance.over):
+        return
+    start = min(clause[0], *(value.start for value in values))
+    end = max(clause[1], *(value.end for value in values))
+    quote = message.text[start:end].strip()
+    on = message.day(start, end)
+    change = stance.change or stance.over or ends or Mark.CHANGE in marks
+    for value in values:
+        slot, negated = value.slot, ends or stance.denied or stance.over
+        if slot == "likes" and stance.denied and not stance.over:
+            slot, negated = "dislikes", False
+        written = message.text[value.start : value.end].strip()
+        if written and not (negated and value.subject):
+            confidence = HEDGED if stance.hedged else PLAIN
+            yield start, Claim(value.subject or subject, slot, written, quote, confidence, negated, change, on)
+
+
+def commitment(message: Message, start: int, end: int, *, today_counts: bool) -> Iterator[Placed]:
+    """Most of what people say they will do today is no appointment, so the caller decides."""
+    day = message.day(start, end, ahead=True)
+    if day and (day > message.today or (today_counts and day == message.today)):
+        clause = message.text[start:end].strip()
+        yield start, Claim(USER, "commitment", clause, clause, on=day)

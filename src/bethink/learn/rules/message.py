@@ -1,0 +1,91 @@
+"""A message as the rules see it: folded character by character, so that positions match the original."""
+
+import functools
+import re
+from datetime import date, timedelta
+from typing import NamedTuple
+
+from bethink.text.dates import find_periods
+from bethink.text.terms import folded
+
+HIDDEN = "\ue000"
+"""Stands for each character that is quoted or is code. A rule can take it as a name, but not read it."""
+QUOTED = rf"[\"'“‘「『《]{HIDDEN}{{1,40}}[\"'”’」』》]"
+HAN = "\u3400-\u9fff"
+
+_LOOK_ALIKES = {"’": "'", "ʼ": "'", "…": ".", "著": "着", "妳": "你", "牠": "它", "\r": "\n"}
+_REMEMBERED_CHARACTERS = 30_000
+_OPENERS = r"[`\"“‘「『《>\[【]|'(?<!\w')"
+# A mark that is never closed hides the rest of its line, which also keeps the search linear.
+_QUOTATION = (
+    r"```((?s:.*?))(?:```|\Z)|`([^`\n]*)`|\"(?<!\d\")([^\"]*)\"|“([^”]*)”?|「([^」]*)」?|『([^』]*)』?"
+    r"|《([^》\n]*)》?|(?:‘|'(?<!\w'))((?:[^'\n]|(?<=[a-z])'(?=[a-z])){1,300}+)'"
+    r"|(?m:^)>([^\n]*)|\[([^\]\n]*)\]?"
+)
+_BARE_WEEKDAY = r"(?:on |this |by )?(?:mon|tues|wednes|thurs|fri|satur|sun)day|(?:周|星期|礼拜)[一二三四五六日天]"
+
+
+@functools.cache
+def compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern)
+
+
+def any_of(words: str) -> str:
+    """A pattern for any of the space-separated words, longest first. An underscore stands for a space."""
+    ordered = sorted(dict.fromkeys(words.split()), key=len, reverse=True)
+    return f"(?:{'|'.join(ordered).replace('_', ' ')})"
+
+
+class _Folding(dict[int, str]):
+    def __missing__(self, code: int) -> str:
+        character = chr(code)
+        # The simplifier cannot encode half of a surrogate pair.
+        plain = character if 0xD800 <= code <= 0xDFFF else _LOOK_ALIKES.get(character) or folded(character)
+        if len(plain) != 1:
+            plain = character
+        if len(self) < _REMEMBERED_CHARACTERS:
+            self[code] = plain
+        return plain
+
+
+_FOLDING = _Folding()
+
+
+def aligned(text: str) -> str:
+    """Fold `text` without changing its length."""
+    return text.lower() if text.isascii() else text.translate(_FOLDING)
+
+
+def _hide(match: re.Match[str]) -> str:
+    start, end = (edge - match.start() for edge in match.span(match.lastindex or 0))
+    return match[0][:start] + HIDDEN * (end - start) + match[0][end:]
+
+
+class Message(NamedTuple):
+    text: str
+    plain: str
+    today: date
+
+    @classmethod
+    def of(cls, text: str, today: date) -> "Message":
+        plain = aligned(text)
+        if compiled(_OPENERS).search(plain):
+            plain = compiled(_QUOTATION).sub(_hide, plain)
+        return cls(text, plain, today)
+
+    def at(self, pattern: str, position: int) -> re.Match[str] | None:
+        return compiled(pattern).match(self.plain, position)
+
+    def within(self, pattern: str, start: int, end: int) -> re.Match[str] | None:
+        return compiled(pattern).search(self.plain, start, end)
+
+    def day(self, start: int, end: int, *, ahead: bool = False) -> date | None:
+        """The one day that a stretch names. With `ahead`, a bare weekday is the one to come."""
+        clause = self.plain[start:end]
+        periods = [period for period in find_periods(clause, self.today) if period.first == period.last]
+        if len({period.first for period in periods}) != 1:
+            return None
+        period = periods[0]
+        if ahead and compiled(_BARE_WEEKDAY).match(clause, period.start) and self.today.year < date.max.year:
+            return period.first + timedelta(7 * (period.first < self.today))
+        return period.first
