@@ -5,15 +5,17 @@ from typing import NamedTuple
 
 from . import chinese_rules as rules
 from . import chinese_words as words
-from .grammar import PET_SLOTS, USER, Mark, Placed, Span, Stance, Value, claims_of, commitment
-from .kin import CHINESE_KIN, SLOT_OF
+from .grammar import PET_SLOTS, USER, Mark, Placed, Span, Stance, Value, claims_of, commitment, pet_values
+from .kin import CHINESE_KIN, RELATIONS, SLOT_OF
 from .message import Message, compiled
 
 _REACH = 120
+_NEAR = 24
+_PUNCTUATION = r",。!?;\n~() .—:"
 # A second 我 starts a clause even without a comma, unless it is somebody's object.
-_CLAUSE = (
-    r"[^,。!?;\n~() .—](?:[^,。!?;\n~() .—我]|(?<=[a-z]) (?=[a-z])|\.(?=\d)"
-    r"|我(?:(?<=[给让对和跟与帮替叫是说问把被比像为的在到]我)|(?![叫住对是在有不喜爱养老家的也]|今年|现在))){0,200}"
+_REST = (
+    rf"(?:[^{_PUNCTUATION}我]{{1,60}}+|(?<=[a-z\d]) | (?=[a-z\d])|[.:](?=\d)|(?<=[名日]):"
+    r"|我(?:(?<=[给让对和跟与帮替叫是说问把被比像为的在到合得道]我)|(?![叫住对是在有不喜爱养老家的也]|今年|现在))){0,8}+"
 )
 _FILLER = (
     r"(?:请?你?(?:帮我)?记(?:住|一下|得|下)(?:一下)?:?|别忘了|对了|顺便说一?[下句]|另外|还有|而且|不过|但是|可是|但|因为|由于|所以|其实"
@@ -28,18 +30,24 @@ _ADVERBS = (
     r"|个人|自己|本身|天生|有点|一般|基本|完全|一点也|一点都|实在|并|不再|不太|不怎么|不是很|不|没){0,6}+"
 )
 _SPEAKER = r"(?:我们(?:一家|全家)?|我|本人|俺)"
-_SUBJECT = (
-    rf"(?P<filler>{_FILLER}{{0,3}})(?P<when>{_WHEN}{{0,2}})"
+_CLAUSE = (
+    rf"(?=[^{_PUNCTUATION}])(?P<filler>{_FILLER}{{0,3}})(?P<when>{_WHEN}{{0,2}})"
     rf"(?:(?:(?:{_SPEAKER}家?|家里)的?)(?:(?P<kin>{CHINESE_KIN})|[小大老]??(?P<pet>{words.PET}))"
-    rf"|(?P<speaker>{_SPEAKER})|(?P<pronoun>[他她它])(?!们))?"
+    rf"|(?P<speaker>{_SPEAKER})|(?P<pronoun>[他她它])(?!们))?(?P<rest>{_REST})"
 )
 _AFTER_NAME = rf"(?:$|\W|[是有在对的说也都就还又去来和跟给要很不最刚住从打喜爱得患搬]|一起|{words.NUMBER}岁|{_WHEN}|明天|已经|特别|推荐)"
 _PERSON = rf"({words.PERSON})(?={_AFTER_NAME})"
+_DAY_CUE = r"[明后今][天晚早]|明日|(?:周|星期|礼拜)[一二三四五六日天]|[\d一二三四五六七八九十][号日]"
+_SUBJECT_NEXT = rf"[作身]为|{_PERSON}"
+# A clause with no subject has none to find unless it holds one of these.
+_OPENING = rf"{_SUBJECT_NEXT}|\w{{0,16}}?(?:[搬敏养职槽退行升当吃喝戒爱欢迷厌住有]|{_DAY_CUE})|(?<=今天)"
+# After one of these, a dropped subject may be somebody else.
+_NEW_TOPIC = rf"(?<=[我们])[家的]|[你您他她它]|[个位只]\w|同学|邻居|客户|[觉认听看发知]\w|{CHINESE_KIN}"
 _MENTION = rf"[和跟给陪带与]我的?({CHINESE_KIN})"
 _STOP = r"(?s:.*)[。!?\n]"
 _UNREAL = (
     r"如果|假如|要是|假设|万一|倘若|假使|若是|即使|就算|哪怕|除非|只要|希望|但愿|梦见|梦到|以为|幻想|比如|例如|听说|据说|等我|等到|将来|以后(?!叫|请|就叫)"
-    r"|(?<![我你话实来再便接])(?<!跟你)说(?![实一句到起])|声称|告诉我|问我|觉得我|认为我|不是我|并非"
+    r"|(?<![我你话实来再便接])(?<!跟你)说(?![实一句到起])|声称|告诉我|问我|觉得我|认为我|怕我|担心我|不是我|并非"
 )
 _ASKS = r"[吗么]$|[吧]$(?<!叫我..吧)(?<!叫我...吧)|哪|什么|啥|谁|多少|几岁|是不是|有没有|是否|怎么(?!喜欢|爱|吃)|([^\W\d])不\1|的话$|的时候|时$"
 _TAG = r",?(?:对吧|对吗|是吗|是吧|对不对)"
@@ -49,7 +57,6 @@ _FORMERLY = r"以前|之前|原来|曾经|小时候|不再"
 _PASSING = r"今天|今晚|这[周次两几]|本周|下[周个]|明天|暂时|临时|出差|旅游|旅行"
 _PASSING_SLOTS = frozenset({"city", "diet", "likes", "dislikes", "employer"})
 _OTHERS = rf"[你您他她]|{CHINESE_KIN}|公司|店|同学|邻居|客户"
-_DAY_CUE = r"[明后今][天晚早]|明日|(?:周|星期|礼拜)[一二三四五六日天]|[\d一二三四五六七八九十][号日]"
 _DAY = (
     r"(?:大?[明后今][天晚早日]|(?:下下?|这|本)?个?(?:周|星期|礼拜)[一二三四五六日天]|(?:\d{4}年)?(?:下个?月|[\d一二三四五六七八九十]{1,2}月)?"
     r"[\d一二三四五六七八九十]{1,3}[号日])"
@@ -57,7 +64,7 @@ _DAY = (
 _HOUR = r"(?:[早晚]上|[上中下]午|一早|傍晚)?(?:[\d一二两三四五六七八九十]{1,3}[点:](?:半|\d\d分?)?)?之?前?"
 _OWN_PLAN = rf"(?:我们?{_DAY}{_HOUR}|{_DAY}{_HOUR}我们?)(?:还|就|也)?(?:要|得|必须|去|飞|约|会去)\w\w|我(?:已经)?(?:答应|约|预约|订)[了好]?\w{{0,8}}?{_DAY}"
 _APPOINTMENT = rf"(?:我们?的?)?(?:{_DAY}{_HOUR}(?:我们?)?(?:还|就|也)?(?:要|得)?(?:去\w{{0,6}}?|[和跟]\w{{1,5}}?|有[个场]?\w{{0,4}}?|做|参加\w{{0,6}}?|的)?{words.EVENT}|{words.EVENT}(?:定在|改到|是|在){_DAY})"
-_UNSETTLED = r"可能|也许|大概|或许|想|打算|考虑|看看|试试|再说|不|没|取消|[你您]|每|或|完|了$(?<!要..了)(?<!就..了)"
+_UNSETTLED = r"可能|也许|大概|或许|想|打算|考虑|看看|试试|再说|不|没|取消|[你您]|每|或|完|时[就再]|时候|了$(?<!要..了)(?<!就..了)"
 
 
 class _Subject(NamedTuple):
@@ -74,39 +81,52 @@ def read(message: Message) -> Iterator[Placed]:
         return
     carried: _Subject | None = None
     relative: _Subject | None = None
-    relative_at = previous_end = 0
-    for clause in compiled(_CLAUSE).finditer(plain):
-        start, end = clause.span()
-        if carried and message.within(r"[。!?\n]", previous_end, start) and carried != _SELF:
-            carried = None
-        previous_end = end
-        lead = compiled(_SUBJECT).match(plain, start, end)
-        if not lead or lead.end("filler") == end:
+    relative_at = 0
+    for lead in compiled(_CLAUSE).finditer(plain):
+        start, end, position = lead.end("filler"), lead.end(), lead.start("rest")
+        if start == end:
             continue
-        span, position = (lead.end("filler"), end), lead.end()
-        subject: _Subject | None = None
+        is_plain = position == lead.end("when") and "我" not in lead["rest"]
+        if (
+            is_plain
+            and not carried
+            and not compiled(_OPENING if start < _NEAR else _SUBJECT_NEXT).match(plain, position)
+        ):
+            continue
+        span = (start, end)
+        claims: list[Placed] = []
+        subject = _SELF if lead["speaker"] else None
         if lead["kin"] or lead["pet"]:
-            subject, position, found = _relative(message, lead["kin"], lead.span("kin" if lead["kin"] else "pet"))
+            subject, position, found = _relative(
+                message, lead["kin"], lead.span("kin" if lead["kin"] else "pet")
+            )
             yield from _stated(message, _SELF, found, span)
             # A pronoun after two people could mean either.
-            relative = None if relative and start - relative_at < 30 and relative != subject else subject
+            relative = None if relative and start - relative_at < _NEAR and relative != subject else subject
             relative_at = end
-        elif lead["speaker"]:
-            subject = _SELF
         elif lead["pronoun"]:
-            subject = relative if start - relative_at < 30 else None
+            subject = relative if start - relative_at < _NEAR else None
             if not subject:
                 carried = None
                 continue
-        claims = list(_clause(message, subject, carried, span, position)) if message.within(rules.CUE, position, end) else []
-        if not lead["kin"] and "我" in clause[0]:
+        if known := subject or carried:
+            claims += _said_of(message, known, span, position)
+        if not subject and not claims and (start < _NEAR or message.at(_SUBJECT_NEXT, position)):
+            claims += _without_subject(message, span, position)
+        if not lead["kin"] and "我" in lead["rest"]:
             claims += _mentioned(message, span)
-        if subject in (None, _SELF) and message.within(_DAY_CUE, start, end):
+        if subject is _SELF or (not subject and (carried == _SELF or start < _NEAR or "我" in lead["rest"])):
             claims += _plan(message, span, is_own=_SELF in (subject, carried))
         yield from claims
         carried = subject or (_Subject(claims[-1][1].subject) if claims else None)
+        if (
+            carried
+            and not claims
+            and (plain[end : end + 1] != "," or message.within(_NEW_TOPIC, position, end))
+        ):
+            carried = None
         for _, claim in claims:
-            if claim.slot in SLOT_OF.values() or claim.slot == "species":
+            if claim.slot in RELATIONS or claim.slot == "species":
                 is_pet = claim.slot == "species"
                 carried = relative = _Subject(claim.subject if is_pet else claim.value, is_pet)
                 relative_at = end
@@ -124,7 +144,7 @@ def _relative(message: Message, kin: str | None, word: Span) -> tuple[_Subject, 
         found = [Value(slot, *named)] if named else []
     else:
         slot = "pet"
-        found = rules.pet_values(message, word, named) if named or message.at(_AFTER_NAME, word[1]) else []
+        found = pet_values(message, word, named) if named or message.at(_AFTER_NAME, word[1]) else []
     name = message.text[named[0] : named[1]] if named else f"{USER}.{slot}"
     return _Subject(name, not kin), named[1] if named else word[1], found
 
@@ -135,20 +155,13 @@ def _mentioned(message: Message, span: Span) -> Iterator[Placed]:
         yield from _stated(message, _SELF, [Value(SLOT_OF[mention[1]], *person.span(1))], span)
 
 
-def _clause(
-    message: Message, subject: _Subject | None, carried: _Subject | None, span: Span, position: int
-) -> Iterator[Placed]:
-    if subject:
-        yield from _said_of(message, subject, span, position)
-        return
+def _without_subject(message: Message, span: Span, position: int) -> Iterator[Placed]:
     if person := message.at(_PERSON, position):
         kin = message.at(rf"是我的?({CHINESE_KIN}){rules.END}", person.end())
         if kin:
             yield from _stated(message, _SELF, [Value(SLOT_OF[kin[1]], *person.span(1))], span)
         else:
             yield from _said_of(message, _Subject(message.text[position : person.end()]), span, person.end())
-    elif carried:
-        yield from _said_of(message, carried, span, position)
     elif role := message.at(r"[作身]为", position):
         if message.within("^我|,我", span[1], span[1] + 2):
             yield from _stated(message, _SELF, rules.TRADE(message, role.end()), span)
@@ -159,10 +172,12 @@ def _clause(
 
 def _opens_message(message: Message, start: int) -> bool:
     """A dropped subject is the speaker only while nobody else has come up."""
-    return start < 24 and not compiled(_OTHERS).search(message.plain[:start].replace("你好", ""))
+    return start < _NEAR and not compiled(_OTHERS).search(message.plain[:start].replace("你好", ""))
 
 
-def _said_of(message: Message, subject: _Subject, span: Span, position: int, *, alone: bool = False) -> Iterator[Placed]:
+def _said_of(
+    message: Message, subject: _Subject, span: Span, position: int, *, alone: bool = False
+) -> Iterator[Placed]:
     adverbs = message.at(_ADVERBS, position)
     after = adverbs.end() if adverbs else position
     denied = message.within("[不没]", position, after)
@@ -172,21 +187,13 @@ def _said_of(message: Message, subject: _Subject, span: Span, position: int, *, 
         if (change or not habit["can"]) and (not alone or message.within(_CHANGE, *span)):
             yield from _stated(message, subject, [Value("diet", *habit.span())], span, Stance(change=change))
         return
-    for rule in rules.RULES:
-        match = compiled(rule.pattern).match(message.plain, after)
-        if not match or (alone and Mark.ALONE not in rule.marks) or (subject != _SELF and Mark.OWN in rule.marks):
-            continue
-        found = rule.read(message, match.end())
-        if not found:
-            continue
-        if found[0].slot == "allergy":
-            # Without 对 or a subject, the first word may be who is allergic and not what to.
-            if not match[0] and (position == span[0] or message.within(CHINESE_KIN, after, span[1])):
-                return
-            denied = denied or message.within("(?:不|不再|不会|没有?)过敏", after, span[1])
-        over = bool(denied and message.within("了$", *span))
-        yield from _stated(message, subject, found, span, Stance(bool(denied), over), rule.marks)
+    found, marks = rules.RULES.read(message, after, subject.name, alone=alone)
+    if not found:
         return
+    if found[0].slot == "allergy":
+        denied = denied or message.within("(?:不|不再|不会|没有?)过敏", after, span[1])
+    over = bool(denied and message.within("了$", *span))
+    yield from _stated(message, subject, found, span, Stance(bool(denied), over), marks)
 
 
 def _is_asserted(message: Message, span: Span) -> bool:
@@ -208,7 +215,11 @@ def _stated(
 ) -> Iterator[Placed]:
     if subject.is_pet:
         found = [value for value in found if value.slot in PET_SLOTS]
-    if not found or not _is_asserted(message, span):
+    if not found:
+        return
+    if question := message.within(rules.QUESTION, max(value.end for value in found), span[1]):
+        span = (span[0], question.start())
+    if not _is_asserted(message, span):
         return
     slot = found[0].slot
     if slot in _PASSING_SLOTS and Mark.CHANGE not in marks and message.within(_PASSING, *span):
@@ -216,7 +227,11 @@ def _stated(
     stance = stance or Stance()
     formerly = slot != "hometown" and message.within(_FORMERLY, span[0], found[0].start)
     # 以前不吃辣 and 之前搬到了烟台 do not say how things stand now.
-    if formerly and formerly[0] != "不再" and (stance.denied or marks or slot in ("diet", "age", "condition")):
+    if (
+        formerly
+        and formerly[0] != "不再"
+        and (stance.denied or marks or slot in ("diet", "age", "condition"))
+    ):
         return
     stance = Stance(
         stance.denied,
@@ -228,10 +243,19 @@ def _stated(
 
 
 def _plan(message: Message, span: Span, *, is_own: bool) -> Iterator[Placed]:
+    if not message.within(_DAY_CUE, *span):
+        return
     appointment = message.at(_APPOINTMENT, span[0])
-    if appointment and not is_own and not message.within("我", *span) and not _opens_message(message, span[0]):
+    if (
+        appointment
+        and not is_own
+        and not message.within("我", *span)
+        and not _opens_message(message, span[0])
+    ):
         return
     if not (appointment or message.at(_OWN_PLAN, span[0])) or message.within(_UNSETTLED, *span):
         return
     if _is_asserted(message, span):
-        yield from commitment(message, *span, today_counts=bool(appointment and message.within("[要得有约]", *span)))
+        yield from commitment(
+            message, *span, today_counts=bool(appointment and message.within("[要得有约]", *span))
+        )

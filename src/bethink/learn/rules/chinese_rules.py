@@ -2,18 +2,20 @@
 
 from . import chinese_words as words
 from .chinese_words import NAME_PART, NUMBER, H
-from .grammar import Finder, Mark, Rule, Span, Value, each, matching, one
+from .grammar import Finder, Mark, Rule, Span, Table, Value, each, matching, one, pet_values
 from .kin import CHINESE_KIN, SLOT_OF
 from .message import QUOTED, Message, compiled
 
 _SINCE = rf"(?:(?:已经|都|快|有)?(?:{NUMBER}|好?几|好多|很多|多|半)多?个?多?[年月]多?)"
-END = rf"(?=了?{_SINCE}?[了的啦啊呀哦呢哈嘛喔]{{0,2}}(?:$|[^\w、]|我))"
+# A question can follow a statement with no comma between them.
+QUESTION = "请问|能不能|能[吃喝用]|可以[吃喝用]|应该|该怎|怎么办|有什么|有没有"
+END = rf"(?=了?{_SINCE}?[了的啦啊呀哦呢哈嘛喔]{{0,2}}(?:$|[^\w、]|我|{QUESTION}))"
 _GAP = "[、和跟与及]|还有|以及"
 _ITEM_END = rf"(?:{END}|(?={_GAP}))"
-_WORD = rf"(?:{NAME_PART}|[a-z0-9·])"
-_DAY = r"[\d一二三四五六七八九十]{1,3}"
+_WORD = rf"(?:{NAME_PART}|[a-z0-9·]|(?<=[a-z\d]) | (?=[a-z\d]))"
+_DAY = r" ?[\d一二三四五六七八九十]{1,3} ?"
 _DATE = rf"(?:农历|阴历)?(?:\d{{2,4}}年)?(?:{_DAY}|[正腊冬])月[初廿]?{_DAY}[日号]?"
-_TRADE = rf"(?:(?![当做干]){_WORD}){{0,6}}?(?:{words.OCCUPATION})"
+_TRADE = rf"(?:(?![当做干]){_WORD}){{0,8}}?(?:{words.OCCUPATION})"
 _SCHOOL = rf"{_WORD}{{0,10}}{words.CAMPUS}"
 _A = "(?:一?[名个位])?"
 _COUNT = rf"(?:{NUMBER}|几)?[只条个头对缸]"
@@ -40,7 +42,9 @@ def _quoted_or(find: Finder) -> Finder:
 
 
 def _place(ending: str = END) -> Finder:
-    return _unless(words.NOT_PLACE, rf"((?:{words.REGION}|{_WORD}){{1,10}}?(?<={H}{H}|[a-z]{{2}}))(?:[这那]边)?{ending}")
+    return _unless(
+        words.NOT_PLACE, rf"((?:{words.REGION}|{_WORD}){{1,10}}?(?<={H}{H}|[a-z]{{2}}))(?:[这那]边)?{ending}"
+    )
 
 
 def _organisation(ending: str) -> Finder:
@@ -49,13 +53,17 @@ def _organisation(ending: str) -> Finder:
 
 
 given_name = _quoted_or(
-    matching(rf" ?{words.NOT_NAME}([a-z]{{2,16}}(?: [a-z]{{2,16}})?|{NAME_PART}{{2,4}}?)(?:就好|就行|就可以|好了|吧)?{END}")
+    matching(
+        rf" ?{words.NOT_NAME}([a-z]{{2,16}}(?: [a-z]{{2,16}})?|{NAME_PART}{{2,4}}?)(?:就好|就行|就可以|好了|吧)?{END}"
+    )
 )
 pet_name = _quoted_or(matching(rf"((?![得声个唤醒]){_WORD}{{1,8}}?){END}"))
 _trade = _unless("好|[坏烂]|未来|合格|称职|老司机|^[找等请帮问看见陪替]", rf"{_A}({_TRADE}){END}")
 _work = matching(rf"{_A}({_TRADE}|{_WORD}{{0,4}}?{words.FIELD})(?:工作|行业|方面)?{END}")
 _taste = _quoted_or(
-    _unless(words.NOT_TASTE, rf"(?:[吃喝看听玩](?=\w\w|[辣鱼肉茶酒面]))?((?:(?!我)\w){{1,12}}?){_ITEM_END}")
+    _unless(
+        words.NOT_TASTE, rf"(?:[吃喝看听玩](?=\w\w|[辣鱼肉茶酒面]))?((?:(?!我)\w){{1,12}}?)(?!的){_ITEM_END}"
+    )
 )
 _condition = matching(rf"(?:点儿?|些|严重的|轻微的)?({words.CONDITION})(?:病?史|患者|病人)?{_ITEM_END}")
 _medication = matching(rf"({words.MEDICATION})(?:片)?(?:{_ITEM_END}|(?=控制|治疗|降))")
@@ -77,7 +85,7 @@ _allergies = each(
     ),
     _GAP,
 )
-_ALLERGIC = rf"(?=[\w、]{{1,30}}过敏(?:反应|史|得?很严重|很厉害)?{END})"
+_ALLERGIC = rf"(?=[\w、 ]{{1,30}}过敏(?:反应|史|得?很严重|很厉害)?{END})"
 
 
 def _post(message: Message, position: int) -> list[Value]:
@@ -105,7 +113,9 @@ def _works_at(message: Message, position: int) -> list[Value]:
 
 
 def _joined(message: Message, position: int) -> list[Value]:
-    return _post(message, position) or _employer(message, _organisation(rf"(?:上班|工作)?{END}")(message, position))
+    return _post(message, position) or _employer(
+        message, _organisation(rf"(?:上班|工作)?{END}")(message, position)
+    )
 
 
 def _member_of(message: Message, position: int) -> list[Value]:
@@ -117,12 +127,6 @@ def _member_of(message: Message, position: int) -> list[Value]:
         return [Value("school", *where)]
     staff = what or message.at(rf"员工{END}", where[1] + 1)
     return [Value("employer", *where), *([Value("occupation", *what)] if what else [])] if staff else []
-
-
-def pet_values(message: Message, kind: Span, named: Span | None) -> list[Value]:
-    if not named:
-        return [Value("pet", *kind)]
-    return [Value("pet", *named), Value("species", *kind, message.text[named[0] : named[1]])]
 
 
 def name_after(message: Message, position: int, find: Finder) -> Span | None:
@@ -153,24 +157,34 @@ def _relatives(message: Message, position: int) -> list[Value]:
     return each("family", family, _GAP)(message, position)
 
 
-RULES = (
+RULES = Table(
     Rule(r"(?:的?(?:名字|姓名|全名)(?:叫做?|是|:)|名?叫做?)(?!我)", _name, Mark.OWN),
     Rule(r"(?:你|大家|朋友们?)?(?:可以|都|就|请)?叫我", _name, Mark.OWN | Mark.ALONE),
-    Rule(r"改名(?:叫|为|成)了?", _name, Mark.CHANGE | Mark.OWN),
+    Rule(r"改名(?:叫|为|成)了?|的?名字改[成为]了?", _name, Mark.CHANGE | Mark.OWN),
     Rule(r"的?生日(?:是在?|在|:)?", one("birthday", matching(_DATE))),
     Rule(r"出?生于", one("birthday", matching(_DATE))),
     Rule(rf"是?(?={_DATE})", one("birthday", matching(rf"({_DATE})(?:出生|生的|过?生日)"))),
     Rule(rf"满?(?={NUMBER}周?岁)", one("age", matching(rf"({NUMBER})周?岁半?{END}"))),
-    Rule(rf"(?<=今年)(?={NUMBER})", one("age", matching(rf"({NUMBER}){END}(?![年月个])"))),
+    Rule(
+        rf"(?:(?<=今年)|(?<=今年[才都刚])|(?<=今年已经))(?={NUMBER})",
+        one("age", matching(rf"({NUMBER}){END}(?![年月个])")),
+    ),
     Rule(r"家?(?:居?住在|定居在?|生活在|家在|现居|常住|住(?![在院校]))", _city),
     Rule(r"在", one("city", _place(rf"(?:定居|生活|居住|住|安家){END}"))),
-    Rule(rf"(?:从{_WORD}{{2,8}})?搬家?(?:到|回到?|去|来)了?", one("city", _place(rf"(?:住|定居|生活)?{END}")), Mark.ALONE | Mark.CHANGE),
+    Rule(
+        rf"(?:从{_WORD}{{2,8}})?搬家?(?:到|回到?|去|来)了?",
+        one("city", _place(rf"(?:住|定居|生活)?{END}")),
+        Mark.ALONE | Mark.CHANGE,
+    ),
     Rule(r"(?:搬离|搬出)了?", _city, Mark.ENDS),
     Rule(r"的?(?:老家|家乡|故乡|籍贯)(?:是在?|在)?|来自|出生[在于]", _hometown),
     Rule(r"是?在", one("hometown", _place(rf"(?:出生|长大){END}"))),
     Rule(
         r"是(?:土生土长的|地道的)?",
-        one("hometown", matching(rf"({words.REGION}{NAME_PART}{{0,3}}?|{NAME_PART}{{1,2}}[州阳山江南北海县市])人{END}")),
+        one(
+            "hometown",
+            matching(rf"({words.REGION}{NAME_PART}{{0,3}}?|{NAME_PART}{{1,2}}[州阳山江南北海县市])人{END}"),
+        ),
     ),
     Rule(r"在(?![大中小]学|学校|[读上念])", one("school", matching(rf"({_SCHOOL})(?:读|念|上学|上大|就读)"))),
     Rule(r"(?:考上了?|就读于)(?![大中小]学|高中)", one("school", matching(_SCHOOL))),
@@ -180,22 +194,44 @@ RULES = (
     Rule(r"入职了?(?!手续|培训|体检|时间|第|[一两三半])|跳槽(?:到|去)了?", _joined, Mark.ALONE | Mark.CHANGE),
     Rule(r"从", one("employer", _organisation(rf"(?:辞职|离职|退休){END}")), Mark.ENDS | Mark.ALONE),
     Rule(r"的?(?:职业|工作|职位)是|从事|是[做干搞]", one("occupation", _work)),
-    Rule(r"(?:转行|改行)(?:做|当)了?|升职?(?:为|成)了?|当上了", one("occupation", _work), Mark.CHANGE | Mark.ALONE),
+    Rule(r"的?(?:职业|工作|职位)[改换]成了?", one("occupation", _work), Mark.CHANGE),
+    Rule(
+        r"(?:转行|改行)(?:做|当)了?|升职?(?:为|成)了?|当上了",
+        one("occupation", _work),
+        Mark.CHANGE | Mark.ALONE,
+    ),
     Rule(rf"[做当干]了{_SINCE}的?|当", TRADE),
     Rule(r"是", _member_of),
     Rule(r"是", TRADE),
+    Rule(r"是一?名", one("occupation", matching(rf"({_WORD}{{1,9}}[师员工匠])(?<![会党团成学人]员){END}"))),
     Rule(r"是", one("name", matching(rf"(?!vip|[a-z]{{2,3}}\b)({words.PERSON}){END}")), Mark.OWN),
-    Rule(rf"(?:对|一?[吃喝碰])?{_ALLERGIC}", _allergies, Mark.ALONE),
+    Rule(rf"(?:对于?|一?[吃喝碰]){_ALLERGIC}", _allergies, Mark.ALONE),
+    # Without 对, only a subject just before shows that the next word is the allergen and not the sufferer.
+    Rule(rf"(?<=\w)(?!有|{CHINESE_KIN}){_ALLERGIC}", _allergies),
     Rule(rf"有(?={_WORD}{{1,6}}过敏)(?=\w{{1,8}}过敏史?{END})", _allergies),
-    Rule(r"患有|患了|得了|有|被?(?:确诊|诊断出|检?查出)[了有为]?|是(?=\w{2,8}(?:患者|病人))|", _conditions),
-    Rule(r"的?", one("condition", matching(rf"({words.CONDITION})(?:又|最近)?(?:犯|发作|复发)"))),
-    Rule(r"的?", one("condition", matching(rf"({words.CONDITION})(?:已经)?(?:好了|治好了|痊愈了)")), Mark.ENDS),
+    Rule(r"患有|患了|得了|有|被?(?:确诊|诊断出|检?查出)[了有为]?|是(?=\w{2,8}(?:患者|病人))", _conditions),
+    Rule(rf"(?={words.CONDITION})", _conditions),
+    Rule(
+        r"的?(?=\w{2,12}(?:犯|发作|复发|好了|痊愈))",
+        one("condition", matching(rf"({words.CONDITION})(?:又|最近)?(?:犯|发作|复发)")),
+    ),
+    Rule(
+        r"的?(?=\w{2,12}(?:犯|发作|复发|好了|痊愈))",
+        one("condition", matching(rf"({words.CONDITION})(?:已经)?(?:好了|治好了|痊愈了)")),
+        Mark.ENDS,
+    ),
     Rule(r"(?:要|得|需要)?在?(?:吃着?|服用|打|注射|用)", _medications),
     Rule(r"(?:改吃|换成|开始吃|开始服用)了?", _medications, Mark.CHANGE),
     Rule(r"停[用了掉服]了?", _medications, Mark.ENDS),
-    Rule(r"(?:是个?|一名)?(?=[纯全]?素食|吃[纯全]?素)", one("diet", matching(rf"([纯全]?素食(?:主义)?|吃[纯全]?素)者?{END}"))),
+    Rule(
+        r"(?:是个?|一名)?(?=[纯全]?素食|吃[纯全]?素)",
+        one("diet", matching(rf"([纯全]?素食(?:主义)?|吃[纯全]?素)者?{END}")),
+    ),
     Rule(r"(?:改|开始)(?=吃素)", one("diet", matching(rf"(吃素){END}")), Mark.CHANGE | Mark.ALONE),
-    Rule(r"只?吃|在?(?:坚持|实行)", one("diet", matching(rf"(清真|素食|生酮|低碳|低盐|低糖|无麸质)(?:饮食|食品|餐)?{END}"))),
+    Rule(
+        r"只?吃|在?(?:坚持|实行)",
+        one("diet", matching(rf"(清真|素食|生酮|低碳|低盐|低糖|无麸质)(?:饮食|食品|餐)?{END}")),
+    ),
     Rule(r"(?:家里?)?(?:养了?|养着|领养了|收养了)", _pets, Mark.ALONE),
     Rule(r"(?:家里?)?有", _pets),
     Rule(r"有|生了", _relatives),
@@ -205,8 +241,3 @@ RULES = (
     Rule(r"(?:讨厌|反感|受不了|厌恶)(?:的是)?", each("dislikes", _taste, _GAP)),
 )
 DIET_HABIT = rf"(?:不能|不可以|不|(?P<can>能|可以))[吃喝]{_FOODS}{END}|[吃喝]不了{_FOODS}{END}|[戒忌]了?(?:酒|糖|辣|咖啡){END}"
-# Trying every rule on every clause would cost several times as much.
-CUE = (
-    rf"[叫名岁住居搬乡籍在于职业是做当敏吃喝服用打停素养有生欢爱好迷厌戒忌司位]|今年|老家|来自|反感|受不了|确诊|查出|得了|考上|退休|换成|干了"
-    rf"|[病炎症癌压脂喘]|痛风|甲[亢减]|贫血|突出|不耐|[疹痫肝石湿]"
-)

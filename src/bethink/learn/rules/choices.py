@@ -102,7 +102,9 @@ def _short_name(item: str, plain: str) -> str:
     if marked:
         return item[marked.start(1) : marked.end(1)].strip(" :：,.")
     ending = compiled(_NAME_ENDS).search(plain.rstrip(), 1)
-    return (item[: ending.start()] if ending else item).strip(" *\t").removesuffix("呢").removesuffix("怎么样")
+    return (
+        (item[: ending.start()] if ending else item).strip(" *\t").removesuffix("呢").removesuffix("怎么样")
+    )
 
 
 def _mentions(options: list[_Option], clause: str) -> list[tuple[_Option, re.Match[str]]]:
@@ -118,7 +120,10 @@ def _mentions(options: list[_Option], clause: str) -> list[tuple[_Option, re.Mat
             for option, match in named
             if not any(match[0] in other[0] and match[0] != other[0] for _, other in named)
         ]
-    found = ((option, compiled(_reference(index, len(options), option.label)).search(clause)) for index, option in enumerate(options))
+    found = (
+        (option, compiled(_reference(index, len(options), option.label)).search(clause))
+        for index, option in enumerate(options)
+    )
     return [(option, match) for option, match in found if match]
 
 
@@ -141,5 +146,7 @@ def _reference(index: int, count: int, label: str) -> str:
     if index == count - 2:
         ways.append(r"\bsecond[- ](?:to[- ])?last\b|倒数第[二2]个")
     if index == count - 1:
-        ways.append(rf"(?<!second )(?<!to )(?<!-)\b(?:last|final|latter){_ORDINAL_END}|最后[一那]?一?[个种条款项]|后者")
+        ways.append(
+            rf"(?<!second )(?<!to )(?<!-)\b(?:last|final|latter){_ORDINAL_END}|最后[一那]?一?[个种条款项]|后者"
+        )
     return "|".join(ways)

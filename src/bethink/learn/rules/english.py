@@ -7,8 +7,8 @@ from . import english_rules as rules
 from . import english_values as values
 from . import english_words as words
 from .english_clauses import clause_around
-from .grammar import PET_SLOTS, USER, Mark, Placed, Rule, Stance, Value, claims_of, commitment
-from .kin import SLOT_OF
+from .grammar import PET_SLOTS, USER, Mark, Placed, Stance, Value, claims_of, commitment, pet_values
+from .kin import RELATIONS, SLOT_OF
 from .message import Message, compiled
 
 _ADVERB = (
@@ -22,17 +22,21 @@ _LEAD = (
     r"|(?P<over>no longer|used to)|(?P<hedge>might|may|probably|possibly|seems? to)"
     rf"|do|does|{_ADVERB})\b){{0,7}} ?"
 )
-_PRONOUN = r"\b(?:i(?=m\b|ve\b|\b)|we\b|my\b|our\b|s?he\b|call(?:s)? me )"
+# Opening with a plain set of letters lets the search skip ahead quickly.
+_PRONOUN = (
+    r"[iwmoshc](?<!\w.)(?:(?<=i)(?=m\b|ve\b|\b)|(?<=[wh])e\b|(?<=m)y\b|(?<=o)ur\b|(?<=s)he\b|(?<=c)alls? me )"
+)
 _THIRD_PERSON = (
     r"(?: (?:also|just|still|now|recently|really|no longer))? (?:is|has|lives|works|moved|loves|hates|likes|enjoys|takes"
     r"|studies|teaches|suffers|grew|doesn't|can't|isn't|used to|quit|turned|was (?:born|diagnosed))\b"
 )
-_OPENING = r"(?:^|[.!?\n,:] ?)"
 _NO_SUBJECT = (
-    rf"{_OPENING}(?:(?:ok|so|btw|fyi|also|well|oh|remember(?: that)?) )?(?:(?P<as>as (?=an? ))"
+    rf"[.!?\n,:] ?(?:(?:ok|so|btw|fyi|also|well|oh|remember(?: that)?) )?(?:(?P<as>as (?=an? ))|(?P<no>(?=no {words.AVOIDED_FOOD}))"
     r"|(?P<alone>(?=(?:\w{4,10} )?(?:moved|relocated|allergic|grew|born|started|landed|got|resigned)\b|originally ))"
     rf"|(?P<name>(?=[^\W\d]{{2,20}}+(?: [^\W\d]{{2,20}}+)?{_THIRD_PERSON})))"
 )
+# The commonest things to follow "I", none of which leads to a fact.
+_IDLE = r"'d| (?:would|think|want|need|was \w+ing|could|should|hope|feel|know|guess|appreciate|had|did)\b"
 _AND = r"(?:,? (?:and|but)|,) (?!(?:i|im|ive|we|my|our|he|she)\b)"
 _HEDGE = r"\b(?:i think|i guess|i believe|i suspect|maybe|perhaps|probably|apparently|pretty sure)\b"
 _CHANGE = r"\b(?:now|actually|these days|nowadays|instead|correction|update)\b"
@@ -48,12 +52,10 @@ _DIET_HABIT = (
 )
 _NOT_FOOD = r"\b(?:enough|breakfast|lunch|dinner|out|well|late|alone|properly|regularly|fast|water|until|before|after)\b"
 _DAY_CUE = r"day\b|tomorrow|tonight|\d"
-_APPOINTMENT = (
-    rf"(?:(?:'ve| have)(?: got)? (?:an?|my|our|the)|(?<=my)|(?<=our)) (?:[\w'-]{{1,16}} ){{0,3}}?{words.EVENT}\b"
-)
+_APPOINTMENT = rf"(?:(?:'ve| have)(?: got)? (?:an?|my|our|the)|(?<=my)|(?<=our)) (?:[\w'-]{{1,16}} ){{0,3}}?{words.EVENT}\b"
 _PLAN = (
     r"(?:'ll| will| promised?| agreed to| have to| must|(?:'ve| have)? (?:booked|scheduled)"
-    r"|(?:'?m| am|'re| are) (?:going to|due|scheduled|booked|(?:fly|leav|mov|meet|see|sign|start|attend|host|gett|hav"
+    r"|(?:'?m| am|'re|(?<=we) are) (?:going to|due|scheduled|booked|(?:fly|leav|mov|meet|see|sign|start|attend|host|gett|hav"
     r"|tak|visit|driv|head|runn|giv|present|pick|travell?|clos|perform)ing))\b"
 )
 _UNSETTLED = (
@@ -77,8 +79,15 @@ def read(message: Message) -> Iterator[Placed]:
     for word in compiled(_PRONOUN).finditer(message.plain):
         start, end = word.span()
         if word[0] in ("i", "we"):
-            yield from _said_of(message, _Subject(USER, start, end))
-            yield from _plan(message, start, end)
+            if not message.at(_IDLE, end):
+                for placed in _said_of(message, _Subject(USER, start, end)):
+                    claim = placed[1]
+                    if claim.slot in RELATIONS or claim.slot == "species":
+                        is_pet = claim.slot == "species"
+                        name = claim.subject if is_pet else claim.value
+                        relatives.append(_Subject(name, start, placed[0] + len(claim.quote), is_pet))
+                    yield placed
+                yield from _plan(message, start, end)
         elif word[0] in ("my", "our"):
             yield from _owned(message, start, end + 1, relatives)
             yield from _plan(message, start, end)
@@ -88,8 +97,8 @@ def read(message: Message) -> Iterator[Placed]:
                 yield from _said_of(message, near[0]._replace(start=start, end=end))
         else:
             yield from _nickname(message, start, end)
-    for opening in compiled(_NO_SUBJECT).finditer(message.plain):
-        yield from _without_pronoun(message, opening.lastgroup, opening.end())
+    for opening in compiled(_NO_SUBJECT).finditer("." + message.plain):
+        yield from _without_pronoun(message, opening.lastgroup, opening.end() - 1)
 
 
 def _names_another(message: Message, start: int, end: int) -> bool:
@@ -102,6 +111,10 @@ def _without_pronoun(message: Message, kind: str | None, start: int) -> Iterator
         found = values.job(message, start) or rules.DIETS(message, start)
         if found and message.at(r"[^,.!?\n]{0,40}, i\b", found[-1].end):
             yield from _stated(message, _Subject(USER, start - 3, start), found)
+    elif kind == "no":
+        # A bare "no dairy" may be about one recipe.
+        if avoided := message.at(rf"no {words.AVOIDED_FOOD}(?= for me\b)", start):
+            yield from _stated(message, _Subject(USER, start, start), [Value("diet", *avoided.span())])
     elif kind == "alone":
         # After a comma or another sentence about somebody else, the missing subject may be theirs.
         others = rf"\b(?:he|she|they|it|you|his|her|their|the|{values.KIN})\b|\w{_THIRD_PERSON}"
@@ -113,7 +126,7 @@ def _without_pronoun(message: Message, kind: str | None, start: int) -> Iterator
         pet = message.at(rf" is my {values.PET}{values.ENDED}", span[1])
         if kin or pet:
             found = [Value(SLOT_OF[kin[1]], *span)] if kin else []
-            found += values.pet_values(message, pet.span(1), span) if pet else []
+            found += pet_values(message, pet.span(1), span) if pet else []
             yield from _stated(message, _Subject(USER, start, start), found)
         else:
             yield from _said_of(message, _Subject(name, *span))
@@ -131,18 +144,23 @@ def _owned(message: Message, start: int, end: int, relatives: list[_Subject]) ->
     match = kin or message.at(values.PET, end)
     if not match:
         if message.plain[start] == "m":
-            found, marks = _first(message, rules.AFTER_MY, end, speaker)
-            yield from _stated(message, speaker, found, marks=marks)
+            found, marks = rules.AFTER_MY.read(message, end, USER)
+            if not found and (span := values.ailment(message, end)):
+                found = [Value("condition", *span)]
+            if found:
+                yield from _stated(message, speaker, found, marks=marks)
         return
     slot = SLOT_OF[match[1]] if kin else "pet"
     named = values.name_after(message, match.end())
     if not named and kin and message.at(" is ", match.end()):
         named = values.own_name(message, match.end() + 4)
     if named:
-        found = [Value(slot, *named)] if kin else values.pet_values(message, match.span(1), named)
+        found = [Value(slot, *named)] if kin else pet_values(message, match.span(1), named)
         yield from _stated(message, speaker, found)
         skip = message.at(r"[,)\"']?(?: who\b)?", named[1])
-        subject = _Subject(message.text[named[0] : named[1]], start, skip.end() if skip else named[1], not kin)
+        subject = _Subject(
+            message.text[named[0] : named[1]], start, skip.end() if skip else named[1], not kin
+        )
     else:
         if not kin and message.at(rf"{values.ENDED}|'s| [a-z]{{2,12}}(?:s|ed)\b", match.end()):
             yield from _stated(message, speaker, [Value("pet", *match.span(1))])
@@ -154,18 +172,6 @@ def _owned(message: Message, start: int, end: int, relatives: list[_Subject]) ->
     # In "a friend of my sister is a vet", the sister is not the subject.
     elif not message.within(r"\b(?:of|with|for|to|from|like) $", max(0, start - 6), start):
         yield from _said_of(message, subject)
-
-
-def _first(
-    message: Message, table: tuple[Rule, ...], position: int, subject: _Subject, *, alone: bool = False
-) -> tuple[list[Value], Mark]:
-    for rule in table:
-        match = compiled(rule.pattern).match(message.plain, position)
-        if not match or (alone and Mark.ALONE not in rule.marks):
-            continue
-        if (subject.name == USER or Mark.OWN not in rule.marks) and (found := rule.read(message, match.end())):
-            return found, rule.marks
-    return [], Mark.NONE
 
 
 def _said_of(message: Message, subject: _Subject, *, alone: bool = False) -> Iterator[Placed]:
@@ -180,11 +186,15 @@ def _said_of(message: Message, subject: _Subject, *, alone: bool = False) -> Ite
             return
         is_be, is_have = lead["be"] or lead["is_not"], lead["have"] or lead["has_not"]
         table = rules.AFTER_BE if is_be else rules.AFTER_HAVE if is_have else rules.VERBS
-        found, marks = _first(message, table, lead.end(), subject, alone=alone)
-        if not found and ((is_have and not is_be) or message.at("diagnosed|promoted|born|laid", lead.end())):
-            found, marks = _first(message, rules.VERBS, lead.end(), subject, alone=alone)
+        found, marks = table.read(message, lead.end(), subject.name, alone=alone)
+        if (
+            not found
+            and is_have
+            and (not is_be or message.at("diagnosed|promoted|laid|prescribed", lead.end()))
+        ):
+            found, marks = rules.VERBS.read(message, lead.end(), subject.name, alone=alone)
         if not found and after_be and table is rules.VERBS:
-            found, marks = _first(message, rules.AFTER_BE, lead.end(), subject, alone=alone)
+            found, marks = rules.AFTER_BE.read(message, lead.end(), subject.name, alone=alone)
             found = [value for value in found if value.slot != "name"]
         if not found:
             return
@@ -206,11 +216,17 @@ def _diet_habit(message: Message, subject: _Subject, verb: tuple[int, int], avoi
     again = message.within(r"\b(?:now|again|these days)\b", max(0, subject.start - 12), end + 12)
     if (avoids or again) and (clause := clause_around(message, subject.start, end)):
         change = bool(again or message.within(rf"{_OVER}|no longer|stopped|quit|gave up", *clause))
-        yield from claims_of(message, subject.name, [Value("diet", verb[0], end)], clause, Stance(change=change))
+        yield from claims_of(
+            message, subject.name, [Value("diet", verb[0], end)], clause, Stance(change=change)
+        )
 
 
 def _stated(
-    message: Message, subject: _Subject, found: list[Value], stance: Stance | None = None, marks: Mark = Mark.NONE
+    message: Message,
+    subject: _Subject,
+    found: list[Value],
+    stance: Stance | None = None,
+    marks: Mark = Mark.NONE,
 ) -> Iterator[Placed]:
     if subject.is_pet:
         found = [value for value in found if value.slot in PET_SLOTS]
@@ -238,9 +254,13 @@ def _plan(message: Message, start: int, end: int) -> Iterator[Placed]:
     clause = clause_around(message, start, match.end())
     if not clause:
         return
-    if message.plain[start] in "mo" and not message.within(r"\b(?:is|starts|leaves|departs|begins)\b", *clause):
+    if message.plain[start] in "mo" and not message.within(
+        r"\b(?:is|starts|leaves|departs|begins)\b", *clause
+    ):
         return
-    fronted = message.within(r"\b(?:tomorrow|tonight|(?:on|next|this) \w{3,6}day)(?: \w{5,9})?,? $", max(0, start - 30), start)
+    fronted = message.within(
+        r"\b(?:tomorrow|tonight|(?:on|next|this) \w{3,6}day)(?: \w{5,9})?,? $", max(0, start - 30), start
+    )
     first = fronted.start() if fronted else start
     if not message.within(_UNSETTLED, max(0, first - 10), clause[1]):
         yield from commitment(message, first, clause[1], today_counts=bool(appointment))

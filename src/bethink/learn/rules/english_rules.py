@@ -2,8 +2,7 @@
 
 from . import english_values as values
 from . import english_words as words
-from .grammar import Mark, Rule, each, matching, one
-from .kin import ENGLISH_KIN
+from .grammar import Mark, Rule, Table, each, matching, one
 
 _GAP = values.LIST_GAP
 _city = one("city", values.place)
@@ -17,22 +16,25 @@ _conditions = each("condition", values.condition, _GAP)
 _medications = each("medication", values.medication, _GAP)
 DIETS = each("diet", values.diet, _GAP)
 FOODS = each("diet", values.substance, _GAP)
-_likes = each("likes", values.taste, _GAP)
-_dislikes = each("dislikes", values.taste, _GAP)
+_likes = values.tastes("likes")
+_dislikes = values.tastes("dislikes")
 
 _HOME = r"(?:an? (?:[a-z-]{1,12} ){0,2}(?:flat|apartment|house|studio|condo|town|village|suburb) )"
 _IN = rf"(?:in {_HOME})?(?:in|near|(?:just )?outside(?: of)?) "
 _LASTING = r"(?=[^,.!?\n]{1,50} (?:for|since|all my)\b)"
 _SUBJECT = r"(?:[a-z-]{1,16} ){0,3}?"
-_MOVED = r"(?:moved|relocated)(?: back| house| here| over| out| up| down)?(?: from (?:[\w'-]{1,20} ){1,3}?| )to "
+_MOVED = (
+    r"(?:moved|relocated)(?: back| house| here| over| out| up| down)?(?: from (?:[\w'-]{1,20} ){1,3}?| )to "
+)
+_NO_VERB = r"(?![a-z]{2,14}ing\b|sure|glad|interested)"
 _HOW_BAD = r"(?:(?:severe|mild|bad|serious|slight|terrible|life-threatening) )?"
 
-AFTER_BE = (
+AFTER_BE = Table(
     Rule(r"(?:allergic|anaphylactic) to ", _allergies, Mark.ALONE),
     Rule(rf"(?:living|based|residing|settled) {_IN}", _city),
     Rule(r"(?:from|a native of) ", _hometown),
     Rule(r"(?:working|employed|interning) (?:at|for|by) ", values.employment),
-    Rule(r"(?:working|employed) as ", values.job),
+    Rule(r"(?:working|employed) as ", values.any_job),
     Rule(rf"(?:studying|enrolled|majoring|doing (?:a|my)) {_SUBJECT}at ", _school),
     Rule(r"an? (?:freshman|sophomore|junior|senior) at ", _school),
     Rule(r"attending ", one("school", values.campus)),
@@ -47,22 +49,31 @@ AFTER_BE = (
     Rule(r"(?:into|fond of|keen on|passionate about|obsessed with|crazy about) ", _likes),
     Rule(
         r"an? (?:big|huge|massive|lifelong) (?=\w)",
-        one("likes", matching(rf"((?:[\w-]{{1,16}} ){{0,2}}[\w-]{{1,16}}) (?:fan|lover|buff|nerd){values.ENDED}")),
+        one(
+            "likes",
+            matching(rf"((?:[\w-]{{1,16}} ){{0,2}}[\w-]{{1,16}}) (?:fan|lover|buff|nerd){values.ENDED}"),
+        ),
     ),
     Rule(
         r"(?:a|the) (?:(?:proud|single) )?(?:mother|father|mom|mum|dad|parent) (?:of|to) ",
-        one("family", matching(rf"(?:{words.NUMBER}(?: (?:kids|children|boys|girls|sons|daughters))?|twins)\b")),
+        one(
+            "family",
+            matching(rf"(?:{words.NUMBER}(?: (?:kids|children|boys|girls|sons|daughters))?|twins)\b"),
+        ),
     ),
     Rule(rf"an? (?={words.NUMBER}[- ]years?[- ]old\b)", _age),
     Rule(rf"an? {words.NUMBER}[- ]years?[- ]old ", values.job),
     Rule(r"(?=an? |the )", values.job),
-    Rule(r"(?=retired|unemployed|self-)", one("occupation", matching(rf"(?:retired|unemployed|self-employed){values.ENDED}"))),
+    Rule(
+        r"(?=retired|unemployed|self-)",
+        one("occupation", matching(rf"(?:retired|unemployed|self-employed){values.ENDED}")),
+    ),
     Rule(rf"(?={words.NUMBER}\b)", _age),
-    Rule(rf"(?=(?:an? )?(?:\w{{1,10}} )?{words.DIET})", DIETS),
-    Rule(rf"(?=(?:an? )?(?:type \w+ )?{words.CONDITION})", _conditions),
-    Rule(r"(?![a-z]{3,14}ing\b)", one("name", values.own_name), Mark.OWN),
+    Rule(_NO_VERB, DIETS),
+    Rule(_NO_VERB, _conditions),
+    Rule(_NO_VERB, one("name", values.own_name), Mark.OWN),
 )
-AFTER_HAVE = (
+AFTER_HAVE = Table(
     Rule(r"an? (?:[a-z-]{1,16} )?allergy to |allergies to ", _allergies),
     Rule(
         rf"(?:an? )?{_HOW_BAD}(?=[^,.!?\n]{{1,40}} allerg(?:y|ies)\b)",
@@ -78,26 +89,26 @@ AFTER_HAVE = (
     Rule(rf"lived {_IN}{_LASTING}", _city),
     Rule(rf"worked (?:at|for) {_LASTING}", values.employment),
     Rule(rf"worked as {_LASTING}", values.job),
-    Rule(r"(?:loved|enjoyed) (?<=always loved )|enjoyed (?<=always enjoyed )", _likes),
-    Rule(r"hated (?<=always hated )", _dislikes),
+    Rule(r"(?<=always )(?:loved|liked|enjoyed) ", _likes),
+    Rule(r"(?<=always )hated ", _dislikes),
     Rule(r"a (?:passion|soft spot) for ", _likes),
     Rule(r"a job (?:at|with) ", values.employment),
     Rule(r"a job as ", values.job),
-    Rule(r"(?!to )", values.household),
-    Rule(r"(?:had )?(?!to )", _conditions),
+    Rule(rf"(?=(?:an?|another|twins|kids|children|{words.NUMBER})\b)", values.household),
+    Rule(r"(?:had )?(?!to |\w+ed )", _conditions),
 )
-VERBS = (
+VERBS = Table(
     Rule(rf"(?:live|reside)s? {_IN}", _city),
     Rule(_MOVED, _city, Mark.ALONE | Mark.CHANGE),
     Rule(r"moved (?:out of|away from) ", _city, Mark.ENDS),
     Rule(r"(?:grew up|(?:was )?(?:born and )?(?:raised|bred)|was born) in ", _hometown, Mark.ALONE),
-    Rule(r"(?:come|hail)s? from |from (?<=originally from )", _hometown, Mark.ALONE),
+    Rule(r"(?:come|hail)s? from |(?<=originally )from ", _hometown, Mark.ALONE),
     Rule(r"was born (?:on )?", _birthday),
     Rule(r"turned ", _age, Mark.CHANGE),
     Rule(r"(?:go|goes) by ", one("name", values.name), Mark.OWN),
     Rule(r"changed my name to ", _name, Mark.CHANGE),
     Rule(r"works? (?:(?:remotely|part[- ]time|full[- ]time|nights) )?(?:at|for) ", values.employment),
-    Rule(r"works? (?:(?:remotely|part[- ]time|full[- ]time) )?as ", values.job),
+    Rule(r"works? (?:(?:remotely|part[- ]time|full[- ]time) )?as ", values.any_job),
     Rule(
         r"works? in ",
         one(
@@ -133,18 +144,21 @@ VERBS = (
     Rule(rf"(?:study|studies) {_SUBJECT}at ", _school),
     Rule(r"(?:attends?|(?:go|goes) to) ", one("school", values.campus)),
     Rule(r"(?:owns?|keeps?|adopted|rescued|got) ", values.household),
-    Rule(r"(?:suffers? from|(?:was |got )?diagnosed with|(?:lives?|struggles?) with|developed) ", _conditions),
+    Rule(
+        r"(?:suffers? from|(?:was |got )?diagnosed with|(?:lives?|struggles?) with|developed) ", _conditions
+    ),
     Rule(r"(?:takes?|uses?|carry|carries|(?:was |got )?prescribed) ", _medications),
     Rule(r"(?:started(?: taking| on)?|switched to) ", _medications, Mark.CHANGE),
     Rule(r"(?:(?:stopped|quit)(?: taking| using)?|came off) ", _medications, Mark.ENDS),
     Rule(r"(?:follows?|keeps?|eats?|sticks? to) ", DIETS),
     Rule(r"(?:went|gone|became|become|turned|switched to) ", DIETS, Mark.CHANGE),
     Rule(r"(?:stopped|quit|gave up) being ", DIETS, Mark.ENDS),
-    Rule(r"(?:love|like|enjoy|adore)s? ", _likes),
+    # "I like the ..." is usually a pick from what was just offered.
+    Rule(r"likes? (?=[a-z])(?!the )|(?:love|enjoy|adore)s? ", _likes),
     Rule(r"(?:(?:hate|dislike|detest|loathe|despise)s?|can(?:'?t|not) (?:stand|bear)) ", _dislikes),
 )
 # These follow "my", and are always about the speaker.
-AFTER_MY = (
+AFTER_MY = Table(
     Rule(r"(?:(?:full|first|real) )?name(?:'?s| is|:) (?:actually |now )?", _name),
     Rule(r"(?:birthday|bday|date of birth|dob)(?:'s| is| falls|:) (?:actually )?(?:on )?", _birthday),
     Rule(r"age(?: is|:) ", _age),
@@ -153,9 +167,11 @@ AFTER_MY = (
     Rule(r"(?:(?:new|current) )?employer is (?:now )?", values.employment),
     Rule(r"(?:(?:new|current|day) )?(?:job|role|occupation|profession|job title) (?:is|as) ", values.job),
     Rule(r"(?:(?:new|current|day) )?job at ", values.employment),
-    Rule(r"(?:all-time )?fav(?:ou?rite|e)? (?:(?!part|thing|one|bit|option)[a-z]{1,14} ){1,3}?(?:is|are) ", _likes),
+    Rule(
+        r"(?:all-time )?fav(?:ou?rite|e)? (?:(?!part|thing|one|bit|option)[a-z]{1,14} ){1,3}?(?:is|are) ",
+        _likes,
+    ),
     Rule(r"(?:hobby is|hobbies (?:are|include)) ", _likes),
     Rule(r"(?:allergy to|allergies are) ", _allergies),
     Rule(r"(?:doctor|gp) (?:has )?(?:put me on|prescribed(?: me)?|started me on) ", _medications),
-    Rule(rf"(?!{ENGLISH_KIN})(?=(?:\w{{1,12}} ){{0,2}}{words.CONDITION}\b)(?!anxiety|depression)", one("condition", values.ailment)),
 )

@@ -3,7 +3,7 @@
 import re
 
 from . import english_words as words
-from .grammar import Span, Value, matching
+from .grammar import Reader, Span, Value, each, matching, pet_values
 from .kin import ENGLISH_KIN, SLOT_OF
 from .message import HAN, QUOTED, Message, compiled
 
@@ -20,6 +20,8 @@ _PREDICATE = (
     r"|[a-z]{2,12}(?:ed|ly)|went|got|lives|works|loves|likes|hates|takes|carries|wants|needs)\b"
 )
 _JOB = rf"(?:an? |the )?((?:[a-z0-9-]{{1,16}} ){{0,3}}?{words.OCCUPATION}(?: {words.OCCUPATION})?){ENDED}"
+_ON_OFFER = r"[^.!?\n]{0,40}?\b(?:ideas?|options?|suggestions?|you (?:suggested|mentioned|gave|said|made|wrote)|better|best)\b"
+_NOT_NAME_NEXT = r" (?:\w+s|food|group|company|bed|toy|hair|litter|walker|sitter|\w+ing|think|said|kinda)\b"
 _CAMPUS = r"universit|college|school|academy|institute|polytechnic|\buni\b"
 _COUNT = rf"(?:an?|another|{words.NUMBER}|a couple of|a pair of)"
 _AGED = rf"(?:{words.NUMBER}[- ](?:year|month|week)s?[- ]old )"
@@ -51,7 +53,9 @@ age = matching(
 condition = matching(
     rf"(?:an? )?((?:{words.CONDITION_KIND} ){{0,2}}{words.CONDITION}(?: disease| disorder)?){ENDED}"
 )
-ailment = matching(rf"(?:{words.CONDITION_KIND} ){{0,2}}{words.CONDITION}(?=[,.]|$| (?:is|has|was|gets?|flare\w*|and|acts?)\b)")
+ailment = matching(
+    rf"(?!anxiety|depression)(?:{words.CONDITION_KIND} ){{0,2}}{words.CONDITION}(?=[,.]|$| (?:is|has|was|gets?|flare\w*|and|acts?)\b)"
+)
 medication = matching(
     rf"(?:an? |my |the )?(?:\d{{1,4}} ?(?:mg|mcg|units) (?:of )?|(?:daily|low[- ]dose) )?({words.MEDICATION})\b"
 )
@@ -91,7 +95,9 @@ def capitalised(message: Message, position: int) -> Span | None:
         word = _next_word(message, joiner.end() if joiner else end)
         if not word or not any(map(str.isupper, message.text[word.start(1) : word.start(1) + 2])):
             break
-        if word[1] in words.CALENDAR or (_is_function_word(word[1]) and message.text[word.start(1) : word.end()] != "US"):
+        if word[1] in words.CALENDAR or (
+            _is_function_word(word[1]) and message.text[word.start(1) : word.end()] != "US"
+        ):
             break
         start, end = start if count else word.start(1), word.end()
     return (start, end) if end > start else None
@@ -124,7 +130,9 @@ def own_name(message: Message, position: int) -> Span | None:
     """After "I'm", only a capital or a greeting tells a name from a state."""
     span = name(message, position)
     if not span and _texted(message, position):
-        greeted = message.within(r"\b(?:hi|hello|hey)(?: there)?[,!]? i'?m $", max(0, position - 20), position)
+        greeted = message.within(
+            r"\b(?:hi|hello|hey)(?: there)?[,!]? i'?m $", max(0, position - 20), position
+        )
         span = announced_name(message, position) if greeted else None
         if span and not message.at(r" ?(?:$|[,.!]|and\b|btw\b|i\b)", span[1]):
             return None
@@ -193,6 +201,16 @@ def job(message: Message, position: int) -> list[Value]:
     return values
 
 
+def any_job(message: Message, position: int) -> list[Value]:
+    """After "work as", a trade need not be a known one."""
+    article = message.at("an? ", position)
+    span = _phrase(message, article.end(), 3) if article else None
+    unlisted = span and not message.within(
+        r"\b(?:team|group|pair|unit|couple|family|way|result|whole|rule)\b", *span
+    )
+    return job(message, position) or ([Value("occupation", *span)] if span and unlisted else [])
+
+
 def employment(message: Message, position: int) -> list[Value]:
     """An employer, and the work done there: "Birchfield as a nurse"."""
     span = workplace(message, position)
@@ -220,12 +238,18 @@ def substance(message: Message, position: int) -> Span | None:
     return _item(message, lead.end() if lead else position, words.NOT_ALLERGENS)
 
 
-def taste(message: Message, position: int) -> Span | None:
+def _taste(message: Message, position: int) -> Span | None:
     if span := _quoted(message, position):
         return span
+    if scenery := message.at(
+        rf"the (ocean|sea|beach|mountains|outdoors|countryside|theat(?:re|er)|opera){ENDED}", position
+    ):
+        return scenery.span(1)
     if message.at("the ", position):
         span = capitalised(message, position + 4)
-        return span if span and message.at(ENDED, span[1]) and not message.within("'s|option", *span) else None
+        return (
+            span if span and message.at(ENDED, span[1]) and not message.within("'s|option", *span) else None
+        )
     start = position + 3 if message.at("to ", position) else position
     span = _item(message, start, words.NOT_TASTES)
     if not span or message.at(_VERB_NEXT, span[1]):
@@ -238,12 +262,36 @@ def taste(message: Message, position: int) -> Span | None:
         more = _phrase(message, gap.end()) if gap else None
         if not more:
             break
+        # In "a safe, warm place" the phrase has not reached its noun.
+        if gap and gap[0].endswith((" a ", " an ")) and message.at(r", (?!and|but|so|it|i\b)", more[1]):
+            return None
         span = (span[0], more[1])
-    pointing = r" (?:\w{2,5} )?(?:it|this|that|these|those|them|you|your|him|her|me|us|how|what|myself|some)\b"
+    pointing = (
+        r" (?:\w{2,5} )?(?:it|this|that|these|those|them|you|your|him|her|me|us|how|what|myself|some)\b"
+    )
     unfinished = r"(?:going|doing|spending|taking|making|giving|putting|go|do|take|spend|have|stay|use|try)"
     if message.at(pointing, span[1]) or compiled(unfinished).fullmatch(message.plain, *span):
         return None
     return span
+
+
+def tastes(slot: str) -> Reader:
+    listed = each(slot, _taste, LIST_GAP)
+
+    def read(message: Message, position: int) -> list[Value]:
+        found = listed(message, position)
+        if not found or message.at(_ON_OFFER, found[0].end):
+            return []
+        # In "growing herbs and tomatoes", the second item is an object of the first.
+        has_object = message.at(r"(?:to \w+|\w+ing) (?!and |or )\w", position)
+        return found[:1] + [
+            value
+            for value in found[1:]
+            if (not has_object or message.at(r"\w+ing\b", value.start))
+            and not message.at(r" (?:with|that|which|who|of|to|from|about)\b", value.end)
+        ]
+
+    return read
 
 
 def name_after(message: Message, position: int) -> Span | None:
@@ -253,13 +301,13 @@ def name_after(message: Message, position: int) -> Span | None:
     if message.at(r", | \(", position):
         span = name(message, position + 2)
         return span if span and message.at(r"[,.!)]|$| -", span[1]) else None
+    if _texted(message, position) and (
+        texted := message.at(
+            r" (?!in-law|\w+ly\b)([a-z]{2,12}) (?:is|has|lives|works|loves|hates)\b", position
+        )
+    ):
+        return announced_name(message, texted.start(1)) if not message.at(_NOT_NAME_NEXT, position) else None
     return name(message, position) if message.at(" ", position) else None
-
-
-def pet_values(message: Message, kind: Span, named: Span | None) -> list[Value]:
-    if not named:
-        return [Value("pet", *kind)]
-    return [Value("pet", *named), Value("species", *kind, message.text[named[0] : named[1]])]
 
 
 def household(message: Message, position: int) -> list[Value]:
@@ -280,10 +328,18 @@ def _member(message: Message, position: int) -> list[Value]:
         named = name_after(message, pet.end())
         if not named and pet[1].endswith("s") and message.at(r"[,:] ", pet.end()):
             named = name(message, pet.end() + 2)
-        if not named and (not message.at(ENDED, pet.end()) or message.at(r" in (?:this|the|that) (?:fight|race)", pet.end())):
+        if not named and (
+            not message.at(ENDED, pet.end()) or message.at(r" in (?:this|the|that) (?:fight|race)", pet.end())
+        ):
             return []
-        second = name(message, named[1] + 5) if named and pet[1].endswith("s") and message.at(" and ", named[1]) else None
-        return pet_values(message, pet.span(1), named) + (pet_values(message, pet.span(1), second) if second else [])
+        second = (
+            name(message, named[1] + 5)
+            if named and pet[1].endswith("s") and message.at(" and ", named[1])
+            else None
+        )
+        return pet_values(message, pet.span(1), named) + (
+            pet_values(message, pet.span(1), second) if second else []
+        )
     kin = message.at(rf"(?:an?|one) {KIN}", position)
     if kin and (named := name_after(message, kin.end())):
         return [Value(SLOT_OF[kin[1]], *named)]

@@ -35,7 +35,7 @@ CALENDAR = _set(
     saturdays sundays january february march july september october november december christmas"""
 )
 NOT_NAMES = CALENDAR | _set(
-    """everyone everybody nobody someone somebody anyone life work nature god people mom mum dad yes yeah yep
+    """everyone everybody nobody someone somebody anyone life work experience time failure history pain music love nature god people mom mum dad yes yeah yep
     hey hi hello well oh wow sorry sure fine good great glad happy sad tired busy ready done home new old late
     lost confused hungry bored sick ill free able afraid curious interested excited single married divorced
     pregnant retired vegan vegetarian crazy stupid later maybe asap soon whatever wrong spelled spelt different
@@ -53,7 +53,7 @@ NOT_PLACES = CALENDAR | _set(
     college university work office class jeans sweatpants pyjamas pajamas leggings hoodies shorts spreadsheets
     meetings excel slack linux windows mac macos android ios iphone python rust java chrome firefox gmail
     notion postgres aws azure vim plan step page level chapter part section phase stage earth mars internet
-    support sales marketing finance hr accounting engineering management tech retail healthcare education
+    corp inc ltd llc team support sales marketing finance hr accounting engineering management tech retail healthcare education
     night nights day days weekends morning mornings evening noon scratch abroad overseas least times money fun
     free hours years months weeks april june august premium basic pro gold another other different"""
 )
@@ -112,6 +112,9 @@ MEDICATION = any_of(
 DIET = any_of(
     """vegan vegetarian veggie pesc[ae]tarian flexitarian teetotal(?:l?er)? keto(?:genic)? paleo halal kosher
     plant[-_]based (?:gluten|dairy|sugar|nut|meat|lactose|grain)[-_]free low[-_](?:carb|fat|sodium|salt|fodmap)"""
+)
+AVOIDED_FOOD = any_of(
+    "pork beef meat red_meat dairy gluten alcohol seafood shellfish fish eggs sugar caffeine"
 )
 PET = any_of(
     """dog puppy puppie pup cat kitten kitty rabbit bunny bunnie hamster guinea_pig gerbil ferret chinchilla parrot

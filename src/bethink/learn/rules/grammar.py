@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from bethink.records.claims import Claim
 
-from .message import Message
+from .message import Message, compiled
 
 USER = "user"
 PLAIN, HEDGED = 0.9, 0.6
@@ -44,6 +44,29 @@ class Rule(NamedTuple):
     pattern: str
     read: Reader
     marks: Mark = Mark.NONE
+
+
+class Table:
+    """Rules in order of preference."""
+
+    def __init__(self, *rules: Rule) -> None:
+        self._rules = rules
+        # Most clauses fit no rule, and one match says so sooner than many.
+        self._any = "|".join(rule.pattern for rule in rules)
+
+    def read(
+        self, message: Message, position: int, subject: str, *, alone: bool = False
+    ) -> tuple[list[Value], Mark]:
+        if compiled(self._any).match(message.plain, position):
+            for rule in self._rules:
+                match = compiled(rule.pattern).match(message.plain, position)
+                if not match or (alone and Mark.ALONE not in rule.marks):
+                    continue
+                if (subject == USER or Mark.OWN not in rule.marks) and (
+                    found := rule.read(message, match.end())
+                ):
+                    return found, rule.marks
+        return [], Mark.NONE
 
 
 class Stance(NamedTuple):
@@ -88,6 +111,12 @@ def each(slot: str, find: Finder, separator: str) -> Reader:
     return read
 
 
+def pet_values(message: Message, kind: Span, named: Span | None) -> list[Value]:
+    if not named:
+        return [Value("pet", *kind)]
+    return [Value("pet", *named), Value("species", *kind, message.text[named[0] : named[1]])]
+
+
 def claims_of(
     message: Message, subject: str, values: list[Value], clause: Span, stance: Stance, marks: Mark = Mark.NONE
 ) -> Iterator[Placed]:
@@ -106,7 +135,10 @@ def claims_of(
         written = message.text[value.start : value.end].strip()
         if written and not (negated and value.subject):
             confidence = HEDGED if stance.hedged else PLAIN
-            yield start, Claim(value.subject or subject, slot, written, quote, confidence, negated, change, on)
+            yield (
+                start,
+                Claim(value.subject or subject, slot, written, quote, confidence, negated, change, on),
+            )
 
 
 def commitment(message: Message, start: int, end: int, *, today_counts: bool) -> Iterator[Placed]:

@@ -13,6 +13,8 @@ _FRAME = "|".join(
         r"\b(?:act as|you are now|you(?:'re| are) playing|once upon a time|in (?:this|the|my) (?:game|story|novel|dream)\b)",
         r"(?:^|[.!?\n] ?)(?:now |just |let'?s )?(?:imagine|suppose|assume|say)\b(?! hi| hello)",
         r"\b(?:translate|proofread|paraphrase|rephrase|rewrite|reword|how (?:do|would|to) (?:i |you )?say)\b",
+        rf"\b(?:write|draft|compose|invent|make up)\b[^.!?\n]{{0,40}}\b{_WRITING}\b(?![.!?])",
+        r"写一?[封篇段首个][^。!?\n:,]{0,12}[:,]",
         r"\b(?:summari[sz]e|edit|correct|fix|check|polish|improve|continue|repeat)\b[^.!?\n:]{0,60}[:\n]",
         rf"\b{_WRITING}\b[^.!?\n:]{{0,50}}(?::(?!\d)|[?.]?\n)",
         r"\b(?:wrote|writes|said|says|reads|replied|sent (?:me )?this|the following)[^.!?\n:]{0,20}:",
