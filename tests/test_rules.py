@@ -14,7 +14,7 @@ MONDAY = date(2026, 6, 1)
 def said(text: str) -> str:
     """Each claim as "subject slot=value", leaving out the subject "user" and marking a denial with "!"."""
     return "; ".join(
-        f"{'' if claim.subject == 'user' else claim.subject + ' '}{'!' * claim.negated}{claim.slot}={claim.value}"
+        f"{claim.subject} {'!' * claim.negated}{claim.slot}={claim.value}".removeprefix("user ")
         for claim in claims_in(text, MONDAY)
     )
 
@@ -189,10 +189,12 @@ def test_relation_words_are_folded() -> None:
 
 
 PIECES = (
-    "I |I'm |my |sister |cat |Ada |she |live in |love |allergic to |have a |named |not |and |nurse |tomorrow |to |the |"
-    "我|我姐|我家猫|她|叫|住在|对|过敏|阮青|喜欢|不|吃|明天|交房|了|對|，|。|?|\n| |\"|“|”|'|```|İ|ß|ﬁ|…|\ud800|1. |or |第二个"
-).split("|")
-TEXTS = st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=16).map("".join)
+    "I |I'm |my |sister |cat |Ada |she |live in |love |allergic to |have a |named |not |and |nurse "
+    "|tomorrow |to |the |"
+    "我|我姐|我家猫|她|叫|住在|对|过敏|阮青|喜欢|不|吃|明天|交房|了|對|，|。|?|\n| |\"|“|”|'|```|İ|ß|ﬁ|…"
+    "|\ud800|1. |or |第二个"
+)
+TEXTS = st.lists(st.sampled_from(PIECES.split("|")) | st.text(max_size=3), max_size=16).map("".join)
 
 
 @seed(7)

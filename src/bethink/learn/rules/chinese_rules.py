@@ -48,13 +48,17 @@ def _place(ending: str = END) -> Finder:
 
 
 def _organisation(ending: str) -> Finder:
-    unnamed = r"^(?:公司|单位|家里?|外面|外地|办公室|认真|努力|电脑前|店里|新公司|咖啡[馆店厅])$|[里上边]$|一起|正常|继续"
+    unnamed = (
+        r"^(?:公司|单位|家里?|外面|外地|办公室|认真|努力|电脑前|店里|新公司|咖啡[馆店厅])$|[里上边]$|一起"
+        r"|正常|继续"
+    )
     return _unless(unnamed, rf"(?:一家|一所|一个)?({_WORD}{{2,14}}?){ending}")
 
 
 given_name = _quoted_or(
     matching(
-        rf" ?{words.NOT_NAME}([a-z]{{2,16}}(?: [a-z]{{2,16}})?|{NAME_PART}{{2,4}}?)(?:就好|就行|就可以|好了|吧)?{END}"
+        rf" ?{words.NOT_NAME}([a-z]{{2,16}}(?: [a-z]{{2,16}})?|{NAME_PART}{{2,4}}?)(?:就好|就行|就可以|好了"
+        rf"|吧)?{END}"
     )
 )
 pet_name = _quoted_or(matching(rf"((?![得声个唤醒]){_WORD}{{1,8}}?){END}"))
@@ -81,7 +85,8 @@ _allergies = each(
     "allergy",
     _unless(
         words.NOT_ALLERGEN,
-        rf"({_WORD}{{1,8}}?)(?={_GAP}|(?:也|都|会|就|严重|有点|有些|好像|可能|已经|特别|非常|不再|不|没有?){{0,3}}过敏)",
+        rf"({_WORD}{{1,8}}?)(?={_GAP}|(?:也|都|会|就|严重|有点|有些|好像|可能|已经|特别|非常|不再|不"
+        r"|没有?){0,3}过敏)",
     ),
     _GAP,
 )
@@ -151,7 +156,8 @@ def _relatives(message: Message, position: int) -> list[Value]:
     if kin and (named := name_after(message, kin.end(), given_name)):
         return [Value(SLOT_OF[kin[1]], *named)]
     family = matching(
-        rf"(?:个(?!孩))?((?:{NUMBER}个|俩|一对)?(?:{NUMBER}岁的)?(?:孩子|小孩|娃|儿子|女儿|哥哥|姐姐|弟弟|妹妹|孙子|孙女|双胞胎)"
+        rf"(?:个(?!孩))?((?:{NUMBER}个|俩|一对)?(?:{NUMBER}岁的)?(?:孩子|小孩|娃|儿子|女儿|哥哥|姐姐|弟弟"
+        r"|妹妹|孙子|孙女|双胞胎)"
         rf"|一儿一女){_ITEM_END}"
     )
     return each("family", family, _GAP)(message, position)
@@ -240,4 +246,7 @@ RULES = Table(
     Rule(r"(?:迷上|爱上|喜欢上)了", _likes, Mark.CHANGE),
     Rule(r"(?:讨厌|反感|受不了|厌恶)(?:的是)?", each("dislikes", _taste, _GAP)),
 )
-DIET_HABIT = rf"(?:不能|不可以|不|(?P<can>能|可以))[吃喝]{_FOODS}{END}|[吃喝]不了{_FOODS}{END}|[戒忌]了?(?:酒|糖|辣|咖啡){END}"
+DIET_HABIT = (
+    rf"(?:不能|不可以|不|(?P<can>能|可以))[吃喝]{_FOODS}{END}|[吃喝]不了{_FOODS}{END}|[戒忌]了?(?:酒|糖|辣"
+    rf"|咖啡){END}"
+)

@@ -12,14 +12,16 @@ _LABEL = r"(?:(?:option|plan|方案|选项) ?)?\(?(\d{1,2}|[a-h]|[一二三四�
 _LISTS = (
     rf"(?m)^ ?(?:#{{1,4}} )?\*{{0,2}}{_LABEL}\*{{0,2}} ?([^\n]+)",
     r"(?m)^ ?[-*•·]()(?!\*) ?([^\n]+)",
-    rf"(?<![a-z0-9]){_LABEL} ?((?:(?!(?<![a-z0-9])(?:(?:option|plan|方案|选项) ?)?\(?(?:\d{{1,2}}|[a-h])[.:)、])[^\n]){{1,200}})",
+    rf"(?<![a-z0-9]){_LABEL} ?((?:(?!(?<![a-z0-9])(?:(?:option|plan|方案|选项) ?)?\(?(?:\d{{1,2}}"
+    r"|[a-h])[.:)、])[^\n]){1,200})",
     r"()(?:[\"“「『《‘]|\*\*)([^\"“”「」『』《》*'\n]{1,60})(?:[\"”」』》']|\*\*)",
 )
 _INLINE = r"[^.。!?\n:]{1,200}"
 _ALTERNATIVE = r",? or |,?(?:还是|或者|或是|或)"
 _SEPARATOR = rf"{_ALTERNATIVE}|,? and |, ?|、|和"
 _INTRODUCTION = (
-    r".*(?:\b(?:prefer|like|want|about|try|suggest|recommend|choose|pick|between|either|call it|name it|go with|use|are|be) "
+    r".*(?:\b(?:prefer|like|want|about|try|suggest|recommend|choose|pick|between|either|call it|name it"
+    r"|go with|use|are|be) "
     r"|可以叫|可以选|可以用|推荐|想要|喜欢|考虑|比如|选|叫|有|用)"
 )
 _NAME_ENDS = r" [-–—] |[—–:,;(。!?]|\.(?: |$)|\*\*| or ?$|还是$|或者?$"
@@ -28,14 +30,21 @@ _NUMBERS = ("one", "two", "three", "four", "five", "six")
 _NUMERALS = "一二三四五六七八九"
 _CLAUSE = r"(?:(?! but )[^,.;!?。\n]){1,300}\??"
 _REFUSES = (
-    r"\?|[吗呢]|怎么|为什么|什么|哪|不(?!错)|别|没|除了|考虑|想想|再说|再看|如果|要是|也许|可能|或|太|介绍|解释|详细|讲讲"
-    r"|\b(?:not|no|never|neither|nor|except|maybe|perhaps|might|if|or|what|why|how|which|too|hate|dislike|about|explain"
+    r"\?|[吗呢]|怎么|为什么|什么|哪|不(?!错)|别|没|除了|考虑|想想|再说|再看|如果|要是|也许|可能|或|太|介绍"
+    r"|解释|详细|讲讲"
+    r"|\b(?:not|no|never|neither|nor|except|maybe|perhaps|might|if|or|what|why|how|which|too|hate|dislike"
+    r"|about|explain"
     r"|tell|unsure|dont|skip|drop|remove|is it|can you)\b|n't"
 )
-_WAVERS = r"考虑|想想|再说|再看看|算了|\b(?:think about|think it over|not sure|decide later|let me think|never ?mind)\b"
+_WAVERS = (
+    r"考虑|想想|再说|再看看|算了|\b(?:think about|think it over|not sure|decide later|let me think"
+    r"|never ?mind)\b"
+)
 _ACCEPTS = (
-    r"就|选|用|要|定|叫|吧|喜欢|好|不错|可以|行|\b(?:go with|going with|go for|take|pick|choose|use|do|prefer|like|love|want"
-    r"|call it|book|please|it is|works|wins|sounds (?:good|great|perfect|best)|is (?:good|great|perfect|best|fine))\b"
+    r"就|选|用|要|定|叫|吧|喜欢|好|不错|可以|行|\b(?:go with|going with|go for|take|pick|choose|use|do"
+    r"|prefer|like|love|want"
+    r"|call it|book|please|it is|works|wins|sounds (?:good|great|perfect|best)|is (?:good|great|perfect"
+    r"|best|fine))\b"
 )
 _PADDING = r"\b(?:the|one|ok|okay|yes|yeah|sure|then|definitely|thanks|option)\b|[\W嗯啊了]"
 _ORDINAL_END = r"(?= (?:one|option|choice|name|idea|plan|suggestion|please|sounds|is|works|then|it is)\b| ?$)"
@@ -147,6 +156,7 @@ def _reference(index: int, count: int, label: str) -> str:
         ways.append(r"\bsecond[- ](?:to[- ])?last\b|倒数第[二2]个")
     if index == count - 1:
         ways.append(
-            rf"(?<!second )(?<!to )(?<!-)\b(?:last|final|latter){_ORDINAL_END}|最后[一那]?一?[个种条款项]|后者"
+            rf"(?<!second )(?<!to )(?<!-)\b(?:last|final|latter){_ORDINAL_END}|最后[一那]?一?[个种条款项]"
+            r"|后者"
         )
     return "|".join(ways)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from . import english_household as home
 from . import english_rules as rules
 from . import english_values as values
 from . import english_words as words
@@ -12,12 +13,16 @@ from .kin import RELATIONS, SLOT_OF
 from .message import Message, compiled
 
 _ADVERB = (
-    r"(?:also|just|still|now|currently|actually|really|recently|finally|already|always|originally|absolutely|totally"
-    r"|definitely|honestly|truly|very|super|quite|pretty|so|severely|highly|mildly|slightly|deathly|extremely|only"
-    r"|strictly|mostly|both|all|officially|personally|generally|usually|particularly|especially|kinda|a bit|even)"
+    r"(?:also|just|still|now|currently|actually|really|recently|finally|already|always|originally"
+    r"|absolutely|totally"
+    r"|definitely|honestly|truly|very|super|quite|pretty|so|severely|highly|mildly|slightly|deathly"
+    r"|extremely|only"
+    r"|strictly|mostly|both|all|officially|personally|generally|usually|particularly|especially|kinda|a bit"
+    r"|even)"
 )
 _LEAD = (
-    r"(?:(?:'| ?)(?:(?P<be>m|am|is|are|re|s|be|been)|(?P<have>ve|have|has)(?: got(?! (?:hired|promoted|laid|fired)))?"
+    r"(?:(?:'| ?)(?:(?P<be>m|am|is|are|re|s|be|been)|(?P<have>ve|have|has)(?: got(?! (?:hired|promoted|laid"
+    r"|fired)))?"
     r"|(?P<is_not>isn'?t|aren'?t|ain'?t)|(?P<has_not>haven'?t|hasn'?t)|(?P<not>not|never|don'?t|doesn'?t)"
     r"|(?P<over>no longer|used to)|(?P<hedge>might|may|probably|possibly|seems? to)"
     rf"|do|does|{_ADVERB})\b){{0,7}} ?"
@@ -27,12 +32,15 @@ _PRONOUN = (
     r"[iwmoshc](?<!\w.)(?:(?<=i)(?=m\b|ve\b|\b)|(?<=[wh])e\b|(?<=m)y\b|(?<=o)ur\b|(?<=s)he\b|(?<=c)alls? me )"
 )
 _THIRD_PERSON = (
-    r"(?: (?:also|just|still|now|recently|really|no longer))? (?:is|has|lives|works|moved|loves|hates|likes|enjoys|takes"
+    r"(?: (?:also|just|still|now|recently|really|no longer))? (?:is|has|lives|works|moved|loves|hates|likes"
+    r"|enjoys|takes"
     r"|studies|teaches|suffers|grew|doesn't|can't|isn't|used to|quit|turned|was (?:born|diagnosed))\b"
 )
 _NO_SUBJECT = (
-    rf"[.!?\n,:] ?(?:(?:ok|so|btw|fyi|also|well|oh|remember(?: that)?) )?(?:(?P<as>as (?=an? ))|(?P<no>(?=no {words.AVOIDED_FOOD}))"
-    r"|(?P<alone>(?=(?:\w{4,10} )?(?:moved|relocated|allergic|grew|born|started|landed|got|resigned)\b|originally ))"
+    r"[.!?\n,:] ?(?:(?:ok|so|btw|fyi|also|well|oh|remember(?: that)?) )?(?:(?P<as>as (?=an? ))|(?P<no>"
+    rf"(?=no {words.AVOIDED_FOOD}))"
+    r"|(?P<alone>(?=(?:\w{4,10} )?(?:moved|relocated|allergic|grew|born|started|landed|got|resigned)\b"
+    r"|originally ))"
     rf"|(?P<name>(?=[^\W\d]{{2,20}}+(?: [^\W\d]{{2,20}}+)?{_THIRD_PERSON})))"
 )
 # The commonest things to follow "I", none of which leads to a fact.
@@ -47,19 +55,28 @@ _PASSING = (
 )
 _PASSING_SLOTS = frozenset({"city", "likes", "dislikes"})
 _DIET_HABIT = (
-    r"(?: (?:also|really|just|still|actually|now))? ((?:(?P<not>don'?t|do not|doesn'?t|does not|can'?t|cannot|can not|never"
+    r"(?: (?:also|really|just|still|actually|now))? ((?:(?P<not>don'?t|do not|doesn'?t|does not|can'?t"
+    r"|cannot|can not|never"
     r"|no longer)|can(?: now)?) (?:eat|drink)s?|(?P<quit>stopped|quit|gave up) (?:eating|drinking)) "
 )
-_NOT_FOOD = r"\b(?:enough|breakfast|lunch|dinner|out|well|late|alone|properly|regularly|fast|water|until|before|after)\b"
+_NOT_FOOD = (
+    r"\b(?:enough|breakfast|lunch|dinner|out|well|late|alone|properly|regularly|fast|water|until|before"
+    r"|after)\b"
+)
 _DAY_CUE = r"day\b|tomorrow|tonight|\d"
-_APPOINTMENT = rf"(?:(?:'ve| have)(?: got)? (?:an?|my|our|the)|(?<=my)|(?<=our)) (?:[\w'-]{{1,16}} ){{0,3}}?{words.EVENT}\b"
+_APPOINTMENT = (
+    r"(?:(?:'ve| have)(?: got)? (?:an?|my|our|the)|(?<=my)|(?<=our)) "
+    rf"(?:[\w'-]{{1,16}} ){{0,3}}?{words.EVENT}\b"
+)
 _PLAN = (
     r"(?:'ll| will| promised?| agreed to| have to| must|(?:'ve| have)? (?:booked|scheduled)"
-    r"|(?:'?m| am|'re|(?<=we) are) (?:going to|due|scheduled|booked|(?:fly|leav|mov|meet|see|sign|start|attend|host|gett|hav"
+    r"|(?:'?m| am|'re|(?<=we) are) (?:going to|due|scheduled|booked|(?:fly|leav|mov|meet|see|sign|start"
+    r"|attend|host|gett|hav"
     r"|tak|visit|driv|head|runn|giv|present|pick|travell?|clos|perform)ing))\b"
 )
 _UNSETTLED = (
-    r"\b(?:maybe|might|may(?! \d)|probably|perhaps|possibly|think|thinking|hope|hopefully|try|not|never|was|were|had|went"
+    r"\b(?:maybe|might|may(?! \d)|probably|perhaps|possibly|think|thinking|hope|hopefully|try|not|never|was"
+    r"|were|had|went"
     r"|last|ago|every|since|cancell?ed|could|would|\w+n't)\b"
 )
 
@@ -117,13 +134,13 @@ def _without_pronoun(message: Message, kind: str | None, start: int) -> Iterator
             yield from _stated(message, _Subject(USER, start, start), [Value("diet", *avoided.span())])
     elif kind == "alone":
         # After a comma or another sentence about somebody else, the missing subject may be theirs.
-        others = rf"\b(?:he|she|they|it|you|his|her|their|the|{values.KIN})\b|\w{_THIRD_PERSON}"
+        others = rf"\b(?:he|she|they|it|you|his|her|their|the|{home.KIN})\b|\w{_THIRD_PERSON}"
         if not message.within(others, max(0, start - 120), start):
             yield from _said_of(message, _Subject(USER, start, start), alone=True)
     elif span := values.name(message, start):
         name = message.text[span[0] : span[1]]
-        kin = message.at(rf" is my {values.KIN}{values.ENDED}", span[1])
-        pet = message.at(rf" is my {values.PET}{values.ENDED}", span[1])
+        kin = message.at(rf" is my {home.KIN}{values.ENDED}", span[1])
+        pet = message.at(rf" is my {home.PET}{values.ENDED}", span[1])
         if kin or pet:
             found = [Value(SLOT_OF[kin[1]], *span)] if kin else []
             found += pet_values(message, pet.span(1), span) if pet else []
@@ -140,8 +157,8 @@ def _nickname(message: Message, start: int, end: int) -> Iterator[Placed]:
 
 def _owned(message: Message, start: int, end: int, relatives: list[_Subject]) -> Iterator[Placed]:
     speaker = _Subject(USER, start, end)
-    kin = message.at(values.KIN, end)
-    match = kin or message.at(values.PET, end)
+    kin = message.at(home.KIN, end)
+    match = kin or message.at(home.PET, end)
     if not match:
         if message.plain[start] == "m":
             found, marks = rules.AFTER_MY.read(message, end, USER)
@@ -151,7 +168,7 @@ def _owned(message: Message, start: int, end: int, relatives: list[_Subject]) ->
                 yield from _stated(message, speaker, found, marks=marks)
         return
     slot = SLOT_OF[match[1]] if kin else "pet"
-    named = values.name_after(message, match.end())
+    named = home.name_after(message, match.end())
     if not named and kin and message.at(" is ", match.end()):
         named = values.own_name(message, match.end() + 4)
     if named:
@@ -202,7 +219,7 @@ def _said_of(message: Message, subject: _Subject, *, alone: bool = False) -> Ite
         stance = Stance(denied, bool(lead["over"]), bool(lead["hedge"]))
         yield from _stated(message, subject, found, stance, marks)
         gap = message.at(_AND, max(value.end for value in found))
-        if not gap or denied or stance.over and "but" not in gap[0]:
+        if not gap or denied or (stance.over and "but" not in gap[0]):
             return
         position, after_be, alone = gap.end(), after_be or bool(is_be), False
 

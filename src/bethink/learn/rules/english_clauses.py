@@ -6,19 +6,26 @@ from .message import Message, compiled
 # Looking no further than this keeps the time linear when there is no punctuation.
 _REACH = 240
 _STOP = r"(?:[!?\n。]|\.(?<!\bst\.)(?<!\b[dm]r\.)(?<!\bmrs\.)(?!\w))"
-_BREAK = r"[,;—–(]|:(?!\d)| - | (?:but|so(?! much)|because|although|though)\b| and(?= (?:i|im|we|my|he|she|it|they)\b)"
+_BREAK = (
+    r"[,;—–(]|:(?!\d)| - | (?:but|so(?! much)|because|although|though)\b| and(?= (?:i|im|we|my|he|she|it"
+    r"|they)\b)"
+)
 _LAST_STOP = rf"(?s:.*){_STOP}"
 _LAST_BREAK = rf"(?s:.*)(?:{_BREAK})"
 _END = rf"{_STOP}|{_BREAK}"
 _UNREAL_SENTENCE = (
     r"\b(?:if|unless|whether|suppos(?:e|ing)|assuming|imagin(?:e|ing)|wish|dream(?:t|ed)|in case|as though"
-    r"|someday|one day|ideally|in theory|for example|for instance|e\.g|let'?s say|character|narrator|protagonist"
-    r"|(?<!\bi )(?<!\bi've )(?:said|says|told|tells|claims?|claimed|thinks|thought|believes|assumes?|wrote|heard)"
+    r"|someday|one day|ideally|in theory|for example|for instance|e\.g|let'?s say|character|narrator"
+    r"|protagonist"
+    r"|(?<!\bi )(?<!\bi've )(?:said|says|told|tells|claims?|claimed|thinks|thought|believes|assumes?|wrote"
+    r"|heard)"
     r"|according to|lied|rumou?r)\b"
 )
 _UNREAL_CLAUSE = (
-    r"\b(?:when|whenever|once|until|before|doubt|hope|hoping|thought|not (?:true|that|like|sure|saying)|never said"
-    r"|(?:don'?t|do not) (?:think|believe|know)|(?<!to )say|tell (?!you)|asked|wonder|wondering|forget(?<!n't forget)"
+    r"\b(?:when|whenever|once|until|before|doubt|hope|hoping|thought|not (?:true|that|like|sure|saying)"
+    r"|never said"
+    r"|(?:don'?t|do not) (?:think|believe|know)|(?<!to )say|tell (?!you)|asked|wonder|wondering|forget"
+    r"(?<!n't forget)"
     r"|write|would|i'd)\b"
 )
 _QUESTION = (
@@ -26,14 +33,20 @@ _QUESTION = (
     r"|(?:do|does|did|am|is|are|was|were|can|could|should|would|will|have|has)(?:n'?t)? "
     r"(?:i|you|u|we|my|it|he|she|they|there|that|this)\b)"
 )
-_LATER_QUESTION = r"\b(?:what|whats|where|which|how|any|(?:can|could|should|is|are|do|would) (?:i|you|u|it|this|that|there))\b"
+_LATER_QUESTION = (
+    r"\b(?:what|whats|where|which|how|any|(?:can|could|should|is|are|do|would) (?:i|you|u|it|this|that"
+    r"|there))\b"
+)
 _REASON = r"\b(?:since|because|as|given(?: that)?|considering(?: that)?) $"
 _TAG = r",? (?:right|correct|don'?t i|aren'?t i|isn'?t (?:it|he|she)|am i|do i) ?\?"
-_TRAILING_CONDITION = r"\b(?:if|unless)\b(?! (?:that|it|this) (?:helps|matters|makes)| you)|\bin (?:my dreams|spirit|minecraft)|at heart"
+_TRAILING_CONDITION = (
+    r"\b(?:if|unless)\b(?! (?:that|it|this) (?:helps|matters|makes)| you)|\bin (?:my dreams|spirit"
+    r"|minecraft)|at heart"
+)
 
 
 def clause_around(message: Message, start: int, end: int) -> Span | None:
-    """The clause from the subject at `start` past the value ending at `end`, unless it is asked or supposed."""
+    """The clause that holds a subject at `start` and a value up to `end`, if it is asserted."""
     plain = message.plain
     floor = max(0, start - _REACH)
     stop = compiled(_LAST_STOP).match(plain, floor, start)

@@ -1,5 +1,6 @@
 """What can be said of somebody in English. A rule starts after the subject, its auxiliaries and adverbs."""
 
+from . import english_household as home
 from . import english_values as values
 from . import english_words as words
 from .grammar import Mark, Rule, Table, each, matching, one
@@ -94,7 +95,7 @@ AFTER_HAVE = Table(
     Rule(r"a (?:passion|soft spot) for ", _likes),
     Rule(r"a job (?:at|with) ", values.employment),
     Rule(r"a job as ", values.job),
-    Rule(rf"(?=(?:an?|another|twins|kids|children|{words.NUMBER})\b)", values.household),
+    Rule(rf"(?=(?:an?|another|twins|kids|children|{words.NUMBER})\b)", home.household),
     Rule(r"(?:had )?(?!to |\w+ed )", _conditions),
 )
 VERBS = Table(
@@ -114,8 +115,10 @@ VERBS = Table(
         one(
             "occupation",
             matching(
-                r"(?:marketing|finance|sales|tech|it|hr|retail|healthcare|education|construction|insurance|banking"
-                rf"|publishing|advertising|logistics|accounting|hospitality|consulting|real estate){values.ENDED}"
+                r"(?:marketing|finance|sales|tech|it|hr|retail|healthcare|education|construction|insurance"
+                r"|banking"
+                r"|publishing|advertising|logistics|accounting|hospitality|consulting"
+                rf"|real estate){values.ENDED}"
             ),
         ),
     ),
@@ -128,7 +131,8 @@ VERBS = Table(
     ),
     Rule(r"joined (?=[^,.!?\n]{1,40} as an? )", values.employment, Mark.CHANGE),
     Rule(
-        r"(?:started|got|landed|took|accepted) (?:a|my) (?:new )?(?:job|role|position) as |started work(?:ing)? as "
+        r"(?:started|got|landed|took|accepted) (?:a|my) (?:new )?(?:job|role|position) as |started work"
+        r"(?:ing)? as "
         r"|(?:got |was )?promoted to |became |(?:qualified|retrained) as ",
         values.job,
         Mark.CHANGE,
@@ -143,7 +147,7 @@ VERBS = Table(
     Rule(r"(?:quit|left|lost) my job as ", values.job, Mark.ENDS),
     Rule(rf"(?:study|studies) {_SUBJECT}at ", _school),
     Rule(r"(?:attends?|(?:go|goes) to) ", one("school", values.campus)),
-    Rule(r"(?:owns?|keeps?|adopted|rescued|got) ", values.household),
+    Rule(r"(?:owns?|keeps?|adopted|rescued|got) ", home.household),
     Rule(
         r"(?:suffers? from|(?:was |got )?diagnosed with|(?:lives?|struggles?) with|developed) ", _conditions
     ),

@@ -3,16 +3,21 @@
 import re
 
 from . import english_words as words
-from .grammar import Reader, Span, Value, each, matching, pet_values
-from .kin import ENGLISH_KIN, SLOT_OF
+from .grammar import Reader, Span, Value, each, matching
 from .message import HAN, QUOTED, Message, compiled
 
 _LETTER = rf"[^\W_{HAN}]"
-_WORD = rf" {{0,3}}((?:st|dr|mr|mrs|ms|mt)\.(?= )|{_LETTER}{{1,30}}+(?:[-'&/.]{_LETTER}{{1,30}}+){{0,3}}[+#]{{0,2}})"
+_WORD = (
+    rf" {{0,3}}((?:st|dr|mr|mrs|ms|mt)\.(?= )|{_LETTER}{{1,30}}+"
+    rf"(?:[-'&/.]{_LETTER}{{1,30}}+){{0,3}}[+#]{{0,2}})"
+)
 _NAME_JOINER = r" (?:of(?: the)?|&|de|del|da|van|von|upon|la|le)(?= )"
 _DETERMINER = r"(?:(?:a|an|the|some|all|most|both|any|certain) )?"
 # A phrase such as "a nurse" is whole only if no other noun follows it.
-ENDED = rf"(?=\s{{0,3}}(?:$|[^\w\s'-]|\n|- )| (?:{'|'.join(sorted(words.FUNCTION_WORDS))}|working|based|living)\b)"
+ENDED = (
+    rf"(?=\s{{0,3}}(?:$|[^\w\s'-]|\n|- )| (?:{'|'.join(sorted(words.FUNCTION_WORDS))}|working|based"
+    r"|living)\b)"
+)
 LIST_GAP = r"(?:,? (?:and|or|&|plus|as well as)(?: also)?(?: to)? |, )(?!i\b)"
 _VERB_NEXT = r" (?:is|are|was|were|has|have|would|will|can|helps?|makes?|gives?|keeps?|seems?|sounds?)\b"
 _PREDICATE = (
@@ -20,26 +25,11 @@ _PREDICATE = (
     r"|[a-z]{2,12}(?:ed|ly)|went|got|lives|works|loves|likes|hates|takes|carries|wants|needs)\b"
 )
 _JOB = rf"(?:an? |the )?((?:[a-z0-9-]{{1,16}} ){{0,3}}?{words.OCCUPATION}(?: {words.OCCUPATION})?){ENDED}"
-_ON_OFFER = r"[^.!?\n]{0,40}?\b(?:ideas?|options?|suggestions?|you (?:suggested|mentioned|gave|said|made|wrote)|better|best)\b"
-_NOT_NAME_NEXT = r" (?:\w+s|food|group|company|bed|toy|hair|litter|walker|sitter|\w+ing|think|said|kinda)\b"
+_ON_OFFER = (
+    r"[^.!?\n]{0,40}?\b(?:ideas?|options?|suggestions?|you (?:suggested|mentioned|gave|said|made|wrote)"
+    r"|better|best)\b"
+)
 _CAMPUS = r"universit|college|school|academy|institute|polytechnic|\buni\b"
-_COUNT = rf"(?:an?|another|{words.NUMBER}|a couple of|a pair of)"
-_AGED = rf"(?:{words.NUMBER}[- ](?:year|month|week)s?[- ]old )"
-_PET_LOOKS = (
-    r"(?:(?:new|little|old|young|baby|pet|rescue|rescued|small|big|cute|lovely|adorable|sweet|beloved|senior|black"
-    r"|white|brown|gr[ae]y|ginger|orange|golden|chocolate|yellow|indoor|male|female|border|french|cocker|other) )"
-)
-PET = rf"{_AGED}?{_PET_LOOKS}{{0,3}}?((?:(?:golden|border|french|cocker) )?{words.PET}(?: {words.PET})?s?)\b"
-KIN = (
-    rf"{_AGED}?(?:(?:older|younger|elder|eldest|oldest|youngest|big|little|baby|twin|best|good|close|old|dear|new"
-    rf"|lovely|childhood|teenage) ){{0,2}}({ENGLISH_KIN})\b(?!-| in law)"
-)
-_FAMILY = (
-    rf"({_COUNT} {_AGED}?(?:(?:young|little|small|grown|adult|teenage|older|younger|twin|baby) )?"
-    r"(?:kids?|child(?:ren)?|sons?|daughters?|boys|girls|brothers?|sisters?|siblings?|toddlers?"
-    rf"|grand(?:kids?|child(?:ren)?|sons?|daughters?))|twins|triplets|kids|children){ENDED}"
-)
-_NAMING = r",? (?:(?:who(?:'s| is) |is )?(?:named|called)|whose name is) "
 _DAY = r"\d{1,2}(?:st|nd|rd|th)?"
 
 birthday = matching(
@@ -54,10 +44,12 @@ condition = matching(
     rf"(?:an? )?((?:{words.CONDITION_KIND} ){{0,2}}{words.CONDITION}(?: disease| disorder)?){ENDED}"
 )
 ailment = matching(
-    rf"(?!anxiety|depression)(?:{words.CONDITION_KIND} ){{0,2}}{words.CONDITION}(?=[,.]|$| (?:is|has|was|gets?|flare\w*|and|acts?)\b)"
+    rf"(?!anxiety|depression)(?:{words.CONDITION_KIND} ){{0,2}}{words.CONDITION}(?=[,.]|$| (?:is|has|was"
+    r"|gets?|flare\w*|and|acts?)\b)"
 )
 medication = matching(
-    rf"(?:an? |my |the )?(?:\d{{1,4}} ?(?:mg|mcg|units) (?:of )?|(?:daily|low[- ]dose) )?({words.MEDICATION})\b"
+    r"(?:an? |my |the )?(?:\d{1,4} ?(?:mg|mcg|units) (?:of )?|(?:daily"
+    rf"|low[- ]dose) )?({words.MEDICATION})\b"
 )
 diet = matching(
     rf"(?:an? |the )?(?:(?:strict|strictly|lifelong|fully) )?({words.DIET})(?: diet| food| meals)?{ENDED}"
@@ -103,7 +95,7 @@ def capitalised(message: Message, position: int) -> Span | None:
     return (start, end) if end > start else None
 
 
-def _texted(message: Message, position: int) -> bool:
+def is_texted(message: Message, position: int) -> bool:
     """Without capitals nearby, the lack of one says nothing about a name."""
     return message.text[max(0, position - 30) : position + 30].islower()
 
@@ -129,7 +121,7 @@ def announced_name(message: Message, position: int) -> Span | None:
 def own_name(message: Message, position: int) -> Span | None:
     """After "I'm", only a capital or a greeting tells a name from a state."""
     span = name(message, position)
-    if not span and _texted(message, position):
+    if not span and is_texted(message, position):
         greeted = message.within(
             r"\b(?:hi|hello|hey)(?: there)?[,!]? i'?m $", max(0, position - 20), position
         )
@@ -143,7 +135,7 @@ def place(message: Message, position: int) -> Span | None:
     lead = message.at(r"(?:(?:the|downtown|central|sunny|beautiful|rural|north|south|east|west) )?", position)
     start = lead.end() if lead and message.text[position : position + 1].islower() else position
     span = capitalised(message, start)
-    if not span and _texted(message, position) and not message.at("the ", position):
+    if not span and is_texted(message, position) and not message.at("the ", position):
         span = _phrase(message, position, 3)
         if span and message.within(r"^\d|\d\b|(?:ness|tion|ment)\b", *span):
             return None
@@ -159,7 +151,7 @@ def place(message: Message, position: int) -> Span | None:
 def organisation(message: Message, position: int) -> Span | None:
     lead = message.at(r"(?:the |an? (?:[a-z]{1,12} ){1,3}(?:called|named) )?", position)
     span = capitalised(message, lead.end() if lead else position)
-    if not span and _texted(message, position):
+    if not span and is_texted(message, position):
         span = _phrase(message, position, 3)
     if not span or message.plain[span[0] : span[1]] in words.NOT_PLACES or message.at(r"\d+\b", span[0]):
         return None
@@ -167,7 +159,10 @@ def organisation(message: Message, position: int) -> Span | None:
 
 
 def workplace(message: Message, position: int) -> Span | None:
-    kind = r"(?:bank|hospital|clinic|school|library|restaurant|cafe|bakery|startup|firm|agency|factory|company|charity)"
+    kind = (
+        r"(?:bank|hospital|clinic|school|library|restaurant|cafe|bakery|startup|firm|agency|factory|company"
+        r"|charity)"
+    )
     unnamed = matching(rf"an? ((?:[a-z-]{{1,14}} ){{0,2}}{kind}){ENDED}")
     return organisation(message, position) or unnamed(message, position)
 
@@ -292,59 +287,3 @@ def tastes(slot: str) -> Reader:
         ]
 
     return read
-
-
-def name_after(message: Message, position: int) -> Span | None:
-    """The name that follows a word for a relative or pet."""
-    if naming := message.at(rf"{_NAMING}|(?:'s name is|s name is|'s called|'s named) ", position):
-        return announced_name(message, naming.end())
-    if message.at(r", | \(", position):
-        span = name(message, position + 2)
-        return span if span and message.at(r"[,.!)]|$| -", span[1]) else None
-    if _texted(message, position) and (
-        texted := message.at(
-            r" (?!in-law|\w+ly\b)([a-z]{2,12}) (?:is|has|lives|works|loves|hates)\b", position
-        )
-    ):
-        return announced_name(message, texted.start(1)) if not message.at(_NOT_NAME_NEXT, position) else None
-    return name(message, position) if message.at(" ", position) else None
-
-
-def household(message: Message, position: int) -> list[Value]:
-    """The pets and relatives in "a cat called Miso and two kids"."""
-    values: list[Value] = []
-    for _ in range(4):
-        found = _member(message, position)
-        values += found
-        gap = message.at(LIST_GAP, max(value.end for value in found)) if found else None
-        if not gap:
-            break
-        position = gap.end()
-    return values
-
-
-def _member(message: Message, position: int) -> list[Value]:
-    if pet := message.at(rf"{_COUNT} {PET}", position):
-        named = name_after(message, pet.end())
-        if not named and pet[1].endswith("s") and message.at(r"[,:] ", pet.end()):
-            named = name(message, pet.end() + 2)
-        if not named and (
-            not message.at(ENDED, pet.end()) or message.at(r" in (?:this|the|that) (?:fight|race)", pet.end())
-        ):
-            return []
-        second = (
-            name(message, named[1] + 5)
-            if named and pet[1].endswith("s") and message.at(" and ", named[1])
-            else None
-        )
-        return pet_values(message, pet.span(1), named) + (
-            pet_values(message, pet.span(1), second) if second else []
-        )
-    kin = message.at(rf"(?:an?|one) {KIN}", position)
-    if kin and (named := name_after(message, kin.end())):
-        return [Value(SLOT_OF[kin[1]], *named)]
-    family = message.at(_FAMILY, position)
-    if not family:
-        return []
-    article = message.at("(?:an? (?!couple|pair))?", position)
-    return [Value("family", article.end() if article else position, family.end(1))]
