@@ -47,7 +47,9 @@ _PERSON = rf"({words.PERSON})(?={_AFTER_NAME})"
 _DAY_CUE = r"[明后今][天晚早]|明日|(?:周|星期|礼拜)[一二三四五六日天]|[\d一二三四五六七八九十][号日]"
 _SUBJECT_NEXT = rf"[作身]为|{_PERSON}"
 # A clause with no subject has none to find unless it holds one of these.
-_OPENING = rf"{_SUBJECT_NEXT}|\w{{0,16}}?(?:[搬敏养职槽退行升当吃喝戒爱欢迷厌住有]|{_DAY_CUE})|(?<=今天)"
+_OPENING = (
+    rf"{_SUBJECT_NEXT}|\w{{0,16}}?(?:[搬敏养职槽退行升当吃喝戒爱欢迷厌住有诊查开]|{_DAY_CUE})|(?<=今天)"
+)
 # After one of these, a dropped subject may be somebody else.
 _NEW_TOPIC = rf"(?<=[我们])[家的]|[你您他她它]|[个位只]\w|同学|邻居|客户|[觉认听看发知]\w|{CHINESE_KIN}"
 _MENTION = rf"[和跟给陪带与]我的?({CHINESE_KIN})"
@@ -63,6 +65,8 @@ _ASKS = (
     r"|吃)|([^\W\d])不\1|的话$|的时候|时$"
 )
 _TAG = r",?(?:对吧|对吗|是吗|是吧|对不对)"
+# Liking something and at once asking about "it" is a pick from what was offered.
+_ASKS_ABOUT_IT = r"[^。!?\n]{0,24}?(?:它|他家|这[儿里家个]|那[儿里家]|(?<!应)该)[^。!?\n]{0,24}[?吗呢]"
 _HEDGE = r"好像|可能|似乎|大概|应该|也许|估计"
 _CHANGE = r"现在|其实|如今|更正|改成|换成"
 _FORMERLY = r"以前|之前|原来|曾经|小时候|不再"
@@ -84,7 +88,8 @@ _APPOINTMENT = (
     rf"|有[个场]?\w{{0,4}}?|做|参加\w{{0,6}}?|的)?{words.EVENT}|{words.EVENT}(?:定在|改到|是|在){_DAY})"
 )
 _UNSETTLED = (
-    r"可能|也许|大概|或许|想|打算|考虑|看看|试试|再说|不|没|取消|[你您]|每|或|完|时[就再]|时候|了$"
+    r"可能|也许|大概|或许|想|打算|考虑|看看|试试|再说|不|没|取消|[你您]|每|或|完|时[就再]|时候|要找|[前后]$"
+    r"|了$"
     r"(?<!要..了)(?<!就..了)"
 )
 
@@ -246,6 +251,8 @@ def _stated(
     slot = found[0].slot
     if slot in _PASSING_SLOTS and Mark.CHANGE not in marks and message.within(_PASSING, *span):
         return
+    if slot == "likes" and message.at(_ASKS_ABOUT_IT, found[-1].end):
+        return
     stance = stance or Stance()
     formerly = slot != "hometown" and message.within(_FORMERLY, span[0], found[0].start)
     # 以前不吃辣 and 之前搬到了烟台 do not say how things stand now.
@@ -277,7 +284,9 @@ def _plan(message: Message, span: Span, *, is_own: bool) -> Iterator[Placed]:
         return
     if not (appointment or message.at(_OWN_PLAN, span[0])) or message.within(_UNSETTLED, *span):
         return
-    if _is_asserted(message, span):
+    # Chinese has no tense, so 我周六去图书馆 may tell of last Saturday.
+    is_ahead = appointment or message.within("[明后下要得约订会]|必须|答应", *span)
+    if is_ahead and _is_asserted(message, span):
         yield from commitment(
-            message, *span, today_counts=bool(appointment and message.within("[要得有约]", *span))
+            message, *span, today_counts=bool(appointment and message.within("[要有约]|得去", *span))
         )

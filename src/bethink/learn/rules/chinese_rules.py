@@ -9,7 +9,7 @@ from .message import QUOTED, Message, compiled
 _SINCE = rf"(?:(?:已经|都|快|有)?(?:{NUMBER}|好?几|好多|很多|多|半)多?个?多?[年月]多?)"
 # A question can follow a statement with no comma between them.
 QUESTION = "请问|能不能|能[吃喝用]|可以[吃喝用]|应该|该怎|怎么办|有什么|有没有"
-END = rf"(?=了?{_SINCE}?[了的啦啊呀哦呢哈嘛喔]{{0,2}}(?:$|[^\w、]|我|{QUESTION}))"
+END = rf"(?=了?{_SINCE}?[了的啦啊呀哦呢哈嘛喔]{{0,2}}(?:$|[^\w、 ]| (?![a-z])|我|{QUESTION}))"
 _GAP = "[、和跟与及]|还有|以及"
 _ITEM_END = rf"(?:{END}|(?={_GAP}))"
 _WORD = rf"(?:{NAME_PART}|[a-z0-9·]|(?<=[a-z\d]) | (?=[a-z\d]))"
@@ -215,7 +215,8 @@ RULES = Table(
     # Without 对, only a subject just before shows that the next word is the allergen and not the sufferer.
     Rule(rf"(?<=\w)(?!有|{CHINESE_KIN}){_ALLERGIC}", _allergies),
     Rule(rf"有(?={_WORD}{{1,6}}过敏)(?=\w{{1,8}}过敏史?{END})", _allergies),
-    Rule(r"患有|患了|得了|有|被?(?:确诊|诊断出|检?查出)[了有为]?|是(?=\w{2,8}(?:患者|病人))", _conditions),
+    Rule(r"患有|患了|得了|有|被?诊断[出为]了?|是(?=\w{2,8}(?:患者|病人))", _conditions),
+    Rule(r"被?(?:确诊|检?查出)[了有为]?", _conditions, Mark.ALONE),
     Rule(rf"(?={words.CONDITION})", _conditions),
     Rule(
         r"的?(?=\w{2,12}(?:犯|发作|复发|好了|痊愈))",
@@ -227,6 +228,7 @@ RULES = Table(
         Mark.ENDS,
     ),
     Rule(r"(?:要|得|需要)?在?(?:吃着?|服用|打|注射|用)", _medications),
+    Rule(r"(?:医生|大夫)(?:给我开了|让我吃)", _medications, Mark.ALONE | Mark.OWN),
     Rule(r"(?:改吃|换成|开始吃|开始服用)了?", _medications, Mark.CHANGE),
     Rule(r"停[用了掉服]了?", _medications, Mark.ENDS),
     Rule(

@@ -45,7 +45,12 @@ _NO_SUBJECT = (
 )
 # The commonest things to follow "I", none of which leads to a fact.
 _IDLE = r"'d| (?:would|think|want|need|was \w+ing|could|should|hope|feel|know|guess|appreciate|had|did)\b"
-_AND = r"(?:,? (?:and|but)|,) (?!(?:i|im|ive|we|my|our|he|she)\b)"
+_AND = r"(?: years? old)?(?:,? (?:and|but)|,) (?!(?:i|im|ive|we|my|our|he|she)\b)"
+# After any other word, as in "the things I love", what follows the verb is not its object.
+_OPENS_CLAUSE = (
+    r"(?:^|[^a-z ]|\b(?:and|but|so|because|since|as|though|although|why|that|know|think|guess|except|also"
+    r"|plus|now|well|oh|yes|yeah|no|ok|okay|hi|hey|btw|fyi|lol|tbh|way|remember|[a-z]{3,12}ly)) *$"
+)
 _HEDGE = r"\b(?:i think|i guess|i believe|i suspect|maybe|perhaps|probably|apparently|pretty sure)\b"
 _CHANGE = r"\b(?:now|actually|these days|nowadays|instead|correction|update)\b"
 _OVER = r"\b(?:any ?more|any longer)\b"
@@ -252,8 +257,11 @@ def _stated(
         return
     if found[0].slot in _PASSING_SLOTS and Mark.CHANGE not in marks and message.within(_PASSING, *clause):
         return
-    stance = stance or Stance()
     before = max(0, subject.start - 16)
+    is_taste = found[0].slot in ("likes", "dislikes") and message.at(r"(?:i|we)\b", subject.start)
+    if is_taste and not message.within(_OPENS_CLAUSE, before, subject.start):
+        return
+    stance = stance or Stance()
     stance = Stance(
         stance.denied,
         stance.over or (stance.denied and bool(message.within(_OVER, *clause))),

@@ -29,6 +29,7 @@ _ON_OFFER = (
     r"[^.!?\n]{0,40}?\b(?:ideas?|options?|suggestions?|you (?:suggested|mentioned|gave|said|made|wrote)"
     r"|better|best)\b"
 )
+_ADJECTIVE_LAST = r" (?:an? \w+|new|old|\w+(?:ique|ful|ous|ive|able))$"
 _CAMPUS = r"universit|college|school|academy|institute|polytechnic|\buni\b"
 _DAY = r"\d{1,2}(?:st|nd|rd|th)?"
 
@@ -251,20 +252,29 @@ def _taste(message: Message, position: int) -> Span | None:
         return None
     # "Going" says nothing without "to the opera".
     activity = start > position or message.at(r"[a-z]{2,12}ing\b", start)
-    link = r" (?:(?:to|with|in|on|at|for|about|of|by|around|through) )?(?:(?:the|a|an|my|our) )?"
+    link = r" (?:(?:to|with|in|on|at|for|about|of|by|around|through|into) )?(?:(?:the|a|an|my|our) )?"
     for _ in range(2):
         gap = message.at(link if activity else " of (?:the )?", span[1])
         more = _phrase(message, gap.end()) if gap else None
         if not more:
             break
-        # In "a safe, warm place" the phrase has not reached its noun.
-        if gap and gap[0].endswith((" a ", " an ")) and message.at(r", (?!and|but|so|it|i\b)", more[1]):
-            return None
         span = (span[0], more[1])
+    # In "finding a safe, warm place" the phrase has not reached its noun.
+    if (
+        activity
+        and message.within(_ADJECTIVE_LAST, *span)
+        and message.at(r", (?!and|but|so|it|i\b)", span[1])
+    ):
+        return None
+    if message.within(r"\b(?:impact|difference|better|best)\b", *span):
+        return None
     pointing = (
         r" (?:\w{2,5} )?(?:it|this|that|these|those|them|you|your|him|her|me|us|how|what|myself|some)\b"
     )
-    unfinished = r"(?:going|doing|spending|taking|making|giving|putting|go|do|take|spend|have|stay|use|try)"
+    unfinished = (
+        r"(?:going|doing|playing|watching|spending|taking|making|giving|putting|go|do|take|spend|have|stay"
+        r"|use|try)"
+    )
     if message.at(pointing, span[1]) or compiled(unfinished).fullmatch(message.plain, *span):
         return None
     return span

@@ -29,7 +29,7 @@ FUNCTION_WORDS = PREPOSITIONS | _set(
     next every each here there btw lol haha tbh fyi please pls thanks ok okay actually honestly especially
     unfortunately sadly anyway myself like such after before during ago back right instead already yet
     together apparently daily twice once named called including due despite something anything everything
-    nothing one ones plus etc lots lot"""
+    nothing one ones plus itself etc lots lot"""
 )
 CALENDAR = _set(
     """monday tuesday wednesday thursday friday saturday sunday mondays tuesdays wednesdays thursdays
