@@ -1,0 +1,79 @@
+"""ChatGPT's exports, where a conversation is a tree of everything that happened in it."""
+
+import re
+from collections.abc import Iterator
+
+from bethink.readers.fields import Record, dict_in, dressed, first_of, name_of, titled
+from bethink.readers.items import Bad, Draft, Found, RecordError
+from bethink.readers.times import Times
+
+_HIDDEN = ("is_visually_hidden_from_conversation", "is_user_system_message", "is_thinking_preamble_message")
+# The app draws these as links and cards. Only an entity's name is part of the sentence.
+_MARKUP = re.compile(
+    '\ue200entity\ue202\\["[^"]*", ?"([^"]*)"[^\ue200\ue201]*\ue201'
+    "|\ue200[^\ue200\ue201]*\ue201|[\ue200-\ue206]|【\\d+(?::\\d+)?†[^【】]*】"
+)
+_MARKS = ("\ue200", "\ue203", "†")
+
+
+def conversation(record: Record, where: str, times: Times) -> Iterator[Found]:
+    if not isinstance(mapping := record.get("mapping"), dict):
+        raise RecordError("has no mapping of messages")
+    nodes = {key: node for key, node in mapping.items() if isinstance(node, dict)}
+    session = name_of(first_of(record, ("conversation_id", "id")), "the conversation's id")
+    at = times.read(record.get("create_time") or None, where)
+    branch, broken = _live_branch(nodes, record.get("current_node"))
+    messages, bad = [], []
+    for key in branch:
+        message = dict_in(nodes[key], "message")
+        if text := _shown(message):
+            try:
+                at = times.read(message.get("create_time") or None, where) or at
+            except RecordError as error:
+                bad.append(Bad(f"{where}, node {key:.40}", str(error)))
+                continue
+            body = {"role": message["author"]["role"], "content": text}
+            messages.append(dressed(body, key, at, titled(record.get("title"))))
+    yield Draft(where, session, None, messages)
+    yield from bad
+    if broken:
+        yield Bad(where, "a node is missing, so the messages before it were left out")
+
+
+def _live_branch(nodes: dict[str, Record], current: object) -> tuple[list[str], bool]:
+    """Return the keys from the root down, and whether a missing node cut some off."""
+    key = current if isinstance(current, str) and current in nodes else _newest_leaf(nodes)
+    branch: dict[str, None] = {}
+    while isinstance(key, str) and key in nodes and key not in branch:
+        branch[key] = None
+        key = nodes[key].get("parent")
+    return list(reversed(branch)), bool(key) and str(key) not in nodes and len(branch) < len(nodes)
+
+
+def _newest_leaf(nodes: dict[str, Record]) -> str | None:
+    def written(key: str) -> float:
+        at = dict_in(nodes[key], "message").get("create_time")
+        return at if isinstance(at, int | float) else 0
+
+    parents = {str(node.get("parent")) for node in nodes.values()}
+    leaves = [key for key in nodes if key not in parents] or list(nodes)
+    return max(reversed(leaves), key=written, default=None)
+
+
+def _shown(message: Record) -> str:
+    """The text that the person saw, if any."""
+    role, content = dict_in(message, "author").get("role"), dict_in(message, "content")
+    if (
+        role not in ("user", "assistant")
+        or message.get("recipient") not in (None, "all")
+        or message.get("channel") == "analysis"
+        or content.get("content_type") not in (None, "text", "multimodal_text")
+        or any(map(dict_in(message, "metadata").get, _HIDDEN))
+        or not isinstance(parts := content.get("parts"), list)
+    ):
+        return ""
+    texts = [part.get("text") if isinstance(part, dict) else part for part in parts]
+    text = "\n".join([text for text in texts if text and isinstance(text, str)])
+    if role == "assistant" and any(map(text.__contains__, _MARKS)):
+        text = _MARKUP.sub(r"\1", text)
+    return "" if text.isspace() else text

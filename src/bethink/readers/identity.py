@@ -1,0 +1,154 @@
+"""Makes chats of drafts, with sessions and ids that come out the same in every export.
+
+A message's id always covers what it says, so it can never name two different messages. What else
+it covers is the least that tells real repeats apart, so that it survives changes elsewhere in the file.
+"""
+
+import hashlib
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from datetime import UTC, datetime, time
+
+from bethink.readers.items import Bad, Chat, Draft, Found, Item
+from bethink.records.messages import Body
+
+MAX_MESSAGES = 1000
+_MAX_CHARS = 2_000_000
+_UNIQUE_LENGTH = 16
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_NOT_SAID = frozenset(["id", "at", "metadata"])
+_PLAIN = _NOT_SAID | {"role", "content"}
+_CANONICAL = json.JSONEncoder(sort_keys=True).encode
+
+
+def digest(*parts: str | None) -> str:
+    text = "\0".join([part or "" for part in parts])
+    return hashlib.sha256(text.encode("utf-8", "surrogatepass")).hexdigest()[:32]
+
+
+def is_unique(source_id: str | None) -> bool:
+    """Whether an id is long enough not to be a counter that starts again in every file."""
+    return source_id is not None and len(source_id) >= _UNIQUE_LENGTH
+
+
+def identified(found: Iterable[Found]) -> Iterator[Item]:
+    with closing(_Ledger()) as ledger:
+        for item in _joined(found):
+            if not isinstance(item, Draft):
+                yield item
+            elif item.messages:
+                session = _identify(item, ledger)
+                for start in range(0, len(item.messages), MAX_MESSAGES):
+                    yield Chat(item.position, session, item.user, item.messages[start : start + MAX_MESSAGES])
+
+
+def _joined(found: Iterable[Found]) -> Iterator[Found]:
+    """Join a log's consecutive rows. Bad ones wait, so that they do not cut a conversation's opening."""
+    run: Draft | None = None
+    bad: list[Bad] = []
+    size = 0
+    for item in found:
+        row = item if isinstance(item, Draft) and not item.whole else None
+        if run:
+            if len(run.messages) + len(bad) < MAX_MESSAGES and size < _MAX_CHARS:
+                if isinstance(item, Bad):
+                    bad.append(item)
+                    continue
+                if row and row.session == run.session and row.user == run.user:
+                    run.messages += row.messages
+                    size += len(str(row.messages[0].get("content")))
+                    continue
+            yield run
+            yield from bad
+        run, bad, size = row, [], 0
+        if not row:
+            yield item
+    if run:
+        yield run
+        yield from bad
+
+
+def _identify(draft: Draft, ledger: "_Ledger") -> str:
+    """Give each message its id, and return the session."""
+    owner = digest(draft.session, draft.user, draft.label)
+    state = None if draft.whole else ledger.state(owner)
+    opening, previous = state or (_opening(draft, owner), "")
+    if draft.whole and not draft.session and (alike := ledger.count(opening)):
+        opening = digest(opening, str(alike))
+    for message in draft.messages:
+        said, source_id, at = _said(message), message.get("id"), message.get("at")
+        if draft.session and is_unique(source_id):
+            message["id"] = digest(owner, said, source_id)
+        else:
+            # A time places a message even in a later export that starts further on. A bare date does not.
+            placed = at and (draft.session or (not draft.whole and at.time() != time()))
+            key = digest(owner, said, _instant(at)) if placed else digest(opening, previous, said)
+            repeats = ledger.count(key)
+            message["id"] = digest(key, str(repeats)) if repeats else key
+        if source_id:
+            message["metadata"] = {"source_id": source_id, **message.get("metadata", {})}
+        previous = said
+    if not draft.whole:
+        ledger.keep(owner, opening, previous)
+    return draft.session or f"{draft.label or 'chat'}-{opening[:16]}"
+
+
+def _opening(draft: Draft, owner: str) -> str:
+    """Up to the first answer: greetings and system prompts are shared, and what follows may grow."""
+    parts, asked = [owner], False
+    for message in draft.messages:
+        parts += _said(message), _instant(message.get("at"))
+        if is_unique(source_id := message.get("id")):
+            parts.append(str(source_id))
+        if asked and (message["role"] == "assistant" or len(parts) > 12):
+            break
+        asked = asked or message["role"] == "user"
+    return digest(*parts)
+
+
+def _said(message: Body) -> str:
+    if isinstance(content := message.get("content"), str) and message.keys() <= _PLAIN:
+        return digest(message["role"], content)
+    return digest(_CANONICAL({key: value for key, value in message.items() if key not in _NOT_SAID}))
+
+
+def _instant(at: datetime | None) -> str:
+    if at is None:
+        return ""
+    return str((at - _EPOCH).total_seconds()) if at.tzinfo else at.isoformat()
+
+
+class _Ledger:
+    """What has been seen so far. An unnamed database spills to disk; a dict would grow with the file."""
+
+    def __init__(self) -> None:
+        self._database = sqlite3.connect("", check_same_thread=False)
+        self._database.executescript(
+            """
+            PRAGMA journal_mode = OFF;
+            PRAGMA cache_size = -40000;
+            CREATE TABLE seen (key INTEGER PRIMARY KEY, repeats INTEGER);
+            CREATE TABLE logs (key INTEGER PRIMARY KEY, opening TEXT, previous TEXT);
+            """
+        )
+        self._run = self._database.cursor().execute
+
+    def count(self, key: str) -> int:
+        """Return how often this key came before."""
+        row = (int(key[:15], 16),)
+        if self._run("INSERT OR IGNORE INTO seen VALUES (?, 0)", row).rowcount:
+            return 0
+        self._run("UPDATE seen SET repeats = repeats + 1 WHERE key = ?", row)
+        return int(self._run("SELECT repeats FROM seen WHERE key = ?", row).fetchone()[0])
+
+    def state(self, owner: str) -> tuple[str, str] | None:
+        row = self._run("SELECT opening, previous FROM logs WHERE key = ?", (int(owner[:15], 16),)).fetchone()
+        return (row[0], row[1]) if row else None
+
+    def keep(self, owner: str, opening: str, previous: str) -> None:
+        self._run("INSERT OR REPLACE INTO logs VALUES (?, ?, ?)", (int(owner[:15], 16), opening, previous))
+
+    def close(self) -> None:
+        self._database.close()

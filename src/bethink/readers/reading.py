@@ -1,0 +1,69 @@
+"""Reads a file of any known format."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from bethink.errors import InputError
+from bethink.readers.documents import is_json
+from bethink.readers.identity import identified
+from bethink.readers.items import Bad, DamageError, FormatError, Found, Item
+from bethink.readers.limits import Limits
+from bethink.readers.shapes import read_json
+from bethink.readers.sources import Source, sources
+from bethink.readers.tables import read_table
+
+FORMATS = ("chatgpt", "claude", "sharegpt", "openai", "mem0", "csv", "bethink")
+_DEFAULT_LIMITS = Limits()
+
+
+def read(
+    path: Path,
+    *,
+    format: str | None = None,
+    encoding: str | None = None,
+    day_first: bool | None = None,
+    limits: Limits = _DEFAULT_LIMITS,
+    progress: Callable[[float], object] | None = None,
+) -> Iterator[Item]:
+    """Yield what a file holds, with a `Bad` for each record that cannot be read.
+
+    An unreadable file, an unknown format, a wrong encoding, an ambiguous date or input past a limit
+    raises `InputError` when iteration reaches it. `progress` gets the fraction of the input consumed.
+    """
+    if format is not None and format not in FORMATS:
+        raise InputError(f"format must be one of {', '.join(FORMATS)}, not {format!r:.40}")
+    try:
+        with sources(path, encoding or "utf-8", limits, progress) as files:
+            yield from identified(_all(files, format, day_first))
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror or error}") from None
+    if progress:
+        progress(1.0)
+
+
+def _all(files: list[Source], format: str | None, day_first: bool | None) -> Iterator[Found]:
+    """One unreadable member of a zip is a bad record; nothing but such members is an unreadable file."""
+    unreadable: list[Bad] = []
+    for source in files:
+        last = None
+        try:
+            for last in _one(source, format, day_first):
+                yield last
+        except FormatError as error:
+            unreadable.append(Bad(source.name, str(error)))
+        except DamageError as error:
+            if last:
+                yield Bad(f"after {last.position}", str(error))
+            else:
+                unreadable.append(Bad(source.name, f"cannot read {source.name}: {error}"))
+    if len(unreadable) == len(files):
+        raise InputError(unreadable[0].reason)
+    yield from unreadable
+
+
+def _one(source: Source, format: str | None, day_first: bool | None) -> Iterator[Found]:
+    if not (head := source.head()):
+        raise FormatError(f"{source.name} is empty")
+    if format == "csv" or (format is None and not is_json(source, head)):
+        return read_table(source, head, day_first)
+    return read_json(source, head, format, day_first)
