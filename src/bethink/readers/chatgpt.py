@@ -26,7 +26,7 @@ def conversation(record: Record, where: str, times: Times) -> Iterator[Found]:
     messages, bad = [], []
     for key in branch:
         message = dict_in(nodes[key], "message")
-        if text := _shown(message):
+        if message and (text := _shown(message)):
             try:
                 at = times.read(message.get("create_time") or None, where) or at
             except RecordError as error:

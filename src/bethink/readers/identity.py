@@ -73,10 +73,9 @@ def _joined(found: Iterable[Found]) -> Iterator[Found]:
 def _identify(draft: Draft, ledger: "_Ledger") -> str:
     """Give each message its id, and return the session."""
     owner = digest(draft.session, draft.user, draft.label)
-    state = None if draft.whole else ledger.state(owner)
-    opening, previous = state or (_opening(draft, owner), "")
-    if draft.whole and not draft.session and (alike := ledger.count(opening)):
-        opening = digest(opening, str(alike))
+    # Most exports name their conversations and date their messages, and then nothing else is needed.
+    explicit = draft.session and all("at" in message for message in draft.messages)
+    opening, previous = ("", "") if explicit else _context(draft, owner, ledger)
     for message in draft.messages:
         said, source_id, at = _said(message), message.get("id"), message.get("at")
         if draft.session and is_unique(source_id):
@@ -89,10 +88,19 @@ def _identify(draft: Draft, ledger: "_Ledger") -> str:
             message["id"] = digest(key, str(repeats)) if repeats else key
         if source_id:
             message["metadata"] = {"source_id": source_id, **message.get("metadata", {})}
-        previous = said
-    if not draft.whole:
+        previous = "" if explicit else digest(said)
+    if not (explicit or draft.whole):
         ledger.keep(owner, opening, previous)
     return draft.session or f"{draft.label or 'chat'}-{opening[:16]}"
+
+
+def _context(draft: Draft, owner: str, ledger: "_Ledger") -> tuple[str, str]:
+    """How the draft's conversation opens, and what was last said in it before this draft."""
+    if not draft.whole:
+        return ledger.state(owner) or (_opening(draft, owner), "")
+    opening = _opening(draft, owner)
+    alike = 0 if draft.session else ledger.count(opening)
+    return digest(opening, str(alike)) if alike else opening, ""
 
 
 def _opening(draft: Draft, owner: str) -> str:
@@ -110,8 +118,8 @@ def _opening(draft: Draft, owner: str) -> str:
 
 def _said(message: Body) -> str:
     if isinstance(content := message.get("content"), str) and message.keys() <= _PLAIN:
-        return digest(message["role"], content)
-    return digest(_CANONICAL({key: value for key, value in message.items() if key not in _NOT_SAID}))
+        return f"{message['role']}:{content}"
+    return _CANONICAL({key: value for key, value in message.items() if key not in _NOT_SAID})
 
 
 def _instant(at: datetime | None) -> str:
