@@ -205,9 +205,7 @@ def test_a_long_conversation_comes_in_parts(load):
 def test_mem0(load):
     memory = {"id": "1", "memory": "Likes tea", "user_id": "ann", "created_at": "2025-01-02T00:00:00Z"}
     [note] = load({"results": [memory]})
-    assert note == Note(
-        "memory 1", note.id, "ann", "Likes tea", datetime(2025, 1, 2, tzinfo=UTC), {"source_id": "1"}
-    )
+    assert note == Note("memory 1", note.id, "ann", "Likes tea", datetime(2025, 1, 2, tzinfo=UTC), {"source_id": "1"})
     assert load([memory]) == [note]
     assert load({"relations": [], "results": [memory]}) == [note]
     assert load([memory | {"memory": "Likes coffee"}])[0].id != note.id

@@ -55,9 +55,7 @@ def test_repeats_stay_when_sessions_interleave(load):
 def test_bad_rows_are_reported_by_their_first_line(load):
     items = load('role,text,time\nuser,"a\nb",\nuser,c,soon\nuser,d,,e\n,f,\nuser,,\nuser,g\nuser,"h\ni')
     assert [message["content"] for message in messages(items)] == ["a\nb", "g"]
-    assert [item.position for item in items if isinstance(item, Bad)] == [
-        f"line {n}" for n in (4, 5, 6, 7, 9)
-    ]
+    assert [item.position for item in items if isinstance(item, Bad)] == [f"line {n}" for n in (4, 5, 6, 7, 9)]
 
 
 def test_long_fields(load):

@@ -31,10 +31,8 @@ def reasons(ranking: Ranking, positions: Sequence[int]) -> list[tuple[str, dict[
     added = np.array(list(ranking.groups.values()), np.float64)
     beyond = (added[:, positions] - added.mean(axis=1, keepdims=True)).round(2).T
     by_weight = np.argsort(-pool.words.weights)
-    spelt = [
-        pool.question.terms.spellings.get(code)
-        for code in pool.question.terms.codes[pool.words.terms[by_weight]].tolist()
-    ]
+    terms = pool.question.terms
+    spelt = list(map(terms.spellings.get, terms.codes[pool.words.terms[by_weight]].tolist()))
     held = pool.counts[positions][:, by_weight].tolist()
     explained = []
     for values, order, has in zip(beyond.tolist(), np.argsort(-beyond)[:, :3].tolist(), held, strict=True):

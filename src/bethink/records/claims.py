@@ -1,7 +1,8 @@
 """What a message says about somebody, before it is weighed against what is already known."""
 
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
+from typing import Literal, NamedTuple
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,3 +21,41 @@ class Claim:
     change: bool = False
     # The day that the clause names.
     on: date | None = None
+
+
+class Said(NamedTuple):
+    """A message as extractors see it: its spoken text, and its time in the user's zone."""
+
+    seq: int
+    role: str
+    name: str | None
+    text: str
+    at: datetime
+
+
+class Gist(NamedTuple):
+    """What a stretch of conversation came to."""
+
+    problem: str
+    solution: str
+    entities: tuple[str, ...] = ()
+    keywords: tuple[str, ...] = ()
+
+
+class Correction(NamedTuple):
+    """A message's word that `old`, a value or the thing that has one, has changed. `new` may be empty."""
+
+    old: str
+    new: str
+    quote: str
+
+
+class CaseEvent(NamedTuple):
+    """One thing that a message says about a problem."""
+
+    kind: Literal["problem", "step", "failed", "verified", "recurs"]
+    quote: str
+    step: str = ""
+    """The step that it proposes or reports on, if the message names one."""
+    reference: str = ""
+    """The order or ticket that it names."""

@@ -47,9 +47,7 @@ _PERSON = rf"({words.PERSON})(?={_AFTER_NAME})"
 _DAY_CUE = r"[明后今][天晚早]|明日|(?:周|星期|礼拜)[一二三四五六日天]|[\d一二三四五六七八九十][号日]"
 _SUBJECT_NEXT = rf"[作身]为|{_PERSON}"
 # A clause with no subject has none to find unless it holds one of these.
-_OPENING = (
-    rf"{_SUBJECT_NEXT}|\w{{0,16}}?(?:[搬敏养职槽退行升当吃喝戒爱欢迷厌住有诊查开]|{_DAY_CUE})|(?<=今天)"
-)
+_OPENING = rf"{_SUBJECT_NEXT}|\w{{0,16}}?(?:[搬敏养职槽退行升当吃喝戒爱欢迷厌住有诊查开]|{_DAY_CUE})|(?<=今天)"
 # After one of these, a dropped subject may be somebody else.
 _NEW_TOPIC = rf"(?<=[我们])[家的]|[你您他她它]|[个位只]\w|同学|邻居|客户|[觉认听看发知]\w|{CHINESE_KIN}"
 _MENTION = rf"[和跟给陪带与]我的?({CHINESE_KIN})"
@@ -124,9 +122,7 @@ def read(message: Message) -> Iterator[Placed]:
         claims: list[Placed] = []
         subject = _SELF if lead["speaker"] else None
         if lead["kin"] or lead["pet"]:
-            subject, position, found = _relative(
-                message, lead["kin"], lead.span("kin" if lead["kin"] else "pet")
-            )
+            subject, position, found = _relative(message, lead["kin"], lead.span("kin" if lead["kin"] else "pet"))
             yield from _stated(message, _SELF, found, span)
             # A pronoun after two people could mean either.
             relative = None if relative and start - relative_at < _NEAR and relative != subject else subject
@@ -146,11 +142,7 @@ def read(message: Message) -> Iterator[Placed]:
             claims += _plan(message, span, is_own=_SELF in (subject, carried))
         yield from claims
         carried = subject or (_Subject(claims[-1][1].subject) if claims else None)
-        if (
-            carried
-            and not claims
-            and (plain[end : end + 1] != "," or message.within(_NEW_TOPIC, position, end))
-        ):
+        if carried and not claims and (plain[end : end + 1] != "," or message.within(_NEW_TOPIC, position, end)):
             carried = None
         for _, claim in claims:
             if claim.slot in RELATIONS or claim.slot == "species":
@@ -256,11 +248,7 @@ def _stated(
     stance = stance or Stance()
     formerly = slot != "hometown" and message.within(_FORMERLY, span[0], found[0].start)
     # 以前不吃辣 and 之前搬到了烟台 do not say how things stand now.
-    if (
-        formerly
-        and formerly[0] != "不再"
-        and (stance.denied or marks or slot in ("diet", "age", "condition"))
-    ):
+    if formerly and formerly[0] != "不再" and (stance.denied or marks or slot in ("diet", "age", "condition")):
         return
     stance = Stance(
         stance.denied,
@@ -275,18 +263,11 @@ def _plan(message: Message, span: Span, *, is_own: bool) -> Iterator[Placed]:
     if not message.within(_DAY_CUE, *span):
         return
     appointment = message.at(_APPOINTMENT, span[0])
-    if (
-        appointment
-        and not is_own
-        and not message.within("我", *span)
-        and not _opens_message(message, span[0])
-    ):
+    if appointment and not is_own and not message.within("我", *span) and not _opens_message(message, span[0]):
         return
     if not (appointment or message.at(_OWN_PLAN, span[0])) or message.within(_UNSETTLED, *span):
         return
     # Chinese has no tense, so 我周六去图书馆 may tell of last Saturday.
     is_ahead = appointment or message.within("[明后下要得约订会]|必须|答应", *span)
     if is_ahead and _is_asserted(message, span):
-        yield from commitment(
-            message, *span, today_counts=bool(appointment and message.within("[要有约]|得去", *span))
-        )
+        yield from commitment(message, *span, today_counts=bool(appointment and message.within("[要有约]|得去", *span)))

@@ -65,9 +65,7 @@ pet_name = _quoted_or(matching(rf"((?![得声个唤醒]){_WORD}{{1,8}}?){END}"))
 _trade = _unless("好|[坏烂]|未来|合格|称职|老司机|^[找等请帮问看见陪替]", rf"{_A}({_TRADE}){END}")
 _work = matching(rf"{_A}({_TRADE}|{_WORD}{{0,4}}?{words.FIELD})(?:工作|行业|方面)?{END}")
 _taste = _quoted_or(
-    _unless(
-        words.NOT_TASTE, rf"(?:[吃喝看听玩](?=\w\w|[辣鱼肉茶酒面]))?((?:(?!我)\w){{1,12}}?)(?!的){_ITEM_END}"
-    )
+    _unless(words.NOT_TASTE, rf"(?:[吃喝看听玩](?=\w\w|[辣鱼肉茶酒面]))?((?:(?!我)\w){{1,12}}?)(?!的){_ITEM_END}")
 )
 _condition = matching(rf"(?:点儿?|些|严重的|轻微的)?({words.CONDITION})(?:病?史|患者|病人)?{_ITEM_END}")
 _medication = matching(rf"({words.MEDICATION})(?:片)?(?:{_ITEM_END}|(?=控制|治疗|降))")
@@ -118,9 +116,7 @@ def _works_at(message: Message, position: int) -> list[Value]:
 
 
 def _joined(message: Message, position: int) -> list[Value]:
-    return _post(message, position) or _employer(
-        message, _organisation(rf"(?:上班|工作)?{END}")(message, position)
-    )
+    return _post(message, position) or _employer(message, _organisation(rf"(?:上班|工作)?{END}")(message, position))
 
 
 def _member_of(message: Message, position: int) -> list[Value]:

@@ -5,9 +5,7 @@ from .message import HAN, any_of
 H = f"[{HAN}]"
 NUMBER = r"(?: ?\d{1,3} ?|[一二两三四五六七八九十]{1,3})"
 # Characters that belong to the grammar of a sentence, and so to hardly any name.
-GRAMMAR = (
-    "我你您他她它们的了吗呢吧啊呀啦嘛是在有不没很也都就还又把被给让这那哪谁什么个些去说要想会能跟与或但到过着"
-)
+GRAMMAR = "我你您他她它们的了吗呢吧啊呀啦嘛是在有不没很也都就还又把被给让这那哪谁什么个些去说要想会能跟与或但到过着"
 NAME_PART = rf"(?:(?![{GRAMMAR}]){H})"
 _SURNAME = (
     "(?:欧阳|司马|上官|诸葛|闻人|东方|皇甫|慕容|司徒|令狐|夏侯|公孙|尉迟|端木|南宫|宇文|长孙|["
@@ -31,8 +29,7 @@ _NOT_NAME = any_of(
     韩[国剧] .?(?:总|经理|主任|老师|医生|师傅|阿姨|叔|哥|姐)(?:$|\\W)"""
 )
 _DOUBLED = "|".join(
-    character * 2
-    for character in "乐豆朵果甜萌糖童彤婷丽娜玲芳欣晨轩浩涵妞贝圆团球毛多安佳琪悦瑶阳亮强东雯静壮"
+    character * 2 for character in "乐豆朵果甜萌糖童彤婷丽娜玲芳欣晨轩浩涵妞贝圆团球毛多安佳琪悦瑶阳亮强东雯静壮"
 )
 NOT_NAME = rf"(?!{_NOT_NAME})"
 # Each alternative ends as soon as it can, so that the words after a name decide its length.
@@ -59,10 +56,7 @@ ORGANISATION = any_of(
     研究院 设计院 工作室 厂 局 出版社 报社 电视台 图书馆 博物馆 酒店 超市 餐厅 店 航空 电子 网络 软件 汽车
     地产 教育 咨询 能源 制药 电力 国企 外企 律所 法院 中心"""
 )
-CAMPUS = (
-    "(?:大学|学院|中学|小学|高中|[一二三四五六七八九十附]中|学校|清华|北大|复旦|浙大|交大|人大|武大|南开"
-    "|同济)"
-)
+CAMPUS = "(?:大学|学院|中学|小学|高中|[一二三四五六七八九十附]中|学校|清华|北大|复旦|浙大|交大|人大|武大|南开|同济)"
 REGION = any_of(
     """北京 上海 天津 重庆 河北 山西 辽宁 吉林 黑龙江 江苏 浙江 安徽 福建 江西 山东 河南 湖北 湖南 广东 海南
     四川 贵州 云南 陕西 甘肃 青海 台湾 内蒙古 广西 西藏 宁夏 新疆 香港 澳门 东北 广州 深圳 成都 杭州 武汉

@@ -111,9 +111,7 @@ def _short_name(item: str, plain: str) -> str:
     if marked:
         return item[marked.start(1) : marked.end(1)].strip(" :：,.")
     ending = compiled(_NAME_ENDS).search(plain.rstrip(), 1)
-    return (
-        (item[: ending.start()] if ending else item).strip(" *\t").removesuffix("呢").removesuffix("怎么样")
-    )
+    return (item[: ending.start()] if ending else item).strip(" *\t").removesuffix("呢").removesuffix("怎么样")
 
 
 def _mentions(options: list[_Option], clause: str) -> list[tuple[_Option, re.Match[str]]]:

@@ -28,9 +28,7 @@ _LEAD = (
     rf"|do|does|{_ADVERB})\b){{0,7}} ?"
 )
 # Opening with a plain set of letters lets the search skip ahead quickly.
-_PRONOUN = (
-    r"[iwmoshc](?<!\w.)(?:(?<=i)(?=m\b|ve\b|\b)|(?<=[wh])e\b|(?<=m)y\b|(?<=o)ur\b|(?<=s)he\b|(?<=c)alls? me )"
-)
+_PRONOUN = r"[iwmoshc](?<!\w.)(?:(?<=i)(?=m\b|ve\b|\b)|(?<=[wh])e\b|(?<=m)y\b|(?<=o)ur\b|(?<=s)he\b|(?<=c)alls? me )"
 _THIRD_PERSON = (
     r"(?: (?:also|just|still|now|recently|really|no longer))? (?:is|has|lives|works|moved|loves|hates|likes"
     r"|enjoys|takes"
@@ -180,9 +178,7 @@ def _owned(message: Message, start: int, end: int, relatives: list[_Subject]) ->
         found = [Value(slot, *named)] if kin else pet_values(message, match.span(1), named)
         yield from _stated(message, speaker, found)
         skip = message.at(r"[,)\"']?(?: who\b)?", named[1])
-        subject = _Subject(
-            message.text[named[0] : named[1]], start, skip.end() if skip else named[1], not kin
-        )
+        subject = _Subject(message.text[named[0] : named[1]], start, skip.end() if skip else named[1], not kin)
     else:
         if not kin and message.at(rf"{values.ENDED}|'s| [a-z]{{2,12}}(?:s|ed)\b", match.end()):
             yield from _stated(message, speaker, [Value("pet", *match.span(1))])
@@ -209,11 +205,7 @@ def _said_of(message: Message, subject: _Subject, *, alone: bool = False) -> Ite
         is_be, is_have = lead["be"] or lead["is_not"], lead["have"] or lead["has_not"]
         table = rules.AFTER_BE if is_be else rules.AFTER_HAVE if is_have else rules.VERBS
         found, marks = table.read(message, lead.end(), subject.name, alone=alone)
-        if (
-            not found
-            and is_have
-            and (not is_be or message.at("diagnosed|promoted|laid|prescribed", lead.end()))
-        ):
+        if not found and is_have and (not is_be or message.at("diagnosed|promoted|laid|prescribed", lead.end())):
             found, marks = rules.VERBS.read(message, lead.end(), subject.name, alone=alone)
         if not found and after_be and table is rules.VERBS:
             found, marks = rules.AFTER_BE.read(message, lead.end(), subject.name, alone=alone)
@@ -238,9 +230,7 @@ def _diet_habit(message: Message, subject: _Subject, verb: tuple[int, int], avoi
     again = message.within(r"\b(?:now|again|these days)\b", max(0, subject.start - 12), end + 12)
     if (avoids or again) and (clause := clause_around(message, subject.start, end)):
         change = bool(again or message.within(rf"{_OVER}|no longer|stopped|quit|gave up", *clause))
-        yield from claims_of(
-            message, subject.name, [Value("diet", verb[0], end)], clause, Stance(change=change)
-        )
+        yield from claims_of(message, subject.name, [Value("diet", verb[0], end)], clause, Stance(change=change))
 
 
 def _stated(
@@ -279,9 +269,7 @@ def _plan(message: Message, start: int, end: int) -> Iterator[Placed]:
     clause = clause_around(message, start, match.end())
     if not clause:
         return
-    if message.plain[start] in "mo" and not message.within(
-        r"\b(?:is|starts|leaves|departs|begins)\b", *clause
-    ):
+    if message.plain[start] in "mo" and not message.within(r"\b(?:is|starts|leaves|departs|begins)\b", *clause):
         return
     fronted = message.within(
         r"\b(?:tomorrow|tonight|(?:on|next|this) \w{3,6}day)(?: \w{5,9})?,? $", max(0, start - 30), start

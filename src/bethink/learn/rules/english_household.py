@@ -37,9 +37,7 @@ def name_after(message: Message, position: int) -> Span | None:
         span = name(message, position + 2)
         return span if span and message.at(r"[,.!)]|$| -", span[1]) else None
     if is_texted(message, position) and (
-        texted := message.at(
-            r" (?!in-law|\w+ly\b)([a-z]{2,12}) (?:is|has|lives|works|loves|hates)\b", position
-        )
+        texted := message.at(r" (?!in-law|\w+ly\b)([a-z]{2,12}) (?:is|has|lives|works|loves|hates)\b", position)
     ):
         return announced_name(message, texted.start(1)) if not message.at(_NOT_NAME_NEXT, position) else None
     return name(message, position) if message.at(" ", position) else None
@@ -68,13 +66,9 @@ def _member(message: Message, position: int) -> list[Value]:
         ):
             return []
         second = (
-            name(message, named[1] + 5)
-            if named and pet[1].endswith("s") and message.at(" and ", named[1])
-            else None
+            name(message, named[1] + 5) if named and pet[1].endswith("s") and message.at(" and ", named[1]) else None
         )
-        return pet_values(message, pet.span(1), named) + (
-            pet_values(message, pet.span(1), second) if second else []
-        )
+        return pet_values(message, pet.span(1), named) + (pet_values(message, pet.span(1), second) if second else [])
     kin = message.at(rf"(?:an?|one) {KIN}", position)
     if kin and (named := name_after(message, kin.end())):
         return [Value(SLOT_OF[kin[1]], *named)]

@@ -24,9 +24,7 @@ _HOME = r"(?:an? (?:[a-z-]{1,12} ){0,2}(?:flat|apartment|house|studio|condo|town
 _IN = rf"(?:in {_HOME})?(?:in|near|(?:just )?outside(?: of)?) "
 _LASTING = r"(?=[^,.!?\n]{1,50} (?:for|since|all my)\b)"
 _SUBJECT = r"(?:[a-z-]{1,16} ){0,3}?"
-_MOVED = (
-    r"(?:moved|relocated)(?: back| house| here| over| out| up| down)?(?: from (?:[\w'-]{1,20} ){1,3}?| )to "
-)
+_MOVED = r"(?:moved|relocated)(?: back| house| here| over| out| up| down)?(?: from (?:[\w'-]{1,20} ){1,3}?| )to "
 _NO_VERB = r"(?![a-z]{2,14}ing\b|sure|glad|interested)"
 _HOW_BAD = r"(?:(?:severe|mild|bad|serious|slight|terrible|life-threatening) )?"
 
@@ -148,9 +146,7 @@ VERBS = Table(
     Rule(rf"(?:study|studies) {_SUBJECT}at ", _school),
     Rule(r"(?:attends?|(?:go|goes) to) ", one("school", values.campus)),
     Rule(r"(?:owns?|keeps?|adopted|rescued|got) ", home.household),
-    Rule(
-        r"(?:suffers? from|(?:was |got )?diagnosed with|(?:lives?|struggles?) with|developed) ", _conditions
-    ),
+    Rule(r"(?:suffers? from|(?:was |got )?diagnosed with|(?:lives?|struggles?) with|developed) ", _conditions),
     Rule(r"(?:takes?|uses?|carry|carries|(?:was |got )?prescribed) ", _medications),
     Rule(r"(?:started(?: taking| on)?|switched to) ", _medications, Mark.CHANGE),
     Rule(r"(?:(?:stopped|quit)(?: taking| using)?|came off) ", _medications, Mark.ENDS),

@@ -41,9 +41,7 @@ age = matching(
     rf"({words.NUMBER})(?:[- ](?:years?|yrs?)[- ]old\b| ?y/?o\b|(?= ?(?:$|[,.!;)](?!\d)|\n)"
     r"| (?:and|but|so|now|btw|today|yesterday|last|this|i|im)\b))"
 )
-condition = matching(
-    rf"(?:an? )?((?:{words.CONDITION_KIND} ){{0,2}}{words.CONDITION}(?: disease| disorder)?){ENDED}"
-)
+condition = matching(rf"(?:an? )?((?:{words.CONDITION_KIND} ){{0,2}}{words.CONDITION}(?: disease| disorder)?){ENDED}")
 ailment = matching(
     rf"(?!anxiety|depression)(?:{words.CONDITION_KIND} ){{0,2}}{words.CONDITION}(?=[,.]|$| (?:is|has|was"
     r"|gets?|flare\w*|and|acts?)\b)"
@@ -52,9 +50,7 @@ medication = matching(
     r"(?:an? |my |the )?(?:\d{1,4} ?(?:mg|mcg|units) (?:of )?|(?:daily"
     rf"|low[- ]dose) )?({words.MEDICATION})\b"
 )
-diet = matching(
-    rf"(?:an? |the )?(?:(?:strict|strictly|lifelong|fully) )?({words.DIET})(?: diet| food| meals)?{ENDED}"
-)
+diet = matching(rf"(?:an? |the )?(?:(?:strict|strictly|lifelong|fully) )?({words.DIET})(?: diet| food| meals)?{ENDED}")
 
 
 def _next_word(message: Message, position: int) -> re.Match[str] | None:
@@ -123,9 +119,7 @@ def own_name(message: Message, position: int) -> Span | None:
     """After "I'm", only a capital or a greeting tells a name from a state."""
     span = name(message, position)
     if not span and is_texted(message, position):
-        greeted = message.within(
-            r"\b(?:hi|hello|hey)(?: there)?[,!]? i'?m $", max(0, position - 20), position
-        )
+        greeted = message.within(r"\b(?:hi|hello|hey)(?: there)?[,!]? i'?m $", max(0, position - 20), position)
         span = announced_name(message, position) if greeted else None
         if span and not message.at(r" ?(?:$|[,.!]|and\b|btw\b|i\b)", span[1]):
             return None
@@ -201,9 +195,7 @@ def any_job(message: Message, position: int) -> list[Value]:
     """After "work as", a trade need not be a known one."""
     article = message.at("an? ", position)
     span = _phrase(message, article.end(), 3) if article else None
-    unlisted = span and not message.within(
-        r"\b(?:team|group|pair|unit|couple|family|way|result|whole|rule)\b", *span
-    )
+    unlisted = span and not message.within(r"\b(?:team|group|pair|unit|couple|family|way|result|whole|rule)\b", *span)
     return job(message, position) or ([Value("occupation", *span)] if span and unlisted else [])
 
 
@@ -243,9 +235,7 @@ def _taste(message: Message, position: int) -> Span | None:
         return scenery.span(1)
     if message.at("the ", position):
         span = capitalised(message, position + 4)
-        return (
-            span if span and message.at(ENDED, span[1]) and not message.within("'s|option", *span) else None
-        )
+        return span if span and message.at(ENDED, span[1]) and not message.within("'s|option", *span) else None
     start = position + 3 if message.at("to ", position) else position
     span = _item(message, start, words.NOT_TASTES)
     if not span or message.at(_VERB_NEXT, span[1]):
@@ -260,17 +250,11 @@ def _taste(message: Message, position: int) -> Span | None:
             break
         span = (span[0], more[1])
     # In "finding a safe, warm place" the phrase has not reached its noun.
-    if (
-        activity
-        and message.within(_ADJECTIVE_LAST, *span)
-        and message.at(r", (?!and|but|so|it|i\b)", span[1])
-    ):
+    if activity and message.within(_ADJECTIVE_LAST, *span) and message.at(r", (?!and|but|so|it|i\b)", span[1]):
         return None
     if message.within(r"\b(?:impact|difference|better|best)\b", *span):
         return None
-    pointing = (
-        r" (?:\w{2,5} )?(?:it|this|that|these|those|them|you|your|him|her|me|us|how|what|myself|some)\b"
-    )
+    pointing = r" (?:\w{2,5} )?(?:it|this|that|these|those|them|you|your|him|her|me|us|how|what|myself|some)\b"
     unfinished = (
         r"(?:going|doing|playing|watching|spending|taking|making|giving|putting|go|do|take|spend|have|stay"
         r"|use|try)"

@@ -122,9 +122,7 @@ DIET = any_of(
     kosher plant[-_]based (?:gluten|dairy|sugar|nut|meat|lactose|grain)[-_]free
     low[-_](?:carb|fat|sodium|salt|fodmap)"""
 )
-AVOIDED_FOOD = any_of(
-    "pork beef meat red_meat dairy gluten alcohol seafood shellfish fish eggs sugar caffeine"
-)
+AVOIDED_FOOD = any_of("pork beef meat red_meat dairy gluten alcohol seafood shellfish fish eggs sugar caffeine")
 PET = any_of(
     """dog puppy puppie pup cat kitten kitty rabbit bunny bunnie hamster guinea_pig gerbil ferret chinchilla
     parrot budgie parakeet cockatiel canary goldfish betta turtle tortoise snake lizard gecko iguana

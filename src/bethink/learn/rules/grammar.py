@@ -54,17 +54,13 @@ class Table:
         # Most clauses fit no rule, and one match says so sooner than many.
         self._any = "|".join(rule.pattern for rule in rules)
 
-    def read(
-        self, message: Message, position: int, subject: str, *, alone: bool = False
-    ) -> tuple[list[Value], Mark]:
+    def read(self, message: Message, position: int, subject: str, *, alone: bool = False) -> tuple[list[Value], Mark]:
         if compiled(self._any).match(message.plain, position):
             for rule in self._rules:
                 match = compiled(rule.pattern).match(message.plain, position)
                 if not match or (alone and Mark.ALONE not in rule.marks):
                     continue
-                if (subject == USER or Mark.OWN not in rule.marks) and (
-                    found := rule.read(message, match.end())
-                ):
+                if (subject == USER or Mark.OWN not in rule.marks) and (found := rule.read(message, match.end())):
                     return found, rule.marks
         return [], Mark.NONE
 

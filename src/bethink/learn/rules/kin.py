@@ -4,9 +4,7 @@ from .message import any_of
 
 _WORDS = {
     "spouse": "wife husband spouse hubby 老婆 老公 妻子 丈夫 太太 先生 爱人 媳妇 媳妇儿 老伴 老伴儿",
-    "partner": (
-        "partner girlfriend boyfriend fiance fiancee gf bf 男朋友 女朋友 男友 女友 对象 未婚夫 未婚妻 伴侣"
-    ),
+    "partner": ("partner girlfriend boyfriend fiance fiancee gf bf 男朋友 女朋友 男友 女友 对象 未婚夫 未婚妻 伴侣"),
     "mother": "mother mom mum mommy mummy mama mam 妈妈 母亲 老妈 妈",
     "father": "father dad daddy papa 爸爸 父亲 老爸 爸 爹",
     "sister": "sister sis 姐姐 妹妹 姐 妹 大姐 二姐 小妹",

@@ -22,9 +22,7 @@ _QUOTATION = (
     r"|《([^》\n]*)》?|(?:‘|'(?<!\w'))((?:[^'\n]|(?<=[a-z])'(?=[a-z])){1,300}+)'"
     r"|(?m:^)>([^\n]*)|\[([^\]\n]*)\]?"
 )
-_BARE_WEEKDAY = (
-    r"(?:on |this |by )?(?:mon|tues|wednes|thurs|fri|satur|sun)day|(?:周|星期|礼拜)[一二三四五六日天]"
-)
+_BARE_WEEKDAY = r"(?:on |this |by )?(?:mon|tues|wednes|thurs|fri|satur|sun)day|(?:周|星期|礼拜)[一二三四五六日天]"
 
 
 @functools.cache
