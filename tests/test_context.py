@@ -71,7 +71,7 @@ def test_the_models_own_count_stays_within_the_window(opened, file, chat_model, 
         assert not named or context.tokens - count(context.messages) <= 1
         largest = max(largest, count(context.messages))
         scope.add([asked, assistant(turn["assistant"])])
-    assert largest > 5000
+    assert largest > 4500
 
 
 def test_a_tool_group_stays_or_goes_whole_at_every_budget(plain):

@@ -266,7 +266,12 @@ def test_indexes_are_evicted_by_bytes(opened, file):
 def test_why_names_each_stage(opened, file):
     scope = opened(file, embedder=None).user("mei")
     scope.add([user(f"quince jelly batch {number}") for number in range(40)], session="jelly")
-    for id, content in {"gone": "quince", "empty": None, "other": "a bus", "weak": "quince?"}.items():
+    for id, content in {
+        "gone": "quince",
+        "empty": None,
+        "other": "a bus",
+        "weak": "I once read a very long book that named a quince in passing, among many other things",
+    }.items():
         scope.add(assistant(content, id=id), session=id)
     scope.add(user("quince jelly needs pectin, sugar, lemon and a long slow simmer", id="best"), session="best")
     scope.retract("gone")

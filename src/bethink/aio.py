@@ -46,6 +46,26 @@ class AsyncScope(_Wrapper[Scope]):
     recall = _threaded(Scope.recall)
     why = _threaded(Scope.why)
     context = _threaded(Scope.context)
+    preload = _threaded(Scope.preload)
+    remember = _threaded(Scope.remember)
+    facts = _threaded(Scope.facts)
+    history = _threaded(Scope.history)
+    review = _threaded(Scope.review)
+    update = _threaded(Scope.update)
+    approve = _threaded(Scope.approve)
+    reject = _threaded(Scope.reject)
+    revert = _threaded(Scope.revert)
+    pin = _threaded(Scope.pin)
+    graph = _threaded(Scope.graph)
+    cases = _threaded(Scope.cases)
+    summaries = _threaded(Scope.summaries)
+    audit = _threaded(Scope.audit)
+    writes = _threaded(Scope.writes)
+    forget = _threaded(Scope.forget)
+    erase = _threaded(Scope.erase)
+    reset = _threaded(Scope.reset)
+    undo = _threaded(Scope.undo)
+    expire = _threaded(Scope.expire)
 
 
 def _scoped(
@@ -67,6 +87,10 @@ class AsyncMemory(_Wrapper[Memory]):
     flush = _threaded(Memory.flush)
     jobs = _threaded(Memory.jobs)
     retry = _threaded(Memory.retry)
+    users = _threaded(Memory.users)
+    erase = _threaded(Memory.erase)
+    sweep = _threaded(Memory.sweep)
+    archive = _threaded(Memory.archive)
     close = _threaded(Memory.close)
 
     async def __aenter__(self) -> Self:

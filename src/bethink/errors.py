@@ -1,6 +1,7 @@
 """Every error that bethink raises."""
 
-from collections.abc import Iterable, Mapping
+import contextlib
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 
@@ -33,6 +34,10 @@ class StoreError(BethinkError):
     """The database cannot be opened, read or written."""
 
 
+class ArchiveError(StoreError):
+    """The folder or bucket that holds archived messages cannot be read or written."""
+
+
 class ModelError(BethinkError):
     """A model failed on this input, or is of a kind that cannot be run."""
 
@@ -46,6 +51,15 @@ class MissingExtraError(BethinkError, ImportError):
 
     def __init__(self, feature: str, extra: str) -> None:
         super().__init__(f'{feature} needs the "{extra}" extra. In a clone of bethink, run: pip install ".[{extra}]"')
+
+
+@contextlib.contextmanager
+def needing(feature: str, extra: str) -> Iterator[None]:
+    """Wrap the imports that an extra provides."""
+    try:
+        yield
+    except ImportError as error:
+        raise MissingExtraError(feature, extra) from error
 
 
 def describe(problems: Iterable[Mapping[str, Any]]) -> str:

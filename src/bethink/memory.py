@@ -1,19 +1,27 @@
 """The entry point: a store, its models and its background work."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self
 
 from bethink.errors import InputError
+from bethink.learn.extractors import Extractor
 from bethink.models.embedders import DEFAULT_EMBEDDER, Embedder
 from bethink.models.endpoint import Endpoint
+from bethink.models.llms import LLM
 from bethink.models.rerankers import DEFAULT_RERANKER, Reranker
 from bethink.records.names import Owner, Place, checked_count, checked_name, checked_namespace
+from bethink.records.receipts import Receipt
 from bethink.records.results import Backlog, Context, Job
-from bethink.records.times import zone_named
+from bethink.records.times import DAY, zone_named
 from bethink.scope import Scope
-from bethink.services import Clock, Services
+from bethink.services import Choices, Clock, Services
 from bethink.settings import Settings
+from bethink.store import users
+from bethink.store.shelves import checked_location
+from bethink.upkeep.archiving import Archiver
+from bethink.upkeep.verifying import Authority
 
 Location = str | os.PathLike[str]
 
@@ -25,22 +33,37 @@ class Memory:
         self,
         store: Location = "memory.db",
         *,
+        llm: Endpoint | LLM | None = None,
         embedder: Location | Endpoint | Embedder | None = DEFAULT_EMBEDDER,
         reranker: Location | Endpoint | Reranker = DEFAULT_RERANKER,
         tokenizer: Location | Callable[[str], int] | None = None,
+        extractors: Iterable[Extractor] = (),
+        authorities: Mapping[str, Authority] | None = None,
         clock: Clock | None = None,
         settings: Settings | Mapping[str, Any] | None = None,
     ) -> None:
         if not isinstance(settings, Settings | Mapping | None):
             raise InputError("settings must be a Settings or a dict")
         self.settings = settings if isinstance(settings, Settings) else Settings(**(settings or {}))
-        self._services = Services(store, embedder, reranker, tokenizer, clock, self.settings)
+        choices = Choices(llm, embedder, reranker, tokenizer, extractors, authorities)
+        self._services = Services(store, choices, clock, self.settings)
 
-    def user(self, id: str, *, tenant: str = "default", namespace: str | None = None, timezone: str = "UTC") -> Scope:
-        """Return one user's memory. `timezone` is where their days begin, and where times with no offset are."""
+    def user(
+        self,
+        id: str,
+        *,
+        tenant: str = "default",
+        namespace: str | None = None,
+        timezone: str = "UTC",
+        private: bool = False,
+    ) -> Scope:
+        """Return one user's memory. `timezone` is where their days begin. A `private` scope records nothing."""
         owner = Owner(checked_name(tenant, "tenant"), checked_name(id, "user"))
         path = "" if namespace in (None, "") else checked_namespace(namespace)
-        return Scope(self._services, Place(owner, path, zone_named(timezone)))
+        return Scope(self._services, Place(owner, path, zone_named(timezone), bool(private)))
+
+    def users(self, *, tenant: str = "default") -> list[str]:
+        return [owner.user for owner in self._owners(checked_name(tenant, "tenant"))]
 
     def observe(self, context: Context, prompt_tokens: int) -> None:
         """Learn from the size that the provider reported for a prompt, in its usage or in a refusal."""
@@ -53,13 +76,44 @@ class Memory:
 
     def jobs(self, most: int = 100) -> list[Job]:
         """Return unfinished background jobs, the failed ones first."""
-        queues = self._services.writer.queues
-        found = [job for queue in queues for job in queue.listing(checked_count(most, "most"))]
+        found = [job for queue in self._services.queues for job in queue.listing(checked_count(most, "most"))]
         return sorted(found, key=lambda job: job.status)[:most]
 
     def retry(self) -> int:
         """Queue the failed jobs again, and return how many there were."""
-        return sum(queue.revive(only_outages=False) for queue in self._services.writer.queues)
+        return sum(queue.revive(only_outages=False) for queue in self._services.queues)
+
+    def erase(self, *, tenant: str | None = None, dry_run: bool = False) -> Receipt:
+        """Erase every user of a tenant for good. The tenant must be named."""
+        if tenant is None:
+            raise InputError("name what to erase: erase(tenant=...) here, or erase() on one user's scope")
+        eraser, counts = self._services.eraser, Counter[str]()
+        for owner in self._owners(checked_name(tenant, "tenant")):
+            receipt = eraser.messages(Place(owner, "", zone_named("UTC")), [], dry_run, scrub=False)
+            counts.update(receipt.counts, users=1)
+        total = Receipt("erase", dry_run, dict(counts))
+        return total if dry_run else eraser.scrubbed(total)
+
+    def sweep(self, *, dry_run: bool = False) -> Receipt:
+        """Delete what has expired or can no longer be undone, and finish any scrub. The background does it too."""
+        receipt = Receipt("sweep", dry_run, dict(self._services.expirer.sweep(dry_run)))
+        return receipt if dry_run else self._services.eraser.scrubbed(receipt, force=True)
+
+    def archive(self, to: Location | None = None, *, days: float | None = None, dry_run: bool = False) -> Receipt:
+        """Move messages that have gone unused for `days` to Parquet files, in a folder or an s3:// location."""
+        services, idle = self._services, self.settings.archive_days if days is None else days
+        if not isinstance(idle, int | float) or not 0 <= idle < 100_000:
+            raise InputError(f"days must be a number, 0 or more, not {idle!r:.40}")
+        location, now = checked_location(self.settings.archive if to is None else to), services.micros()
+        archiver, counts = Archiver(services.database, services.space, location, now), Counter[str]()
+        if not dry_run:
+            self.flush()
+        try:
+            for owner in self._owners(None):
+                counts += archiver.run(owner, now - round(idle * DAY), dry_run)
+        finally:
+            problems = [] if dry_run else services.eraser.scrubber.run()
+        return Receipt("archive", dry_run, dict(counts), notes=[f"Space is not freed yet: {p}." for p in problems])
 
     def close(self) -> None:
         """Jobs that are still waiting stay in the store, and resume when it is next opened."""
@@ -70,3 +124,7 @@ class Memory:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def _owners(self, tenant: str | None) -> list[Owner]:
+        with self._services.database.connection() as connection:
+            return users.owners(connection, tenant)

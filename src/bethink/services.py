@@ -1,69 +1,122 @@
 """The parts behind one Memory, which all of its scopes share."""
 
+import functools
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime, tzinfo
+from typing import NamedTuple
 
 from bethink.errors import InputError
 from bethink.intake.writing import Writer
+from bethink.learn.books import Books
+from bethink.learn.extractors import Extractor, LLMExtractor, reply_tokens
 from bethink.models.counters import counter_from
 from bethink.models.embedders import LocalEmbedder, embedder_from
+from bethink.models.llms import llm_from
 from bethink.models.rerankers import reranker_from
 from bethink.recall.cache import Indexes
 from bethink.recall.recaller import Recaller
+from bethink.records.lifetimes import checked_layer, micros_in
 from bethink.records.results import Backlog
 from bethink.records.times import moment, to_micros
 from bethink.settings import Settings
+from bethink.store import statements
 from bethink.store.database import Database
+from bethink.store.jobs import Queue
+from bethink.text.masking import Masker
+from bethink.upkeep.bookkeeping import Bookkeeper
 from bethink.upkeep.embedding import Embedding
+from bethink.upkeep.erasing import Eraser
+from bethink.upkeep.expiring import Expirer
+from bethink.upkeep.extraction import Extraction
+from bethink.upkeep.housekeeping import Housekeeper
+from bethink.upkeep.learning import Learner
+from bethink.upkeep.scrubbing import Scrubber
 from bethink.upkeep.usage import Usage
+from bethink.upkeep.verifying import Verifying, checked_authorities
 from bethink.upkeep.worker import Worker
 
 Clock = Callable[[], datetime]
 _CLOSING_SECONDS = 2.0
 
 
+class Choices(NamedTuple):
+    """What the caller asked for, not yet checked."""
+
+    llm: object
+    embedder: object
+    reranker: object
+    tokenizer: object
+    extractors: object
+    authorities: object
+
+
 class Services:
-    def __init__(
-        self,
-        store: object,
-        embedder: object,
-        reranker: object,
-        tokenizer: object,
-        clock: Clock | None,
-        settings: Settings,
-    ) -> None:
+    def __init__(self, store: object, choices: Choices, clock: Clock | None, settings: Settings) -> None:
         if clock is not None and not callable(clock):
             raise InputError("clock must be a function that returns a datetime")
         self.settings = settings
         self._clock = clock or (lambda: datetime.now(UTC))
-        self.embedder = embedder_from(embedder, settings.cache_dir)
-        self.counter = counter_from(tokenizer, settings.attachment_tokens)
-        scorer = reranker_from(reranker, settings.cache_dir)
-        self.database = Database(store)
-        embedding = Embedding(self.database, self.embedder, settings.job_attempts) if self.embedder else None
-        space = embedding.space if embedding else None
-        self.workers = [Worker(embedding, settings)] if embedding else []
-        self.writer = Writer(self.database, space, [worker.handler.queue for worker in self.workers])
-        self.indexes = Indexes(self.database, space, settings.index_bytes)
-        self.recaller = Recaller(self.database, self.embedder, scorer, settings)
-        self.usage = Usage(self.database, lambda: to_micros(self.now()))
+        self.mask = Masker(settings.mask, settings.mask_patterns)
+        self.embedder = embedder_from(choices.embedder, settings.cache_dir)
+        self.counter = counter_from(choices.tokenizer, settings.attachment_tokens)
+        self.llm = llm_from(choices.llm, reply_tokens(settings.llm_window))
+        ttls = {checked_layer(layer): micros_in(ttl) for layer, ttl in settings.ttl.items()}
+        scorer = reranker_from(choices.reranker, settings.cache_dir)
+        extractors = self._extractors(choices.extractors)
+        authorities = None if choices.authorities is None else checked_authorities(choices.authorities)
+
+        self.database = database = Database(store)
+        attempts = settings.job_attempts
+        embeddings = [Embedding(database, self.embedder, attempts)] if self.embedder else []
+        self.space = embeddings[0].space if embeddings else None
+        self.writer = Writer(database, self.space, [embedding.queue for embedding in embeddings], ttls)
+        self.indexes = Indexes(database, self.space, settings.index_bytes)
+        self.recaller = Recaller(database, self.embedder, scorer, settings)
+        self.usage = Usage(database, self.micros)
+
+        self.books = Books(database, settings, ttls)
+        self.keeper = Bookkeeper(database, self.books, self.micros)
+        checks = Queue(database, "verify", attempts)
+        extractions = [Extraction(self.keeper, one, name, checks, attempts) for name, one in extractors.items()]
+        self.learner = Learner(self.keeper, settings, checks, [extraction.queue for extraction in extractions])
+        self.eraser = Eraser(self.keeper, self.learner, Scrubber(database), self._evict)
+        self.expirer = Expirer(self.eraser, ttls, settings.undo_days)
+        verifying = [Verifying(self.keeper, checks, authorities)] if authorities else []
+        if authorities is not None:
+            self._guard(authorities.keys())
+
+        self._embedding = [Worker(embedding, settings) for embedding in embeddings]
+        self.workers = self._embedding + [Worker(handler, settings) for handler in (*extractions, *verifying)]
+        self.queues = list({q.kind: q for q in (*(worker.handler.queue for worker in self.workers), checks)}.values())
+        self._housekeeper = Housekeeper(self.learner.run, self._tidy, settings)
         self._closed = False
         self.notice()
 
     def now(self, zone: tzinfo = UTC) -> datetime:
         return moment(self._clock(), UTC, "the clock's time").astimezone(zone)
 
+    def micros(self) -> int:
+        return to_micros(self.now())
+
     def notice(self, count: int = 0) -> None:
+        """Hear that messages were stored, or just that this process is in use."""
+        self._housekeeper.notice(count)
         for worker in self.workers:
-            worker.notice(count)
+            worker.notice(count if worker in self._embedding else 0)
 
     def flush(self, timeout: float | None, progress: Callable[[int], object]) -> Backlog:
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)
         self.usage.save()
+        for worker in self._embedding:  # it can get on while this thread learns
+            worker.notice(self.settings.batch_size)
+        unread = self.learner.run(deadline)
         left = [worker.flush(deadline, progress) for worker in self.workers]
-        return Backlog(sum(backlog.pending for backlog in left), sum(backlog.failed for backlog in left))
+        if not unread:
+            self.learner.run(deadline)  # a model's summaries roll up
+            self._tidy(sweep=True)
+        return Backlog(unread + sum(backlog.pending for backlog in left), sum(backlog.failed for backlog in left))
 
     def close(self) -> None:
         if self._closed:
@@ -71,9 +124,39 @@ class Services:
         self._closed = True
         # A short script would otherwise end before its jobs ever ran. It is not made to load a model, though.
         ready = not isinstance(self.embedder, LocalEmbedder) or self.embedder.loaded
+        background = self.settings.background
         try:
+            self._housekeeper.stop(_CLOSING_SECONDS)
+            if background:
+                self._housekeeper.finish(_CLOSING_SECONDS / 2)
             for worker in self.workers:
-                worker.stop(_CLOSING_SECONDS, finish=ready and self.settings.background)
+                worker.stop(_CLOSING_SECONDS, finish=background and (ready or worker not in self._embedding))
             self.usage.save()
         finally:
             self.database.close()
+
+    def _tidy(self, sweep: bool) -> None:
+        if sweep:
+            self.expirer.sweep()
+        self.eraser.scrubber.run(patient=not self._closed)
+
+    def _evict(self, user: int) -> None:
+        self.indexes.drop(user)
+        self.books.drop(user)
+
+    def _extractors(self, given: object) -> dict[str, Extractor]:
+        """Each is named for its class, which is how its jobs find it again after a restart."""
+        listed = list(given) if isinstance(given, Iterable) else [given]
+        if not all(isinstance(one, Extractor) for one in listed):
+            raise InputError("extractors must be a list of objects that have `extract(messages)`")
+        named: dict[str, Extractor] = {"llm": LLMExtractor(self.llm, self.settings.llm_window)} if self.llm else {}
+        for one in listed:
+            name = type(one).__name__
+            named[name if name not in named else f"{name} {len(named)}"] = one
+        return named
+
+    def _guard(self, slots: Iterable[str]) -> None:
+        with self.database.connection() as connection:
+            same = statements.guarded_slots(connection) == set(slots)
+        if not same:
+            self.database.write(functools.partial(statements.guard, slots=slots))

@@ -1,5 +1,7 @@
 """What can be tuned. Each field can also be set in the environment, as BETHINK_ and its name."""
 
+import re
+from datetime import timedelta
 from pathlib import Path
 from typing import Any, Literal
 
@@ -18,6 +20,10 @@ class Settings(BaseSettings):
         3000, ge=0, description="What `context` spends on recent turns, once it has `recent_turns` of them."
     )
     recent_turns: int = Field(6, ge=0, description="Turns that `context` keeps verbatim whenever they fit.")
+    fact_tokens: int = Field(600, ge=0, description="The most that `context` spends on core facts, beyond pinned ones.")
+    summary_tokens: int = Field(400, ge=0, description="The most that `context` spends on summaries.")
+    recent_sessions: int = Field(3, ge=0, description="Earlier sessions whose summaries `context` shows.")
+    recent_days: float = Field(7, ge=0, description="For how long it shows them.")
     attachment_tokens: int = Field(1500, ge=0, description="What an image, audio or file part is counted as.")
     threshold: float = Field(0.0, ge=0, le=1, description="Hits that score less are left out.")
     relatedness: float = Field(
@@ -30,6 +36,27 @@ class Settings(BaseSettings):
         1.5, ge=1, le=100, description="How many times the odds of the newest of competing statements rise."
     )
     order: Literal["time", "relevance"] = Field("time", description="The order of recalled lines.")
+    decay_days: float | None = Field(
+        None, gt=0, description="If set, a message's odds halve each time that it goes unused for this long."
+    )
+    confidence: float = Field(0.7, ge=0, le=1, description="A fact that is less sure waits for review.")
+    summary_turns: int = Field(5, ge=1, description="Turns for each summary, and for each call to the LLM.")
+    single_slots: tuple[str, ...] = Field((), description="Slots of your own that hold one value at a time.")
+    entity_patterns: dict[str, re.Pattern[str]] = Field(
+        {}, description="A regular expression for each further kind of id that is kept as a fact."
+    )
+    llm_window: int = Field(4096, ge=1024, description="The context window of the LLM that extracts facts.")
+    mask: tuple[str, ...] = Field(
+        ("card", "national_id", "api_key"), description="What is replaced by a mark before it is stored."
+    )
+    mask_patterns: dict[str, str] = Field({}, description="A regular expression for each further thing to mask.")
+    ttl: dict[str, timedelta | float | str] = Field(
+        {}, description="How long new messages, facts, cases or summaries live, by layer."
+    )
+    undo_days: float = Field(7, gt=0, description="For how long a reset can be undone.")
+    sweep_seconds: float = Field(600, gt=0, description="How often what has expired is deleted.")
+    archive: str | None = Field(None, description="The folder or s3:// URL that `archive` moves messages to.")
+    archive_days: float = Field(30, ge=0, description="How long a message must go unused before it is moved.")
     index_bytes: int = Field(512 * 2**20, ge=0, description="Memory for users' in-process indexes.")
     background: bool = Field(True, description="Run jobs in a thread. If off, only `flush` runs them.")
     batch_size: int = Field(50, ge=1, le=1000, description="Jobs run together.")

@@ -2,10 +2,13 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from bethink.context import planning
+from bethink.context.briefing import Item, fitting
 from bethink.context.conversation import Conversation
+from bethink.context.sources import Sources
 from bethink.context.turns import Entry, Group, grouped, turns_of
 from bethink.errors import BudgetError, InputError
 from bethink.models.counters import Counter
@@ -16,22 +19,31 @@ from bethink.records.messages import Body
 from bethink.records.results import Context, Dropped, Recalled, Report
 from bethink.settings import Settings
 from bethink.text.content import spoken
-from bethink.text.quoting import with_memory
+from bethink.text.quoting import with_memory, with_standing_memory
 
-_MEMORY_SHARE = 3
+_MEMORY_SHARE, _FACT_SHARE, _SUMMARY_SHARE = 3, 6, 10
 # Passages below this score would mostly spend tokens to distract the model.
 _LEAST_SCORE = 0.002
 # No tokenizer in use spends more than this on a token of cl100k_base, in ordinary text.
 _DEAREST = 2.5
+_FACTS, _SUMMARIES = "Known facts:", "Summaries:"
+
+
+@dataclass
+class Plan:
+    current: list[Group]
+    facts: list[Item] = field(default_factory=list)
+    summaries: list[str] = field(default_factory=list)
+    recent: list[Group] = field(default_factory=list)
+    related: list[Item] = field(default_factory=list)
+    outcome: Outcome = field(default_factory=lambda: Outcome(Recalled("", 0, [])))
 
 
 @dataclass(frozen=True)
 class Builder:
     counter: Counter
     settings: Settings
-    recall: Callable[[Request], Outcome]
-    request: Request
-    """A request for this scope and moment, to be given its query and budget."""
+    sources: Sources
     conversation: Conversation
     tools: list[Body]
     window: int
@@ -46,142 +58,166 @@ class Builder:
         limit = self.window - self.reserve
         least = self._least(groups[asked:], limit)
         # A template may cost more than its messages seemed to, so the plan is redone until the count agrees.
-        room = limit - self._count([])
+        room = limit - self.counter.prompt(_bodies([self.conversation.system]), self.tools)
         turns = turns_of(groups[:asked])
         for attempt in range(1, 9):
-            current, recent, outcome = self._plan(turns, groups[asked:], room)
-            messages = self._messages(current, recent, outcome.recalled)
-            if (tokens := self._count(messages)) <= limit:
+            plan = self._plan(turns, groups[asked:], room)
+            if (tokens := self._count(plan)) <= limit:
                 break
             room -= (tokens - limit) * attempt
         else:
-            current, recent, outcome = least, [], Outcome(Recalled("", 0, []))
-            messages = self._messages(current, recent, outcome.recalled)
-            tokens = self._count(messages)
-        dropped = self._dropped(broken, len(turns) - len(recent), len(groups) - asked - len(current), outcome)
-        if clipped := sum(item.clipped for group in [*recent, *current] for item in group):
-            dropped.append(Dropped("parts of long messages", "clipped to fit, with a marker", clipped))
-        sections = self._sections(current, recent, messages, tokens)
-        found = outcome.recalled
-        report = Report(
-            self.window,
-            self.reserve,
-            sections,
-            self.counter.name,
-            len(recent),
-            found.hits,
-            dropped,
-            found.degraded,
-        )
-        return Context([*self._system(), *messages], tokens, report, self.tools), outcome.used
+            plan, tokens = least, self._count(least)
+        dropped = self._dropped(plan, broken, len(turns), len(groups) - asked)
+        found, facts = plan.outcome.recalled, [item.id for item in (*plan.facts, *plan.related)]
+        sizes = (self.window, self.reserve, self._sections(plan, tokens), self.counter.name, len(plan.recent))
+        report = Report(*sizes, found.hits, dropped, found.degraded, facts)
+        return Context(self._messages(plan), tokens, report, self.tools), plan.outcome.used
 
-    def _plan(self, turns: list[Group], groups: list[Group], room: int) -> tuple[list[Group], list[Group], Outcome]:
+    def _plan(self, turns: list[Group], groups: list[Group], room: int) -> Plan:
         counter, settings, limit = self.counter, self.settings, self.window - self.reserve
-        question = groups[0][0]
-        # Memory's share is set aside first, so that the turns which stay do not depend on what is recalled.
+        # Each share is set aside first, so that the front of the prompt does not depend on what is recalled.
         share = min(room // _MEMORY_SHARE, math.ceil(settings.recall_tokens * _DEAREST))
         needed = sum(planning.cost(group, counter) for group in groups)
-        current = planning.current_turn(groups, room if needed <= room else room - share, counter)
-        room -= sum(planning.cost(group, counter) for group in current)
+        plan = Plan(planning.current_turn(groups, room if needed <= room else room - share, counter))
+        room -= sum(planning.cost(group, counter) for group in plan.current)
+        frame = self._front_cost([], ["-"])
+        most = min(settings.fact_tokens, max(limit // _FACT_SHARE, room // 2), room - frame)
+        plan.facts = fitting(self.sources.standing, most, counter.text, room - frame)
+        room -= self._front_cost(plan.facts, [])
         share = min(share, room // 2)
 
         def keep(within: int) -> list[Group]:
             limits = (limit, settings.recent_turns, settings.recent_tokens)
             return planning.recent_turns(turns, self.conversation.earlier_turns, within, limits, counter)
 
-        recent = keep(room - share)
-        spare = room - sum(planning.cost(turn, counter) for turn in recent)
-        outcome = self._recalled(question, turns, [*recent, *current], spare)
-        if not outcome.recalled.hits and len(recent) < min(len(turns), settings.recent_turns - 1):
-            recent = keep(room)
-        return current, recent, outcome
+        brief = min(settings.summary_tokens, limit // _SUMMARY_SHARE)
+        plan.recent = keep(room - share - brief - frame)
+        if len(plan.recent) < min(len(turns), settings.recent_turns - 1):  # verbatim turns come before summaries
+            plan.recent, brief = keep(room - share), 0
+        if brief and brief + frame <= room - share:
+            plan.summaries = self.sources.recap.lines(self._verbatim_from(plan, turns), brief, counter.text)
+            room -= self._front_cost(plan.facts, plan.summaries) - self._front_cost(plan.facts, [])
+        self._recall(plan, turns, room - sum(planning.cost(turn, counter) for turn in plan.recent))
+        if not (plan.outcome.recalled.hits or plan.related or brief):
+            plan.recent = keep(room)
+        return plan
 
-    def _recalled(self, question: Entry, turns: list[Group], shown: list[Group], spare: int) -> Outcome:
-        counter, most = self.counter, self.settings.recall_tokens
-        framed = with_memory(question.body, "", self.request.now.date())
+    def _verbatim_from(self, plan: Plan, turns: list[Group]) -> int | None:
+        if len(plan.recent) == len(turns) and not self.conversation.earlier_turns:
+            return None
+        shown = (item.seq for group in (*plan.recent, *plan.current) for item in group if item.seq is not None)
+        return next(shown, 2**31 - 1)
+
+    def _recall(self, plan: Plan, turns: list[Group], spare: int) -> None:
+        counter, most, question = self.counter, self.settings.recall_tokens, plan.current[0][0]
+        framed = with_memory(question.body, "", self.sources.request.now.date())
         room = spare - (counter.message(framed) - counter.message(question.body)) - 4
         if question.role != "user" or room <= 0 or not most:
-            return Outcome(Recalled("", 0, []))
-        tokens = min(most, room)
+            return
+        standing = {item.id for item in plan.facts}
+        related = [item for item in self.sources.related(question) if item.id not in standing]
+        plan.related = fitting(related, min(most, room) * 2 // 3, counter.text)
+        if text := _listed("", [item.text for item in plan.related]):
+            room, most = room - counter.text(text), max(most - counter.exact(text), 1)
+        tokens = max(min(most, room), 0)
 
         def count(text: str) -> int:
             """Two limits in one: the setting, in plain tokens, and the room, counted as the prompt is."""
             return max(counter.exact(text) * tokens // most, math.ceil(counter.text(text) * tokens / room))
 
-        verbatim = [item.seq for group in shown for item in group if item.seq is not None and not item.clipped]
+        shown = [item for group in (*plan.recent, *plan.current) for item in group]
+        verbatim = [item.seq for item in shown if item.seq is not None and not item.clipped]
         before = [spoken(item.body) for item in turns[-1] if item.role in ("user", "assistant")] if turns else []
-        return self.recall(
-            replace(
-                self.request,
-                query=spoken(question.body),
-                budget=Budget(tokens, count),
-                recent=before[:1] + before[1:][-1:],
-                threshold=max(self.settings.threshold, _LEAST_SCORE),
-                relatedness=self.settings.relatedness,
-                shown=[*verbatim, *self.conversation.stale],
-            )
+        request = replace(
+            self.sources.request,
+            query=spoken(question.body),
+            budget=Budget(tokens, count),
+            recent=before[:1] + before[1:][-1:],
+            threshold=max(self.settings.threshold, _LEAST_SCORE),
+            relatedness=self.settings.relatedness,
+            shown=[*verbatim, *self.conversation.stale],
+            current=True,
         )
+        plan.outcome = self.sources.recall(request) if tokens else plan.outcome
 
-    def _least(self, groups: list[Group], limit: int) -> list[Group]:
-        """Return the smallest current turn there can be, or say why even that does not fit."""
+    def _least(self, groups: list[Group], limit: int) -> Plan:
+        """Return the smallest prompt there can be, or say why even that does not fit."""
         ends = [groups[0], groups[-1]][: len(groups)]
-        least = [planning.squeezed(group, 0, self.counter, results_only=True) for group in ends]
-        if (needed := self._count(_bodies(least))) <= limit:
+        least = Plan([planning.squeezed(group, 0, self.counter, results_only=True) for group in ends])
+        if (needed := self._count(least)) <= limit:
             return least
-        sizes = self._sections(least, [], _bodies(least), needed)
-        parts = ", ".join(f"{name} {size}" for name, size in sizes.items() if size)
-        advice = " These are estimates; name the model's tokenizer for exact counts." * (
-            self.counter.name == "estimate"
-        )
+        parts = ", ".join(f"{name} {size}" for name, size in self._sections(least, needed).items() if size)
+        advice = " These are estimates; name the model's tokenizer for exact counts."
         raise BudgetError(
             f"the prompt needs at least {needed} tokens ({parts}), but a window of {self.window} "
-            f"with {self.reserve} reserved for the reply leaves {limit}.{advice}",
+            f"with {self.reserve} reserved for the reply leaves {limit}.{advice * (self.counter.name == 'estimate')}",
             needed,
             limit,
         )
 
-    def _messages(self, current: list[Group], recent: list[Group], found: Recalled) -> list[Body]:
-        question, *since = _bodies(current)
-        if found.text:
-            question = with_memory(question, found.text, self.request.now.date())
-        return [*_bodies(recent), question, *since]
+    def _messages(self, plan: Plan) -> list[Body]:
+        since = _bodies(plan.current)[1:]
+        return [*self._front(plan.facts, plan.summaries), *_bodies(plan.recent), self._question(plan), *since]
 
-    def _system(self) -> list[Body]:
-        return _bodies([self.conversation.system])
+    def _question(self, plan: Plan) -> Body:
+        text = "\n".join(filter(None, [*(item.text for item in plan.related), plan.outcome.recalled.text]))
+        body = plan.current[0][0].body
+        return with_memory(body, text, self.sources.request.now.date()) if text else body
 
-    def _count(self, messages: Sequence[Body]) -> int:
-        return self.counter.prompt([*self._system(), *messages], self.tools)
+    def _front(self, facts: list[Item], summaries: list[str]) -> list[Body]:
+        system = _bodies([self.conversation.system])
+        parts = [_listed(_FACTS, [item.text for item in facts]), _listed(_SUMMARIES, summaries)]
+        if text := "\n".join(filter(None, parts)):
+            return [*system[:-1], with_standing_memory(system[-1] if system else None, text)]
+        return system
 
-    def _sections(self, current: list[Group], recent: list[Group], messages: list[Body], tokens: int) -> dict[str, int]:
+    def _front_cost(self, facts: list[Item], summaries: list[str]) -> int:
+        """What these add to the system text."""
+        cost = self.counter.message
+        return sum(map(cost, self._front(facts, summaries))) - sum(map(cost, self._front([], [])))
+
+    def _count(self, plan: Plan) -> int:
+        return self.counter.prompt(self._messages(plan), self.tools)
+
+    def _sections(self, plan: Plan, tokens: int) -> dict[str, int]:
         content = self.counter.content
+        bare, with_facts, whole = (
+            sum(map(content, self._front(*parts)))
+            for parts in (([], []), (plan.facts, []), (plan.facts, plan.summaries))
+        )
         sections = {
-            "system": sum(map(content, self._system())),
-            "tools": tokens - self.counter.prompt([*self._system(), *messages], []) if self.tools else 0,
-            "recent": sum(map(content, _bodies(recent))),
-            "memory": content(messages[len(_bodies(recent))]) - content(current[0][0].body),
-            "question": sum(map(content, _bodies(current))),
+            "system": bare,
+            "tools": tokens - self.counter.prompt(self._messages(plan), []) if self.tools else 0,
+            "facts": with_facts - bare,
+            "summaries": whole - with_facts,
+            "recent": sum(map(content, _bodies(plan.recent))),
+            "memory": content(self._question(plan)) - content(plan.current[0][0].body),
+            "question": sum(map(content, _bodies(plan.current))),
         }
         return sections | {"template": tokens - sum(sections.values())}
 
-    def _dropped(self, broken: int, turns: int, steps: int, outcome: Outcome) -> list[Dropped]:
+    def _dropped(self, plan: Plan, broken: int, turns: int, steps: int) -> list[Dropped]:
+        outcome = plan.outcome
         eligible, ranked = int(outcome.eligible.sum()), len(outcome.eligible)
         unrelated = ranked and outcome.recalled.relatedness < self.settings.relatedness
+        earlier = turns - len(plan.recent) + self.conversation.earlier_turns
+        clipped = sum(item.clipped for group in [*plan.recent, *plan.current] for item in group)
         dropped = [
-            Dropped(
-                "earlier turns",
-                "beyond the recent turns; recall still reaches those stored",
-                turns + self.conversation.earlier_turns,
-            ),
+            Dropped("earlier turns", "beyond the recent turns; recall still reaches those stored", earlier),
             Dropped("tool messages", "a call without all of its results, or a result without its call", broken),
-            Dropped("earlier steps of this turn", "no room", steps),
+            Dropped("earlier steps of this turn", "no room", steps - len(plan.current)),
+            Dropped("core or pinned facts", "no room", len(self.sources.standing) - len(plan.facts)),
             Dropped("passages", "no room in the memory budget", eligible - len(outcome.chosen)),
             Dropped(
-                "passages",
-                "the question is unrelated to them" if unrelated else "scored too low",
-                ranked - eligible,
+                "passages", "the question is unrelated to them" if unrelated else "scored too low", ranked - eligible
             ),
+            Dropped("parts of long messages", "clipped to fit, with a marker", clipped),
         ]
         return [item for item in dropped if item.count]
+
+
+def _listed(heading: str, lines: list[str]) -> str:
+    return "\n".join([heading, *lines]) if lines else ""
 
 
 def _bodies(groups: Sequence[Group]) -> list[Body]:

@@ -11,7 +11,7 @@ from bethink.recall.columns import Array
 from bethink.recall.index import USER, Index
 from bethink.records.messages import INSTRUCTION_ROLES, Incoming, Trace
 from bethink.records.names import Place
-from bethink.store import messages
+from bethink.store import marks, messages, users
 from bethink.store.database import Database
 
 _LEAST_MESSAGES = 40
@@ -37,20 +37,21 @@ def gather(
     tokens: int,
 ) -> Conversation:
     """Read at least `tokens` of stored history, if there is that much."""
+    incoming = _sifted(database, index, place, incoming, transcript)
     lead = next((at for at, message in enumerate(incoming) if message.role not in INSTRUCTION_ROLES), len(incoming))
     system, passed = (
-        [entry(message.body, message.digest, None) for message in incoming[:lead]],
+        [entry(message.sent, message.digest, None) for message in incoming[:lead]],
         incoming[lead:],
     )
     if not index:
-        return Conversation(system, [entry(message.body, message.digest, None) for message in passed], 0, [])
+        return Conversation(system, [entry(message.sent, message.digest, None) for message in passed], 0, [])
     dialogue = [message for message in passed if message.role not in INSTRUCTION_ROLES]
     with database.connection() as connection:
         stored = messages.tail(connection, index.user, place.namespace, session, reach(dialogue, transcript))
     stored = [trace for trace in stored if trace.seq < len(index.messages)]
     known, stale = _recognised(stored, dialogue, transcript)
     seqs = iter([trace.seq for trace in known])
-    entries = [entry(m.body, m.digest, None if m.role in INSTRUCTION_ROLES else next(seqs, None)) for m in passed]
+    entries = [entry(m.sent, m.digest, None if m.role in INSTRUCTION_ROLES else next(seqs, None)) for m in passed]
     with index.lock:
         earlier = index.dialogue(place.namespace, session)
         if known or transcript:
@@ -60,6 +61,23 @@ def gather(
     with database.connection() as connection:
         history = [entry(*row) for row in messages.bodies(connection, index.user, earlier[start:].tolist())]
     return Conversation(system, history + entries, turns, [trace.seq for trace in stale])
+
+
+def _sifted(
+    database: Database, index: Index | None, place: Place, incoming: Sequence[Incoming], transcript: bool | None
+) -> list[Incoming]:
+    """Leave out the earlier turns of a transcript that have been erased since. The current turn is the caller's."""
+    erased: set[int] = set()
+    asked = max((at for at, message in enumerate(incoming) if message.role == "user"), default=0)
+    if index and any(message.role not in INSTRUCTION_ROLES for message in incoming[:asked]):
+        with database.connection() as connection:
+            if (head := users.head(connection, place.owner)) and head.marked:
+                erased = marks.resent(connection, head.id, incoming, all_new=transcript is False)
+    return [
+        message
+        for at, message in enumerate(incoming)
+        if not message.hollow and (at not in erased or at >= asked or message.role in INSTRUCTION_ROLES)
+    ]
 
 
 def _recognised(

@@ -2,15 +2,15 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import tzinfo
 from typing import Any
 
 from bethink.errors import InputError
-from bethink.records.messages import ROLES, Body, Incoming
+from bethink.records.messages import INSTRUCTION_ROLES, NOTE, ROLES, Body, Incoming
 from bethink.records.names import checked_name
 from bethink.records.times import moment, to_micros
-from bethink.text.content import repaired, spoken, text_field, to_json
+from bethink.text.content import masked, repaired, spoken, text_field, to_json
 from bethink.text.quoting import defused, digest_of_clipped, without_memory
 
 Messages = str | Mapping[str, Any] | Iterable[Any]
@@ -19,7 +19,10 @@ Messages = str | Mapping[str, Any] | Iterable[Any]
 _MAX_DEPTH = 64
 
 
-def parse_messages(messages: Messages, zone: tzinfo, max_bytes: int) -> list[Incoming]:
+Mask = Callable[[str], str]
+
+
+def parse_messages(messages: Messages, zone: tzinfo, max_bytes: int, mask: Mask) -> list[Incoming]:
     if isinstance(messages, str):
         messages = [{"role": "user", "content": messages}]
     elif isinstance(messages, Mapping) or hasattr(messages, "model_dump"):
@@ -29,10 +32,15 @@ def parse_messages(messages: Messages, zone: tzinfo, max_bytes: int) -> list[Inc
     parsed = []
     for position, message in enumerate(messages):
         try:
-            parsed.append(_parse(message, zone, max_bytes))
+            parsed.append(_parse(message, zone, max_bytes, mask))
         except InputError as error:
             raise InputError(f"message {position}: {error}") from None
     return parsed
+
+
+def parse_note(fields: Mapping[str, Any], zone: tzinfo, max_bytes: int, mask: Mask) -> Incoming:
+    """`fields` are a note's body, with any id, time and metadata."""
+    return _parse({"role": NOTE, **fields}, zone, max_bytes, mask, note=True)
 
 
 def parse_tools(tools: Iterable[Mapping[str, Any]] | None, max_bytes: int) -> list[Body]:
@@ -44,7 +52,7 @@ def parse_tools(tools: Iterable[Mapping[str, Any]] | None, max_bytes: int) -> li
     return list(_plain(listed, max_bytes))
 
 
-def _parse(message: Any, zone: tzinfo, max_bytes: int) -> Incoming:
+def _parse(message: Any, zone: tzinfo, max_bytes: int, mask: Mask, *, note: bool = False) -> Incoming:
     if hasattr(message, "model_dump"):
         message = _dumped(message)
     if not isinstance(message, Mapping):
@@ -54,15 +62,18 @@ def _parse(message: Any, zone: tzinfo, max_bytes: int) -> Incoming:
     if metadata is not None and not isinstance(metadata, Mapping):
         raise InputError("metadata must be a dict")
     body = _plain(fields, max_bytes)
-    _check_shape(body)
-    if body["role"] == "user":
+    if not note:
+        _check_shape(body)
+    if body["role"] in ("user", *INSTRUCTION_ROLES):
         body = without_memory(body)
+    kept = masked(body, mask)
     return Incoming(
-        body,
-        _digest(body),
+        kept,
+        _digest(kept),
         key=None if key is None else checked_name(key, "id"),
         at=None if at is None else to_micros(moment(at, zone, "at")),
-        metadata=to_json(_plain(dict(metadata), max_bytes)) if metadata else None,
+        metadata=to_json(masked(_plain(dict(metadata), max_bytes), mask)) if metadata else None,
+        sent=body,
     )
 
 

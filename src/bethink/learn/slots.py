@@ -9,6 +9,8 @@ from bethink.text.terms import folded
 USER = "user"
 NOTE = "note"
 CORE = ("name", "city", "employer", "occupation", "allergy", "diet", "likes", "dislikes")
+RELATING = (*RELATIONS, "pet")
+"""The slots whose value is somebody."""
 
 
 class Slot(NamedTuple):

@@ -40,14 +40,15 @@ def scan(index: Index, question: Question, words: Literal, meaning: Meaning | No
     return Scan(words, meaning.direction if meaning else None, semantic, rough, leaders, hop)
 
 
-def choose(index: Index, question: Question, found: Scan, count: int) -> Array:
-    """Return rows in the order stored: the best by each route, and the turns around the very best."""
+def choose(index: Index, question: Question, found: Scan, count: int, leads: Array) -> Array:
+    """Return rows in the order stored: the best by each route, the turns around the very best, and the `leads`."""
     m = index.messages
     best = _distinct_top(index, question, found.rough + _company(index, question, found), count)
     seqs = index.rows.seq[best[:20]]
     near = np.concatenate([m.before[seqs], m.after[seqs]])
     near = near[near != NONE]
     near = np.concatenate([seqs[:5], near, m.before[near], m.after[near]])
+    near = np.concatenate([near, leads])
     near = near[(near != NONE) & (m.parts[near] <= 8)]
     routes = [best, index.rows_of(near), top(found.words.lexical, 20), top(found.semantic, 20), top(found.hop, 10)]
     rows = np.concatenate(routes)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import UTC
 
 import numpy as np
 
@@ -10,7 +11,11 @@ from bethink.recall.columns import Array
 from bethink.recall.packing import Line
 from bethink.recall.ranking import Ranking
 from bethink.recall.reasons import reasons
-from bethink.records.messages import Message
+from bethink.records.messages import NOTE, Message
+from bethink.store.users import Outdated
+from bethink.recall.index import ASSISTANT
+from bethink.learn.knowledge import Knowledge
+from bethink.learn.remarks import remark
 from bethink.records.results import Hit
 from bethink.text.content import searchable
 
@@ -24,12 +29,14 @@ class Budget:
 
 
 class Finding:
-    def __init__(self, ranking: Ranking, fetch: Fetch, *, whole: bool) -> None:
+    def __init__(self, ranking: Ranking, fetch: Fetch, knowledge: Knowledge, *, whole: bool) -> None:
         """With `whole`, a long message is shown entire, in the place of its best passage."""
         self.ranking = ranking
         self._pool = ranking.pool
         self._fetch = fetch
+        self._knowledge = knowledge
         self._whole = whole
+        self._remarks: dict[tuple[int, int], str | None] = {}
         self._messages: dict[int, tuple[Message, str]] = {}
 
     def lines(self, positions: Sequence[int]) -> list[Line]:
@@ -37,13 +44,26 @@ class Finding:
         rows, seqs = pool.rows[positions], pool.seqs[positions]
         if missing := list(set(seqs.tolist()) - self._messages.keys()):
             self._messages |= {seq: (found, searchable(found.body)) for seq, found in self._fetch(missing).items()}
+            if not self._messages.keys() >= set(missing):
+                raise Outdated
         starts = np.where(rows == index.messages.first_row[seqs], 0, index.rows.end[rows - 1])
         lines = []
         for seq, start, end in zip(seqs.tolist(), starts.tolist(), index.rows.end[rows].tolist(), strict=True):
             message, text = self._messages[seq]
             start, end = (0, len(text)) if self._whole else (start, end)
-            lines.append(Line(message.at, seq, start, end, len(text), message.role, message.name, text[start:end]))
+            shown = text[start:end]
+            if (seq, start) not in self._remarks:
+                self._remarks[seq, start] = self._remark(seq, shown)
+            about = (message.role, message.name, shown, self._remarks[seq, start])
+            lines.append(Line(message.at, seq, start, end, len(text), *about))
         return lines
+
+    def _remark(self, seq: int, text: str) -> str | None:
+        if not self._knowledge.statements:
+            return None
+        m, zone = self._pool.index.messages, self._pool.question.now.tzinfo or UTC
+        answered = int(m.before[seq]) if m.role[seq] == ASSISTANT else None
+        return remark(text, seq, int(m.at[seq]), answered, self._knowledge, zone)
 
     def pack(self, eligible: Array, budget: Budget, *, by_time: bool) -> tuple[list[int], str, int]:
         """Return the chosen candidates best first, their text, and its size, which is within the budget."""
@@ -81,7 +101,8 @@ class Finding:
             m = self._messages[line.seq][0]
             whole = line.end - line.start == line.length
             identifier, kind = (m.id, "message") if whole else (f"{m.id}.{part}", "passage")
+            kind = "fact" if line.role == NOTE else kind
             text = line.text if whole else line.text.strip()
-            about = (line.role, line.name, m.session, m.namespace, m.at, m.metadata)
+            about = (line.role, line.name, m.session, m.namespace, m.at, m.metadata, line.remark)
             hits.append(Hit(identifier, m.message_id, text, round(score, 5), why, signals, kind, *about))
         return hits

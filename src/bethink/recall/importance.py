@@ -1,4 +1,4 @@
-"""What moves a candidate apart from the fitted relevance: exact ids, freshness and use.
+"""What moves a candidate apart from the fitted relevance: exact ids, facts, freshness and use.
 
 These are rules, not fits, because recall sets hold too few ids, changed values or repeated uses.
 """
@@ -15,6 +15,8 @@ from bethink.text.intents import Intent
 
 _EXACT_ID = 4.0
 _MOST_FOR_USE, _USES_FOR_HALF = 0.3, 4
+_HINTED, _LINKED_BEHIND = 0.5, 0.5
+_MOST_HALVINGS = 6
 _HALF_LIFE_DAYS = 30
 _IDLE_FRESHNESS = 0.2
 
@@ -25,15 +27,30 @@ def exact_ids(pool: Pool) -> Array:
     return np.asarray(pool.counts[:, ids[pool.words.terms]].any(axis=1))
 
 
-def adjustments(pool: Pool, odds: Array, boost: float) -> dict[str, Array]:
+def adjustments(pool: Pool, odds: Array, boost: float, decay_days: float | None) -> dict[str, Array]:
     """Return additions to the log-odds, by the name of their group."""
     uses = pool.index.messages.uses[pool.seqs]
     added = {"id": _EXACT_ID * exact_ids(pool), "use": _MOST_FOR_USE * uses / (uses + _USES_FOR_HALF)}
+    added["facts"] = _led_to(pool, odds)
+    if decay_days:
+        idle = to_micros(pool.question.now) - np.maximum(pool.at, pool.index.messages.used[pool.seqs])
+        added["decay"] = -np.log(2) * np.clip(idle / (DAY * decay_days), 0, _MOST_HALVINGS)
     if boost > 1 and not pool.question.periods and not pool.wants(Intent.EARLIEST):
         age = np.maximum(to_micros(pool.question.now) - pool.at, 0) / (DAY * _HALF_LIFE_DAYS)
         fresh = np.log(boost) * 0.5**age * (1 if pool.wants(Intent.LATEST) else _IDLE_FRESHNESS)
         added["newest"] = fresh + _succession(pool, odds + added["id"] + fresh, float(np.log(boost)))
     return added
+
+
+def _led_to(pool: Pool, odds: Array) -> Array:
+    """Lift the best passage of each message behind a relevant fact. A hop's two ends both have to be shown."""
+    lift = np.zeros(len(odds), np.float32)
+    for seqs, linked in ((pool.leads.hinted, False), (pool.leads.linked, True)):
+        for seq in seqs.tolist():
+            if len(places := np.flatnonzero(pool.seqs == seq)):
+                best = places[odds[places].argmax()]
+                lift[best] = max(_HINTED, odds.max() - odds[best] - _LINKED_BEHIND if linked else 0)
+    return lift
 
 
 def _succession(pool: Pool, odds: Array, bonus: float) -> Array:

@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Sequence
 from operator import itemgetter
@@ -13,26 +14,36 @@ from bethink.recall.columns import Array, Codebook, Columns, ranges
 from bethink.recall.postings import Postings
 from bethink.recall.vectors import Vectors
 from bethink.records.filters import Filters, metadata_pairs
-from bethink.records.messages import INSTRUCTION_ROLES, ROLES
+from bethink.records.messages import INSTRUCTION_ROLES, NO_SESSION, NOTE, ROLES
 from bethink.records.names import within
 from bethink.text.analysis import PASSAGE
 
 NONE = -1
 USER, ASSISTANT = ROLES.index("user"), ROLES.index("assistant")
 FIRST_INSTRUCTION = ROLES.index(INSTRUCTION_ROLES[0])
-_ROLE_CODES = {role: code for code, role in enumerate(ROLES)}
+# A note speaks for the user, and is ranked as their own words are.
+_ROLE_CODES = {role: code for code, role in enumerate(ROLES)} | {NOTE: USER}
+_NEVER = np.iinfo(np.int64).max
+_ERASED = (True, "", NO_SESSION, ROLES[-1], None, 0, None, None, b"", b"", None)
 _BYTES_PER_ENTRY = 250
 
 
 class Index:
     """`messages` is indexed by a message's seq. `rows` has one entry for each passage."""
 
-    def __init__(self, user: int) -> None:
-        self.user = user
+    def __init__(self, user: int, epoch: int = 0) -> None:
+        self.user, self.epoch = user, epoch
+        self.missing: str | None = None
+        """Why archived messages are left out, if they are."""
+        self.made = time.monotonic()
+        self._next_expiry = int(_NEVER)
         self.version = 0
         self.lock = threading.RLock()
         self.messages = Columns(
             live=bool,
+            note=bool,
+            expires=np.int64,
+            used=np.int64,
             role=np.int8,
             speaker=np.int32,
             session=np.int32,
@@ -64,20 +75,31 @@ class Index:
         entries = len(self.session_names) + len(self._metas) + len(self._metas_with) + 100
         return arrays + (self.vectors.rows.nbytes if self.vectors else 0) + entries * _BYTES_PER_ENTRY
 
-    def apply_messages(self, changed: Sequence[Sequence[Any]]) -> None:
-        """Take rows of `store.messages.changed`. Taking one twice does no harm."""
-        ordered = sorted(changed, key=itemgetter(0))
+    def apply_messages(self, changed: Sequence[Sequence[Any]], count: int = 0) -> None:
+        """Take rows of `store.messages.changed`, and make room for `count` seqs. Taking one twice does no harm."""
         known = len(self.messages)
-        if new := [row for row in ordered if row[0] >= known]:
-            self._append(new)
-        for seq in [row[0] for row in ordered if row[1]]:
+        new = {row[0]: row for row in changed if row[0] >= known}
+        if seqs := range(known, max(count, max(new, default=-1) + 1)):
+            self._append([new.get(seq) or (seq, *_ERASED) for seq in seqs])
+        for seq in [row[0] for row in changed if row[1] and row[0] < known]:
             self._retract(seq)
+
+    def expire(self, now: int) -> None:
+        if now >= self._next_expiry:
+            with self.lock:
+                m = self.messages
+                for seq in np.flatnonzero(m.live & (m.expires <= now)).tolist():
+                    self._retract(seq)
+                self._next_expiry = int(m.expires[m.live].min(initial=_NEVER))
 
     def apply_vectors(self, changed: Sequence[Sequence[Any]]) -> None:
         if changed:
             seqs, parts, blobs = _columns(changed)
+            vectors = np.frombuffer(b"".join(blobs), np.int8).reshape(len(seqs), -1)
             rows = self.messages.first_row[np.array(seqs)] + np.array(parts)
-            self.put_vectors(rows, np.frombuffer(b"".join(blobs), np.int8).reshape(len(rows), -1))
+            # A message may have been erased since its vectors were read.
+            there = self.messages.parts[np.array(seqs)] > 0
+            self.put_vectors(*((rows, vectors) if there.all() else (rows[there], vectors[there])))
 
     def put_vectors(self, rows: Array, vectors: Array) -> None:
         if not self.vectors:
@@ -85,8 +107,8 @@ class Index:
         self.vectors.put(rows, vectors)
 
     def apply_uses(self, changed: Sequence[Sequence[int]]) -> None:
-        for seq, count in changed:
-            self.messages.uses[seq] = count
+        for seq, count, at in changed:
+            self.messages.uses[seq], self.messages.used[seq] = count, at
 
     def lacking_vectors(self, allowed: Array) -> Array:
         wanted = allowed[self.rows.seq]
@@ -107,7 +129,7 @@ class Index:
         if filters.roles is None:
             allowed = m.live & (m.role < FIRST_INSTRUCTION)
         else:
-            allowed = m.live & np.isin(m.role, [_ROLE_CODES[role] for role in filters.roles])
+            allowed = m.live & ~m.note & np.isin(m.role, [_ROLE_CODES[role] for role in filters.roles])
         if root or filters.namespace:
             inside = [within(name, root) and within(name, filters.namespace) for name in self._namespaces.codes]
             allowed &= np.array(inside, bool)[m.namespace]
@@ -117,8 +139,9 @@ class Index:
             allowed &= m.at >= filters.since
         if filters.until is not None:
             allowed &= m.at < filters.until
-        if filters.kinds is not None and "message" not in filters.kinds:
-            allowed &= (m.parts > 1) & ("passage" in filters.kinds)
+        if (kinds := filters.kinds) is not None and kinds != {"fact"}:
+            spoken = bool(kinds & {"message", "summary"}) | ((m.parts > 1) & ("passage" in kinds))
+            allowed &= np.where(m.note, "fact" in kinds, spoken)
         for pair in filters.metadata:
             allowed &= np.isin(m.meta, self._having(pair))
         return allowed
@@ -133,14 +156,21 @@ class Index:
         return self._metas_with.get(pair, [])
 
     def _append(self, new: Sequence[Sequence[Any]]) -> None:
-        seqs, _, namespaces, sessions, roles, names, ats, metas, packed, streams = _columns(new)
+        seqs, gone, namespaces, sessions, roles, names, ats, metas, expiries, packed, streams, _ = _columns(new)
+        notes = np.fromiter(map(NOTE.__eq__, roles), bool, len(new))
+        for at in np.flatnonzero(notes).tolist():  # each stands alone, under a name that no session can have
+            sessions[at] = f"\0{seqs[at]}"
+        expires = np.array([at or _NEVER for at in expiries] if any(expiries) else _NEVER, np.int64)
+        self._next_expiry = min(self._next_expiry, int(expires.min()))
         passages = np.frombuffer(b"".join(packed), PASSAGE)
         parts = np.fromiter(map(len, packed), np.int64, len(new)) // PASSAGE.itemsize
         lengths = np.fromiter(map(len, streams), np.int64, len(new)) // 4
         first = len(self.messages)
         self.messages.extend(
             len(new),
-            live=True,
+            live=~np.array(gone, bool),
+            note=notes,
+            expires=expires,
             role=np.fromiter(map(_ROLE_CODES.__getitem__, roles), np.int8),
             speaker=self.speakers.encode(zip(roles, names, strict=True)),
             session=self.session_names.encode(zip(namespaces, sessions, strict=True)),
@@ -159,7 +189,9 @@ class Index:
         if self.vectors:
             self.vectors.rows.extend(len(passages))
         self.sessions.extend(len(self.session_names) - len(self.sessions), last=NONE)
-        self._link(first + np.flatnonzero(self.messages.role[first:] < FIRST_INSTRUCTION))
+        self._link(
+            first + np.flatnonzero(self.messages.live[first:] & (self.messages.role[first:] < FIRST_INSTRUCTION))
+        )
 
     def _link(self, seqs: Array) -> None:
         """Chain each message to the one before it in its session."""

@@ -26,6 +26,7 @@ class Line(NamedTuple):
     role: str
     name: str | None
     text: str
+    remark: str | None
 
 
 def by_value(pool: Pool, odds: Array, eligible: Array) -> list[int]:
@@ -69,7 +70,7 @@ def render(lines: Sequence[Line], *, by_time: bool) -> str:
         for line in sorted(passages):
             text += line.text if line.start == reached else f" … {line.text}"
             reached = line.end
-        written.append(
-            f"{speaker(first.role, first.name)}: {quoted(text.strip())}{'' if reached == first.length else ' …'}"
-        )
+        text = text.strip() + " …" * (reached != first.length)
+        text += "".join(f" [{remark}]" for remark in dict.fromkeys(line.remark for line in passages) if remark)
+        written.append(f"{speaker(first.role, first.name)}: {quoted(text)}")
     return "\n".join(written)

@@ -5,6 +5,7 @@ import numpy as np
 from bethink.recall.candidates import Scan
 from bethink.recall.columns import Array
 from bethink.recall.index import NONE, Index
+from bethink.recall.learned import Leads
 from bethink.recall.question import Question
 from bethink.text.cues import Cue
 from bethink.text.intents import Intent
@@ -13,7 +14,8 @@ BEFORE, OWN, AFTER = 1, 2, 3
 
 
 class Pool:
-    def __init__(self, index: Index, question: Question, found: Scan, rows: Array) -> None:
+    def __init__(self, index: Index, question: Question, found: Scan, rows: Array, leads: Leads) -> None:
+        self.leads = leads
         self.index, self.question, self.found, self.rows = index, question, found, rows
         self.words = words = found.words
         m = index.messages

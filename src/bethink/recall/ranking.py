@@ -10,6 +10,7 @@ from bethink.recall.columns import Array
 from bethink.recall.pool import Pool
 from bethink.recall.signals import first_signals, second_signals
 from bethink.recall.weights import Fit, fitted
+from bethink.settings import Settings
 from bethink.text.intents import Intent
 
 _RERANK_WEIGHT = 0.9
@@ -36,7 +37,7 @@ class Ranking:
     def worth_showing(self) -> Array:
         """A passage that does not itself match is shown only if its neighbours give it a fair chance."""
         pool = self.pool
-        matching = pool.found.rough[pool.rows] > 0
+        matching = (pool.found.rough[pool.rows] > 0) | (self.groups["facts"] > 0)
         return matching | (self.belief > _LEAST_FOR_NEIGHBOUR)
 
     def blend(self, positions: Array, scores: Array) -> None:
@@ -54,7 +55,7 @@ class _Pass(NamedTuple):
     relatedness: float
 
 
-def rank(pool: Pool, recency_boost: float, fits: dict[str, Fit] | None = None) -> Ranking:
+def rank(pool: Pool, settings: Settings, fits: dict[str, Fit] | None = None) -> Ranking:
     fits = fits or fitted()
     signals = first_signals(pool)
     fit = fits["keywords" if pool.vectors is None else "hybrid"]
@@ -65,8 +66,8 @@ def rank(pool: Pool, recency_boost: float, fits: dict[str, Fit] | None = None) -
         odds = np.where(lacking, np.log(softmax(plain.odds)), np.log(softmax(odds)))
         groups = {name: np.where(lacking, plain.groups.get(name, 0), added) for name, added in groups.items()}
         related = max(related, plain.relatedness)
-    extra = importance.adjustments(pool, odds, recency_boost)
-    if extra["id"].any():
+    extra = importance.adjustments(pool, odds, settings.recency_boost, settings.decay_days)
+    if extra["id"].any() or len(pool.leads.linked):
         related = 1.0
     elif pool.wants(Intent.SMALL_TALK):
         related = 0.0

@@ -18,6 +18,8 @@ _WORDING = {
     "newest": "the newest on its subject",
     "variety": "the best of its session",
     "form": "informative",
+    "facts": "states a fact that the question leads to",
+    "decay": "in use lately",
     "use": "often used",
     "reranker": "favoured by the reranker",
 }

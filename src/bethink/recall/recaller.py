@@ -7,13 +7,14 @@ import numpy as np
 
 from bethink.models.embedders import Embedder
 from bethink.models.rerankers import Reranker
-from bethink.recall import ranking
+from bethink.recall import derived, ranking
+from bethink.records.filters import Filters
 from bethink.recall.columns import Array
 from bethink.recall.finding import Finding
 from bethink.recall.index import Index
 from bethink.recall.searching import Request, Search
 from bethink.records.messages import Message
-from bethink.records.results import Recalled
+from bethink.records.results import Hit, Recalled
 from bethink.settings import Settings
 from bethink.store import messages
 from bethink.store.database import Database
@@ -35,7 +36,7 @@ class Outcome:
     @property
     def used(self) -> set[int]:
         """The messages that the result stands on: its best, and any other that is likely to be needed."""
-        likely = [at for at, hit in zip(self.chosen, self.recalled.hits, strict=True) if hit.score >= _LIKELY]
+        likely = [at for at, hit in zip(self.chosen, self.recalled.hits, strict=False) if hit.score >= _LIKELY]
         return set(self.finding.ranking.pool.seqs[[*self.chosen[:1], *likely]].tolist()) if self.finding else set()
 
 
@@ -54,7 +55,7 @@ class Recaller:
             search.match()
         with index.lock:
             pool = search.pool()
-            ranked = ranking.rank(pool, self.settings.recency_boost) if pool else None
+            ranked = ranking.rank(pool, self.settings) if pool else None
         problems, pending = search.problems, len(search.lacking)
         if not ranked:
             return Outcome(Recalled("", 0, [], 0.0, "; ".join(problems) or None, pending))
@@ -63,16 +64,32 @@ class Recaller:
             with self.database.connection() as connection:
                 return messages.fetch(connection, index.user, seqs, request.place.zone)
 
-        finding = Finding(ranked, fetch, whole=request.filters.kinds == frozenset(["message"]))
+        finding = Finding(ranked, fetch, request.knowledge, whole=request.filters.kinds == frozenset(["message"]))
         related = ranked.relatedness >= request.relatedness
         if request.rerank and related:
             self._rerank(finding, request.query, problems)
         scores = ranked.scores()
         eligible = (scores >= request.threshold) & ranked.worth_showing() & related
-        chosen, text, tokens = finding.pack(eligible, request.budget, by_time=request.order == "time")
-        hits = finding.hits(chosen, scores)
+        chosen: list[int] = []
+        if request.filters.kinds in ({"fact"}, {"summary"}):
+            hits, text, tokens = self._derived(finding, eligible, scores, request)
+        else:
+            chosen, text, tokens = finding.pack(eligible, request.budget, by_time=request.order == "time")
+            hits = finding.hits(chosen, scores)
+        if not hits and request.filters == Filters() and eligible.any():  # even the best passage is too long
+            hits, text, tokens = self._derived(finding, eligible & (ranked.odds == ranked.odds.max()), scores, request)
         recalled = Recalled(text, tokens, hits, round(ranked.relatedness, 4), "; ".join(problems) or None, pending)
         return Outcome(recalled, finding, chosen, eligible)
+
+    def _derived(
+        self, finding: Finding, eligible: Array, scores: Array, request: Request
+    ) -> tuple[list[Hit], str, int]:
+        leaders = derived.leaders(finding, eligible, scores)
+        if request.filters.kinds == {"fact"}:
+            return derived.packed(derived.as_facts(leaders, request.knowledge), request.budget)
+        with self.database.connection() as connection:
+            hits = derived.as_summaries(leaders, request.knowledge, connection, request.clock, request.place.zone)
+            return derived.packed(hits, request.budget)
 
     def _rerank(self, finding: Finding, query: str, problems: list[str]) -> None:
         leaders = np.argsort(-finding.ranking.odds)[:_RERANKED]

@@ -10,8 +10,9 @@ from datetime import datetime
 import numpy as np
 
 from bethink.errors import ModelError
+from bethink.learn.knowledge import Knowledge
 from bethink.models.embedders import Embedder, LocalEmbedder, checked_vectors, quantised
-from bethink.recall import candidates, matching
+from bethink.recall import candidates, learned, matching
 from bethink.recall.columns import Array
 from bethink.recall.finding import Budget
 from bethink.recall.index import Index
@@ -35,6 +36,9 @@ class Request:
     query: str
     now: datetime
     budget: Budget
+    knowledge: Knowledge
+    clock: int = 0
+    """The real time, by which records expire. `now` is only when the question is asked."""
     filters: Filters = field(default_factory=Filters)
     recent: Sequence[str] = ()
     rerank: bool = False
@@ -44,6 +48,8 @@ class Request:
     """Nothing is recalled for a question less related than this."""
     shown: Sequence[int] = ()
     """Messages that the reader has already, and that are therefore not recalled."""
+    current: bool = False
+    """Leave out what only states a superseded value, where otherwise it is shown with a remark."""
 
 
 class Search:
@@ -51,13 +57,18 @@ class Search:
 
     def __init__(self, database: Database, embedder: Embedder | None, index: Index, request: Request) -> None:
         self._database, self._embedder, self._index, self._request = database, embedder, index, request
-        self.problems: list[str] = []
+        self.problems = [index.missing] if index.missing else []
         self._meaning: Meaning | None = None
         self._words: Literal | None = None
         with index.lock:
             self.question = Question(request.query, request.now, index.speakers.codes, request.recent)
             self._allowed = index.allowed(request.place.namespace, request.filters)
             self._allowed[list(request.shown)] = False
+            self._allowed[learned.hidden(index, request.knowledge)] = False
+            if request.current:
+                self._allowed[learned.outdated(index, request.knowledge, self.question)] = False
+            if request.filters.kinds == {"fact"}:
+                self._allowed &= np.isin(np.arange(len(self._allowed)), list(request.knowledge.by_message))
             self.lacking = index.lacking_vectors(self._allowed) if embedder else np.zeros(0, np.intp)
 
     def match(self) -> None:
@@ -68,6 +79,7 @@ class Search:
             threading.Thread(target=self._embed, args=(self._embedder, meaning), daemon=True).start()
         with self._index.lock:
             self._words = self._by_words()
+            self._leads = learned.leads(self._index, self._request.knowledge, self.question)
         if self._embedder and (error := meaning.exception()):
             self.problems.append(f"keywords only, because the embedder failed: {error}")
         elif self._embedder:
@@ -81,8 +93,8 @@ class Search:
             words = self._by_words()
         found = candidates.scan(index, self.question, words, self._meaning)
         count = min(max(_CANDIDATES, self._request.budget.tokens // _TOKENS_PER_CANDIDATE), _MOST_CANDIDATES)
-        rows = candidates.choose(index, self.question, found, count)
-        return Pool(index, self.question, found, rows) if len(rows) else None
+        rows = candidates.choose(index, self.question, found, count, np.concatenate(self._leads))
+        return Pool(index, self.question, found, rows, self._leads) if len(rows) else None
 
     def _by_words(self) -> Literal:
         """Another thread may have caught the index up. What it added came after this search began."""
@@ -108,8 +120,10 @@ class Search:
         index = self._index
         seqs = np.unique(index.rows.seq[rows])
         with self._database.connection() as connection:
-            sources = messages.sources(connection, index.user, seqs.tolist())
-        texts = [text for _, body, packed in sources for text in texts_of(searchable(json.loads(body)), packed)]
+            sources = messages.passages(connection, index.user, seqs.tolist())
+        if len(sources) < len(seqs):  # erased meanwhile
+            return
+        texts = [text for _, packed, body in sources for text in texts_of(searchable(json.loads(body)), packed)]
         wanted = [texts[at] for at in index.rows_of(seqs).searchsorted(rows)]
         vectors = quantised(checked_vectors(embedder.embed(wanted, urgent=True), len(rows)))
         with index.lock:

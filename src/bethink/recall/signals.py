@@ -121,7 +121,7 @@ def _replies(pool: Pool) -> Array:
 def _conversation(pool: Pool, answers: Array) -> Signals:
     index, words = pool.index, pool.words
     counts = pool.turn_counts()
-    usual = index.postings.mean_length * len(index.rows) / len(index.messages)
+    usual = index.postings.mean_length * len(index.rows) / np.count_nonzero(index.messages.parts)
     lengths = index.messages.length[pool.turns] * pool.present / np.float32(usual)
     window = np.einsum("w,wit->it", _WINDOW, counts)
     window_length = np.einsum("w,wi->i", _WINDOW / _WINDOW.sum(), lengths)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from bethink.recall.index import Index
+from bethink.recall.learned import hidden
 from bethink.recall.recaller import Outcome
 from bethink.recall.searching import Request
 from bethink.records.messages import Message
@@ -15,6 +16,8 @@ def judge(index: Index, seq: int, message: Message, request: Request, outcome: O
     has_vector = bool(index.vectors and len(rows) and index.vectors.rows.scale[rows].all())
     if message.retracted:
         return Verdict("retracted", "It is stored, but was retracted or replaced by a regenerated reply.")
+    if seq in hidden(index, request.knowledge):
+        return Verdict("forgotten", "It is stored, but what it says was withdrawn or is not accepted as a fact.")
     if not len(rows):
         return Verdict("not indexed", "It is stored, but holds no text to search.")
     if not index.allowed(request.place.namespace, request.filters)[seq]:

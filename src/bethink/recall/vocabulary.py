@@ -1,6 +1,7 @@
 """A question's terms, and how much each counts."""
 
 import enum
+import functools
 import re
 from collections.abc import Sequence
 from itertools import pairwise
@@ -37,18 +38,18 @@ _WEAK_CHARACTERS = frozenset(map(ord, "的了是在我你他她它和与及也�
 
 
 def weighted(text: str, dates: Sequence[str] = ()) -> dict[int, tuple[float, Kind]]:
-    """Return each term's weight and kind. A date's words count little, since its meaning is matched too."""
-    dated = {code for date in dates for code in terms.stream(date)}
-    stream = terms.stream(_ASKING_WORDS.sub(",", text))
+    """Return each term's weight and kind. A date is matched by the calendar, so its words are left out."""
+    undated = functools.reduce(lambda rest, date: rest.replace(date, ",", 1), dates, text)
+    stream = terms.stream(_ASKING_WORDS.sub(",", undated))
     if all(not code or code in _WEAK_CHARACTERS for code in stream):
         return {code: (_KIND_WEIGHTS[Kind.CHARACTER], Kind.CHARACTER) for code in terms.stream(text) if code}
-    faint = dated.union(*(terms.stream(word) for word in _FRAMING.findall(text)))
-    ids = {terms.word_codes(word)[-1] for word in terms.words(text) if _is_id(word)} - dated
+    faint = {code for word in _FRAMING.findall(text) for code in terms.stream(word)}
+    ids = {terms.word_codes(word)[-1] for word in terms.words(undated) if _is_id(word)}
     found: dict[int, tuple[float, Kind]] = {}
     for code in stream:
         if code and code not in _WEAK_CHARACTERS:
             kind = Kind.ID if code in ids else Kind.WORD if code & terms.WORD else Kind.CHARACTER
-            found[code] = (_KIND_WEIGHTS[kind] * (_FAINT**2 if code in dated else _FAINT if code in faint else 1), kind)
+            found[code] = (_KIND_WEIGHTS[kind] * (_FAINT if code in faint else 1), kind)
     codes = np.array(stream, np.uint32)
     for pair, code in zip(pairwise(stream), terms.pair_codes(codes[:-1], codes[1:]).tolist(), strict=True):
         if all(pair) and (weak := sum(half in _WEAK_CHARACTERS for half in pair)) < 2:

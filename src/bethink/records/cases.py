@@ -1,7 +1,7 @@
 """A problem, what was tried for it, and what came of that."""
 
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, replace
+from datetime import datetime, tzinfo
 from typing import Literal
 
 Outcome = Literal["proposed", "failed", "verified"]
@@ -27,3 +27,8 @@ class Case:
     updated: datetime
     sources: list[str]
     """The `message_id` of each message behind it."""
+    sessions: frozenset[str] = frozenset()
+
+    def in_zone(self, zone: tzinfo) -> "Case":
+        steps = [replace(step, at=step.at.astimezone(zone)) for step in self.steps]
+        return replace(self, steps=steps, opened=self.opened.astimezone(zone), updated=self.updated.astimezone(zone))

@@ -59,3 +59,13 @@ class CaseEvent(NamedTuple):
     """The step that it proposes or reports on, if the message names one."""
     reference: str = ""
     """The order or ticket that it names."""
+
+
+class Lookup(NamedTuple):
+    """What an authority is asked: the record for a slot, about which `claimed` has just been said."""
+
+    tenant: str
+    user: str
+    subject: str
+    slot: str
+    claimed: str

@@ -11,7 +11,7 @@ from bethink.records.messages import ROLES
 from bethink.records.names import checked_name, checked_namespace
 from bethink.records.times import When, moment, to_micros
 
-KINDS = ("message", "passage")
+KINDS = ("message", "passage", "fact", "summary")
 
 
 class FilterArguments(TypedDict, total=False):
@@ -41,10 +41,12 @@ def parse_filters(arguments: Mapping[str, Any], zone: tzinfo) -> Filters:
         raise InputError(f"unknown filter {min(unknown)!r}; the filters are {', '.join(known)}")
     given = {name: value for name, value in arguments.items() if value is not None}
     times = {name: to_micros(moment(given[name], zone, name)) for name in ("since", "until") if name in given}
+    if (kinds := _choice(given, "kind", KINDS)) and "summary" in kinds and len(kinds) > 1:
+        raise InputError("the kind 'summary' cannot be combined with another")
     return Filters(
         sessions=_choice(given, "session"),
         roles=_choice(given, "role", ROLES),
-        kinds=_choice(given, "kind", KINDS),
+        kinds=kinds,
         namespace=checked_namespace(given["namespace"]) if "namespace" in given else "",
         since=times.get("since"),
         until=times.get("until"),

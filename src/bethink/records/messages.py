@@ -9,6 +9,8 @@ Body = dict[str, Any]
 
 ROLES = ("user", "assistant", "tool", "function", "system", "developer")
 INSTRUCTION_ROLES = ("system", "developer")
+NOTE, NO_SESSION = "note", ""
+"""What is remembered outside any conversation is stored as a message with this role and session."""
 RESULT_ROLES = ("tool", "function")
 
 
@@ -21,10 +23,17 @@ class Incoming:
     key: str | None
     at: int | None
     metadata: str | None
+    sent: Body
+    """The body before masking. It goes back into the sender's own prompt, and nowhere else."""
 
     @property
     def role(self) -> str:
         return str(self.body["role"])
+
+    @property
+    def hollow(self) -> bool:
+        """System text with nothing in it, as ours is once its memory block is taken out."""
+        return self.role in INSTRUCTION_ROLES and not self.body["content"]
 
 
 class Trace(NamedTuple):
@@ -35,6 +44,22 @@ class Trace(NamedTuple):
     digest: int
     key: str | None
     at: int
+
+
+class Source(NamedTuple):
+    """A stored message, as what is learned from it needs it."""
+
+    seq: int
+    gone: bool
+    namespace: str
+    session: str
+    role: str
+    name: str | None
+    at: int
+    zone: str
+    key: str | None
+    expires: int | None
+    body: Body
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,9 @@ from bethink.errors import InputError
 DEFAULT_SESSION = "default"
 MAX_NAME = 256
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-_RECORD_ID = re.compile(r"m(\d{1,18})\.(\d{1,9})(?:\.(\d{1,9}))?", re.ASCII)
+_RECORD_ID = re.compile(r"([a-z])(\d{1,18})\.(\d{1,9})(?:\.(\d{1,9}))?", re.ASCII)
+MESSAGE, FACT, CASE, SUMMARY, RECEIPT = "mfcsr"
+"""The letter that each kind of id starts with."""
 
 
 class Owner(NamedTuple):
@@ -25,6 +27,7 @@ class Place:
     owner: Owner
     namespace: str
     zone: ZoneInfo
+    private: bool = False
 
 
 def checked_name(value: object, what: str) -> str:
@@ -57,12 +60,12 @@ def within(namespace: str, root: str) -> bool:
     return not root or namespace == root or namespace.startswith(root + "/")
 
 
-def record_id(user: int, seq: int) -> str:
-    """A passage's id is its message's with the part after another dot."""
-    return f"m{user}.{seq}"
+def record_id(user: int, seq: int, part: int | None = None, kind: str = MESSAGE) -> str:
+    """A passage, fact or case has its message's numbers, and a part after another dot."""
+    return f"{kind}{user}.{seq}" if part is None else f"{kind}{user}.{seq}.{part}"
 
 
-def seq_in(identifier: str, user: int) -> int | None:
-    """Return the message that a record id points to, provided that it is this user's."""
+def key_in(identifier: str, user: int, kind: str = MESSAGE) -> tuple[int, int] | None:
+    """Return the seq and part that a record id points to, provided that it is of this kind and this user's."""
     match = _RECORD_ID.fullmatch(identifier)
-    return int(match[2]) if match and int(match[1]) == user else None
+    return (int(match[3]), int(match[4] or 0)) if match and (match[1], int(match[2])) == (kind, user) else None

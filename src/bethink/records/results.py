@@ -1,6 +1,6 @@
 """What the public methods return."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Literal
 
@@ -15,6 +15,8 @@ class Added:
     duplicates: int
     retracted: list[str]
     """The messages that these replaced."""
+    skipped: int = 0
+    """Those left out because they were erased before, or the scope is private. One with no id of its own has ""."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +36,12 @@ class Hit:
     namespace: str
     at: datetime
     metadata: dict[str, Any]
+    remark: str | None = None
+    """What has become of it since: that it is outdated, was changed later, or is only a claim."""
+
+    def recast(self, id: str, kind: str, text: str, at: datetime | None = None) -> "Hit":
+        """Stand for a record that was derived from this one."""
+        return replace(self, id=id, kind=kind, text=text, at=at or self.at, remark=None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +69,7 @@ class Report:
     window: int
     reserve: int
     sections: dict[str, int]
-    """Tokens for system, tools, recent, memory, question and template. They add up to `Context.tokens`."""
+    """Tokens for system, tools, facts, summaries, recent, memory, question and template. They add up to `Context.tokens`."""
     counter: str
     """The tokenizer's name, or "estimate"."""
     turns: int
@@ -69,6 +77,8 @@ class Report:
     hits: list[Hit]
     dropped: list[Dropped]
     degraded: str | None
+    facts: list[str]
+    """The ids of the facts and cases that it states."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,7 +94,9 @@ class Context:
 class Verdict:
     """How far one message got in one recall."""
 
-    stage: Literal["not stored", "retracted", "not indexed", "filtered", "no match", "outranked", "cut", "recalled"]
+    stage: Literal[
+        "not stored", "retracted", "forgotten", "not indexed", "filtered", "no match", "outranked", "cut", "recalled"
+    ]
     explanation: str
     rank: int | None = None
     hit: Hit | None = None

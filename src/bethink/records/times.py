@@ -33,6 +33,14 @@ def moment(value: When, zone: tzinfo, what: str) -> datetime:
     return parsed if parsed.tzinfo else parsed.replace(tzinfo=zone)
 
 
+def earliest(*times: int | None) -> int | None:
+    return min((time for time in times if time is not None), default=None)
+
+
+def passed(expires: int | None, now: int) -> bool:
+    return expires is not None and expires <= now
+
+
 def to_micros(at: datetime) -> int:
     return (at - _EPOCH) // _MICROSECOND
 

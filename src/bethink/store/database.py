@@ -12,6 +12,7 @@ from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
 from bethink.errors import StoreError
 from bethink.forks import ForkAware
+from bethink.store.cold import Cache
 from bethink.store.dialects import dialect_for
 from bethink.store.schema import FORMAT, VERSION_TABLE, tables
 
@@ -25,6 +26,8 @@ class Database(ForkAware):
             self.dialect = dialect_for(location)
         except OSError as error:
             raise StoreError(f"cannot open {location}: {error.strerror}") from error
+        self.cold = Cache()
+        self.dialect.engine.update_execution_options(cold=self.cold)
         self._closed = False
         self._reset()
         super().__init__()
@@ -67,6 +70,12 @@ class Database(ForkAware):
             if not outcome.done():
                 self._commit([self._waiting.popleft() for _ in range(len(self._waiting))])
         return outcome.result()
+
+    @contextlib.contextmanager
+    def exclusively(self) -> Iterator[Connection]:
+        """Keep every writer out, for work that cannot run within a transaction."""
+        with self._writer, self.connection() as connection, self.dialect.writing():
+            yield connection
 
     def _commit(self, group: list[_Write]) -> None:
         try:

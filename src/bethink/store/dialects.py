@@ -19,6 +19,7 @@ from sqlalchemy.dialects import sqlite
 from bethink.errors import InputError, MissingExtraError
 
 _WAIT_SECONDS = 60
+_READER_MILLISECONDS = 250
 _POOL: dict[str, Any] = {"isolation_level": "AUTOCOMMIT", "hide_parameters": True, "pool_size": 8}
 
 
@@ -28,6 +29,8 @@ class Dialect:
     name: str
     engine: Engine
     begin = "BEGIN"
+    scrubs = False
+    """Whether deleted bytes can be got out of its files."""
 
     def insert(self, table: Table) -> Any:
         """An insert that can say what to do on a conflict."""
@@ -43,6 +46,17 @@ class Dialect:
     def lock_schema(self, connection: Connection) -> None:
         """Called within it."""
 
+    def rewrite(self, connection: Connection) -> None:
+        """The first step in getting deleted rows out of the files."""
+
+    def truncate_log(self, connection: Connection) -> bool:
+        """The second. Returns whether it could be done now."""
+        return True
+
+    def size(self) -> int:
+        """The bytes that `rewrite` has to go through."""
+        return 0
+
     def release(self) -> None:
         """Close everything that is open. It opens again when next used."""
         self.engine.dispose()
@@ -51,22 +65,23 @@ class Dialect:
 class SQLite(Dialect):
     # A read transaction that turns into a write fails at once if another has written since.
     begin = "BEGIN IMMEDIATE"
+    scrubs = True
 
     def __init__(self, path: Path) -> None:
         self.name = str(path)
-        self._path = path.expanduser().resolve()
-        self._path.parent.mkdir(parents=True, exist_ok=True)
+        self.path = path.expanduser().resolve()
+        self.path.parent.mkdir(parents=True, exist_ok=True)
         # Conversations are private, and SQLite gives its side files the mode of this one.
         with contextlib.suppress(FileExistsError):
-            os.close(os.open(self._path, os.O_CREAT | os.O_EXCL, 0o600))
-        url = URL.create("sqlite", database=str(self._path))
+            os.close(os.open(self.path, os.O_CREAT | os.O_EXCL, 0o600))
+        url = URL.create("sqlite", database=str(self.path))
         self.engine = create_engine(
             url, creator=self._connect, paramstyle="named", max_overflow=-1, pool_reset_on_return=None, **_POOL
         )
         self._lock: int | None = None
 
     def _connect(self) -> sqlite3.Connection:
-        connection = sqlite3.connect(self._path, timeout=_WAIT_SECONDS, check_same_thread=False)
+        connection = sqlite3.connect(self.path, timeout=_WAIT_SECONDS, check_same_thread=False)
         connection.executescript("PRAGMA synchronous=FULL; PRAGMA fullfsync=ON; PRAGMA secure_delete=ON")
         return connection
 
@@ -77,7 +92,7 @@ class SQLite(Dialect):
     def writing(self) -> Iterator[None]:
         """A commit may checkpoint, and before SQLite 3.51.3 that must not race another process's write."""
         if self._lock is None:
-            self._lock = os.open(f"{self._path}.lock", os.O_CREAT | os.O_RDWR, self._path.stat().st_mode & 0o666)
+            self._lock = os.open(f"{self.path}.lock", os.O_CREAT | os.O_RDWR, self.path.stat().st_mode & 0o666)
         deadline = time.monotonic() + _WAIT_SECONDS
         while not lock_descriptor(self._lock, blocking=False):
             if time.monotonic() > deadline:
@@ -90,6 +105,21 @@ class SQLite(Dialect):
 
     def prepare(self, connection: Connection) -> None:
         connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+
+    def rewrite(self, connection: Connection) -> None:
+        """`secure_delete` is not enough: rows that moved between pages leave copies in the gaps."""
+        connection.exec_driver_sql("VACUUM")
+
+    def truncate_log(self, connection: Connection) -> bool:
+        """A reader of an older snapshot blocks this. Writers are waiting meanwhile, so it gives up soon."""
+        try:
+            connection.exec_driver_sql(f"PRAGMA busy_timeout={_READER_MILLISECONDS}")
+            return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]
+        finally:
+            connection.exec_driver_sql(f"PRAGMA busy_timeout={_WAIT_SECONDS * 1000}")
+
+    def size(self) -> int:
+        return self.path.stat().st_size
 
     def release(self) -> None:
         super().release()

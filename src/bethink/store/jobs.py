@@ -26,6 +26,7 @@ _ONE = (_c.owner == bindparam("user"), _c.kind == bindparam("of"), _c.seq == bin
 class Task(NamedTuple):
     user: int
     seq: int
+    first: int | None = None
 
 
 def now(after: float = 0) -> int:
@@ -42,15 +43,19 @@ class Queue:
         self._mine = _c.kind == kind
         self._insert = Prepared(database.dialect.insert(jobs).on_conflict_do_nothing())
 
-    def put(self, connection: Connection, user: int, seqs: Sequence[int]) -> None:
+    def put(self, connection: Connection, user: int, seqs: Sequence[int], first: int | None = None) -> None:
         at = now()
         shared = {"owner": user, "kind": self.kind, "created": at, "due": at, "attempts": 0, "outage": False}
         if seqs:
-            self._insert.run_many(connection, [shared | {"seq": seq, "error": None} for seq in seqs])
+            self._insert.run_many(connection, [shared | {"seq": seq, "first": first, "error": None} for seq in seqs])
 
     def finish(self, connection: Connection, tasks: Iterable[Task]) -> None:
         if keys := self._keys(tasks):
             connection.execute(delete(jobs).where(*_ONE), keys)
+
+    def release(self, connection: Connection, tasks: Sequence[Task]) -> None:
+        """Give claimed jobs back, to be taken again at once."""
+        self._lease(connection, tasks, seconds=0)
 
     def next_due(self) -> int | None:
         with self._database.connection() as connection:
@@ -59,7 +64,7 @@ class Queue:
 
     def claim(self, most: int) -> list[Task]:
         def take(connection: Connection) -> list[Task]:
-            ready = select(_c.owner, _c.seq).where(self._mine, _c.due <= now()).order_by(_c.due).limit(most)
+            ready = select(_c.owner, _c.seq, _c.first).where(self._mine, _c.due <= now()).order_by(_c.due).limit(most)
             tasks = [Task(*row) for row in connection.execute(ready.with_for_update(skip_locked=True))]
             self._lease(connection, tasks)
             return tasks
@@ -77,7 +82,7 @@ class Queue:
         """An outage would meet every job that is due, so they all spend an attempt on this one."""
 
         def record(connection: Connection) -> None:
-            self._lease(connection, tasks, seconds=0)
+            self.release(connection, tasks)
             due = update(jobs).where(self._mine, _c.due <= now())
             connection.execute(due.values(self._failure(error, outage=True)))
 
@@ -102,7 +107,7 @@ class Queue:
         query = (
             select(users.c.tenant, users.c.name, _c.owner, _c.seq, m.key, _c.due, _c.attempts, _c.error)
             .join_from(jobs, users, users.c.id == _c.owner)
-            .join(messages, (m.owner == _c.owner) & (m.seq == _c.seq))
+            .outerjoin(messages, (m.owner == _c.owner) & (m.seq == _c.seq))
             .where(self._mine)
             .order_by(_c.due.nulls_first())
             .limit(most)
@@ -141,4 +146,4 @@ class Queue:
         return {"due": due, "attempts": _c.attempts + 1, "error": error, "outage": outage}
 
     def _keys(self, tasks: Iterable[Task]) -> list[dict[str, Any]]:
-        return [{"user": user, "of": self.kind, "number": seq} for user, seq in tasks]
+        return [{"user": user, "of": self.kind, "number": seq} for user, seq, _ in tasks]

@@ -1,35 +1,62 @@
-"""Queries on messages."""
+"""Queries on messages. Those that need a body or its terms fetch them from the archive if they are there."""
 
 import json
 from collections.abc import Iterable, Sequence
 from datetime import tzinfo
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, func, insert, or_, select, update
+from sqlalchemy import Column, ColumnElement, Connection, bindparam, func, insert, or_, select, true, update
 
-from bethink.records.messages import INSTRUCTION_ROLES, Body, Message, Trace
+from bethink.records.messages import INSTRUCTION_ROLES, NOTE, Body, Message, Source, Trace
 from bethink.records.names import record_id
 from bethink.records.times import from_micros
+from bethink.store import cold
 from bethink.store.prepared import Prepared, PreparedIn, Rows
 from bethink.store.schema import instructing, messages
 
 _c = messages.c
 _OWNED = _c.owner == bindparam("user")
-_IN_SESSION = (_OWNED, _c.session == bindparam("of"), _c.namespace == bindparam("under"), ~_c.retracted)
+_CURRENT = (~_c.retracted, _c.reset.is_(None))
+_IN_SESSION = (_OWNED, _c.session == bindparam("of"), _c.namespace == bindparam("under"), *_CURRENT)
 _TRACE = [_c[field] for field in Trace._fields]
-_WHOLE = [_c.seq, _c.key, _c.session, _c.namespace, _c.at, _c.body, _c.meta, _c.retracted]
+_SPOKEN = [_c.role != role for role in INSTRUCTION_ROLES]
+_BETWEEN = (_c.seq >= bindparam("start"), _c.seq < bindparam("end"))
+
+
+def _with_body(*columns: ColumnElement[Any]) -> Any:
+    return select(_c.seq, *columns, _c.body, _c.segment)
+
 
 _INSERT = Prepared(insert(messages))
-_SPOKEN = [_c.role != role for role in INSTRUCTION_ROLES]
 _DIALOGUE = Prepared(select(*_TRACE).where(*_IN_SESSION, *_SPOKEN).order_by(_c.seq.desc()).limit(bindparam("most")))
 _INSTRUCTIONS = Prepared(select(*_TRACE).where(*_IN_SESSION, instructing, _c.digest == bindparam("digest")))
 _BY_KEY = PreparedIn(select(*_TRACE).where(_OWNED).where, _c.key)
-_FETCH = PreparedIn(select(*_WHOLE).where(_OWNED).where, _c.seq)
-_SOURCES = PreparedIn(select(_c.seq, _c.body, _c.passages).where(_OWNED).where, _c.seq)
-_BODIES = PreparedIn(select(_c.seq, _c.digest, _c.body).where(_OWNED).where, _c.seq)
+_STORED = PreparedIn(select(_c.seq).where(_OWNED).where, _c.seq)
+_WHOLE = _with_body(_c.key, _c.session, _c.namespace, _c.at, _c.meta, _c.retracted)
+_FETCH = PreparedIn(_WHOLE.where(_OWNED).where, _c.seq)
+_PASSAGES = PreparedIn(_with_body(_c.passages).where(_OWNED).where, _c.seq)
+_BODIES = PreparedIn(_with_body(_c.digest).where(_OWNED).where, _c.seq)
 _RETRACT = PreparedIn(update(messages).values(retracted=True, version=bindparam("stamp")).where(_OWNED).where, _c.seq)
-_INDEXED = [_c.seq, _c.retracted, _c.namespace, _c.session, _c.role, _c.name, _c.at, _c.meta, _c.passages, _c.terms]
+_GONE = _c.retracted | _c.reset.is_not(None)
+_ABOUT = [_c.namespace, _c.session, _c.role, _c.name, _c.at]
+_INDEXED = [_c.seq, _GONE, *_ABOUT, _c.meta, _c.expires, _c.passages, _c.terms, _c.segment]
 _CHANGED = Prepared(select(*_INDEXED).where(_OWNED, _c.version > bindparam("since")))
+_SOURCE = _with_body(_GONE, *_ABOUT, _c.zone, _c.key, _c.expires)
+_SOURCES = Prepared(_SOURCE.where(_OWNED, *_BETWEEN).order_by(_c.seq).limit(bindparam("most")))
+_SAID = _SOURCE.where(*_IN_SESSION, *_SPOKEN, *_BETWEEN).limit(bindparam("most"))
+_ONWARDS, _BACKWARDS = Prepared(_SAID.order_by(_c.seq)), Prepared(_SAID.order_by(_c.seq.desc()))
+_TERMS = Prepared(select(_c.terms).where(_OWNED, *_BETWEEN, *_CURRENT))
+
+
+def below(column: Column[str], namespace: str) -> ColumnElement[bool]:
+    """The rows of a namespace and of those within it."""
+    inside = func.substr(column, 1, len(namespace) + 1) == f"{namespace}/"
+    return or_(column == namespace, inside) if namespace else true()
+
+
+def readable(now: int) -> ColumnElement[bool]:
+    """What has been reset or has expired is hidden from every read until it is deleted."""
+    return _c.reset.is_(None) & (_c.expires.is_(None) | (_c.expires > now))
 
 
 def append(connection: Connection, rows: list[dict[str, Any]]) -> None:
@@ -53,31 +80,57 @@ def by_key(connection: Connection, user: int, keys: Sequence[str]) -> dict[str, 
 
 
 def fetch(connection: Connection, user: int, seqs: Iterable[int], zone: tzinfo) -> dict[int, Message]:
-    return {row[0]: _message(user, row, zone) for row in _FETCH.run(connection, list(seqs), user=user)}
+    rows = cold.with_bodies(connection, _FETCH.run(connection, list(seqs), user=user))
+    return {row[0]: _message(user, row, zone) for row in rows}
 
 
 def bodies(connection: Connection, user: int, seqs: Sequence[int]) -> list[tuple[Body, int, int]]:
     """Return each message with its digest and seq, in order."""
-    return [(json.loads(body), digest, seq) for seq, digest, body in sorted(_BODIES.run(connection, seqs, user=user))]
+    rows = cold.with_bodies(connection, _BODIES.run(connection, seqs, user=user))
+    return [(json.loads(body), digest, seq) for seq, digest, body in sorted(rows)]
 
 
-def sources(connection: Connection, user: int, seqs: Sequence[int]) -> Rows:
-    """Return each message's body and passages, for work that derives from them."""
-    return sorted(_SOURCES.run(connection, seqs, user=user))
+def passages(connection: Connection, user: int, seqs: Sequence[int]) -> Rows:
+    """Return each message's seq, passages and body, in order."""
+    return sorted(cold.with_bodies(connection, _PASSAGES.run(connection, seqs, user=user)))
+
+
+def sources(connection: Connection, user: int, start: int, end: int, most: int = 2**31 - 1) -> list[Source]:
+    return _sources(connection, _SOURCES.run(connection, user=user, start=start, end=end, most=most))
+
+
+def said(
+    connection: Connection, user: int, namespace: str, session: str, span: range, most: int, *, latest: bool = False
+) -> list[Source]:
+    """Return the first or the latest of a session's current messages within a span of seqs."""
+    where = {"user": user, "of": session, "under": namespace, "start": span.start, "end": span.stop}
+    return _sources(connection, (_BACKWARDS if latest else _ONWARDS).run(connection, most=most, **where))
+
+
+def terms(connection: Connection, user: int, start: int, end: int) -> list[bytes]:
+    return [row[0] for row in _TERMS.run(connection, user=user, start=start, end=end)]
 
 
 def listing(
-    connection: Connection, user: int, namespace: str, session: str | None, last: int | None, retracted: bool
+    connection: Connection, user: int, namespace: str, now: int, *where: ColumnElement[bool], last: int | None = None
 ) -> list[int]:
-    query = select(_c.seq).where(_OWNED).order_by(_c.seq.desc()).limit(last)
-    if namespace:
-        below = func.substr(_c.namespace, 1, len(namespace) + 1) == f"{namespace}/"
-        query = query.where(or_(_c.namespace == namespace, below))
-    if session is not None:
-        query = query.where(_c.session == session)
-    if not retracted:
-        query = query.where(~_c.retracted)
-    return list(reversed(connection.execute(query, {"user": user}).scalars().all()))
+    """Return the seqs that a scope can read, in order."""
+    query = select(_c.seq).where(_OWNED, below(_c.namespace, namespace), readable(now), *where)
+    return list(reversed(connection.scalars(query.order_by(_c.seq.desc()).limit(last), {"user": user}).all()))
+
+
+def stored(connection: Connection, user: int, seqs: Iterable[int]) -> list[int]:
+    return [row[0] for row in _STORED.run(connection, list(seqs), user=user)]
+
+
+def exists_in(connection: Connection, user: int, seq: int, namespace: str, now: int | None) -> bool:
+    query = select(_c.seq).where(_OWNED, _c.seq == seq, below(_c.namespace, namespace))
+    return connection.scalar(query if now is None else query.where(readable(now)), {"user": user}) is not None
+
+
+def spoken_in(session: str | None, *, retracted: bool = False) -> list[ColumnElement[bool]]:
+    """Conditions for `listing`: the messages of a session or of all, without notes."""
+    return [_c.role != NOTE if session is None else _c.session == session, *([] if retracted else [~_c.retracted])]
 
 
 def retract(connection: Connection, user: int, seqs: Sequence[int], version: int) -> None:
@@ -85,12 +138,19 @@ def retract(connection: Connection, user: int, seqs: Sequence[int], version: int
 
 
 def changed(connection: Connection, user: int, since: int) -> Rows:
-    """Return what an index needs of the messages added or retracted after a version, in no order."""
+    """Return what an index needs of the messages added or retracted after a version, in no order.
+
+    Each row ends with its terms and its segment. The terms of one that has a segment are in the archive.
+    """
     return _CHANGED.run(connection, user=user, since=since)
 
 
+def _sources(connection: Connection, rows: Rows) -> list[Source]:
+    return [Source._make((*row[:-1], json.loads(row[-1]))) for row in cold.with_bodies(connection, rows)]
+
+
 def _message(user: int, row: tuple[Any, ...], zone: tzinfo) -> Message:
-    seq, key, session, namespace, at, body, meta, retracted = row
+    seq, key, session, namespace, at, meta, retracted, body = row
     identifier = record_id(user, seq)
     metadata = json.loads(meta) if meta else {}
     when = from_micros(at, zone)

@@ -6,6 +6,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    Double,
     Index,
     Integer,
     LargeBinary,
@@ -31,21 +32,42 @@ def _required(name: str, kind: type[TypeEngine[Any]]) -> Column[Any]:
     return Column(name, kind, nullable=False)
 
 
+def _partial(name: str, where: Any, *columns: Column[Any], unique: bool = False) -> Index:
+    """A partial index serves only a query that repeats its condition, without parameters."""
+    return Index(name, *columns, unique=unique, sqlite_where=where, postgresql_where=where)
+
+
 # Every other key starts with `owner`, this table's id, which stands for a tenant and a user.
 users = Table(
     "users",
     tables,
     Column("id", Integer, primary_key=True),
-    _required("tenant", Text),
-    _required("name", Text),
+    # A hash of the two names, which is all that is left of them once the user is erased.
+    _required("handle", Text),
+    Column("tenant", Text),
+    Column("name", Text),
     # Rises with each write. Changed rows carry it, so that an index can fetch just what it has missed.
     _required("version", BigInteger),
     _required("messages", Integer),
     # The space in which every message has a vector or a job for one, if there is such a space.
     Column("space", Integer),
-    UniqueConstraint("tenant", "name", name="users_by_name"),
+    # Redrawn at random whenever rows vanish or return. Caches made under another epoch are thrown away.
+    _required("epoch", BigInteger),
+    # Rises when a stored message or statement changes, so that work based on the old one is not saved.
+    _required("revision", BigInteger),
+    # The rules have read the messages before this seq, and the models have been given those before `unread`.
+    _required("learned", Integer),
+    _required("unread", Integer),
+    _required("turns", Integer),
+    _required("calls", Integer),
+    _required("marked", Boolean),
+    # JSON: [namespace, layer, microseconds] for each TTL that new records take.
+    Column("policies", Text),
+    UniqueConstraint("handle", name="users_by_handle"),
     sqlite_autoincrement=True,
 )
+unlearned = text("learned < messages")
+_partial("users_unlearned", unlearned, users.c.id)
 
 messages = Table(
     "messages",
@@ -62,6 +84,10 @@ messages = Table(
     _required("zone", Text),
     _required("digest", BigInteger),
     _required("retracted", Boolean),
+    Column("expires", BigInteger),
+    Column("reset", Integer),
+    # Set while `terms`, `body` and the vectors are in the archive, and empty here.
+    Column("segment", Integer),
     _required("passages", LargeBinary),
     _required("terms", LargeBinary),
     Column("meta", Text),
@@ -70,24 +96,10 @@ messages = Table(
     Index("messages_by_version", "owner", "version"),
     Index("messages_by_session", "owner", "session", "namespace", "seq"),
 )
-_keyed = messages.c.key.is_not(None)
-Index(
-    "messages_by_key",
-    messages.c.owner,
-    messages.c.key,
-    unique=True,
-    sqlite_where=_keyed,
-    postgresql_where=_keyed,
-)
-# Spelt out, because a partial index serves only a query that repeats its condition without parameters.
+_partial("messages_by_key", messages.c.key.is_not(None), messages.c.owner, messages.c.key, unique=True)
+_partial("messages_expiring", messages.c.expires.is_not(None), messages.c.expires, messages.c.owner)
 instructing = text("role IN ('system', 'developer')")
-Index(
-    "instructions",
-    messages.c.owner,
-    messages.c.digest,
-    sqlite_where=instructing,
-    postgresql_where=instructing,
-)
+_partial("instructions", instructing, messages.c.owner, messages.c.digest)
 
 spaces = Table(
     "spaces",
@@ -128,6 +140,8 @@ jobs = Table(
     _key("owner"),
     _key("kind", Text),
     _key("seq"),
+    # A job over several messages covers those from here to `seq`.
+    Column("first", Integer),
     _required("created", BigInteger),
     # When the job may next be taken: a claim or a failure moves it on. Null once it has failed for good.
     Column("due", BigInteger),
@@ -137,3 +151,115 @@ jobs = Table(
     Index("jobs_by_due", "kind", "due"),
     sqlite_with_rowid=False,
 )
+
+# What was read from each message. Facts and cases are not stored: they are worked out from these.
+statements = Table(
+    "statements",
+    tables,
+    _key("owner"),
+    _key("seq"),
+    _key("part"),
+    _required("version", BigInteger),
+    _required("kind", Text),
+    _required("subject", Text),
+    _required("slot", Text),
+    _required("value", Text),
+    _required("quote", Text),
+    _required("confidence", Double),
+    _required("negated", Boolean),
+    _required("change", Boolean),
+    Column("day", Integer),
+    _required("source", Text),
+    _required("origin", Text),
+    # A second message without which it could not have been read.
+    Column("also", Integer),
+    Column("state", Text),
+    _required("pinned", Boolean),
+    _required("learned", BigInteger),
+    Column("expires", BigInteger),
+    Index("statements_by_version", "owner", "version"),
+)
+_partial("statements_expiring", statements.c.expires.is_not(None), statements.c.expires, statements.c.owner)
+
+writes = Table("writes", tables, _key("owner"), _key("seq"), _required("triggers", Integer), sqlite_with_rowid=False)
+
+summaries = Table(
+    "summaries",
+    tables,
+    _key("owner"),
+    _key("namespace", Text),
+    _key("session", Text),
+    _key("level"),
+    _key("first"),
+    _required("last", Integer),
+    _required("at", BigInteger),
+    Column("expires", BigInteger),
+    # JSON. Null from the moment that one of its messages goes, until it is written anew.
+    Column("gist", Text),
+    sqlite_with_rowid=False,
+)
+_partial("summaries_blank", summaries.c.gist.is_(None), summaries.c.owner)
+_partial("summaries_expiring", summaries.c.expires.is_not(None), summaries.c.expires, summaries.c.owner)
+
+audit = Table(
+    "audit",
+    tables,
+    _key("owner"),
+    _key("number"),
+    _required("at", BigInteger),
+    _required("namespace", Text),
+    _required("action", Text),
+    _required("actor", Text),
+    _required("reason", Text),
+    # The statement that it concerns or, with no part, the messages from `first` to `seq`.
+    Column("first", Integer),
+    Column("seq", Integer),
+    Column("part", Integer),
+    # The only text of the user's here. It goes with any of those messages.
+    Column("detail", Text),
+    sqlite_with_rowid=False,
+)
+
+resets = Table(
+    "resets",
+    tables,
+    _key("owner"),
+    _key("number"),
+    _required("namespace", Text),
+    _required("until", BigInteger),
+)
+
+# Hashes by which an erased message is known if a client sends it again.
+marks = Table(
+    "marks", tables, _key("owner"), _key("mark", BigInteger), Column("until", BigInteger), sqlite_with_rowid=False
+)
+_partial("marks_expiring", marks.c.until.is_not(None), marks.c.until)
+
+segments = Table(
+    "segments",
+    tables,
+    Column("id", Integer, primary_key=True),
+    _required("owner", Integer),
+    # "writing", "live" or "doomed". The row is there before its file and after it, so that no file is forgotten.
+    _required("state", Text),
+    _required("location", Text),
+    _required("name", Text),
+    Column("space", Integer),
+    _required("checksum", Text),
+    _required("bytes", BigInteger),
+    _required("created", BigInteger),
+    Index("segments_by_owner", "owner"),
+    sqlite_autoincrement=True,
+)
+
+# A row for each deletion whose bytes may still be in the database's files.
+scrubs = Table(
+    "scrubs",
+    tables,
+    Column("id", Integer, primary_key=True),
+    _required("rewritten", Boolean),
+    sqlite_autoincrement=True,
+)
+
+# The slots that an authority answers for. They are kept here so that a process without it holds claims back too.
+guarded = Table("guarded", tables, _key("slot", Text))

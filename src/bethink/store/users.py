@@ -1,13 +1,18 @@
 """Queries on users: who they are, and how far their data has got."""
 
-from typing import NamedTuple
+import functools
+import hashlib
+import json
+import secrets
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, select, update
 
 from bethink.records.names import Owner
 from bethink.store.database import Database
 from bethink.store.prepared import Prepared
-from bethink.store.schema import users
+from bethink.store.schema import unlearned, users
 
 
 class Head(NamedTuple):
@@ -15,38 +20,99 @@ class Head(NamedTuple):
     version: int
     messages: int
     space: int | None
+    epoch: int
+    revision: int
+    learned: int
+    unread: int
+    turns: int
+    calls: int
+    marked: bool
+    policies: str | None
+    tenant: str | None
+    name: str | None
+
+    @property
+    def state(self) -> tuple[int, int]:
+        """The same for as long as nothing that was stored has changed or gone."""
+        return self.epoch, self.revision
 
 
-_HEAD = [users.c[field] for field in Head._fields]
-_NAMED = (users.c.tenant == bindparam("of"), users.c.name == bindparam("user"))
-_ONE = update(users).where(users.c.id == bindparam("user"))
-_FIND = Prepared(select(*_HEAD).where(*_NAMED))
-_ENTER = Prepared(update(users).where(*_NAMED).values(version=users.c.version + 1).returning(*_HEAD))
-_ADVANCE = Prepared(_ONE.values(version=users.c.version + 1).returning(users.c.version))
+class Outdated(Exception):
+    """What some work was based on has changed, so the work is to be done again."""
+
+
+_c = users.c
+_HEAD = [_c[field] for field in Head._fields]
+_NAMED = _c.handle == bindparam("hash")
+_ONE = update(users).where(_c.id == bindparam("user"))
+_FIND = Prepared(select(*_HEAD).where(_NAMED))
+_NUMBERED = Prepared(select(*_HEAD).where(_c.id == bindparam("user")))
+_ENTER = Prepared(update(users).where(_NAMED).values(version=_c.version + 1).returning(*_HEAD))
+_ADVANCE = Prepared(_ONE.values(version=_c.version + 1).returning(*_HEAD))
 _GROW = Prepared(_ONE.values(messages=bindparam("count"), space=bindparam("within")))
 
 
 def head(connection: Connection, owner: Owner) -> Head | None:
-    rows = _FIND.run(connection, of=owner.tenant, user=owner.user)
+    rows = _FIND.run(connection, hash=_handle(owner))
+    return Head(*rows[0]) if rows else None
+
+
+def numbered(connection: Connection, user: int) -> Head | None:
+    rows = _NUMBERED.run(connection, user=user)
     return Head(*rows[0]) if rows else None
 
 
 def enter(database: Database, connection: Connection, owner: Owner, space: int | None) -> Head:
     """Begin a write for a user, who is created if new. Their other writers wait for the commit."""
-    while not (rows := _ENTER.run(connection, of=owner.tenant, user=owner.user)):
-        new = {"tenant": owner.tenant, "name": owner.user, "version": 0, "messages": 0, "space": space}
+    while not (rows := _ENTER.run(connection, hash=_handle(owner))):
+        counters = dict.fromkeys(("version", "messages", "revision", "learned", "unread", "turns", "calls"), 0)
+        new = counters | {"handle": _handle(owner), "space": space, "epoch": new_epoch(), "marked": False}
         connection.execute(database.dialect.insert(users).on_conflict_do_nothing(), new)
-    return Head(*rows[0])
+    if (found := Head(*rows[0])).name is None:
+        change(connection, found.id, tenant=owner.tenant, name=owner.user)
+    return found
 
 
-def advance(connection: Connection, user: int) -> int:
-    """Begin a write for a known user, and return the version to stamp on it."""
-    return int(_ADVANCE.run(connection, user=user)[0][0])
+def advance(connection: Connection, user: int) -> Head | None:
+    """Begin a write for a known user. The head's version is the one to stamp on it."""
+    rows = _ADVANCE.run(connection, user=user)
+    return Head(*rows[0]) if rows else None
+
+
+def resume(connection: Connection, seen: Head) -> Head:
+    """Begin a write that rests on what was read under `seen`."""
+    if not (found := advance(connection, seen.id)) or found.state != seen.state:
+        raise Outdated
+    return found
 
 
 def grow(connection: Connection, user: int, messages: int, space: int | None) -> None:
     _GROW.run(connection, user=user, count=messages, within=space)
 
 
-def adopt(connection: Connection, user: int, space: int) -> None:
-    connection.execute(_ONE.values(space=space), {"user": user})
+def change(connection: Connection, user: int, **values: Any) -> None:
+    connection.execute(_ONE.values(**values), {"user": user})
+
+
+def revise(connection: Connection, user: int, *, reindex: bool = False) -> None:
+    """Tell every process that stored rows have changed. With `reindex`, catching up will not do."""
+    change(connection, user, revision=_c.revision + 1, **({"epoch": new_epoch()} if reindex else {}))
+
+
+def new_epoch() -> int:
+    return secrets.randbits(62)
+
+
+def behind(connection: Connection, most: int) -> dict[int, int]:
+    """Return the users with messages that the rules have not read, and how far their seqs go."""
+    return dict(connection.execute(select(_c.id, _c.messages).where(unlearned).limit(most)).all())
+
+
+def owners(connection: Connection, tenant: str | None = None) -> list[Owner]:
+    query = select(_c.tenant, _c.name).where(_c.name.is_not(None)).order_by(_c.id)
+    return [Owner(*row) for row in connection.execute(query if tenant is None else query.where(_c.tenant == tenant))]
+
+
+@functools.lru_cache(maxsize=1024)
+def _handle(owner: Owner) -> str:
+    return hashlib.sha256(json.dumps(owner).encode()).hexdigest()[:32]

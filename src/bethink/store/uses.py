@@ -9,7 +9,9 @@ from bethink.store.prepared import Prepared, Rows
 from bethink.store.schema import uses
 
 _c = uses.c
-_CHANGED = Prepared(select(_c.seq, _c["count"]).where(_c.owner == bindparam("user"), _c.version > bindparam("since")))
+_CHANGED = Prepared(
+    select(_c.seq, _c["count"], _c.at).where(_c.owner == bindparam("user"), _c.version > bindparam("since"))
+)
 
 
 def add(

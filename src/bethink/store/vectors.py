@@ -7,7 +7,7 @@ from sqlalchemy import Connection, bindparam, exists, or_, select, update
 from bethink.errors import ModelUnavailableError
 from bethink.store.database import Database
 from bethink.store.prepared import Prepared, Rows
-from bethink.store.schema import messages, spaces, users, vectors
+from bethink.store.schema import messages, segments, spaces, users, vectors
 
 _c = vectors.c
 _CHANGED = Prepared(
@@ -65,5 +65,6 @@ def users_outside(connection: Connection, space: int, most: int) -> Sequence[int
 def lacking(connection: Connection, user: int, space: int) -> Sequence[int]:
     m = messages.c
     embedded = exists().where(_c.owner == m.owner, _c.space == space, _c.seq == m.seq)
-    query = select(m.seq).where(m.owner == user, m.passages != b"", ~m.retracted, ~embedded)
+    archived = exists().where(segments.c.id == m.segment, segments.c.space == space)
+    query = select(m.seq).where(m.owner == user, m.passages != b"", ~m.retracted, ~embedded, ~archived)
     return connection.execute(query).scalars().all()

@@ -8,6 +8,7 @@ from typing import Any
 from bethink.records.messages import Body
 
 _BASE64 = re.compile(r"data:[\w.+/=;-]{0,100};base64,[A-Za-z0-9+/=_-]+|(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{200,}={0,2}")
+_OPAQUE = ("role", "type", "id", "tool_call_id", "url", "data", "file_data", "signature", "encrypted_content")
 _TEXT_FIELDS = {"text": "text", "input_text": "text", "output_text": "text", "refusal": "refusal"}
 
 
@@ -51,6 +52,19 @@ def rewritten(body: Body, rewrite: Callable[[str], str]) -> Body:
         return dict(body)
     parts = [{**part, field: rewrite(part[field])} if (field := text_field(part)) else part for part in content]
     return {**body, "content": parts}
+
+
+def masked(value: Any, mask: Callable[[str], str]) -> Any:
+    """Copy a JSON value with `mask` applied wherever a person or a tool may have written."""
+    if isinstance(value, str):
+        return mask(value)
+    if isinstance(value, dict):
+        return {key: item if _is_opaque(key, item) else masked(item, mask) for key, item in value.items()}
+    return [masked(item, mask) for item in value] if isinstance(value, list) else value
+
+
+def _is_opaque(key: str, item: Any) -> bool:
+    return key in _OPAQUE and isinstance(item, str) and (key not in ("url", "data") or bool(_BASE64.match(item)))
 
 
 def to_json(value: Any) -> str:

@@ -65,10 +65,14 @@ _FORGETTING = re.compile(
 )
 
 
+def is_small_talk(plain: str) -> bool:
+    return bool(_SMALL_TALK.fullmatch(plain))
+
+
 def intent_of(plain: str) -> Intent:
     """`plain` is folded."""
     asking = _FORGETTING.sub(" ", "".join(_ASKING_SENTENCE.findall(plain)) or plain)
-    intent = Intent.SMALL_TALK if _SMALL_TALK.fullmatch(plain) else Intent(0)
+    intent = Intent.SMALL_TALK if is_small_talk(plain) else Intent(0)
     for flag, pattern in _PATTERNS:
         if pattern.search(asking if flag in _OF_THE_QUESTION_ITSELF else plain):
             intent |= flag

@@ -28,7 +28,7 @@ class Embedding:
     def catch_up(self) -> None:
         def adopt(connection: Connection) -> None:
             for user in sorted(outside):
-                users.adopt(connection, user, self.space)
+                users.change(connection, user, space=self.space)
                 self.queue.put(connection, user, vectors.lacking(connection, user, self.space))
 
         while True:
@@ -38,6 +38,8 @@ class Embedding:
             self._database.write(adopt)
 
     def run(self, tasks: Sequence[Task]) -> Mapping[Task, Exception]:
+        with self._database.connection() as connection:
+            heads = {user: users.numbered(connection, user) for user in sorted({task.user for task in tasks})}
         passages = self._passages(tasks)
         texts = list(dict.fromkeys(text for _, _, text in passages))
         results: dict[str, bytes | Exception] = {}
@@ -51,10 +53,15 @@ class Embedding:
         def save(connection: Connection) -> None:
             for size in {len(vector) for _, _, vector in made}:
                 vectors.check_dimensions(connection, self.space, size)
-            for user, group in groupby(made, key=lambda item: item[0].user):
-                rows = [(task.seq, part, vector) for task, part, vector in group]
-                vectors.save(self._database, connection, user, self.space, users.advance(connection, user), rows)
-            self.queue.finish(connection, (task for task in tasks if task not in failures))
+            for user, seen in heads.items():
+                done = [task for task in tasks if task.user == user and task not in failures]
+                head = users.advance(connection, user)
+                if head and seen and head.epoch != seen.epoch:  # some may have been erased, so all are read again
+                    self.queue.release(connection, done)
+                    continue
+                if head and (rows := [(task.seq, part, vector) for task, part, vector in made if task.user == user]):
+                    vectors.save(self._database, connection, user, self.space, head.version, rows)
+                self.queue.finish(connection, done)
 
         self._database.write(save)
         return failures
@@ -63,8 +70,8 @@ class Embedding:
         with self._database.connection() as connection:
             return [
                 (Task(user, seq), part, text)
-                for user, group in groupby(sorted(tasks), key=lambda task: task.user)
-                for seq, body, packed in messages.sources(connection, user, [task.seq for task in group])
+                for user, group in groupby(sorted(tasks, key=lambda task: task.user), key=lambda task: task.user)
+                for seq, packed, body in messages.passages(connection, user, [task.seq for task in group])
                 for part, text in enumerate(texts_of(searchable(json.loads(body)), packed))
             ]
 

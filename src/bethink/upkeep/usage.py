@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from bethink.errors import StoreError
 from bethink.forks import ForkAware
-from bethink.store import users, uses
+from bethink.store import messages, users, uses
 from bethink.store.database import Database
 
 log = logging.getLogger("bethink")
@@ -48,14 +48,11 @@ class Usage(ForkAware):
 
         def write(connection: Connection) -> None:
             for user in sorted(counts):
-                uses.add(
-                    self._database,
-                    connection,
-                    user,
-                    users.advance(connection, user),
-                    counts[user],
-                    self._now(),
-                )
+                head = users.advance(connection, user)
+                if head and (
+                    stored := {seq: counts[user][seq] for seq in messages.stored(connection, user, counts[user])}
+                ):
+                    uses.add(self._database, connection, user, head.version, stored, self._now())
 
         try:
             if counts:

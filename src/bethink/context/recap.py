@@ -1,0 +1,94 @@
+"""The recent layer: summaries of the last few sessions, and of this session's turns that are no longer verbatim."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from bethink.learn.digests import current_part, digest_line
+from bethink.learn.gists import rolled_up
+from bethink.recall.index import NONE, Index
+from bethink.recall.searching import Request
+from bethink.records.filters import Filters
+from bethink.records.times import DAY, from_micros, passed, to_micros
+from bethink.settings import Settings
+from bethink.store import summaries
+from bethink.store.database import Database
+from bethink.store.summaries import EMPTY, WHOLE, Row, Thread
+from bethink.text.quoting import quoted
+
+_HIGHEST_LEVEL = 7
+_MOST_LINES = 3
+
+
+@dataclass
+class Recap:
+    database: Database
+    index: Index | None
+    request: Request
+    session: str
+    settings: Settings
+
+    @cached_property
+    def earlier(self) -> list[Row]:
+        """The summaries of the last sessions, newest first."""
+        index, filters = self.index, self.request.filters
+        # A summary mixes its session's messages, so it cannot honour a filter that tells them apart.
+        if not index or replace(filters, sessions=None, namespace="") != Filters():
+            return []
+        with index.lock:
+            m, last = index.messages, index.sessions.last
+            since = to_micros(self.request.now) - self.settings.recent_days * DAY
+            codes = np.flatnonzero((last != NONE) & (m.at[last] >= since) & ~m.note[last])
+            codes = codes[codes != index.session_names.codes.get((self.request.place.namespace, self.session), NONE)]
+            if not len(codes):
+                return []
+            codes = codes[index.allowed(self.request.place.namespace, filters)[last[codes]]]
+            newest = codes[np.lexsort((last[codes], m.at[last[codes]]))][::-1][: self.settings.recent_sessions]
+            names = list(index.session_names.codes)
+        with self.database.connection() as connection:
+            return self._told([summaries.latest(connection, Thread(index.user, *names[c]), WHOLE) for c in newest])
+
+    def lines(self, verbatim: int | None, room: int, count: Callable[[str], int]) -> list[str]:
+        """`verbatim` is the seq at which this session's shown turns begin, if there are turns before it."""
+        own = self._before(verbatim) if verbatim is not None else []
+        others = [line for row in self.earlier if (line := self._line("Session of", row))]
+        for most in range(_MOST_LINES, 0, -1):
+            cut = max(len(own) - most + 1, 0)
+            rows = [self._joined(own[:cut]), *own[cut:]] if cut else own
+            lines = [line for row in rows if (line := self._line("Earlier in this session,", row))]
+            if sum(count(line) + 1 for line in lines + others) <= room:
+                break
+        kept = []
+        for line in lines[::-1] + others:
+            if (room := room - count(line) - 1) < 0:
+                break
+            kept.append(line)
+        return kept[::-1]
+
+    def _before(self, verbatim: int) -> list[Row]:
+        """Cover the turns before a seq with as few rows as the levels allow."""
+        if not self.index:
+            return []
+        thread = Thread(self.index.user, self.request.place.namespace, self.session)
+        rows: list[Row] = []
+        with self.database.connection() as connection:
+            for level in range(_HIGHEST_LEVEL, -1, -1):
+                found = summaries.rows(connection, thread, level, rows[-1].last + 1 if rows else 0, verbatim)
+                rows += [row for row in found if row.last < verbatim or not level]
+            reached = int(self.index.messages.before[verbatim]) if verbatim < len(self.index.messages) else verbatim - 1
+            if not rows or rows[-1].last < reached:  # the turns that make no full run are only in the session's row
+                return self._told([summaries.latest(connection, thread, WHOLE)])
+        return self._told(rows)
+
+    def _told(self, rows: Sequence[Row | None]) -> list[Row]:
+        return [r for r in rows if r and r.gist not in (None, EMPTY) and not passed(r.expires, self.request.clock)]
+
+    def _joined(self, rows: list[Row]) -> Row:
+        gists = [current_part(row, self.request.knowledge) for row in rows]
+        return rows[-1]._replace(first=rows[0].first, gist=rolled_up(gists) if len(gists) > 1 else gists[0])
+
+    def _line(self, label: str, row: Row) -> str:
+        text = digest_line(row, self.request.knowledge)
+        return text and f"- {label} {from_micros(row.at, self.request.place.zone).date()}: {quoted(text)}"

@@ -1,0 +1,121 @@
+"""The ledgers of recently active users. Each use checks the database, so none is ever stale."""
+
+import functools
+import threading
+from collections import OrderedDict
+from collections.abc import Mapping
+
+from sqlalchemy import Connection
+
+from bethink.forks import ForkAware
+from bethink.learn.knowledge import Holder, Knowledge, Ledger
+from bethink.learn.reconciling import Policy
+from bethink.learn.slots import slot_named
+from bethink.learn.study import Scribe, Study
+from bethink.records.lifetimes import Lifetimes
+from bethink.records.messages import Source
+from bethink.records.names import Place
+from bethink.settings import Settings
+from bethink.store import messages, statements, users
+from bethink.store.database import Database
+from bethink.store.users import Head
+
+# A reader looks at no more than this many of the messages that the background pass has not reached.
+_MOST_AHEAD = 400
+_STATEMENT_BYTES, _BOOK_BYTES = 1500, 4000
+
+
+class _Book:
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.head: Head | None = None
+        self.ledger: Ledger | None = None
+        self.ahead: Study | None = None
+        self.reached = 0
+        self.size = 0
+
+
+class Books(ForkAware):
+    def __init__(self, database: Database, settings: Settings, ttls: Mapping[str, int]) -> None:
+        self._database = database
+        self._settings = settings
+        self._ttls = ttls
+        self._policy = Policy(settings.confidence, frozenset(map(slot_named, settings.single_slots)))
+        self.after_fork_in_child()
+        super().__init__()
+
+    def after_fork_in_child(self) -> None:
+        self._lock = threading.Lock()
+        self._books: OrderedDict[int, _Book] = OrderedDict()
+        self._bytes = 0
+
+    def knowledge(self, place: Place, now: int) -> Knowledge:
+        """Return what a scope knows, from every message that has been acknowledged."""
+        with self._database.connection() as connection:
+            if seen := users.head(connection, place.owner):
+                book = self._book(seen.id)
+                with book.lock:
+                    if found := self._refresh(connection, book, seen.id, seen):
+                        return self._read_ahead(connection, book, *found, now).knowledge(place.namespace, now)
+        return Knowledge(Holder(0, None, self._policy), [], {})
+
+    def saved(self, connection: Connection, user: int) -> tuple[Head, Ledger] | None:
+        """Return a copy of just what the database holds, for work that will change it."""
+        book = self._book(user)
+        with book.lock:
+            found = self._refresh(connection, book, user, None)
+            return found and (found[0], found[1].copy())
+
+    def scribe(self, connection: Connection, head: Head, now: int) -> Scribe:
+        return Scribe(Lifetimes(self._ttls, head.policies), statements.guarded_slots(connection), now)
+
+    def study(self, ledger: Ledger) -> Study:
+        return Study(ledger, self._settings.entity_patterns)
+
+    def drop(self, user: int) -> None:
+        with self._lock:
+            if book := self._books.pop(user, None):
+                self._bytes -= book.size
+
+    def _book(self, user: int) -> _Book:
+        with self._lock:
+            book = self._books.get(user) or self._books.setdefault(user, _Book())
+            self._books.move_to_end(user)
+            size = _BOOK_BYTES + _STATEMENT_BYTES * len(book.ledger.statements if book.ledger else ())
+            self._bytes, book.size = self._bytes + size - book.size, size
+            while self._bytes > self._settings.index_bytes // 4 and len(self._books) > 1:
+                self._bytes -= self._books.popitem(last=False)[1].size
+        return book
+
+    def _refresh(self, connection: Connection, book: _Book, user: int, seen: Head | None) -> tuple[Head, Ledger] | None:
+        if seen and seen == book.head and book.ledger:
+            return seen, book.ledger
+        # Read again under the book's lock, so that a slow thread cannot turn the book back.
+        if not (head := users.numbered(connection, user)):
+            return None
+        old, book.head = book.head, None
+        if not old or not book.ledger or (old.state, old.name) != (head.state, head.name):
+            old, book.ledger = None, Ledger(Holder(user, head.name, self._policy))
+        new = statements.current(connection, user, old.version if old else 0)
+        book.ledger.put(new)
+        if new or not old or old.learned != head.learned:
+            book.ahead = None
+        book.head = head
+        return head, book.ledger
+
+    def _read_ahead(self, connection: Connection, book: _Book, head: Head, ledger: Ledger, now: int) -> Ledger:
+        if head.learned == head.messages:
+            return ledger
+        study, book.ahead = book.ahead, None
+        if not study:
+            study, book.reached = self.study(ledger.copy()), head.learned
+        if book.reached < head.messages:
+            batch = messages.sources(connection, head.id, max(book.reached, head.messages - _MOST_AHEAD), head.messages)
+            study.take(batch, self.scribe(connection, head, now), functools.partial(before, connection, head.id))
+        book.ahead, book.reached = study, head.messages
+        return study.ledger
+
+
+def before(connection: Connection, user: int, message: Source) -> Source | None:
+    earlier = messages.said(connection, user, message.namespace, message.session, range(message.seq), 1, latest=True)
+    return earlier[0] if earlier else None

@@ -1,0 +1,32 @@
+"""Writes a summary as one line, without whatever in it has since stopped being true."""
+
+from bethink.learn.knowledge import Knowledge
+from bethink.learn.remarks import corrections_to
+from bethink.learn.values import mentions, name_key
+from bethink.records.claims import Gist
+from bethink.store.summaries import Row
+
+
+def current_part(row: Row, knowledge: Knowledge) -> Gist:
+    gist = row.gist or Gist("", "")
+    whole = name_key(" ".join([gist.problem, gist.solution, *gist.entities, *gist.keywords]))
+    stale = [value for value in knowledge.untrue if value in whole or any(w.lower() in value for w in gist.keywords)]
+    stale += [name_key(said.subject) for said in knowledge.corrections[-50:] if said.seq > row.first and said.subject]
+
+    def sentence(text: str) -> str:
+        plain = name_key(text)
+        wrong = any(mentions(plain, value) for value in stale if value in knowledge.untrue)
+        return "" if wrong or any(corrections_to(text, (0, 0), knowledge)) else text
+
+    def words(found: tuple[str, ...]) -> tuple[str, ...]:
+        keyed = [(word, name_key(word)) for word in found]
+        return tuple(w for w, key in keyed if not any(mentions(key, old) or mentions(old, key) for old in stale))
+
+    return Gist(sentence(gist.problem), sentence(gist.solution), words(gist.entities), words(gist.keywords))
+
+
+def digest_line(row: Row, knowledge: Knowledge) -> str:
+    gist = current_part(row, knowledge)
+    told = " → ".join(filter(None, [gist.problem, gist.solution]))
+    rest = [word for word in dict.fromkeys([*gist.entities, *gist.keywords]) if word not in told]
+    return " ".join(f"{told} ({', '.join(rest)})".split()) if rest else " ".join(told.split())

@@ -1,0 +1,53 @@
+"""Finds the facts that a request to forget is about."""
+
+import re
+from datetime import date
+
+from bethink.learn.graph import reached
+from bethink.learn.knowledge import Knowledge
+from bethink.learn.reconciling import Belief
+from bethink.learn.rules import claims_in
+from bethink.learn.slots import RELATING, SLOTS, USER, speaks_of
+from bethink.learn.values import mentions, name_key
+from bethink.text.terms import stream
+
+_EVERYTHING = re.compile(
+    r"(?:everything|all|all (?:of )?(?:that|the things))(?: (?:that )?(?:you|i)\b[a-z' ]{0,24}?)?(?: about me)?"
+    r"|me|(?:all )?my (?:data|information|details)|(?:关于)?我的?(?:一切|所有|全部)(?:的?(?:信息|事情?|资料|记忆))?"
+    r"|我|一切|(?:所有|全部)的?(?:关于我的)?(?:信息|事情?|资料|记忆)?"
+)
+_MOSTLY = 0.6
+_HOME = {"city": "address", "address": "city"}
+
+
+def meant(request: str, speaker: str, knowledge: Knowledge, today: date) -> list[Belief]:
+    """The most exact reading that matches anything wins: a value, then a subject or slot, then the wording."""
+    plain = name_key(request).strip(" .。!")
+    # Nobody withdraws a system's record by saying so, or another speaker's word.
+    open_to_it = [
+        belief
+        for belief in knowledge.beliefs
+        if belief.source != "system"
+        and belief.status not in ("withdrawn", "rejected", "reverted")
+        and any(said.source != "user" or (said.speaker or speaker) == speaker for said in belief.support)
+    ]
+    if _EVERYTHING.fullmatch(plain):
+        return open_to_it
+    others = set(reached(plain, speaker, knowledge))
+    own = {USER, name_key(speaker)}
+
+    def subject(belief: Belief) -> str:
+        return name_key(knowledge.subject(belief.support[0]))
+
+    theirs = [belief for belief in open_to_it if subject(belief) in (others or own)]
+    if by_value := [belief for belief in theirs if mentions(plain, belief.support[0].value)]:
+        return by_value
+    spoken = {slot for slot in SLOTS if speaks_of(slot, plain) and not (others and slot in RELATING)}
+    in_slot = [b for b in theirs if b.support[0].slot in spoken or _HOME.get(b.support[0].slot) in spoken]
+    if others:
+        links = [b for b in open_to_it if name_key(knowledge.entity(b.support[0].value)) in others]
+        return in_slot if spoken else theirs + links
+    wanted = set(stream(plain)) - {0}
+    worded = [b for b in theirs if len(wanted & set(stream(name_key(b.support[0].quote)))) > _MOSTLY * len(wanted)]
+    # "Forget that I like jazz" names a value. If it is not known, the slot's other values are not meant.
+    return worded or ([] if claims_in(request, today, note=True) else in_slot)

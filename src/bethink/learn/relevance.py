@@ -1,0 +1,45 @@
+"""Finds the facts that a question bears on."""
+
+from typing import NamedTuple
+
+from bethink.learn.graph import reached
+from bethink.learn.knowledge import Knowledge
+from bethink.learn.reconciling import Belief
+from bethink.learn.slots import NOTE, SLOTS, USER, speaks_of
+from bethink.learn.values import mentions, name_key
+
+_MOST_OF_A_KIND = 6
+
+
+class Relevant(NamedTuple):
+    linked: list[Belief]
+    """The relations that lead to whom the question is about, and what it asks about them."""
+    nearby: list[Belief]
+    """Other facts of those whom it names or leads to."""
+    own: list[Belief]
+    """The asker's, where it speaks of their slot or value."""
+
+
+def relevant(plain: str, speaker: str | None, knowledge: Knowledge) -> Relevant:
+    found = Relevant([], [], [])
+    if not knowledge.active:
+        return found
+    spoken: dict[str, bool] = {}
+
+    def asked(beliefs: list[Belief]) -> list[Belief]:
+        for slot in {belief.support[0].slot for belief in beliefs} - spoken.keys():
+            label = slot.replace("_", " ")
+            spoken[slot] = speaks_of(slot, plain) if slot in SLOTS else slot != NOTE and mentions(plain, label)
+        named = [b for b in beliefs if len(b.support[0].value) > 1 and mentions(plain, b.support[0].value)]
+        in_slot = [belief for belief in beliefs if spoken[belief.support[0].slot]]
+        return list(dict.fromkeys(named[::-1] + in_slot[::-1]))[:_MOST_OF_A_KIND]
+
+    for path in reached(plain, speaker or USER, knowledge).values():
+        theirs = knowledge.active.get(path.name, [])
+        wanted = asked(theirs)
+        hopped = path.links or "." in path.name
+        (found.linked if hopped and wanted else found.nearby).extend([*path.links, *wanted])
+        found.nearby.extend(belief for belief in theirs[::-1][:_MOST_OF_A_KIND] if belief not in wanted)
+    for key in dict.fromkeys([name_key(speaker or USER), USER]):
+        found.own.extend(asked(knowledge.active.get(key, [])))
+    return found

@@ -1,0 +1,235 @@
+"""Reads messages by rule, in order, into a ledger.
+
+The background pass saves what this finds. A reader runs the same on the few messages that the pass has not
+reached and saves nothing, so a fact can be used as soon as its message is acknowledged.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+from bethink.learn import rules
+from bethink.learn.cases import case_events
+from bethink.learn.forgetting import meant
+from bethink.learn.knowledge import Ledger
+from bethink.learn.notes import note_claims
+from bethink.learn.reconciling import Belief
+from bethink.learn.slots import NOTE, USER, slot_named, slot_of
+from bethink.learn.triggers import Trigger
+from bethink.learn.values import mentions, name_key, value_of
+from bethink.records import messages
+from bethink.records.claims import CaseEvent, Claim, Said
+from bethink.records.lifetimes import Lifetimes
+from bethink.records.messages import Source
+from bethink.records.statements import Key, Statement
+from bethink.records.times import earliest, from_micros, zone_named
+from bethink.text.content import spoken
+from bethink.text.intents import is_small_talk
+
+_LONGEST_READ, _LONGEST_REPLY, _LONGEST_ANSWER, _LONGEST_VALUE = 20_000, 300, 80, 500
+_TROUBLE_LASTS = 30
+_MOST_IDS = 20
+_UNSURE = re.compile(r"[?？吗]|\b(?:not|no idea|maybe|or)\b|n't|不|还是|可能|也许")
+
+
+@dataclass(frozen=True)
+class Scribe:
+    """Turns what is read into statements."""
+
+    lifetimes: Lifetimes
+    guarded: frozenset[str]
+    now: int
+
+    def statement(self, message: Source, part: int, claim: Claim, origin: str, **more: Any) -> Statement:
+        kind, slot = more.get("kind", "fact"), claim.slot
+        source = more.pop("source", "user" if message.role == "user" else "assistant")
+        speaker = message.name if message.role == "user" else None
+        person, dot, relation = claim.subject.partition(".")
+        layer = {"fact": "facts", "case": "cases"}.get(kind) if message.role != messages.NOTE else None
+        made = Statement(
+            message.seq,
+            part,
+            "fact",
+            f"{speaker}{dot}{relation}" if speaker and person == USER and kind == "fact" else claim.subject,
+            slot,
+            claim.value.replace("\0", ""),
+            claim.quote.replace("\0", ""),
+            claim.confidence,
+            claim.negated,
+            claim.change,
+            claim.on.toordinal() if claim.on else None,
+            source,
+            origin,
+            None,
+            "unchecked" if kind == "fact" and slot in self.guarded and source in ("user", "assistant") else None,
+            False,
+            self.now,
+            earliest(message.expires, self.lifetimes.expiry(layer, message.namespace, self.now) if layer else None),
+            message.at,
+            message.key,
+            message.session,
+            message.namespace,
+            message.name,
+        )
+        return made._replace(**more)
+
+
+def said_in(message: Source) -> Said:
+    at = from_micros(message.at, zone_named(message.zone))
+    return Said(message.seq, message.role, message.name, spoken(message.body), at)
+
+
+class Study:
+    def __init__(self, ledger: Ledger, patterns: Mapping[str, re.Pattern[str]]) -> None:
+        self.ledger = ledger
+        self.new: list[Key] = []
+        self.withdrawn: list[Key] = []
+        self.triggers: dict[int, Trigger] = {}
+        self.errors: dict[int, Exception] = {}
+        self._patterns = patterns
+        self._latest: dict[tuple[str, str], Source] = {}
+        self._trouble: dict[tuple[str, str], int] | None = None
+        self._questions: dict[str, list[Belief]] = {}
+        self._entities: list[str] | None = None
+
+    def take(self, batch: list[Source], scribe: Scribe, before: Callable[[Source], Source | None]) -> None:
+        """`before` finds the message that precedes one in its session."""
+        self._scribe = scribe
+        self._before = lambda message: self._latest.get((message.namespace, message.session)) or before(message)
+        for message in batch:
+            if message.gone:
+                continue
+            self._found: list[Statement] = []
+            try:
+                self.triggers[message.seq] = self._read(message)
+            except Exception as error:  # one message must not stop all learning
+                self.triggers[message.seq], self.errors[message.seq], self._found = Trigger.FAILED, error, []
+            self.ledger.put(self._found)
+            self.new += [said.key for said in self._found]
+            if any(_may_raise_a_question(said) for said in self._found):
+                self._questions.clear()
+            if message.role in ("user", "assistant"):
+                self._latest[message.namespace, message.session] = message
+
+    def _add(self, message: Source, claim: Claim, origin: str = "rules", **more: Any) -> None:
+        self._found.append(self._scribe.statement(message, len(self._found), claim, origin, **more))
+
+    def _read(self, message: Source) -> Trigger:
+        if message.role not in ("user", "assistant", messages.NOTE):
+            return Trigger(0)
+        said = said_in(message)
+        text, today = said.text[:_LONGEST_READ], said.at.date()
+        if message.role == messages.NOTE:
+            for claim in note_claims(message.body, today):
+                self._add(message, claim, "note", source=message.body["source"], pinned=message.body["pin"])
+            return Trigger.REMEMBER
+        if message.role == "assistant":
+            self._read_case(message, text, "")
+            return Trigger(0)
+        if request := rules.to_forget(text):
+            self._forget(message, request, today)
+            self._read_corrections(message, text)
+            return Trigger.TURN | Trigger.FORGET
+        plain, references = name_key(text) if len(text) < _LONGEST_REPLY else "", self._references(text)
+        fired = Trigger.TURN | self._read_facts(message, text, today, references)
+        fired |= self._read_case(message, text, references[0].value if references else "")
+        if plain and (offer := self._before(message)) and offer.role == "assistant":
+            fired |= self._read_reply(message, text, offer)
+        self._read_corrections(message, text)
+        if references or any(name in plain for name in self._known_entities(message)):
+            fired |= Trigger.ENTITY
+        if fired == Trigger.TURN and (not text.strip() or (plain and is_small_talk(plain))):
+            fired |= Trigger.SMALL_TALK
+        return fired
+
+    def _read_facts(self, message: Source, text: str, today: date, references: list[Claim]) -> Trigger:
+        claims = rules.claims_in(text, today)
+        fired = Trigger.STATEMENT if claims else Trigger(0)
+        if any(claim.subject == USER for claim in claims) or rules.about_self(text):
+            fired = Trigger.SELF
+        if wanted := rules.to_remember(text):
+            fired |= Trigger.REMEMBER
+            body = {"content": wanted[:_LONGEST_VALUE], "confidence": 0.95}
+            told = note_claims(body, today)
+            claims += [claim for claim in told if claim.slot == NOTE or not claims]
+        for claim in [*claims, *references]:
+            self._add(message, claim)
+        return fired
+
+    def _read_corrections(self, message: Source, text: str) -> None:
+        for correction in rules.corrections_in(text):
+            self._add(message, Claim(correction.old, "", correction.new, correction.quote), kind="correction")
+
+    def _references(self, text: str) -> list[Claim]:
+        found = {claim.value: claim for claim in rules.references_in(text)}
+        for kind, pattern in self._patterns.items():
+            for match in pattern.finditer(text):
+                if match[0].strip():
+                    found[match[0]] = Claim(USER, slot_named(kind), match[0], _sentence_around(text, match))
+        return list(found.values())[:_MOST_IDS]
+
+    def _read_case(self, message: Source, text: str, reference: str) -> Trigger:
+        if self._trouble is None:
+            reports = sorted(said for said in self.ledger.statements.values() if said.kind == "case")
+            self._trouble = {(said.namespace, said.session): said.seq for said in reports}
+        thread = (message.namespace, message.session)
+        troubled = message.seq - self._trouble.get(thread, -_TROUBLE_LASTS - 1) <= _TROUBLE_LASTS
+        events = case_events(text, message.role, troubled=troubled)
+        for event in events or [CaseEvent("problem", "")] * bool(troubled and reference):
+            self._add(message, Claim(reference, event.kind, event.step, event.quote), kind="case")
+            if message.role == "user":
+                self._trouble[thread] = message.seq
+        return Trigger.SOLUTION if any(event.kind == "verified" for event in events) else Trigger(0)
+
+    def _read_reply(self, message: Source, text: str, offer: Source) -> Trigger:
+        """Read what means something only after the assistant's turn: an option taken, or a question answered."""
+        offered = spoken(offer.body)[:_LONGEST_READ]
+        claims = list(self._answers(message, text, offered))
+        if not claims and (choice := rules.accepted_choice(offered, text)):
+            name, words = choice
+            claims = [Claim(USER, "choice", name, words if name in words else f"{words} → {name}")]
+        for claim in claims:
+            self._add(message, claim, also=offer.seq, expires=earliest(offer.expires, message.expires))
+        return Trigger.STATEMENT if claims else Trigger(0)
+
+    def _answers(self, message: Source, text: str, offered: str) -> Iterator[Claim]:
+        if len(text) > _LONGEST_ANSWER or ("?" not in offered and "？" not in offered):
+            return
+        if message.namespace not in self._questions:
+            self._questions[message.namespace] = self.ledger.knowledge(message.namespace, self._scribe.now).questions
+        sure = name_key(" ".join(part for part in re.split("[,，]", text) if not _UNSURE.search(part.lower())))
+        for question in self._questions[message.namespace]:
+            sides = [side.support[0] for side in (question, *question.rivals)]
+            chosen = [side for side in sides if mentions(sure, side.value)]
+            if len(chosen) == 1 and any(mentions(name_key(offered), side.value) for side in sides):
+                stated = {(said.slot, value_of(said.slot, said.value)) for said in self._found if said.kind == "fact"}
+                if (chosen[0].slot, value_of(chosen[0].slot, chosen[0].value)) not in stated:
+                    yield Claim(chosen[0].subject, chosen[0].slot, chosen[0].value, text.strip())
+
+    def _forget(self, message: Source, request: str, today: date) -> None:
+        knowledge = self.ledger.knowledge(message.namespace, self._scribe.now)
+        beliefs = meant(request, message.name or USER, knowledge, today)
+        gone = [said._replace(state="withdrawn") for belief in beliefs for said in belief.support]
+        self.ledger.put(gone)
+        self.withdrawn += [said.key for said in gone]
+        if gone:
+            self._questions.clear()
+            self._add(message, Claim("", "", "", ""), kind="forgetting")
+
+    def _known_entities(self, message: Source) -> list[str]:
+        if self._entities is None:
+            subjects = {said.subject for said in self.ledger.statements.values() if said.kind == "fact"}
+            self._entities = [name_key(name) for name in subjects - {USER, message.name} if len(name) > 1]
+        return self._entities
+
+
+def _may_raise_a_question(said: Statement) -> bool:
+    return said.kind == "fact" and (said.subject not in (USER, said.speaker) or slot_of(said.slot).fixed)
+
+
+def _sentence_around(text: str, match: re.Match[str]) -> str:
+    before = re.split(r"[.!?] |[。！？\n]", text[max(match.start() - 100, 0) : match.start()])[-1]
+    after = re.split(r"[.!?] |[。！？\n]", text[match.end() : match.end() + 100])[0]
+    return f"{before}{match[0]}{after}".strip()

@@ -1,0 +1,61 @@
+"""How what has been learned bears on a search: what it hides, and what it points to."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bethink.learn.knowledge import Knowledge
+from bethink.learn.reconciling import Belief
+from bethink.learn.relevance import relevant
+from bethink.learn.slots import slot_of
+from bethink.recall.columns import Array
+from bethink.recall.index import ASSISTANT, NONE, Index
+from bethink.recall.question import Question
+from bethink.text.intents import Intent
+
+_SLACK_CHARACTERS, _MOSTLY = 8, 1.7
+
+
+class Leads(NamedTuple):
+    """The messages behind the facts that a question bears on."""
+
+    linked: Array
+    hinted: Array
+
+
+def hidden(index: Index, knowledge: Knowledge) -> Array:
+    """Return the messages that no recall shows: what was to be forgotten, and notes that are not accepted."""
+    muted = _inside(index, list(knowledge.muted))
+    return np.concatenate([muted, _replies(index, muted), _inside(index, knowledge.held_notes)])
+
+
+def outdated(index: Index, knowledge: Knowledge, question: Question) -> Array:
+    """Return the messages that say little but a superseded value, unless the question looks back."""
+    if not knowledge.outdated or question.periods or question.intent & (Intent.PAST | Intent.EARLIEST | Intent.LIST):
+        return np.zeros(0, np.intp)
+    seqs, quoted = np.array(list(knowledge.outdated.items())).T
+    seqs, quoted = seqs[seqs < len(index.messages)], quoted[seqs < len(index.messages)]
+    m = index.messages
+    lengths = index.rows.end[m.first_row[seqs] + m.parts[seqs] - 1] if len(index.rows) else quoted
+    return np.asarray(seqs[lengths <= quoted * _MOSTLY + _SLACK_CHARACTERS])
+
+
+def leads(index: Index, knowledge: Knowledge, question: Question) -> Leads:
+    found = relevant(question.plain, None, knowledge)
+    current = [] if question.speakers else [b for b in found.own if slot_of(b.support[0].slot).single]
+
+    def seqs(beliefs: list[Belief]) -> Array:
+        return _inside(index, [belief.support[-1].seq for belief in beliefs])
+
+    return Leads(seqs(found.linked), seqs([*current, *(() if question.speakers else found.nearby)]))
+
+
+def _inside(index: Index, seqs: list[int]) -> Array:
+    """The knowledge may be a write ahead of the index."""
+    found = np.array(seqs, np.intp)
+    return np.asarray(found[found < len(index.messages)])
+
+
+def _replies(index: Index, seqs: Array) -> Array:
+    after = index.messages.after[seqs]
+    return np.asarray(after[(after != NONE) & (index.messages.role[after] == ASSISTANT)])

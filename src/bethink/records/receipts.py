@@ -1,0 +1,27 @@
+"""What an operation on a user's data did, or would do."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+
+@dataclass(frozen=True, slots=True)
+class Receipt:
+    action: Literal["erase", "reset", "undo", "expire", "sweep", "archive"]
+    dry_run: bool = False
+    counts: dict[str, int] = field(default_factory=dict)
+    """How many records of each kind it reached. Kinds with none are left out."""
+    id: str | None = None
+    """Names it in the audit trail, and to `undo`."""
+    scrub: Literal["done", "pending"] | None = None
+    """Whether what was deleted has left the files too. A pending scrub finishes by itself."""
+    undo_until: datetime | None = None
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def messages(self) -> int:
+        return self.counts.get("messages", 0)
+
+    @property
+    def facts(self) -> int:
+        return self.counts.get("facts", 0)

@@ -1,0 +1,47 @@
+"""One thing read from one message. Facts, cases and corrections are all worked out from these."""
+
+from typing import Literal, NamedTuple
+
+Key = tuple[int, int]
+"""A statement's seq and part."""
+
+SOURCES = ("assistant", "user", "operator", "system")
+"""From the least trusted to the most. The last is a system of record."""
+
+State = Literal["approved", "rejected", "reverted", "withdrawn", "erased", "unchecked", "unconfirmed"]
+
+
+class Statement(NamedTuple):
+    """A case event keeps its reference, kind and step, and a correction its old and new, as subject and value."""
+
+    seq: int
+    part: int
+    kind: Literal["fact", "case", "correction", "forgetting"]
+    subject: str
+    slot: str
+    value: str
+    quote: str
+    confidence: float
+    negated: bool
+    change: bool
+    day: int | None
+    source: str
+    origin: str
+    also: int | None
+    state: State | None
+    pinned: bool
+    learned: int
+    expires: int | None
+    # The rest are its message's.
+    at: int
+    message_key: str | None
+    session: str
+    namespace: str
+    speaker: str | None
+
+    @property
+    def key(self) -> Key:
+        return self.seq, self.part
+
+
+OWN_FIELDS = Statement._fields[: Statement._fields.index("at")]

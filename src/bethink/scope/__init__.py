@@ -1,0 +1,14 @@
+"""One user's memory."""
+
+from dataclasses import dataclass
+
+from bethink.scope.controlling import Controlling
+from bethink.scope.knowing import Knowing
+from bethink.scope.talking import Talking
+
+__all__ = ["Scope"]
+
+
+@dataclass(frozen=True)
+class Scope(Talking, Knowing, Controlling):
+    """Made by `Memory.user`. Nothing done through it can reach another user, or change another namespace."""

@@ -1,0 +1,43 @@
+"""What every group of a scope's methods stands on."""
+
+from dataclasses import dataclass, field
+
+from bethink.errors import InputError
+from bethink.learn.knowledge import Knowledge
+from bethink.records.names import DEFAULT_SESSION, Place, checked_name
+from bethink.services import Services
+
+
+@dataclass(frozen=True)
+class Base:
+    _services: Services = field(repr=False)
+    _place: Place
+
+    @property
+    def user(self) -> str:
+        return self._place.owner.user
+
+    @property
+    def tenant(self) -> str:
+        return self._place.owner.tenant
+
+    @property
+    def namespace(self) -> str:
+        return self._place.namespace
+
+    def _knowledge(self) -> Knowledge:
+        return self._services.books.knowledge(self._place, self._services.micros())
+
+    def _caught_up(self) -> int:
+        """Have every message read and its statements stored, and return the user's number, or 0."""
+        if head := self._services.eraser.head(self._place):
+            self._services.learner.catch_up(head)
+        return head.id if head else 0
+
+    def _must_record(self) -> None:
+        if self._place.private:
+            raise InputError("this scope is private, so it records nothing")
+
+
+def session_named(session: str | None) -> str:
+    return DEFAULT_SESSION if session is None else checked_name(session, "session")

@@ -1,0 +1,103 @@
+"""A scope's control of its data: expiry, reset and erasure."""
+
+from collections import Counter
+from dataclasses import replace
+from types import EllipsisType
+
+from bethink.errors import InputError, NotFoundError
+from bethink.intake.writing import locate
+from bethink.records.lifetimes import Duration, checked_layer, micros_in
+from bethink.records.names import CASE, FACT, SUMMARY, checked_name, checked_namespace, key_in, within
+from bethink.records.receipts import Receipt
+from bethink.records.statements import Statement
+from bethink.records.times import When, moment, to_micros
+from bethink.scope.base import Base
+from bethink.store.schema import messages
+from bethink.upkeep.deciding import belief_in
+
+
+class Controlling(Base):
+    def forget(self, id: str, *, sources: bool = False, dry_run: bool = False) -> Receipt:
+        """Erase one message, fact or case for good, with all that was derived from it.
+
+        With `sources`, the messages behind a fact or a case are erased too.
+        """
+        seqs, derived = self._record(id, None)
+        if derived and not sources:
+            counts = Counter({f"{said.kind}s" for said in derived})
+            return self._services.eraser.statements(self._place, derived, counts, dry_run)
+        return self._services.eraser.messages(self._place, [], dry_run, {*seqs, *(said.seq for said in derived)})
+
+    def erase(
+        self,
+        *,
+        session: str | EllipsisType = ...,
+        since: When | EllipsisType = ...,
+        until: When | EllipsisType = ...,
+        containing: str | EllipsisType = ...,
+        dry_run: bool = False,
+    ) -> Receipt:
+        """Erase the whole scope for good, or the messages that meet all the conditions given.
+
+        None is refused for each, so that a missing value can never widen an erasure.
+        """
+        m, place, eraser = messages.c, self._place, self._services.eraser
+        where = [] if session is ... else [m.session == checked_name(session, "session")]
+        if since is not ...:
+            where.append(m.at >= to_micros(moment(since, place.zone, "since")))
+        if until is not ...:
+            where.append(m.at < to_micros(moment(until, place.zone, "until")))
+        only = None if containing is ... else eraser.containing(place, checked_name(containing, "containing"))
+        return eraser.messages(place, where, dry_run, only)
+
+    def reset(self, namespace: str | EllipsisType = ..., *, dry_run: bool = False) -> Receipt:
+        """Hide a namespace and all within it, by default this scope's. `undo` brings it back for `undo_days`."""
+        path = self.namespace if namespace is ... else checked_namespace(namespace)
+        if not within(path, self.namespace):
+            raise InputError(f"{path!r} is outside this scope's namespace, {self.namespace!r}")
+        return self._services.expirer.reset(replace(self._place, namespace=path), dry_run)
+
+    def undo(self, reset: Receipt | str | None = None, *, dry_run: bool = False) -> Receipt:
+        """Undo a reset, given its receipt or the receipt's id. By default it is the latest."""
+        identifier = (reset.id or "none") if isinstance(reset, Receipt) else reset
+        named = None if identifier is None else checked_name(identifier, "reset")
+        return self._services.expirer.undo(self._place, named, dry_run)
+
+    def expire(
+        self,
+        ttl: Duration | None,
+        *,
+        id: str | EllipsisType = ...,
+        layer: str | EllipsisType = ...,
+        dry_run: bool = False,
+    ) -> Receipt:
+        """Give one record a TTL from now, or give one to this namespace's present and future records. None lifts it."""
+        length, expirer = None if ttl is None else micros_in(ttl), self._services.expirer
+        if id is ...:
+            layers = ["messages", "facts"] if layer is ... else [checked_layer(layer)]
+            return expirer.expire_layers(self._place, layers, length, dry_run)
+        if layer is not ...:
+            raise InputError("give an id or a layer, not both")
+        return expirer.expire_record(self._place, *self._record(id, self._services.micros()), length, dry_run)
+
+    def _record(self, id: str, now: int | None) -> tuple[list[int], list[Statement]]:
+        """Return the message that an id names, or else the statements of its fact or case."""
+        identifier, head = checked_name(id, "id"), self._services.eraser.head(self._place)
+        user = head.id if head else 0
+        with self._services.database.connection() as connection:
+            if (seq := locate(connection, user, self._place, identifier, now)) is not None:
+                return [seq], []
+        if key_in(identifier, user, SUMMARY):
+            raise InputError("a summary is rewritten from its messages, so forget those: its hit's message_id is one")
+        self._caught_up()
+        knowledge = self._knowledge()
+        if key_in(identifier, user, FACT):
+            found = belief_in(knowledge, self._place, identifier).support
+        else:
+            sources = next((case.sources for case in knowledge.cases if case.id == identifier), [])
+            found = [
+                s for s in knowledge.reports if key_in(identifier, user, CASE) and knowledge.message_id(s) in sources
+            ]
+        if not (own := [said for said in found if within(said.namespace, self.namespace)]):
+            raise NotFoundError(f"this scope has no record {identifier!r}")
+        return [], own

@@ -1,0 +1,185 @@
+"""A scope's facts, and all else that is learned from its messages."""
+
+import functools
+from collections.abc import Mapping
+from typing import Any
+
+from bethink.errors import InputError, NotFoundError
+from bethink.intake.parsing import parse_note
+from bethink.intake.writing import Batch
+from bethink.learn.digests import current_part
+from bethink.learn.graph import graph_of
+from bethink.learn.notes import note_body
+from bethink.learn.slots import USER, slot_named
+from bethink.learn.triggers import explained
+from bethink.learn.values import name_key
+from bethink.records.cases import Case
+from bethink.records.facts import STATUSES, AuditEntry, Fact, Status, Summary, Write
+from bethink.records.graphs import Graph
+from bethink.records.lifetimes import Duration, micros_in
+from bethink.records.messages import NO_SESSION, Body
+from bethink.records.names import FACT, Place, checked_count, checked_name, record_id
+from bethink.records.times import When, from_micros, moment, passed
+from bethink.scope.base import Base, session_named
+from bethink.store import audit, messages, statements, summaries
+from bethink.upkeep import deciding
+
+
+class Knowing(Base):
+    def remember(
+        self,
+        text: str | None = None,
+        *,
+        subject: str | None = None,
+        slot: str | None = None,
+        value: str | float | None = None,
+        source: str = "operator",
+        pin: bool = False,
+        ttl: Duration | None = None,
+        confidence: float = 1.0,
+        at: When | None = None,
+        id: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+    ) -> Fact:
+        """Store a fact durably, and return it as it then stands. With no slot and value, they are read from `text`."""
+        body = note_body(text, subject, slot, value, source, confidence, pin)
+        return self._note(body | {"at": at, "id": id, "metadata": metadata}, self._place, ttl)
+
+    def facts(
+        self,
+        *,
+        as_of: When | None = None,
+        status: Status | str = "active",
+        subject: str | None = None,
+        slot: str | None = None,
+    ) -> list[Fact]:
+        """Return the facts that hold, oldest first. `status` may name another, or be "all"."""
+        if status not in (*STATUSES, "all"):
+            raise InputError(f"status must be 'all' or one of {', '.join(STATUSES)}, not {status!r:.40}")
+        knowledge, zone = self._knowledge(), self._place.zone
+        found = [knowledge.fact(belief, zone) for belief in knowledge.beliefs]
+        if subject is not None:
+            wanted = name_key(knowledge.entity(checked_name(subject, "subject")))
+            found = [fact for fact in found if name_key(fact.subject) == wanted]
+        if slot is not None:
+            found = [fact for fact in found if fact.slot == slot_named(checked_name(slot, "slot"))]
+        statuses = STATUSES if status == "all" else [status]
+        if as_of is not None:
+            then = moment(as_of, zone, "as_of")
+            found = [fact for fact in found if fact.since <= then and not (fact.until and fact.until <= then)]
+            statuses = ["active", "superseded"] if status == "active" else statuses
+        return [fact for fact in found if fact.status in statuses]
+
+    def history(self, slot: str, *, subject: str = USER) -> list[Fact]:
+        """Return every value that a slot has held, oldest first."""
+        return [f for f in self.facts(status="all", subject=subject, slot=slot) if f.status in ("active", "superseded")]
+
+    def review(self) -> list[Fact]:
+        """Return the facts that wait for a decision: those in doubt, and those in conflict."""
+        return [fact for fact in self.facts(status="all") if fact.status in ("pending", "disputed")]
+
+    def update(self, id: str, value: str | float, *, source: str = "operator", at: When | None = None) -> Fact:
+        """Replace a fact's value. An active one goes into the history, and one under review is rejected."""
+        knowledge = self._knowledge()
+        belief = deciding.belief_in(knowledge, self._place, checked_name(id, "id"))
+        old = knowledge.fact(belief, self._place.zone)
+        body = note_body(None, old.subject, old.slot, value, source, 1.0, old.pinned, replaces=old.value)
+        if old.status in ("pending", "disputed"):
+            self._decide(id, "edited", deciding.reject, source)
+            del body["replaces"]
+        place = Place(self._place.owner, max(old.namespace, self.namespace, key=len), self._place.zone)
+        return self._note(body | {"at": at}, place, None)
+
+    def approve(self, id: str, *, by: str = "operator") -> Fact:
+        return self._decide(id, "approved", deciding.approve, by)
+
+    def reject(self, id: str, *, by: str = "operator") -> Fact:
+        return self._decide(id, "turned down", deciding.reject, by)
+
+    def revert(self, id: str, *, by: str = "operator") -> Fact:
+        """Undo the last thing that happened to a fact: its replacement, its withdrawal, or its being learned."""
+        return self._decide(id, "undone", deciding.revert, by)
+
+    def pin(self, id: str, pinned: bool = True, *, by: str = "operator") -> Fact:
+        """A pinned fact is in every prompt."""
+        return self._decide(id, "pinned" if pinned else "unpinned", deciding.pinning(bool(pinned)), by)
+
+    def graph(self) -> Graph:
+        return graph_of(self._knowledge(), self._place.zone)
+
+    def cases(self, *, reference: str | None = None) -> list[Case]:
+        """Return the problems that were reported, oldest first, or those of one order or ticket."""
+        found = self._knowledge().cases
+        if reference is not None:
+            wanted = name_key(checked_name(reference, "reference"))
+            found = [case for case in found if name_key(case.reference or "") == wanted]
+        return [case.in_zone(self._place.zone) for case in found]
+
+    def summaries(self, *, session: str | None = None) -> list[Summary]:
+        """Return each session's summary or, for one session, those of its runs of turns too."""
+        user, now = self._caught_up(), self._services.micros()
+        knowledge, name = self._knowledge(), None if session is None else session_named(session)
+        with self._services.database.connection() as connection:
+            rows = list(summaries.listing(connection, user, self.namespace, name))
+        found = []
+        for thread, row in rows:
+            if not passed(row.expires, now) and any(gist := current_part(row, knowledge)):
+                told = (gist.problem, gist.solution, list(gist.entities), list(gist.keywords))
+                span = (record_id(user, row.first), record_id(user, row.last), from_micros(row.at, self._place.zone))
+                found.append(Summary(thread.of, thread.under, *told, *span, row.level == summaries.WHOLE))
+        return found
+
+    def audit(self, *, last: int | None = None) -> list[AuditEntry]:
+        """Return every decision and deletion, oldest first."""
+        user, most = self._caught_up(), None if last is None else checked_count(last, "last")
+        with self._services.database.connection() as connection:
+            events = audit.trail(connection, user, self.namespace, self._services.micros(), most)
+        knowledge, found = self._knowledge(), []
+        for number, at, event in events:
+            record, text = None if event.seq is None else record_id(user, event.seq), event.detail
+            if event.seq is not None and event.part is not None:
+                record = record_id(user, event.seq, event.part, FACT)
+                if belief := knowledge.by_key.get((event.seq, event.part)):
+                    text = f"{knowledge.subject(said := belief.support[0])} {said.slot}: {said.value}"
+            found.append(AuditEntry(number, from_micros(at, self._place.zone), *event[1:4], record, text))
+        return found
+
+    def writes(self, *, session: str | None = None, last: int = 50) -> list[Write]:
+        """Return the write log: for each of the latest messages, which triggers fired or why none did."""
+        user, now = self._caught_up(), self._services.micros()
+        spoken = messages.spoken_in(None if session is None else session_named(session))
+        with self._services.database.connection() as connection:
+            seqs = messages.listing(connection, user, self.namespace, now, *spoken, last=checked_count(last, "last"))
+            logged = statements.logged(connection, user, min(seqs, default=0), max(seqs, default=0) + 1)
+            stored = messages.fetch(connection, user, seqs, self._place.zone)
+        knowledge = self._knowledge()
+        return [
+            Write(
+                stored[seq].message_id,
+                *explained(logged[seq]),
+                list(map(knowledge.id_of, knowledge.by_message.get(seq, ()))),
+            )
+            for seq in seqs
+            if seq in logged and seq in stored
+        ]
+
+    def _note(self, fields: Body, place: Place, ttl: Duration | None) -> Fact:
+        self._must_record()
+        services = self._services
+        note = parse_note(fields, place.zone, services.settings.max_message_bytes, services.mask)
+        batch = Batch(place, NO_SESSION, [note], False, None if ttl is None else micros_in(ttl), revive=True)
+        (added,) = services.writer.add([batch], services.micros())
+        services.notice(added.stored)
+        knowledge = self._knowledge()
+        for said in reversed(knowledge.statements):
+            if said.origin == "note" and knowledge.message_id(said) == added.ids[0]:
+                return knowledge.fact(knowledge.by_message[said.seq][0], place.zone)
+        raise NotFoundError(f"the note {added.ids[0]!r} is stored, but has expired or was reset")
+
+    def _decide(self, id: str, action: str, decision: deciding.Decision, by: str) -> Fact:
+        identifier, actor = checked_name(id, "id"), checked_name(by, "by")
+        work = functools.partial(deciding.decide, self._place, identifier, action, decision, actor)
+        self._services.keeper.change(self._caught_up(), work)
+        self._services.notice(1)
+        knowledge = self._knowledge()
+        return knowledge.fact(deciding.belief_in(knowledge, self._place, identifier), self._place.zone)

@@ -1,0 +1,217 @@
+"""A scope's conversations: adding to them, recalling from them, and building the next prompt."""
+
+import functools
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeVar, Unpack
+
+from bethink.context import conversation
+from bethink.context.building import Builder
+from bethink.errors import ArchiveError, BudgetError, InputError, StoreError
+from bethink.intake.parsing import Messages, parse_messages, parse_tools
+from bethink.intake.writing import Batch, Mode, locate
+from bethink.context.sources import Sources
+from bethink.recall.index import Index
+from bethink.records.lifetimes import Duration, micros_in
+from bethink.scope.base import Base, session_named
+from bethink.store.users import Outdated
+from bethink.recall.finding import Budget
+from bethink.recall.searching import Request
+from bethink.recall.verdicts import judge
+from bethink.records.filters import FilterArguments, parse_filters
+from bethink.records.messages import Incoming, Message
+from bethink.records.names import DEFAULT_SESSION, Place, checked_count, checked_name
+from bethink.records.results import Added, Context, Recalled, Verdict
+from bethink.records.times import When, moment, to_micros
+from bethink.services import Services
+from bethink.store import messages as stored
+from bethink.store import users
+from bethink.text.content import repaired
+
+Order = Literal["time", "relevance"]
+T = TypeVar("T")
+_ATTEMPTS = 5
+
+
+class Talking(Base):
+    def add(
+        self,
+        messages: Messages,
+        *,
+        session: str | None = None,
+        transcript: bool | None = None,
+        ttl: Duration | None = None,
+    ) -> Added:
+        """Store messages durably. Those that the session already holds are recognised and skipped.
+
+        `transcript=True` says that this is the whole conversation, so stored messages that it no longer
+        has are retracted. `transcript=False` says that all are new, except for known ids.
+        """
+        return self._add(messages, session, transcript, None if ttl is None else micros_in(ttl))
+
+    def regenerate(self, reply: Messages, *, session: str | None = None) -> Added:
+        """Put a new reply in the place of all that follows the session's last user message."""
+        replies = [{"role": "assistant", "content": reply}] if isinstance(reply, str) else reply
+        return self._add(replies, session, "regenerate", None)
+
+    def retract(self, id: str) -> None:
+        """Keep a message out of every recall and prompt. It stays stored."""
+        self._services.writer.retract(self._place, checked_name(id, "id"), self._services.micros())
+        self._services.notice(1)
+
+    def messages(
+        self, *, session: str | None = None, last: int | None = None, retracted: bool = False
+    ) -> list[Message]:
+        """Return stored messages whole, in the order added."""
+        place, name = self._place, None if session is None else session_named(session)
+        most = None if last is None else checked_count(last, "last")
+        with self._services.database.connection() as connection:
+            if not (head := users.head(connection, place.owner)):
+                return []
+            which = stored.spoken_in(name, retracted=retracted)
+            seqs = stored.listing(connection, head.id, place.namespace, self._services.micros(), *which, last=most)
+            found = stored.fetch(connection, head.id, seqs, place.zone)
+        return [found[seq] for seq in seqs if seq in found]
+
+    def recall(
+        self,
+        query: str,
+        *,
+        budget: int = 1000,
+        now: When | None = None,
+        rerank: bool = False,
+        recent: Sequence[str] = (),
+        threshold: float | None = None,
+        order: Order | None = None,
+        **filters: Unpack[FilterArguments],
+    ) -> Recalled:
+        """Find what best answers `query`, within `budget` tokens. `recent` is the exchange that it follows."""
+
+        def read(index: Index | None) -> Recalled:
+            request = self._request(query, budget, now, rerank, recent, threshold, order, filters)
+            return self._services.recaller.recall(index, request).recalled
+
+        return self._reading(read)
+
+    def why(
+        self,
+        query: str,
+        id: str,
+        *,
+        budget: int = 1000,
+        now: When | None = None,
+        rerank: bool = False,
+        **filters: Unpack[FilterArguments],
+    ) -> Verdict:
+        """Say how far one message gets in the recall of `query`."""
+        identifier = checked_name(id, "id")
+
+        def read(index: Index | None) -> Verdict:
+            request = self._request(query, budget, now, rerank, (), None, None, filters)
+            with self._services.database.connection() as connection:
+                seq = locate(connection, index.user, self._place, identifier, request.clock) if index else None
+                if not index or seq is None:
+                    return Verdict("not stored", f"This scope has no message {identifier!r}.")
+                message = stored.fetch(connection, index.user, [seq], self._place.zone).get(seq)
+            if not message or seq >= len(index.messages):
+                raise Outdated
+            outcome = self._services.recaller.recall(index, request)
+            with index.lock:
+                return judge(index, seq, message, request, outcome)
+
+        return self._reading(read)
+
+    def context(
+        self,
+        messages: Messages,
+        *,
+        session: str | None = None,
+        window: int = 8192,
+        reserve: int = 1000,
+        tools: Iterable[Mapping[str, Any]] | None = None,
+        transcript: bool | None = None,
+        now: When | None = None,
+        rerank: bool = False,
+        filters: FilterArguments | None = None,
+    ) -> Context:
+        """Build the prompt for the next reply, in at most `window - reserve` tokens. It stores no message."""
+        services, settings = self._services, self._services.settings
+        if checked_count(reserve, "reserve") >= checked_count(window, "window"):
+            raise BudgetError(f"a reserve of {reserve} leaves nothing of a window of {window}", 1, 0)
+        incoming, schemas = self._parse(messages), parse_tools(tools, settings.max_message_bytes)
+        name = session_named(session)
+
+        def read(index: Index | None) -> Context:
+            request = self._request("", 0, now, rerank, (), None, None, filters or {})
+            # Twice the setting, because a model's tokenizer may be that much thriftier than the stored sizes.
+            history = 2 * min(settings.recent_tokens, window)
+            talk = conversation.gather(services.database, index, self._place, name, incoming, transcript, history)
+            sources = Sources(services.database, services.recaller, services.mask, settings, index, request, name)
+            context, used = Builder(services.counter, settings, sources, talk, schemas, window, reserve).build()
+            if index and not self._place.private:
+                services.usage.count(index.user, used)
+            return context
+
+        return self._reading(read)
+
+    def preload(self) -> None:
+        """Load the user's index, facts and archived messages, and the embedder, ahead of their first question."""
+        self.recall("preload", budget=0)
+
+    def _add(self, messages: Messages, session: str | None, mode: Mode, ttl: int | None) -> Added:
+        services, batch = self._services, Batch(self._place, session_named(session), self._parse(messages), mode, ttl)
+        if self._place.private or not batch.incoming:
+            return Added([message.key or "" for message in batch.incoming], 0, 0, [], len(batch.incoming))
+        (added,) = services.writer.add([batch], services.micros())
+        services.notice(added.stored + len(added.retracted))
+        return added
+
+    def _parse(self, messages: Messages) -> list[Incoming]:
+        services = self._services
+        return parse_messages(messages, self._place.zone, services.settings.max_message_bytes, services.mask)
+
+    def _reading(self, read: Callable[[Index | None], T]) -> T:
+        """A message may be erased, or the archive fail, between ranking and fetching. A new index knows that."""
+        services = self._services
+        for _ in range(_ATTEMPTS):
+            index = services.indexes.current(self._place.owner, services.micros())
+            try:
+                return read(index)
+            except (Outdated, ArchiveError):
+                if index:
+                    services.indexes.drop(index.user)
+        raise StoreError("this user's messages keep changing or cannot be fetched; try again")
+
+    def _request(
+        self,
+        query: str,
+        budget: int,
+        now: When | None,
+        rerank: bool,
+        recent: Sequence[str],
+        threshold: float | None,
+        order: Order | None,
+        filters: Mapping[str, Any],
+    ) -> Request:
+        services, zone = self._services, self._place.zone
+        before = [recent] if isinstance(recent, str) else list(recent)
+        if not all(isinstance(text, str) for text in (query, *before)):
+            raise InputError("query and recent must be strings")
+        if threshold is not None and not (isinstance(threshold, int | float) and 0 <= threshold <= 1):
+            raise InputError(f"threshold must be from 0 to 1, not {threshold!r}")
+        if order not in (None, "time", "relevance"):
+            raise InputError(f"order must be 'time' or 'relevance', not {order!r}")
+        services.notice()
+        return Request(
+            self._place,
+            services.mask(repaired(query)),
+            services.now(zone) if now is None else moment(now, zone, "now").astimezone(zone),
+            Budget(checked_count(budget, "budget"), services.counter.exact),
+            self._knowledge(),
+            services.micros(),
+            parse_filters(filters, zone),
+            [services.mask(repaired(text)) for text in before],
+            rerank,
+            services.settings.threshold if threshold is None else threshold,
+            order or services.settings.order,
+        )

@@ -1,0 +1,50 @@
+"""Queries on the audit trail."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sqlalchemy import Connection, bindparam, case, exists, func, insert, select
+
+from bethink.store.messages import below, readable
+from bethink.store.prepared import Prepared
+from bethink.store.schema import audit, messages
+
+_c = audit.c
+
+
+class Event(NamedTuple):
+    """`action`, `actor` and `reason` never hold the user's words."""
+
+    namespace: str
+    action: str
+    actor: str
+    reason: str
+    first: int | None = None
+    seq: int | None = None
+    part: int | None = None
+    detail: str | None = None
+
+
+_INSERT = Prepared(insert(audit))
+_LAST = Prepared(select(func.max(_c.number)).where(_c.owner == bindparam("user")))
+
+
+def record(connection: Connection, user: int, at: int, events: Sequence[Event]) -> int:
+    """Return the last event's number."""
+    last = int(_LAST.run(connection, user=user)[0][0] or 0)
+    rows = [event._asdict() | {"owner": user, "number": n, "at": at} for n, event in enumerate(events, last + 1)]
+    if rows:
+        _INSERT.run_many(connection, rows)
+    return last + len(rows)
+
+
+def trail(
+    connection: Connection, user: int, namespace: str, now: int, last: int | None
+) -> list[tuple[int, int, Event]]:
+    """Return each event with its number and time, oldest first."""
+    m = messages.c
+    hidden = exists().where(m.owner == _c.owner, m.seq.between(_c.first, _c.seq), ~readable(now) | m.retracted)
+    fields = [case((hidden, None), else_=_c.detail) if name == "detail" else _c[name] for name in Event._fields]
+    query = select(_c.number, _c.at, *fields).where(_c.owner == user, below(_c.namespace, namespace))
+    rows = connection.execute(query.order_by(_c.number.desc()).limit(last)).all()
+    return [(number, at, Event(*rest)) for number, at, *rest in reversed(rows)]

@@ -1,0 +1,92 @@
+"""Deletes messages and all that was derived from them. Each function runs within the caller's transaction."""
+
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from sqlalchemy import Connection, Table, bindparam, delete, insert, select, update
+
+from bethink.records.messages import INSTRUCTION_ROLES, NO_SESSION
+from bethink.store import marks, schema, segments, summaries, users
+from bethink.store.database import Database
+from bethink.store.prepared import PreparedIn
+from bethink.store.schema import audit, jobs, messages, spaces, statements, vectors
+
+
+def _deleting(table: Table) -> PreparedIn:
+    statement = delete(table).where(table.c.owner == bindparam("user"))
+    if table is vectors:  # so that its key serves the lookup
+        statement = statement.where(vectors.c.space.in_(select(spaces.c.id)))
+    return PreparedIn(lambda among: statement.where(among).returning(table.c.seq), table.c.seq)
+
+
+_DELETES = {table.name: _deleting(table) for table in (messages, vectors, statements, schema.uses, schema.writes)}
+
+
+def remove(connection: Connection, user: int, seqs: Sequence[int]) -> Counter[str]:
+    """`seqs` are sorted. Summaries are left blank, to be written anew from the messages that remain."""
+    gone = set(seqs)
+    counts = Counter(
+        summaries=summaries.blank(connection, user, seqs), archived=segments.release(connection, user, gone)
+    )
+    for name, statement in _DELETES.items():
+        counts[name] = len(statement.run(connection, seqs, user=user))
+
+    def touches(first: int, last: int) -> bool:
+        return (at := bisect_left(seqs, first)) < len(seqs) and seqs[at] <= last
+
+    s, a, j = statements.c, audit.c, jobs.c
+    seconds = set(connection.scalars(select(s.also).where(s.owner == user, s.also.is_not(None)))) & gone
+    for seq in seconds:
+        connection.execute(delete(statements).where(s.owner == user, s.also == seq))
+    detailed = connection.execute(select(a.number, a.first, a.seq).where(a.owner == user, a.detail.is_not(None)))
+    if rows := [{"which": number} for number, first, last in detailed.all() if touches(first, last)]:
+        connection.execute(
+            update(audit).where(a.owner == user, a.number == bindparam("which")).values(detail=None), rows
+        )
+    waiting = connection.execute(select(j.kind, j.first, j.seq).where(j.owner == user)).all()
+    one = (j.owner == user, j.kind == bindparam("of"), j.seq == bindparam("number"))
+    if rows := [{"of": kind, "number": seq} for kind, first, seq in waiting if first is None and seq in gone]:
+        connection.execute(delete(jobs).where(*one), rows)
+    # A provider's error may quote what it was sent.
+    if rows := [
+        {"of": kind, "number": seq} for kind, first, seq in waiting if first is not None and touches(first, seq)
+    ]:
+        connection.execute(update(jobs).where(*one, j.error.is_not(None)).values(error="(erased)"), rows)
+    users.revise(connection, user, reindex=True)
+    return Counter({name: counts[name] for name in ("messages", "vectors", "summaries", "archived")})
+
+
+def remove_user(connection: Connection, user: int, keeping_from: int) -> None:
+    """Once the messages are gone, take all else but the marks and the latest audit events."""
+    for table in (jobs, schema.resets, schema.summaries):
+        connection.execute(delete(table).where(table.c.owner == user))
+    connection.execute(delete(audit).where(audit.c.owner == user, audit.c.number < keeping_from))
+    users.change(connection, user, tenant=None, name=None, policies=None)
+
+
+def mark(database: Database, connection: Connection, user: int, seqs: Sequence[int], until: int | None) -> None:
+    """Call it before `remove`, while the messages and their neighbours are there."""
+    marks.leave(database, connection, user, _marks(connection, user, set(seqs)), until)
+    users.change(connection, user, marked=True)
+
+
+def _marks(connection: Connection, user: int, gone: set[int]) -> Iterator[int]:
+    m = messages.c
+    query = select(m.namespace, m.session, m.role, m.retracted, m.seq, m.digest, m.key, m.at).where(m.owner == user)
+    threads = defaultdict(list)
+    for namespace, session, role, retracted, seq, *known in connection.execute(query.order_by(m.seq)):
+        if session != NO_SESSION and role not in INSTRUCTION_ROLES and not retracted:
+            threads[namespace, session].append((seq, *known))
+        elif seq in gone:
+            yield from (*marks.marks_of(*known, None, None), marks.lone_mark(known[0]))
+    for thread in threads.values():
+        digests = [None, *(digest for _, digest, _, _ in thread), None]
+        for at, (seq, digest, key, time) in enumerate(thread):
+            if seq in gone:
+                yield from marks.marks_of(digest, key, time, digests[at], digests[at + 2])
+                yield from [marks.lone_mark(digest)] * (len(thread) == 1)
+
+
+def owe_scrub(connection: Connection) -> None:
+    connection.execute(insert(schema.scrubs).values(rewritten=False))

@@ -1,0 +1,126 @@
+"""Queries on summaries.
+
+Level 0 covers a few turns, and each level above covers several rows of the one below. The row at WHOLE
+covers its session. A stretch with nothing to say has a row too, so that the levels have no gaps.
+"""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from sqlalchemy import Connection, bindparam, delete, insert, select, update
+
+from bethink.records.claims import Gist
+from bethink.store.messages import below
+from bethink.store.prepared import Prepared, PreparedIn, Rows
+from bethink.store.schema import messages, summaries
+from bethink.text.content import to_json
+
+WHOLE = -1
+EMPTY = Gist("", "")
+
+
+class Thread(NamedTuple):
+    """One session of one user."""
+
+    user: int
+    under: str
+    of: str
+
+
+class Row(NamedTuple):
+    level: int
+    first: int
+    last: int
+    at: int
+    expires: int | None
+    gist: Gist | None
+
+
+_c = summaries.c
+_ROW = [_c[field] for field in Row._fields]
+_THREAD = (_c.owner == bindparam("user"), _c.namespace == bindparam("under"), _c.session == bindparam("of"))
+_LEVEL = (*_THREAD, _c.level == bindparam("height"))
+_WITHIN = select(*_ROW).where(*_LEVEL, _c.first >= bindparam("start"), _c.first < bindparam("end"))
+_ONWARDS = Prepared(_WITHIN.order_by(_c.first))
+_LATEST = Prepared(_WITHIN.order_by(_c.first.desc()).limit(1))
+_INSERT = Prepared(insert(summaries))
+_DELETE = Prepared(delete(summaries).where(*_LEVEL, _c.first == bindparam("start")))
+_BLANK = Prepared(
+    update(summaries)
+    .where(*_THREAD, _c.first <= bindparam("end"), _c.last >= bindparam("start"), _c.gist.is_not(None))
+    .values(gist=bindparam("nothing"))
+    .returning(_c.level)
+)
+_PLACES = PreparedIn(
+    select(messages.c.namespace, messages.c.session, messages.c.seq).where(messages.c.owner == bindparam("user")).where,
+    messages.c.seq,
+)
+_END = 2**31 - 1
+
+
+def rows(connection: Connection, thread: Thread, level: int, start: int = 0, end: int = _END) -> list[Row]:
+    """Return the rows of a level that start within a span of seqs."""
+    return _rows(_ONWARDS.run(connection, height=level, start=start, end=end, **thread._asdict()))
+
+
+def latest(connection: Connection, thread: Thread, level: int, end: int = _END) -> Row | None:
+    return next(iter(_rows(_LATEST.run(connection, height=level, start=0, end=end, **thread._asdict()))), None)
+
+
+def put(connection: Connection, thread: Thread, row: Row) -> None:
+    place = {"owner": thread.user, "namespace": thread.under, "session": thread.of}
+    _INSERT.run_many(connection, [place | row._asdict() | {"gist": row.gist and to_json(row.gist)}])
+
+
+def remove(connection: Connection, thread: Thread, level: int, first: int) -> None:
+    _DELETE.run(connection, height=level, start=first, **thread._asdict())
+
+
+def blank(connection: Connection, user: int, seqs: Sequence[int]) -> int:
+    """Empty every summary that draws on these messages, which must still be stored. Return how many there were."""
+    spans: dict[tuple[str, str], list[list[int]]] = {}
+    for namespace, session, seq in sorted(_PLACES.run(connection, seqs, user=user)):
+        runs = spans.setdefault((namespace, session), [])
+        # Each span costs a pass over its session's summaries, so past a few they are joined.
+        if runs and (seq - runs[-1][1] < 3 or len(runs) > 20):
+            runs[-1][1] = seq
+        else:
+            runs.append([seq, seq])
+    return sum(
+        len(_BLANK.run(connection, user=user, under=namespace, of=session, start=start, end=end, nothing=None))
+        for (namespace, session), runs in spans.items()
+        for start, end in runs
+    )
+
+
+def blanks(connection: Connection, user: int) -> dict[Thread, list[Row]]:
+    found: dict[Thread, list[Row]] = {}
+    query = select(_c.namespace, _c.session, *_ROW).where(_c.owner == user, _c.gist.is_(None))
+    for namespace, session, *rest in connection.execute(query):
+        found.setdefault(Thread(user, namespace, session), []).append(Row(*rest))
+    return found
+
+
+def users_with_blanks(connection: Connection, most: int) -> Sequence[int]:
+    return connection.scalars(select(_c.owner).where(_c.gist.is_(None)).distinct().limit(most)).all()
+
+
+def clear(connection: Connection, user: int, namespace: str) -> int:
+    return connection.execute(delete(summaries).where(_c.owner == user, below(_c.namespace, namespace))).rowcount
+
+
+def listing(connection: Connection, user: int, namespace: str, session: str | None) -> Iterable[tuple[Thread, Row]]:
+    """Return the summary of each session or, for one session, those of its stretches too."""
+    which = _c.level == WHOLE if session is None else (_c.session == session) & _c.level.in_([0, WHOLE])
+    query = select(_c.namespace, _c.session, *_ROW).where(_c.owner == user, below(_c.namespace, namespace), which)
+    found = connection.execute(query.order_by(_c.last, _c.level.desc())).all()
+    return zip((Thread(user, *row[:2]) for row in found), _rows([row[2:] for row in found]), strict=True)
+
+
+def _rows(found: Rows) -> list[Row]:
+    return [Row._make((*row[:-1], row[-1] and _gist(*json.loads(row[-1])))) for row in found]
+
+
+def _gist(problem: str, solution: str, entities: list[str], keywords: list[str]) -> Gist:
+    return Gist(problem, solution, tuple(entities), tuple(keywords))

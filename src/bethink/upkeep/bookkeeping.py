@@ -1,0 +1,110 @@
+"""Saves changes to a user's statements, together with the audit of what they did to the facts."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from sqlalchemy import Connection
+
+from bethink.learn.books import Books
+from bethink.learn.knowledge import Knowledge, Ledger
+from bethink.learn.study import Scribe
+from bethink.records.statements import Key, Statement
+from bethink.store import audit, statements, summaries, users
+from bethink.store.audit import Event
+from bethink.store.database import Database
+from bethink.store.users import Head, Outdated
+
+T = TypeVar("T")
+_HIDING = ("withdrawn", "erased")
+
+
+@dataclass
+class Entry:
+    """One change in the making. Whatever is put into `ledger` is saved."""
+
+    connection: Connection
+    head: Head
+    ledger: Ledger
+    scribe: Scribe
+    actor: str = "bethink"
+    events: list[Event] = field(default_factory=list)
+    also: list[Callable[[Connection, Head], object]] = field(default_factory=list)
+    """More to write in the same transaction."""
+    appends_only: bool = False
+    """Set by the one writer whose new statements cannot collide with another's."""
+
+    def add(self, said: Statement) -> None:
+        """Give a statement the next free part of its message."""
+        stored = statements.next_part(self.connection, self.head.id, said.seq)
+        while (said.seq, stored) in self.ledger.statements:
+            stored += 1
+        self.ledger.put([said._replace(part=stored)])
+
+
+@dataclass(frozen=True)
+class Bookkeeper:
+    database: Database
+    books: Books
+    now: Callable[[], int]
+
+    def change(self, user: int, work: Callable[[Entry], T]) -> T | None:
+        """Run `work` outside any transaction, and again if what it read has changed before it can be saved."""
+        while True:
+            with contextlib.suppress(Outdated):
+                return self._attempt(user, work)
+
+    def _attempt(self, user: int, work: Callable[[Entry], T]) -> T | None:
+        now = self.now()
+        with self.database.connection() as connection:
+            if not (found := self.books.saved(connection, user)):
+                return None
+            seen, before = found
+            entry = Entry(connection, seen, before.copy(), self.books.scribe(connection, seen, now))
+            result = work(entry)
+        old = before.statements
+        touched = [said for key, said in entry.ledger.statements.items() if old.get(key) is not said]
+        new, changed = [s for s in touched if s.key not in old], [s for s in touched if s.key in old]
+        if any(said.kind == "fact" for said in touched):
+            entry.events += _decisions(before.knowledge("", now), entry.ledger.knowledge("", now), entry.actor)
+
+        def write(connection: Connection) -> None:
+            head = users.resume(connection, seen)
+            for more in entry.also:
+                more(connection, head)
+            statements.append(connection, user, head.version, new)
+            for said in changed:
+                # What was to be forgotten must go on hiding its message, whatever the facts' TTL.
+                lasting = {"expires": None} if said.state in _HIDING else {}
+                statements.change(connection, user, [said.key], state=said.state, pinned=said.pinned, **lasting)
+            if flipped := {s.seq for s in changed if (s.state in _HIDING) != (old[s.key].state in _HIDING)}:
+                summaries.blank(connection, user, sorted(flipped))
+            audit.record(connection, user, now, entry.events)
+            if changed or (new and not entry.appends_only):
+                users.revise(connection, user)
+
+        if touched or entry.events or entry.also:
+            self.database.write(write)
+        return result
+
+
+def _decisions(before: Knowledge, after: Knowledge, actor: str) -> Iterator[Event]:
+    known: dict[Key, object] = {}
+    for belief in after.beliefs:
+        first = belief.first
+        old = before.by_key.get(first.key)
+        if old is belief or known.setdefault(first.key, belief) is not belief:
+            continue
+        happened = []
+        if not old:
+            happened.append(("learned", first.source, f"it was read by {_READERS.get(first.origin, first.origin)}"))
+        elif len(belief.support) > len(old.support):
+            happened.append(("restated", belief.support[-1].source, f"its confidence is {belief.confidence}"))
+        if belief.status != (old.status if old else "active"):
+            happened.append((belief.status, actor, belief.reason))
+        for action, who, reason in happened:
+            yield Event(first.namespace, action, who, reason, first.seq, first.seq, first.part)
+
+
+_READERS = {"rules": "the rules", "model": "the LLM", "note": "`remember`", "authority": "asking the authority"}

@@ -1,0 +1,172 @@
+"""Erasure: permanent, through all derived data, and down to the bytes."""
+
+import functools
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+
+from sqlalchemy import ColumnElement, Connection, delete, select
+
+from bethink.learn.knowledge import Knowledge
+from bethink.learn.reconciling import Belief
+from bethink.learn.slots import USER
+from bethink.learn.values import name_key
+from bethink.records.messages import NOTE
+from bethink.records.names import RECEIPT, Place, record_id, within
+from bethink.records.receipts import Receipt
+from bethink.records.statements import Statement
+from bethink.store import audit, erasure, messages, schema, statements, summaries, users
+from bethink.store.audit import Event
+from bethink.store.users import Head
+from bethink.text.content import searchable, to_json
+from bethink.upkeep.bookkeeping import Bookkeeper
+from bethink.upkeep.learning import Learner
+from bethink.upkeep.scrubbing import Scrubber
+
+_m = schema.messages.c
+_PAGE = 1000
+_POSTGRES = "PostgreSQL keeps deleted rows in its own files until they are vacuumed, and in its log and backups."
+
+
+class _DryRun(Exception):
+    """Rolls the transaction back, and carries what it would have done."""
+
+    def __init__(self, counts: Counter[str]) -> None:
+        self.counts = counts
+
+
+@dataclass(frozen=True)
+class Eraser:
+    keeper: Bookkeeper
+    learner: Learner
+    scrubber: Scrubber
+    evict: Callable[[int], object]
+    """Drops a user from this process's caches. Other processes do so when they next look."""
+
+    def head(self, place: Place) -> Head | None:
+        with self.keeper.database.connection() as connection:
+            return users.head(connection, place.owner)
+
+    def messages(
+        self,
+        place: Place,
+        where: Sequence[ColumnElement[bool]],
+        dry_run: bool,
+        only: Collection[int] | None = None,
+        *,
+        scrub: bool = True,
+    ) -> Receipt:
+        """Erase a scope's messages that meet some conditions, and are among `only`. Hidden ones go too."""
+        whole = not where and only is None
+        knowledge = self.keeper.books.knowledge(place, self.keeper.now())
+
+        def work(connection: Connection, user: int) -> Counter[str]:
+            query = select(_m.seq).where(_m.owner == user, messages.below(_m.namespace, place.namespace), *where)
+            seqs = [seq for seq in connection.scalars(query.order_by(_m.seq)) if only is None or seq in only]
+            if not seqs:
+                return Counter()
+            erasure.mark(self.keeper.database, connection, user, seqs, None)
+            return erasure.remove(connection, user, seqs) + derived_only_from(knowledge, set(seqs))
+
+        return self._run(place, work, dry_run, everything=whole and not place.namespace, scrub=scrub)
+
+    def containing(self, place: Place, text: str) -> set[int]:
+        """Find the messages that hold a text anywhere, whatever its case, width or form of Chinese."""
+        found: set[int] = set()
+        with self.keeper.database.connection() as connection:
+            head = users.head(connection, place.owner)
+            for start in range(0, head.messages if head else 0, _PAGE):
+                page = messages.fetch(connection, head.id if head else 0, range(start, start + _PAGE), place.zone)
+                for seq, m in page.items():
+                    if name_key(text) in name_key.__wrapped__(searchable(m.body) + to_json([m.body, m.metadata])):
+                        found.add(seq)
+        return found
+
+    def statements(self, place: Place, doomed: Sequence[Statement], counts: Counter[str], dry_run: bool) -> Receipt:
+        """Erase a fact or a case, and the notes that said nothing else. Messages are not derived, so they stay."""
+        doomed = [said for said in doomed if within(said.namespace, place.namespace)]
+        knowledge, keys = self.keeper.books.knowledge(place, self.keeper.now()), {said.key for said in doomed}
+        shared = {said.seq for said in knowledge.statements if said.key not in keys and said.state != "erased"}
+        notes = sorted({said.seq for said in doomed if said.origin == NOTE} - shared)
+        kept = list(dict.fromkeys(knowledge.message_id(said) for said in doomed if said.seq not in notes))
+
+        def work(connection: Connection, user: int) -> Counter[str]:
+            for said in doomed:
+                _blank(connection, user, said)
+            summaries.blank(connection, user, sorted({said.seq for said in doomed}))
+            erasure.mark(self.keeper.database, connection, user, notes, None)
+            return counts + erasure.remove(connection, user, notes)
+
+        receipt = self._run(place, work, dry_run)
+        note = f"The messages that said it stay stored ({', '.join(kept)}). To erase them too, pass sources=True."
+        return replace(receipt, notes=[note] * bool(kept) + receipt.notes)
+
+    def finish(self, user: int, receipt: Receipt, *, scrub: bool = True) -> Receipt:
+        """Rebuild what had other sources too, and then scrub."""
+        self.evict(user)
+        with self.keeper.database.connection() as connection:
+            head = users.numbered(connection, user)
+        if head:
+            self.learner.catch_up(head._replace(messages=head.learned))
+        return self.scrubbed(receipt) if scrub else receipt
+
+    def scrubbed(self, receipt: Receipt, *, force: bool = False) -> Receipt:
+        problems = self.scrubber.run(force=force)
+        notes = [*receipt.notes, *(f"The scrub is pending: {problem}." for problem in problems)]
+        if not problems and not self.keeper.database.dialect.scrubs:
+            return replace(receipt, notes=[*notes, _POSTGRES])
+        return replace(receipt, scrub="pending" if problems else "done", notes=notes)
+
+    def _run(
+        self,
+        place: Place,
+        work: Callable[[Connection, int], Counter[str]],
+        dry_run: bool,
+        *,
+        everything: bool = False,
+        scrub: bool = True,
+    ) -> Receipt:
+        if not (seen := self.head(place)):
+            return Receipt("erase", dry_run)
+
+        def write(user: int, connection: Connection) -> Receipt:
+            users.advance(connection, user)
+            counts = work(connection, user)
+            if dry_run:
+                raise _DryRun(counts)
+            event = Event(place.namespace, "erased", "operator", worded(counts))
+            number = audit.record(connection, user, self.keeper.now(), [event])
+            if everything:
+                erasure.remove_user(connection, user, keeping_from=number)
+            erasure.owe_scrub(connection)
+            return Receipt("erase", False, dict(+counts), record_id(user, number, kind=RECEIPT))
+
+        try:
+            receipt = self.keeper.database.write(functools.partial(write, seen.id))
+        except _DryRun as rehearsal:
+            return Receipt("erase", True, dict(+rehearsal.counts))
+        return self.finish(seen.id, receipt, scrub=scrub)
+
+
+def derived_only_from(knowledge: Knowledge, seqs: Collection[int]) -> Counter[str]:
+    """Count the facts and cases that have no other source than these messages."""
+
+    def lost(belief: Belief) -> bool:
+        return all(said.seq in seqs or said.also in seqs for said in belief.support)
+
+    ids = {knowledge.message_id(said) for said in knowledge.reports if said.seq in seqs}
+    return Counter(facts=sum(map(lost, knowledge.beliefs)), cases=sum(ids >= set(c.sources) for c in knowledge.cases))
+
+
+def worded(counts: Counter[str]) -> str:
+    return ", ".join(f"{count} {kind}" for kind, count in sorted((+counts).items())) or "nothing matched"
+
+
+def _blank(connection: Connection, user: int, said: Statement) -> None:
+    """An erased fact leaves an empty statement, which keeps its message out of recall and an older value closed."""
+    s = schema.statements.c
+    if said.kind == "fact":
+        empty = {"subject": USER if said.subject == USER else "", "value": "", "quote": "", "day": None}
+        statements.change(connection, user, [said.key], state="erased", pinned=False, expires=None, **empty)
+    else:
+        connection.execute(delete(schema.statements).where(s.owner == user, s.seq == said.seq, s.part == said.part))

@@ -1,0 +1,162 @@
+"""The two ways to hide data before it is deleted, reset and expiry, and the sweep that deletes it."""
+
+import functools
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import Connection
+
+from bethink.errors import NotFoundError
+from bethink.records.lifetimes import Lifetimes
+from bethink.records.messages import NOTE
+from bethink.records.names import RECEIPT, Place, key_in, record_id, within
+from bethink.records.receipts import Receipt
+from bethink.records.statements import Statement
+from bethink.records.times import DAY, from_micros, passed
+from bethink.store import audit, erasure, lifetimes, messages, statements, summaries, users
+from bethink.store.audit import Event
+from bethink.store.users import Head
+from bethink.upkeep.erasing import Eraser, derived_only_from, worded
+
+# Long enough for a client to stop resending a transcript, without keeping marks of all that ever expired.
+_MARK_DAYS = 30
+
+
+@dataclass(frozen=True)
+class Expirer:
+    eraser: Eraser
+    ttls: Mapping[str, int]
+    undo_days: float
+
+    def reset(self, place: Place, dry_run: bool) -> Receipt:
+        keeper, now = self.eraser.keeper, self.eraser.keeper.now()
+        if not (seen := self.eraser.head(place)):
+            return Receipt("reset", dry_run)
+        if not dry_run:  # a message that is hidden before it is read would come back without its facts
+            self.eraser.learner.catch_up(seen)
+        with keeper.database.connection() as connection:
+            seqs = messages.listing(connection, seen.id, place.namespace, now)
+        counts = Counter(messages=len(seqs)) + derived_only_from(keeper.books.knowledge(place, now), set(seqs))
+        until = now + round(self.undo_days * DAY)
+
+        def work(connection: Connection, head: Head, number: int) -> None:
+            lifetimes.reset(connection, head.id, number, place.namespace, until)
+
+        identifier = None if dry_run or not seqs else self._apply(place, "reset", counts, work)
+        return Receipt(
+            "reset", dry_run, dict(counts), identifier, None, from_micros(until, place.zone) if seqs else None
+        )
+
+    def undo(self, place: Place, identifier: str | None, dry_run: bool) -> Receipt:
+        keeper, seen = self.eraser.keeper, self.eraser.head(place)
+        user = seen.id if seen else 0
+
+        def chosen(connection: Connection) -> tuple[int, str]:
+            open_to_it = lifetimes.undoable(connection, user, place.namespace, keeper.now())
+            key = (max(open_to_it, default=0), 0) if identifier is None else key_in(identifier, user, RECEIPT)
+            if not key or key[0] not in open_to_it:
+                raise NotFoundError("there is no such reset to undo: it was undone or erased, or its time has passed")
+            return key[0], open_to_it[key[0]]
+
+        with keeper.database.connection() as connection:
+            counts = Counter(messages=len(lifetimes.hidden_by(connection, user, chosen(connection)[0])))
+        if dry_run:
+            return Receipt("undo", True, dict(counts))
+        done = self._apply(place, "undone", counts, lambda db, head, _: lifetimes.undo(db, head.id, *chosen(db)))
+        return Receipt("undo", False, dict(counts), done)
+
+    def expire_layers(self, place: Place, layers: Sequence[str], ttl: int | None, dry_run: bool) -> Receipt:
+        keeper, now = self.eraser.keeper, self.eraser.keeper.now()
+        seen = self.eraser.head(place)
+        if seen and not dry_run:
+            self.eraser.learner.catch_up(seen)
+        knowledge, user = keeper.books.knowledge(place, now), seen.id if seen else 0
+        with keeper.database.connection() as connection:
+            seqs = messages.listing(connection, user, place.namespace, now, *messages.spoken_in(None, retracted=True))
+            whole = [row for _, row in summaries.listing(connection, user, place.namespace, None) if row.gist]
+        inside = {said.seq for said in knowledge.statements if within(said.namespace, place.namespace)}
+        everything = derived_only_from(knowledge, inside) + Counter(
+            messages=len(seqs), summaries=sum(not passed(row.expires, now) for row in whole)
+        )
+        counts = Counter({layer: everything[layer] for layer in layers})
+        if "messages" in layers:
+            counts |= derived_only_from(knowledge, set(seqs))
+
+        def work(connection: Connection, head: Head, _: int) -> None:
+            policies = head.policies
+            for layer in layers:
+                lifetimes.expire_layer(connection, head.id, place.namespace, layer, ttl, now)
+                policies = Lifetimes(self.ttls, policies).changed(layer, place.namespace, ttl)
+            users.change(connection, head.id, policies=policies)
+
+        return Receipt(
+            "expire", dry_run, dict(+counts), None if dry_run else self._apply(place, "expiry set", counts, work)
+        )
+
+    def expire_record(
+        self, place: Place, seqs: list[int], derived: Sequence[Statement], ttl: int | None, dry_run: bool
+    ) -> Receipt:
+        """Set the end of some messages, or of one fact's or case's statements."""
+        now = self.eraser.keeper.now()
+        counts = Counter(messages=len(seqs)) + derived_only_from(self.eraser.keeper.books.knowledge(place, now), seqs)
+        counts.update({f"{said.kind}s" for said in derived})
+        notes = [said.seq for said in derived if said.origin == NOTE]
+
+        def work(connection: Connection, head: Head, _: int) -> None:
+            lifetimes.expire_messages(connection, head.id, seqs + notes, ttl and now + ttl)
+            statements.change(connection, head.id, [said.key for said in derived], expires=ttl and now + ttl)
+
+        return Receipt(
+            "expire", dry_run, dict(counts), None if dry_run else self._apply(place, "expiry set", counts, work)
+        )
+
+    def sweep(self, dry_run: bool = False) -> Counter[str]:
+        """Delete what has expired, and what was reset too long ago to be undone."""
+        database, now = self.eraser.keeper.database, self.eraser.keeper.now()
+        with database.connection() as connection:
+            due, stale = lifetimes.users_due(connection, now), lifetimes.marks_due(connection, now)
+            if dry_run:
+                return sum((_due(connection, user, now) for user in due), Counter())
+        counts: Counter[str] = Counter()
+        for user in due:
+            counts += database.write(functools.partial(self._purge, user, now))
+            self.eraser.finish(user, Receipt("sweep"), scrub=False)
+        if stale:
+            database.write(lambda connection: lifetimes.purge_marks(connection, now))
+        return counts
+
+    def _purge(self, user: int, now: int, connection: Connection) -> Counter[str]:
+        users.advance(connection, user)
+        counts, (expired, reset) = _due(connection, user, now), lifetimes.messages_due(connection, user, now)
+        if expired:
+            erasure.mark(self.eraser.keeper.database, connection, user, expired, now + _MARK_DAYS * DAY)
+        if expired or reset:
+            counts |= erasure.remove(connection, user, sorted(expired + reset))
+        lifetimes.purge_derived(connection, user, now)
+        users.revise(connection, user)
+        audit.record(connection, user, now, [Event("", "swept", "bethink", worded(counts))] if counts else [])
+        erasure.owe_scrub(connection)
+        return counts
+
+    def _apply(
+        self, place: Place, action: str, counts: Counter[str], work: Callable[[Connection, Head, int], None]
+    ) -> str:
+        """`work` is given the number of its audit event, which names its receipt too."""
+        keeper = self.eraser.keeper
+
+        def write(connection: Connection) -> tuple[int, int]:
+            head = users.enter(keeper.database, connection, place.owner, None)
+            event = Event(place.namespace, action, "operator", worded(counts))
+            work(connection, head, number := audit.record(connection, head.id, keeper.now(), [event]))
+            users.revise(connection, head.id, reindex=True)
+            return head.id, number
+
+        user, number = keeper.database.write(write)
+        self.eraser.finish(user, Receipt("expire"), scrub=False)
+        return record_id(user, number, kind=RECEIPT)
+
+
+def _due(connection: Connection, user: int, now: int) -> Counter[str]:
+    kinds = Counter(f"{kind}s" for kind in lifetimes.statements_due(connection, user, now))
+    return kinds + Counter(messages=sum(map(len, lifetimes.messages_due(connection, user, now))))

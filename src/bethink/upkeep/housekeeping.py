@@ -1,0 +1,75 @@
+"""The thread that learns from new messages, and now and then deletes what has expired."""
+
+import contextlib
+import logging
+import math
+import threading
+import time
+from collections.abc import Callable
+
+from bethink.errors import BethinkError
+from bethink.forks import ForkAware
+from bethink.settings import Settings
+
+log = logging.getLogger("bethink")
+_IDLE_SECONDS = 5.0
+# Learning competes with `add` for the interpreter, so it waits for a pause in the adding, though not for ever.
+_QUIET_SECONDS, _LONGEST_WAIT = 0.1, 5.0
+
+
+class Housekeeper(ForkAware):
+    def __init__(self, learn: Callable[[float], object], tidy: Callable[[bool], object], settings: Settings) -> None:
+        """`learn` takes a deadline. `tidy` is told whether a full sweep is due."""
+        self._learn, self._tidy, self._settings = learn, tidy, settings
+        self._stopped = False
+        self.after_fork_in_child()
+        super().__init__()
+
+    def after_fork_in_child(self) -> None:
+        self._wake = threading.Event()
+        self._lock = threading.Lock()
+        self._thread: threading.Thread | None = None
+        self._last_add = -math.inf
+
+    def notice(self, count: int = 0) -> None:
+        if self._settings.background and not self._thread:
+            with self._lock:
+                if not self._thread:
+                    self._thread = threading.Thread(target=self._loop, name="bethink learn", daemon=True)
+                    self._thread.start()
+        if count:
+            self._last_add = time.monotonic()
+            if not self._wake.is_set():
+                self._wake.set()
+
+    def stop(self, seconds: float) -> None:
+        self._stopped = True
+        self._wake.set()
+        if self._thread:
+            self._thread.join(seconds)
+
+    def finish(self, seconds: float) -> None:
+        """Do what is waiting, as far as there is time."""
+        with contextlib.suppress(BethinkError):
+            self._learn(time.monotonic() + seconds)
+            self._tidy(False)
+
+    def _loop(self) -> None:
+        sweep = time.monotonic() + min(self._settings.sweep_seconds, _IDLE_SECONDS)
+        while not self._stopped:
+            self._wake.wait(min(_IDLE_SECONDS, self._settings.sweep_seconds))
+            latest = time.monotonic() + _LONGEST_WAIT
+            while time.monotonic() < min(self._last_add + _QUIET_SECONDS, latest) and not self._stopped:
+                time.sleep(_QUIET_SECONDS / 2)
+            self._wake.clear()
+            try:
+                while not self._stopped and self._learn(time.monotonic() + 1):
+                    pass
+                if due := time.monotonic() >= sweep:
+                    sweep = time.monotonic() + self._settings.sweep_seconds
+                if not self._stopped:
+                    self._tidy(due)
+            except Exception as error:  # the store is away or full; the cursors are stored, and will keep
+                if not self._stopped:
+                    log.warning("learning and sweeping are paused: %s", error)
+                    time.sleep(1)

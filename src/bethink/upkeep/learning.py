@@ -1,0 +1,108 @@
+"""The pass that reads new messages by rule, summarises them, and queues the slower work that they call for.
+
+It keeps a cursor for each user and not a job for each message, so that `add` writes nothing more for it.
+"""
+
+import functools
+import threading
+import time
+from collections.abc import Sequence
+
+from sqlalchemy import Connection
+
+from bethink.forks import ForkAware
+from bethink.learn.books import before
+from bethink.learn.summarising import Summariser
+from bethink.learn.triggers import Schedule, Trigger, windows
+from bethink.records.messages import NO_SESSION
+from bethink.settings import Settings
+from bethink.store import messages, statements, summaries, users
+from bethink.store.audit import Event
+from bethink.store.jobs import Queue
+from bethink.store.summaries import Thread
+from bethink.store.users import Head, Outdated
+from bethink.upkeep.bookkeeping import Bookkeeper, Entry
+
+_BATCH, _USERS = 500, 10_000
+# Naming an LLM for an old store must not send its whole history there unasked.
+_MOST_UNREAD = 200
+
+
+class Learner(ForkAware):
+    def __init__(self, keeper: Bookkeeper, settings: Settings, verifying: Queue, extracting: Sequence[Queue]) -> None:
+        self._keeper, self._database = keeper, keeper.database
+        self._every = settings.summary_turns
+        self._verifying, self._extracting = verifying, extracting
+        self.after_fork_in_child()
+        super().__init__()
+
+    def after_fork_in_child(self) -> None:
+        self._lock = threading.Lock()
+
+    def run(self, deadline: float) -> int:
+        """Read what has been added so far, a batch for each user in turn. Return how many messages are left."""
+        with self._database.connection() as connection:
+            blank = summaries.users_with_blanks(connection, _USERS)
+            goals = dict.fromkeys(blank, 0) | users.behind(connection, _USERS)
+        left: dict[int, int] = {}
+        while goals:
+            for user, goal in list(goals.items()):
+                left[user] = max(goal - self._step(user, goal), 0)
+                if not left[user]:
+                    del goals[user]
+                if goals and time.monotonic() >= deadline:
+                    return sum(left.get(user, 1) for user in goals)
+        return 0
+
+    def catch_up(self, head: Head) -> None:
+        """Finish one user's reading and summaries, before work that must see all of them."""
+        while self._step(head.id, head.messages) < head.messages:
+            pass
+
+    def _step(self, user: int, goal: int) -> int:
+        with self._lock:
+            reached = self._keeper.change(user, self._read)
+        return goal if reached is None else reached
+
+    def _read(self, entry: Entry) -> int:
+        connection, seen, scribe = entry.connection, entry.head, entry.scribe
+        batch = messages.sources(connection, seen.id, seen.learned, seen.messages, _BATCH)
+        end = batch[-1].seq + 1 if len(batch) == _BATCH else seen.messages
+        study = self._keeper.books.study(entry.ledger)
+        study.take(batch, scribe, functools.partial(before, connection, seen.id))
+        muted = entry.ledger.knowledge("", scribe.now).muted
+        summariser = Summariser(connection, self._every, muted, scribe.lifetimes, scribe.now)
+        blanks = summaries.blanks(connection, seen.id)
+        threads = {Thread(seen.id, m.namespace, m.session) for m in batch if m.session != NO_SESSION and not m.gone}
+        for thread in sorted(threads | blanks.keys()):
+            summariser.refresh(thread, blanks.get(thread, ()), end)
+        triggers = {s: fired | Trigger.PERIODIC * (s in summariser.closing) for s, fired in study.triggers.items()}
+        spans, schedule = self._schedule(connection, seen, triggers)
+        unchecked = {key[0] for key in study.new if entry.ledger.statements[key].state == "unchecked"}
+        for message in batch:
+            if error := study.errors.get(message.seq):
+                reason = f"reading it raised {type(error).__name__}"
+                entry.events.append(Event(message.namespace, "failed", "bethink", reason, message.seq, message.seq))
+
+        def write(connection: Connection, head: Head) -> None:
+            if (head.learned, head.unread) != (seen.learned, seen.unread):  # another process was quicker
+                raise Outdated
+            statements.log(connection, head.id, triggers)
+            summariser.save(connection)
+            users.change(connection, head.id, learned=end, **schedule._asdict())
+            self._verifying.put(connection, head.id, sorted(unchecked))
+            for queue in self._extracting:
+                for span in spans:
+                    queue.put(connection, head.id, [span[-1]], first=span[0])
+
+        if end > seen.learned or blanks:
+            entry.also.append(write)
+            entry.appends_only = True
+        return end
+
+    def _schedule(self, connection: Connection, head: Head, triggers: dict[int, int]) -> tuple[list[range], Schedule]:
+        if not self._extracting or not triggers:
+            return [], Schedule(head.unread, head.turns, head.calls)
+        unread = max(head.unread, head.learned - _MOST_UNREAD)
+        waiting = statements.logged(connection, head.id, unread, head.learned)
+        return windows(waiting | triggers, Schedule(unread, head.turns, head.calls), self._every)

@@ -1,0 +1,67 @@
+"""Gets deleted text out of the files: the archive's, and the database's own."""
+
+import functools
+import logging
+import time
+
+from sqlalchemy import delete, select, update
+
+from bethink.errors import BethinkError
+from bethink.store import jobs, segments
+from bethink.store.database import Database
+from bethink.store.schema import scrubs
+from bethink.store.shelves import shelf_at
+
+log = logging.getLogger("bethink")
+# Rewriting a file keeps its writers waiting, for about a second at this size.
+_AT_ONCE_BYTES = 128 * 2**20
+_BYTES_FOR_A_SECOND_OF_REST = 500_000
+_ABANDONED_SECONDS = 3600
+
+
+class Scrubber:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._rested = 0.0
+
+    def run(self, *, patient: bool = False, force: bool = False) -> list[str]:
+        """Do what is owed, and return why any of it still is.
+
+        A large file is rewritten only with `force` or, in the background, with `patient` and after a rest.
+        """
+        problems = []
+        for step in (self._archive, functools.partial(self._file, patient, force)):
+            try:
+                problems.append(step())
+            except BethinkError as error:
+                problems.append(str(error))
+        return [problem for problem in problems if problem]
+
+    def _archive(self) -> None:
+        with self._database.connection() as connection:
+            unwanted = segments.unwanted(connection, jobs.now(-_ABANDONED_SECONDS))
+        for row in unwanted:
+            if row.state != "doomed" and not self._database.write(functools.partial(segments.give_up, number=row.id)):
+                continue
+            with shelf_at(row.location) as shelf:
+                shelf.delete(row.name)
+            self._database.write(functools.partial(segments.forget, number=row.id))
+
+    def _file(self, patient: bool, force: bool) -> str | None:
+        dialect = self._database.dialect
+        with self._database.connection() as connection:
+            owed = connection.execute(select(scrubs)).all()
+        if not owed:
+            return None
+        these, rewrite = scrubs.c.id <= max(row.id for row in owed), not all(row.rewritten for row in owed)
+        if rewrite and dialect.size() > _AT_ONCE_BYTES and not (force or (patient and time.monotonic() > self._rested)):
+            return "the file is large, so it is rewritten in the background; `sweep` does it now"
+        with self._database.exclusively() as connection:
+            if rewrite:
+                dialect.rewrite(connection)
+                self._rested = time.monotonic() + dialect.size() / _BYTES_FOR_A_SECOND_OF_REST
+                connection.execute(update(scrubs).where(these).values(rewritten=True))
+            if not dialect.truncate_log(connection):
+                return "another connection is still reading an older state of the file"
+            connection.execute(delete(scrubs).where(these))
+        return None
