@@ -1,3 +1,4 @@
+import functools
 import os
 import threading
 import uuid
@@ -5,6 +6,7 @@ import uuid
 import pytest
 from hypothesis import HealthCheck, settings
 from mock_api import MockAPI
+from tiny_model import WINDOW, model_folder, serving, write_gguf
 
 from bethink import Memory
 from bethink.testing import Clock, HashEmbedder
@@ -106,7 +108,21 @@ def api():
 
 
 @pytest.fixture(scope="session")
-def chat_model(tmp_path_factory):
-    from tiny_model import tokenizer_folder
+def chat_model():
+    return model_folder()
 
-    return tokenizer_folder(tmp_path_factory.mktemp("tokenizer"))
+
+@pytest.fixture(scope="session")
+def serve_llama(tmp_path_factory):
+    """Takes a window, and gives a context in which llama.cpp serves the real chat model."""
+    program = service("BETHINK_TEST_LLAMA", "llama.cpp's llama-server")
+    model = write_gguf(tmp_path_factory.mktemp("llama") / "tiny.gguf")
+    yield functools.partial(serving, program, model)
+    model.unlink()
+
+
+@pytest.fixture(scope="session")
+def llama(serve_llama):
+    """It reads about 100 tokens a second, so keep prompts short or ask only for `llama.count`."""
+    with serve_llama(WINDOW) as server:
+        yield server

@@ -1,49 +1,16 @@
 import json
-import socket
 import subprocess
 import sys
-import time
-import urllib.request
 
 import pytest
-from conftest import service
 from mock_api import refusal, streamed
 from talk import assistant, contents, small_talk, system, user
-from tiny_model import WINDOW, write_gguf
+from tiny_model import WINDOW
 
 from bethink import Endpoint, ModelError
 from bethink.chat import Chat
 from bethink.demo import story
 from bethink.text.tokens import count_tokens
-
-
-@pytest.fixture(scope="module")
-def llama(tmp_path_factory):
-    program = service("BETHINK_TEST_LLAMA", "llama.cpp's llama-server")
-    model = tmp_path_factory.mktemp("llama") / "tiny.gguf"
-    write_gguf(model)
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    options = f"-c {WINDOW} -np 1 --host 127.0.0.1 --port {port} --logit-bias 262+100".split()
-    with subprocess.Popen(
-        [program, "-m", model, *options], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    ) as server:
-        try:
-            for _ in range(600):
-                try:
-                    urllib.request.urlopen(f"http://127.0.0.1:{port}/health").close()
-                    break
-                except OSError:
-                    assert server.poll() is None
-                    time.sleep(0.1)
-            yield f"http://127.0.0.1:{port}"
-        finally:
-            server.kill()
-
-
-def post(url, body):
-    with urllib.request.urlopen(url, json.dumps(body).encode()) as reply:
-        return json.load(reply)
 
 
 def chat_command(file, url, lines, *options):
@@ -59,8 +26,7 @@ def test_llama_cpp_never_counts_more_than_we_do(opened, file, llama, chat_model,
     script, counts = story(language), []
     for turn in script["turns"]:
         context = scope.context([system(script["system"]), user(turn["user"])], window=WINDOW, reserve=1000)
-        prompt = post(f"{llama}/apply-template", {"messages": context.messages})["prompt"]
-        counts.append(len(post(f"{llama}/tokenize", {"content": prompt, "add_special": True})["tokens"]))
+        counts.append(llama.count(context.messages))
         assert counts[-1] <= context.tokens <= WINDOW - 1000
         scope.add([user(turn["user"]), assistant(turn["assistant"])])
     assert max(counts) > 4500
@@ -68,22 +34,28 @@ def test_llama_cpp_never_counts_more_than_we_do(opened, file, llama, chat_model,
 
 def test_chat_talks_to_llama_cpp_and_remembers_across_restarts(file, llama, chat_model):
     options = ["--json", "--max-tokens", "4", "--tokenizer", chat_model]
-    runs = [chat_command(file, f"{llama}/v1", lines, *options) for lines in (["I keep bees", "我养蜂"], ["And?"])]
+    runs = [chat_command(file, llama.url, lines, *options) for lines in (["I keep bees", "我养蜂"], ["And?"])]
     turns = [json.loads(line) for run in runs for line in run.stdout.splitlines()]
     assert [(run.returncode, run.stderr) for run in runs] == [(0, "")] * 2
     assert all(turn["reply"] and 0 <= turn["tokens"] - turn["prompt_tokens"] <= 1 for turn in turns)
     assert turns[0]["prompt_tokens"] < turns[1]["prompt_tokens"] < turns[2]["prompt_tokens"]
 
 
-def test_a_real_overflow_is_refitted(opened, file, llama):
-    memory = opened(file, settings={"recent_tokens": 99_999})
-    memory.user("u").add(small_talk(60, words=100))
-    chat = Chat(
-        memory, memory.user("u"), Endpoint("tiny", f"{llama}/v1", timeout=200), window=32_000, options={"max_tokens": 2}
-    )
-    assert "".join(chat.say("Go on"))
-    assert chat.refits == 1
-    assert chat.prompt_tokens <= WINDOW - 1000
+def test_the_served_model_makes_sense(opened, file, llama):
+    memory = opened(file)
+    chat = Chat(memory, memory.user("u"), Endpoint("tiny", llama.url), options={"max_tokens": 12})
+    assert "Paris" in "".join(chat.say("What is the capital of France?"))
+    assert chat.prompt_tokens == llama.count(chat.context.messages)
+
+
+def test_a_real_overflow_is_refitted(opened, file, serve_llama):
+    memory = opened(file)
+    memory.user("u").add(small_talk(20, words=30))
+    with serve_llama(512) as small:
+        chat = Chat(memory, memory.user("u"), Endpoint("tiny", small.url, timeout=200), options={"max_tokens": 2})
+        assert ("".join(chat.say("Go on")) != "", chat.refits) == (True, 1)
+        assert 100 < chat.prompt_tokens <= 512 - chat.reserve
+        assert ("".join(chat.say("再说一点")) != "", chat.refits) == (True, 0)
 
 
 @pytest.mark.parametrize("details", [True, False])
