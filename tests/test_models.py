@@ -1,5 +1,7 @@
+import itertools
 import json
 import math
+import random
 import shutil
 
 import bm25s
@@ -10,11 +12,13 @@ from hypothesis import strategies as st
 from mock_api import refusal
 from safetensors.numpy import load_file
 from talk import chatter, ids, user
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, Truncation
 
 from bethink import Endpoint, LocalEmbedder, ModelError
-from bethink.models import convert, hub
+from bethink.demo import story
+from bethink.models import convert, hub, tokenizing
 from bethink.models.embedders import DEFAULT_EMBEDDER, checked_vectors, quantised
+from bethink.models.rerankers import DEFAULT_RERANKER
 from bethink.recall.postings import K1, B, Postings
 from bethink.text import passages, terms
 
@@ -57,6 +61,37 @@ def test_int8_vectors_agree_with_the_float_model():
     stored = quantised(checked_vectors(LocalEmbedder().embed(texts), 2))
     for text, vector in zip(texts, stored, strict=True):
         assert cosine(vector, reference_states(hub.fetch(DEFAULT_EMBEDDER, convert.FILES), text).mean(0)) > 0.99
+
+
+@pytest.mark.parametrize("model", [DEFAULT_EMBEDDER, DEFAULT_RERANKER])
+def test_sentencepiece_gives_the_ids_that_tokenizers_does(tmp_path, model):
+    source = hub.fetch(model, convert.FILES)
+    tokenizing.copy_tokenizer(source, tmp_path)
+    assert [file.name for file in tmp_path.iterdir()] == [tokenizing.PIECES]
+    ours, theirs = tokenizing.tokenizer_in(tmp_path, 63), Tokenizer.from_file(source / "tokenizer.json").compile()
+    parts = ["我们", "臺灣", "𠮷", "Hello", "naïve", "e\u0301", "１２", "Ａｂ", "ORD-77", "🧑‍🚀", "❤️", "1️⃣", "🇳🇿"]
+    parts += "，…  \r\n\t\u3000\u200b"
+    chance = random.Random(0)
+    texts = ["".join(chance.choices(parts, k=chance.randrange(40))) for _ in range(1000)]
+    texts += [turn["user"] for language in ("en", "zh") for turn in story(language)["turns"]]
+    for item in [*texts, *itertools.pairwise(texts)]:
+        expected = theirs.encode(item, padding=None, truncation=Truncation(max_length=63))
+        assert ours(item) == (expected.ids, expected.type_ids), item
+
+
+@pytest.mark.parametrize("change", ["vocabulary", "normalising"])
+def test_a_changed_tokenizer_is_not_replaced_by_its_stale_pieces(tmp_path, change):
+    source = hub.fetch(DEFAULT_EMBEDDER, convert.FILES)
+    general = json.loads((source / tokenizing.GENERAL).read_bytes())
+    if change == "vocabulary":
+        general["model"]["vocab"][9000][0] = "▁bethink"
+    else:
+        general["normalizer"] = {"type": "Lowercase"}
+    (tmp_path / tokenizing.GENERAL).write_text(json.dumps(general))
+    shutil.copy(source / tokenizing.PIECES, tmp_path)
+    (target := tmp_path / "converted").mkdir()
+    tokenizing.copy_tokenizer(tmp_path, target)
+    assert [file.name for file in target.iterdir()] == [tokenizing.GENERAL]
 
 
 def test_a_model_by_name_gets_its_prefixes_and_a_folder_its_pooling(tmp_path):

@@ -1,22 +1,23 @@
 """Turns a BERT or XLM-R checkpoint into an int8 CTranslate2 model, with no torch."""
 
 import json
-import shutil
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from ctranslate2.specs import common_spec, transformer_spec
 from numpy.typing import NDArray
-from safetensors.numpy import load_file
+from safetensors import safe_open
 
 from bethink.errors import ModelError
 from bethink.models.hub import read_config
+from bethink.models.tokenizing import GENERAL, PIECES, copy_tokenizer
 
 FILES = (
     "config.json",
     "model.safetensors",
-    "tokenizer.json",
+    GENERAL,
+    PIECES,
     "sentence_bert_config.json",
     "config_sentence_transformers.json",
     "modules.json",
@@ -25,8 +26,41 @@ FILES = (
 # XLM-R numbers its positions from just after the padding token.
 _FIRST_POSITION = {"bert": 0, "xlm-roberta": 2}
 _ACTIVATIONS = {"gelu": "GELU", "gelu_new": "GELUTanh", "relu": "RELU"}
+_BLOCK_ROWS = 4096
 
-Weights = dict[str, NDArray[np.float32]]
+
+class Weights:
+    """Reads a checkpoint piece by piece, so that converting takes no more memory than running."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        with safe_open(path, "numpy") as file:
+            stored = file.keys()
+            self._names = {name.removeprefix("bert.").removeprefix("roberta."): name for name in stored}
+            self._shapes = {name: file.get_slice(full).get_shape() for name, full in self._names.items()}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._names
+
+    def __getitem__(self, name: str) -> NDArray[np.float32]:
+        return self._rows(name, 0, self._shapes[name][0])
+
+    def int8(self, name: str) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
+        """Return a matrix with each row scaled to the whole range, as CTranslate2 does it, and the scales."""
+        rows, columns = self._shapes[name]
+        matrix, scales = np.empty((rows, columns), np.int8), np.empty(rows, np.float32)
+        for start in range(0, rows, _BLOCK_ROWS):
+            end = min(start + _BLOCK_ROWS, rows)
+            block = self._rows(name, start, end)
+            peaks = np.abs(block).max(axis=1)
+            scales[start:end] = 127 / np.where(peaks > 1e-30, peaks, 127)
+            matrix[start:end] = np.rint(block * scales[start:end, None])
+        return matrix, scales
+
+    def _rows(self, name: str, start: int, end: int) -> NDArray[np.float32]:
+        # The file is mapped, and what has been read of it stays in memory until it is closed.
+        with safe_open(self._path, "numpy") as file:
+            return np.asarray(file.get_slice(self._names[name])[start:end], np.float32)
 
 
 def convert(model: str, source: Path, target: Path) -> None:
@@ -39,10 +73,8 @@ def convert(model: str, source: Path, target: Path) -> None:
     if kind not in _FIRST_POSITION or activation not in _ACTIVATIONS:
         raise ModelError(f"{model!r} is a {kind} model with {activation}; only BERT and XLM-R run locally")
     card = _card(model, source, config)
-    weights = {
-        name.removeprefix("bert.").removeprefix("roberta."): array.astype(np.float32, copy=False)
-        for name, array in load_file(source / "model.safetensors").items()
-    }
+    copy_tokenizer(source, target)
+    weights = Weights(source / "model.safetensors")
     _save_classifier(weights, target)
     spec = transformer_spec.TransformerEncoderModelSpec(_encoder(config, weights))
     # Token ids come from the tokenizer, so the vocabulary only has to be of the right size.
@@ -50,9 +82,7 @@ def convert(model: str, source: Path, target: Path) -> None:
     spec.config.unk_token = "0"
     spec.config.layer_norm_epsilon = config.get("layer_norm_eps", 1e-12)
     spec.validate()
-    spec.optimize(quantization="int8")
     spec.save(str(target))
-    shutil.copyfile(source / "tokenizer.json", target / "tokenizer.json")
     (target / "card.json").write_text(json.dumps(card), "utf-8")
 
 
@@ -78,7 +108,8 @@ def _card(model: str, source: Path, config: dict[str, Any]) -> dict[str, Any]:
 
 def _encoder(config: dict[str, Any], weights: Weights) -> Any:
     def linear(spec: Any, *names: str) -> None:
-        spec.weight = np.concatenate([weights[f"{name}.weight"] for name in names])
+        matrices, scales = zip(*(weights.int8(f"{name}.weight") for name in names), strict=True)
+        spec.weight, spec.weight_scale = np.concatenate(matrices), np.concatenate(scales)
         spec.bias = np.concatenate([weights[f"{name}.bias"] for name in names])
 
     def norm(spec: Any, name: str) -> None:
@@ -94,8 +125,8 @@ def _encoder(config: dict[str, Any], weights: Weights) -> Any:
         embeddings_merge=common_spec.EmbeddingsMerge.ADD,
     )
     encoder.scale_embeddings = False
-    encoder.embeddings[0].weight = weights["embeddings.word_embeddings.weight"]
-    encoder.embeddings[1].weight = weights["embeddings.token_type_embeddings.weight"]
+    for table, kind in zip(encoder.embeddings, ("word", "token_type"), strict=True):
+        table.weight, table.weight_scale = weights.int8(f"embeddings.{kind}_embeddings.weight")
     positions = weights["embeddings.position_embeddings.weight"]
     encoder.position_encodings.encodings = positions[_FIRST_POSITION[config["model_type"]] :]
     norm(encoder.layernorm_embedding, "embeddings")

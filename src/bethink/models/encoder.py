@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 from bethink.errors import BethinkError, ModelUnavailableError
 from bethink.forks import ForkAware
 from bethink.models import hub
+from bethink.models.tokenizing import tokenizer_in
 
 Floats = NDArray[np.float32]
 
@@ -40,21 +41,16 @@ class Encoder:
         if sys.platform == "linux" and numkong.get_capabilities().get("icelake"):
             os.environ.setdefault("CT2_FORCE_CPU_ISA", "AVX512")
         import ctranslate2
-        from tokenizers import Tokenizer, Truncation
 
         self.folder = folder
         self.card: dict[str, Any] = json.loads((folder / "card.json").read_bytes())
-        tokenizer = Tokenizer.from_file(folder / "tokenizer.json")
-        tokenizer.padding = None
-        tokenizer.truncation = Truncation(max_length=self.card["max_tokens"])
-        self._tokenizer = tokenizer.compile()
-        del tokenizer
+        self._tokenize = tokenizer_in(folder, self.card["max_tokens"])
         self._model = ctranslate2.Encoder(str(folder), compute_type="int8", inter_threads=_LANES + 1, intra_threads=1)
         self._last_urgent = -_QUIET_SECONDS
 
     def run(self, inputs: Sequence[str | tuple[str, str]], pool: Callable[[Floats], Floats], *, urgent: bool) -> Floats:
         """Return `pool` of each input's token states."""
-        encodings = [self._tokenizer.encode(item, encode_special_tokens=True) for item in inputs]
+        encodings = [self._tokenize(item) for item in inputs]
         ids = [encoding.ids for encoding in encodings]
         batches = _batches([len(row) for row in ids])
         pooled: dict[int, Floats] = {}

@@ -1,0 +1,96 @@
+"""Turns an encoder's inputs into token ids.
+
+For XLM-R's quarter of a million pieces, `tokenizers` takes over 300 MB and SentencePiece 65. So the
+model's own SentencePiece file is used where it describes the same tokenizer.
+"""
+
+import json
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+GENERAL, PIECES = "tokenizer.json", "sentencepiece.bpe.model"
+_START, _END, _UNKNOWN = 0, 2, 3
+_SPECIAL = ["<s>", "<pad>", "</s>", "<unk>"]
+
+
+class Tokens(NamedTuple):
+    ids: list[int]
+    type_ids: list[int]
+
+
+Tokenize = Callable[[str | tuple[str, str]], Tokens]
+
+
+def copy_tokenizer(source: Path, target: Path) -> None:
+    name = PIECES if (source / PIECES).exists() and _pieces_suffice(source) else GENERAL
+    shutil.copyfile(source / name, target / name)
+
+
+def tokenizer_in(folder: Path, most: int) -> Tokenize:
+    """Return a function that gives at most `most` ids for a text or a pair of texts."""
+    return _by_pieces(folder, most) if (folder / PIECES).exists() else _general(folder, most)
+
+
+def _general(folder: Path, most: int) -> Tokenize:
+    from tokenizers import Tokenizer, Truncation
+
+    tokenizer = Tokenizer.from_file(folder / GENERAL)
+    tokenizer.padding = None
+    tokenizer.truncation = Truncation(max_length=most)
+    compiled = tokenizer.compile()
+
+    def tokenize(item: str | tuple[str, str]) -> Tokens:
+        encoding = compiled.encode(item, encode_special_tokens=True)
+        return Tokens(encoding.ids, encoding.type_ids)
+
+    return tokenize
+
+
+def _by_pieces(folder: Path, most: int) -> Tokenize:
+    pieces = _processor(folder)
+
+    def ids_of(text: str) -> list[int]:
+        # XLM-R moved the unknown piece from the front, and made room for padding.
+        return [piece + 1 if piece else _UNKNOWN for piece in pieces.encode(text)]
+
+    def tokenize(item: str | tuple[str, str]) -> Tokens:
+        if isinstance(item, str):
+            ids = [_START, *ids_of(item)[: most - 2], _END]
+        else:
+            first, second = _cut_longest(ids_of(item[0]), ids_of(item[1]), most - 4)
+            ids = [_START, *first, _END, _END, *second, _END]
+        return Tokens(ids, [0] * len(ids))
+
+    return tokenize
+
+
+def _cut_longest(first: list[int], second: list[int], room: int) -> tuple[list[int], list[int]]:
+    shorter = min(len(first), len(second), room // 2)
+    if len(first) > len(second):
+        return first[: room - shorter], second[:shorter]
+    return first[:shorter], second[: room - shorter]
+
+
+def _pieces_suffice(source: Path) -> bool:
+    """A fine-tuned model may have added words or changed the normalising, which only the general file records."""
+    general = json.loads((source / GENERAL).read_bytes())
+    splitters = (general.get("pre_tokenizer") or {}).get("pretokenizers", ())
+    pair = [part for step in (general.get("post_processor") or {}).get("pair", ()) for part in step.values()]
+    if (
+        (general.get("normalizer") or {}).get("type") != "Precompiled"
+        or [splitter["type"] for splitter in splitters] != ["WhitespaceSplit", "Metaspace"]
+        or pair != [{"id": name, "type_id": 0} for name in ("<s>", "A", "</s>", "</s>", "B", "</s>")]
+        or not all(token["special"] for token in general["added_tokens"])
+    ):
+        return False
+    listed = [entry[0] for entry in general.pop("model")["vocab"]]
+    pieces = _processor(source)
+    return listed == [*_SPECIAL, *map(pieces.id_to_piece, range(3, len(pieces))), "<mask>"]
+
+
+def _processor(folder: Path) -> Any:
+    from sentencepiece import SentencePieceProcessor
+
+    return SentencePieceProcessor(model_proto=(folder / PIECES).read_bytes())
