@@ -5,7 +5,7 @@ import sys
 import pytest
 from mock_api import refusal, streamed
 from talk import assistant, contents, small_talk, system, user
-from tiny_model import WINDOW
+from tiny_model import MODEL, WINDOW
 
 from bethink import Endpoint, ModelError
 from bethink.chat import Chat
@@ -32,8 +32,9 @@ def test_llama_cpp_never_counts_more_than_we_do(opened, file, llama, chat_model,
     assert max(counts) > 4500
 
 
-def test_chat_talks_to_llama_cpp_and_remembers_across_restarts(file, llama, chat_model):
-    options = ["--json", "--max-tokens", "4", "--tokenizer", chat_model]
+@pytest.mark.usefixtures("chat_model")  # once downloaded, it is loaded without a word
+def test_chat_talks_to_llama_cpp_and_remembers_across_restarts(file, llama):
+    options = ["--json", "--max-tokens", "4", "--tokenizer", MODEL]
     runs = [chat_command(file, llama.url, lines, *options) for lines in (["I keep bees", "我养蜂"], ["And?"])]
     turns = [json.loads(line) for run in runs for line in run.stdout.splitlines()]
     assert [(run.returncode, run.stderr) for run in runs] == [(0, "")] * 2

@@ -126,7 +126,7 @@ def counter_from(choice: object, attachment_tokens: int) -> Counter:
 def _load(name: str) -> tuple[Callable[[str], int], Render | None]:
     from tokenizers import Tokenizer
 
-    file = Path(name) if Path(name).is_file() else hub.fetch(name, _FILES) / _FILES[0]
+    file = Path(name) if Path(name).is_file() else hub.fetch(name, _FILES, enough=_FILES[:2]) / _FILES[0]
     try:
         tokenizer = Tokenizer.from_file(file).compile()
         render = template_in(file.parent)
