@@ -4,24 +4,50 @@ from datetime import date
 
 from bethink.records.claims import Claim
 
-from . import chinese, english
+from . import chinese, english, forms, notes
 from .choices import accepted_choice
+from .corrections import corrections_in
+from .disclosure import about_self
 from .kin import RELATIONS
 from .message import Message
+from .outdating import outdates
+from .references import references_in
+from .requests import to_forget, to_remember
 from .voice import own_voice_ends
 
-__all__ = ["RELATIONS", "accepted_choice", "claims_in"]
+__all__ = [
+    "RELATIONS",
+    "about_self",
+    "accepted_choice",
+    "claims_in",
+    "corrections_in",
+    "outdates",
+    "references_in",
+    "to_forget",
+    "to_remember",
+]
 
 
-def claims_in(text: str, today: date) -> list[Claim]:
-    """What one message states, in text order, for a speaker whose local date is `today`."""
-    message = Message.of(text, today)
-    found = [*english.read(message), *chinese.read(message)]
-    if not found:
-        return []
-    end = own_voice_ends(message.plain)
+def claims_in(text: str, today: date, *, note: bool = False) -> list[Claim]:
+    """What one message states, for a speaker whose local date is `today`.
+
+    A note is something that was handed over to be remembered. In one, a missing subject or "the user" is `user`.
+    """
+    message = Message.of(text, today, is_note=note)
+    found = _stated(message)
+    if note:
+        # Read as speech, "Wife is a vet" is about somebody called Wife.
+        found = [claim for claim in found if not notes.is_role(claim.subject)]
+        found = [*notes.read(message, lambda wording: _stated(Message.of(wording, today, is_note=True))), *found]
     claims: dict[tuple[str, str, str, bool], Claim] = {}
-    for position, claim in sorted(found, key=lambda pair: pair[0]):
-        if position < end:
-            claims.setdefault((claim.subject, claim.slot, claim.value, claim.negated), claim)
+    for claim in found:
+        claims.setdefault((claim.subject, claim.slot, claim.value, claim.negated), claim)
     return list(claims.values())
+
+
+def _stated(message: Message) -> list[Claim]:
+    found = [*english.read(message), *chinese.read(message)]
+    if found:
+        end = own_voice_ends(message.plain)
+        found = [(position, claim) for position, claim in found if position < end]
+    return [claim for _, claim in sorted([*found, *forms.read(message)], key=lambda pair: pair[0])]

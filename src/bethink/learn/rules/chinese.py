@@ -41,7 +41,7 @@ _CLAUSE = (
 )
 _AFTER_NAME = (
     rf"(?:$|\W|[是有在对的说也都就还又去来和跟给要很不最刚住从打喜爱得患搬]|一起|{words.NUMBER}岁|{_WHEN}"
-    r"|明天|已经|特别|推荐)"
+    r"|明天|已经|特别|推荐|小名|外号|昵称|绰号)"
 )
 _PERSON = rf"({words.PERSON})(?={_AFTER_NAME})"
 _DAY_CUE = r"[明后今][天晚早]|明日|(?:周|星期|礼拜)[一二三四五六日天]|[\d一二三四五六七八九十][号日]"
@@ -102,7 +102,7 @@ _SELF = _Subject(USER)
 
 def read(message: Message) -> Iterator[Placed]:
     plain = message.plain
-    if plain.isascii():
+    if plain.isascii() or not compiled(words.H).search(plain):
         return
     carried: _Subject | None = None
     relative: _Subject | None = None
@@ -203,7 +203,7 @@ def _said_of(
     habit = message.at(rules.DIET_HABIT, denied.start() if denied else after)
     if habit and not message.within(rf"吃素|{words.MEDICATION}", *habit.span()):
         change = bool(message.within(rf"{_CHANGE}|了$", *span))
-        if (change or not habit["can"]) and (not alone or message.within(_CHANGE, *span)):
+        if (change or message.is_note or not habit["can"]) and (not alone or message.within(_CHANGE, *span)):
             yield from _stated(message, subject, [Value("diet", *habit.span())], span, Stance(change=change))
         return
     found, marks = rules.RULES.read(message, after, subject.name, alone=alone)

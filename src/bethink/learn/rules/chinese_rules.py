@@ -1,6 +1,7 @@
 """What can be said of somebody in Chinese. A rule starts after the subject and its adverbs."""
 
 from . import chinese_words as words
+from . import details
 from .chinese_words import NAME_PART, NUMBER, H
 from .grammar import Finder, Mark, Rule, Span, Table, Value, each, matching, one, pet_values
 from .kin import CHINESE_KIN, SLOT_OF
@@ -159,7 +160,28 @@ def _relatives(message: Message, position: int) -> list[Value]:
     return each("family", family, _GAP)(message, position)
 
 
+_IS = "(?:是|为|:|就是)?:?"
+_IS_NOW = "(?:已经|现在)?(?:[改换][成为到]了?|现在是|[换改变]了,(?:现在|新的)?是)"
+_DETAILS = (
+    ("(?:手机|电话|联系电话|联系方式)(?:号码?)?", one("phone", details.phone)),
+    ("(?:电子)?邮箱(?:地址)?", one("email", details.email)),
+    ("(?:收货|家庭|收件|家的?)?[地住]址", one("address", details.chinese_address)),
+    ("套餐", one("plan", matching(rf"({details.CHINESE_PLAN}|{details.CHINESE_LEVEL}){END}"))),
+    ("会员(?:等级|级别)?", one("tier", matching(rf"({details.CHINESE_TIER}|{details.CHINESE_LEVEL}){END}"))),
+)
+_plan = one("plan", matching(rf"(?:你们的?)?({details.CHINESE_PLAN})(?:用户)?{END}"))
+_tier = one("tier", matching(rf"(?:你们家?的?)?({details.CHINESE_TIER})(?:会员|用户|客户)?{END}"))
+
 RULES = Table(
+    *(Rule(rf"的?{noun}{_IS_NOW}", read, Mark.CHANGE) for noun, read in _DETAILS),
+    *(Rule(rf"的?新?的?{noun}{_IS}", read) for noun, read in _DETAILS),
+    Rule(r"家?(?:住在?|家在)", one("address", details.chinese_address)),
+    Rule(r"搬家?到了?", one("address", details.chinese_address), Mark.CHANGE),
+    Rule(r"(?:用|办|订|买|开)的是?|在?用|订阅了|开通了|是", _plan),
+    Rule(r"升级?[到成为]了?|降级?到了?|[换改]成了?", _plan, Mark.CHANGE),
+    Rule(r"可?是|开通了", _tier),
+    Rule(r"升级?[到成为]了?", _tier, Mark.CHANGE),
+    Rule(r"的?(?:小名|外号|昵称|绰号)(?:叫做?|是)|(?<=又)[叫名]", one("alias", pet_name)),
     Rule(r"(?:的?(?:名字|姓名|全名)(?:叫做?|是|:)|名?叫做?)(?!我)", _name, Mark.OWN),
     Rule(r"(?:你|大家|朋友们?)?(?:可以|都|就|请)?叫我", _name, Mark.OWN | Mark.ALONE),
     Rule(r"改名(?:叫|为|成)了?|的?名字改[成为]了?", _name, Mark.CHANGE | Mark.OWN),

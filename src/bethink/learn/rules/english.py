@@ -32,7 +32,7 @@ _PRONOUN = r"[iwmoshc](?<!\w.)(?:(?<=i)(?=m\b|ve\b|\b)|(?<=[wh])e\b|(?<=m)y\b|(?
 _THIRD_PERSON = (
     r"(?: (?:also|just|still|now|recently|really|no longer))? (?:is|has|lives|works|moved|loves|hates|likes"
     r"|enjoys|takes"
-    r"|studies|teaches|suffers|grew|doesn't|can't|isn't|used to|quit|turned|was (?:born|diagnosed))\b"
+    r"|goes by|studies|teaches|suffers|grew|doesn't|can't|isn't|used to|quit|turned|was (?:born|diagnosed))\b"
 )
 _NO_SUBJECT = (
     r"[.!?\n,:] ?(?:(?:ok|so|btw|fyi|also|well|oh|remember(?: that)?) )?(?:(?P<as>as (?=an? ))|(?P<no>"
@@ -228,7 +228,7 @@ def _diet_habit(message: Message, subject: _Subject, verb: tuple[int, int], avoi
         return
     end = foods[-1].end
     again = message.within(r"\b(?:now|again|these days)\b", max(0, subject.start - 12), end + 12)
-    if (avoids or again) and (clause := clause_around(message, subject.start, end)):
+    if (avoids or again or message.is_note) and (clause := clause_around(message, subject.start, end)):
         change = bool(again or message.within(rf"{_OVER}|no longer|stopped|quit|gave up", *clause))
         yield from claims_of(message, subject.name, [Value("diet", verb[0], end)], clause, Stance(change=change))
 

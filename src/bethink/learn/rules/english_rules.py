@@ -1,5 +1,6 @@
 """What can be said of somebody in English. A rule starts after the subject, its auxiliaries and adverbs."""
 
+from . import details
 from . import english_household as home
 from . import english_values as values
 from . import english_words as words
@@ -19,6 +20,25 @@ DIETS = each("diet", values.diet, _GAP)
 FOODS = each("diet", values.substance, _GAP)
 _likes = values.tastes("likes")
 _dislikes = values.tastes("dislikes")
+_alias = one("alias", values.announced_name)
+_phone = one("phone", details.phone)
+_email = one("email", details.email)
+_address = one("address", values.address)
+_plan = one(
+    "plan", matching(rf"(?:the |an? |your )?({details.LEVEL}(?: {details.LEVEL})?) (?:plan|subscription){values.ENDED}")
+)
+_tier = one(
+    "tier",
+    matching(rf"(?:the |an? )?({details.LEVEL})(?: (?:tier|status|member(?:ship)?|customer)|(?<=vip)){values.ENDED}"),
+)
+_level = matching(rf"(?:the )?({details.LEVEL})(?: plan| tier)?{values.ENDED}")
+_DETAILS = (
+    ("(?:(?:phone|mobile|cell|cell phone|telephone|contact)(?: number)?|number)", _phone),
+    ("e-?mail(?: address)?", _email),
+    ("(?:(?:home|shipping|delivery|mailing) )?address", _address),
+    ("(?:plan|subscription)", one("plan", _level)),
+    ("(?:tier|membership(?: level| tier)?)", one("tier", _level)),
+)
 
 _HOME = r"(?:an? (?:[a-z-]{1,12} ){0,2}(?:flat|apartment|house|studio|condo|town|village|suburb) )"
 _IN = rf"(?:in {_HOME})?(?:in|near|(?:just )?outside(?: of)?) "
@@ -29,6 +49,8 @@ _NO_VERB = r"(?![a-z]{2,14}ing\b|sure|glad|interested)"
 _HOW_BAD = r"(?:(?:severe|mild|bad|serious|slight|terrible|life-threatening) )?"
 
 AFTER_BE = Table(
+    Rule(r"on |subscribed to |paying for ", _plan),
+    Rule(r"(?:on |in )?(?=an? |the |vip)", _tier),
     Rule(r"(?:allergic|anaphylactic) to ", _allergies, Mark.ALONE),
     Rule(rf"(?:living|based|residing|settled) {_IN}", _city),
     Rule(r"(?:from|a native of) ", _hometown),
@@ -38,6 +60,7 @@ AFTER_BE = Table(
     Rule(r"an? (?:freshman|sophomore|junior|senior) at ", _school),
     Rule(r"attending ", one("school", values.campus)),
     Rule(r"(?:called|named|known as) ", _name, Mark.OWN),
+    Rule(r"known as |nicknamed ", _alias),
     Rule(r"married to ", one("spouse", values.name), Mark.OWN),
     Rule(r"(?:engaged to|dating) ", one("partner", values.name), Mark.OWN),
     Rule(r"(?:on|taking|using|prescribed) ", _medications),
@@ -73,6 +96,8 @@ AFTER_BE = Table(
     Rule(_NO_VERB, one("name", values.own_name), Mark.OWN),
 )
 AFTER_HAVE = Table(
+    Rule(rf"(?=(?:an? |the )?{details.LEVEL} )", _plan),
+    Rule(rf"(?=(?:an? |the )?{details.LEVEL} )", _tier),
     Rule(r"an? (?:[a-z-]{1,16} )?allergy to |allergies to ", _allergies),
     Rule(
         rf"(?:an? )?{_HOW_BAD}(?=[^,.!?\n]{{1,40}} allerg(?:y|ies)\b)",
@@ -97,6 +122,10 @@ AFTER_HAVE = Table(
     Rule(r"(?:had )?(?!to |\w+ed )", _conditions),
 )
 VERBS = Table(
+    Rule(r"lives? (?:at|on|in) ", _address),
+    Rule(_MOVED, _address, Mark.CHANGE),
+    Rule(r"(?:(?:up|down)graded|switched|moved) to ", _plan, Mark.CHANGE),
+    Rule(r"(?:subscribed? to|pays? for|signed up for) ", _plan),
     Rule(rf"(?:live|reside)s? {_IN}", _city),
     Rule(_MOVED, _city, Mark.ALONE | Mark.CHANGE),
     Rule(r"moved (?:out of|away from) ", _city, Mark.ENDS),
@@ -105,6 +134,7 @@ VERBS = Table(
     Rule(r"was born (?:on )?", _birthday),
     Rule(r"turned ", _age, Mark.CHANGE),
     Rule(r"(?:go|goes) by ", one("name", values.name), Mark.OWN),
+    Rule(r"goes by ", one("alias", values.name)),
     Rule(r"changed my name to ", _name, Mark.CHANGE),
     Rule(r"works? (?:(?:remotely|part[- ]time|full[- ]time|nights) )?(?:at|for) ", values.employment),
     Rule(r"works? (?:(?:remotely|part[- ]time|full[- ]time) )?as ", values.any_job),
@@ -159,6 +189,12 @@ VERBS = Table(
 )
 # These follow "my", and are always about the speaker.
 AFTER_MY = Table(
+    *(
+        Rule(rf"(?:new {noun}(?: is|'s|:)|{noun} (?:is now|(?:has )?changed to)) ", read, Mark.CHANGE)
+        for noun, read in _DETAILS
+    ),
+    *(Rule(rf"(?:current )?{noun}(?: is:?|'s|:) ", read) for noun, read in _DETAILS),
+    Rule(r"nickname(?: is|'s|:) ", _alias),
     Rule(r"(?:(?:full|first|real) )?name(?:'?s| is|:) (?:actually |now )?", _name),
     Rule(r"(?:birthday|bday|date of birth|dob)(?:'s| is| falls|:) (?:actually )?(?:on )?", _birthday),
     Rule(r"age(?: is|:) ", _age),

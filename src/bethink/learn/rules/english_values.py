@@ -2,6 +2,7 @@
 
 import re
 
+from . import details
 from . import english_words as words
 from .grammar import Reader, Span, Value, each, matching
 from .message import HAN, QUOTED, Message, compiled
@@ -141,6 +142,13 @@ def place(message: Message, position: int) -> Span | None:
     if (parts[-1] in words.NOT_PLACES and not named_city) or parts[0] in words.NOT_PLACES:
         return None
     return None if parts[-1].endswith("'s") else span
+
+
+def address(message: Message, position: int) -> Span | None:
+    """A street address, with the town if one follows."""
+    span = details.street_address(message, position)
+    town = capitalised(message, span[1] + 2) if span and message.at(", ", span[1]) else None
+    return (span[0], town[1]) if span and town else span
 
 
 def organisation(message: Message, position: int) -> Span | None:

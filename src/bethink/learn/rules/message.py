@@ -22,6 +22,8 @@ _QUOTATION = (
     r"|《([^》\n]*)》?|(?:‘|'(?<!\w'))((?:[^'\n]|(?<=[a-z])'(?=[a-z])){1,300}+)'"
     r"|(?m:^)>([^\n]*)|\[([^\]\n]*)\]?"
 )
+_REACH = 300
+_SENTENCE = r"[^\s.!?。;](?:[^.!?\n。;]++|\.(?=[a-z\d])|(?<=\b(?:st|dr|mr|ms))\.|(?<=\bno)\.(?= ?\d))*+[.!?。]?"
 _BARE_WEEKDAY = r"(?:on |this |by )?(?:mon|tues|wednes|thurs|fri|satur|sun)day|(?:周|星期|礼拜)[一二三四五六日天]"
 
 
@@ -61,17 +63,36 @@ def _hide(match: re.Match[str]) -> str:
     return match[0][:start] + HIDDEN * (end - start) + match[0][end:]
 
 
+def visible(text: str) -> str:
+    """Fold `text` without changing its length, and hide what it quotes."""
+    plain = aligned(text)
+    return compiled(_QUOTATION).sub(_hide, plain) if compiled(_OPENERS).search(plain) else plain
+
+
+def sentences(plain: str) -> list[tuple[int, int]]:
+    return [match.span() for match in compiled(_SENTENCE).finditer(plain)]
+
+
+def sentence_around(plain: str, start: int, end: int) -> tuple[int, int]:
+    """The sentences that a stretch touches, cut short if they run on."""
+    first, last = start, end
+    for match in compiled(_SENTENCE).finditer(plain, max(0, start - _REACH), end + _REACH):
+        if match.start() >= end:
+            break
+        if match.end() > start:
+            first, last = min(first, match.start()), max(last, match.end())
+    return first, last
+
+
 class Message(NamedTuple):
     text: str
     plain: str
     today: date
+    is_note: bool = False
 
     @classmethod
-    def of(cls, text: str, today: date) -> "Message":
-        plain = aligned(text)
-        if compiled(_OPENERS).search(plain):
-            plain = compiled(_QUOTATION).sub(_hide, plain)
-        return cls(text, plain, today)
+    def of(cls, text: str, today: date, *, is_note: bool = False) -> "Message":
+        return cls(text, visible(text), today, is_note)
 
     def at(self, pattern: str, position: int) -> re.Match[str] | None:
         return compiled(pattern).match(self.plain, position)
