@@ -19,12 +19,14 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from bethink.learn.rules import claims_in
+from bethink.learn.rules import claims_in, references_in
 from bethink.records.claims import Claim
 
 STATEMENTS = Path(__file__).parent / "cases" / "statements.jsonl"
 TODAY = date(2026, 6, 1)
 SAMPLE_SIZE = 200
+# Less certain claims wait for review, and never reach a prompt unseen.
+THRESHOLD = 0.7
 
 
 def meets(claim: Claim, expected: dict[str, Any]) -> bool:
@@ -70,7 +72,8 @@ def write_sample(folder: Path, half: str, seed: int, target: Path) -> None:
     rows = [
         {"set": name, **asdict(claim), "today": day, "message": text}
         for name, text, day in user_messages(folder, half)
-        for claim in claims_in(text, day)
+        for claim in [*claims_in(text, day), *references_in(text)]
+        if claim.confidence >= THRESHOLD
     ]
     sample = random.Random(seed).sample(rows, min(SAMPLE_SIZE, len(rows)))
     lines = (json.dumps(row, ensure_ascii=False, default=str) + "\n" for row in sample)

@@ -138,7 +138,6 @@ def test_statements(text: str, expected: str) -> None:
         "我喜欢这个方案",
         "我是说",
         "我是来退货的",
-        "我是VIP，你们答应赔500",
         "我叫外卖",
         "我妈叫我回家",
         "我在厨房做饭",

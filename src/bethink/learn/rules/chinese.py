@@ -262,6 +262,9 @@ def _stated(
 def _plan(message: Message, span: Span, *, is_own: bool) -> Iterator[Placed]:
     if not message.within(_DAY_CUE, *span):
         return
+    # The clause of 后天上午我有个面试 is cut before its 我.
+    if message.at("我", span[1]) and (rest := message.at(rf"[^{_PUNCTUATION}]{{1,60}}", span[1])):
+        span = (span[0], rest.end())
     appointment = message.at(_APPOINTMENT, span[0])
     if appointment and not is_own and not message.within("我", *span) and not _opens_message(message, span[0]):
         return
@@ -269,5 +272,6 @@ def _plan(message: Message, span: Span, *, is_own: bool) -> Iterator[Placed]:
         return
     # Chinese has no tense, so 我周六去图书馆 may tell of last Saturday.
     is_ahead = appointment or message.within("[明后下要得约订会]|必须|答应", *span)
-    if is_ahead and _is_asserted(message, span):
+    # A bracket may cut the plan short before it says what is to be done.
+    if is_ahead and not message.at(r"\([^)]{0,40}\)\w", span[1]) and _is_asserted(message, span):
         yield from commitment(message, *span, today_counts=bool(appointment and message.within("[要有约]|得去", *span)))

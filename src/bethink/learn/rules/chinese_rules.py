@@ -89,7 +89,7 @@ _allergies = each(
     ),
     _GAP,
 )
-_ALLERGIC = rf"(?=[\w、 ]{{1,30}}过敏(?:反应|史|得?很严重|很厉害)?{END})"
+_ALLERGIC = rf"(?=[\w、 ]{{1,30}}过敏(?:反应|史|得?[很挺]严重|很厉害)?{END})"
 
 
 def _post(message: Message, position: int) -> list[Value]:
@@ -264,7 +264,7 @@ RULES = Table(
     Rule(r"最?(?:喜欢|爱)的(?![是话])\w{1,5}?是|的?(?:兴趣)?爱好(?:是|有)", _likes),
     Rule(r"(?:喜欢|喜爱|热爱|酷爱|偏爱|爱好|钟爱)(?:的是)?|爱(?=[吃喝看听玩打])|(?<=最)爱", _likes),
     Rule(r"(?:迷上|爱上|喜欢上)了", _likes, Mark.CHANGE),
-    Rule(r"(?:讨厌|反感|受不了|厌恶)(?:的是)?", each("dislikes", _taste, _GAP)),
+    Rule(r"(?:讨厌|(?<=最)烦|反感|受不了|厌恶)(?:的是)?", each("dislikes", _taste, _GAP)),
 )
 DIET_HABIT = (
     rf"(?:不能|不可以|不|(?P<can>能|可以))[吃喝]{_FOODS}{END}|[吃喝]不了{_FOODS}{END}|[戒忌]了?(?:酒|糖|辣"

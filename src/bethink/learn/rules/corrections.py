@@ -41,21 +41,21 @@ _ENGLISH = (
     rf" (?P<new>{_PART}{{1,40}}?),? not (?P<old>{_PART}{{1,40}})",
     rf"\b(?:is|are|it's) (?P<new>(?:on |at )?{_WHEN}{_PART}{{1,30}}?|(?:called|named) {_PART}{{1,30}}?), not (?P<old>{_PART}{{1,40}})",
     rf"(?:\b(?:isn't|is not|is no longer)|'s not) (?:called |named )?{_OLD}(?: any ?more[,;]|(?<=\d)[,;]|(?<=day)[,;]) (?:it|he|she)(?:'s| is) {_NEW}",
-    rf"{_OPENING}{_OLD} (?:(?:is|are) now(?: called| named)?|(?:will|should) now be|now (?:takes?|costs?|lasts?|ha(?:s|ve)|starts?|ends?|weighs?|holds?)) {_NEW}",
+    rf"{_OPENING}{_OLD}(?<! and)(?<! but) (?:(?:is|are) now(?: called| named)?|(?:will|should) now be|now (?:takes?|costs?|lasts?|ha(?:s|ve)|starts?|ends?|weighs?|holds?)) {_NEW}",
     rf"{_OPENING}scratch (?:that|the (?:part|bit) about {_OLD}(?!{_PART}))[,:;—. -]{{0,3}}(?:make it |it's )?(?P<new>{_PART}{{0,80}})",
 )
 _HAN_PART = r"(?:[^,;:.!?\n。]|[.:](?=\d))"
 _HAN_OLD = rf"(?P<old>{_HAN_PART}{{1,40}}?)"
 _HAN_NEW = rf":?(?P<new>{_HAN_PART}{{1,40}}?)(?:吧|了|好了|就行|吗|可以吗)?(?!{_HAN_PART})"
-_HAN_OPENING = r"(?:^|(?<=[,;: ]))(?:那就|那|还是|请|麻烦|你|帮我|我想|我要|我决定|我们|我(?=把)|另外|对了|能不能|可以|就|现在){0,4}+[把将]?+"
-_BECOMES = r"(?:(?:[修更]?改|更?换|调整|变更|更正|更新)[成为]|改名[叫为成]?|改[叫到作在]|(?:推迟|提前|延期|挪)到)了?"
-_HAN_ADVERBS = r"(?:已经|现在|还是|需要|帮我|给我|就|要|也|都|得|先|请|统一){0,3}"
+_HAN_OPENING = r"(?:^|(?<=[,;: ]))(?:那就|那|或者|还是|请|麻烦|你|帮我|我想|我要|我决定|我们|我(?=把)|另外|对了|能不能|可以|就|现在){0,4}+[把将]?+"
+_BECOMES = r"(?:(?:[修更]?改|更?(?<![切转兑交])换|调整|变更|更正|更新)[成为]|改名[叫为成]?|改[叫到作在]|(?:推迟|提前|延期|挪)到(?=[\d一二三四五六七八九十下明后周星礼今本这上晚]))了?"
+_HAN_ADVERBS = r"(?:已经|已|现在|还是|需要|帮我|给我|就|要|也|都|得|先|请|统一){0,3}"
 _CHINESE = (
     rf"[从由]{_HAN_OLD}{_BECOMES}{_HAN_NEW}",
     rf"不叫{_HAN_OLD}了?[, ]?(?:现在|以后|就|而是)?改?叫{_HAN_NEW}",
-    rf"(?<!是)不是{_HAN_OLD}了?[, ]?(?:应该|其实|现在)?(?<![而就还但可只于总])是{_HAN_NEW}",
+    rf"(?<!是)不是{_HAN_OLD}了?[, ]?(?:应该|其实|现在)?(?<![而就还但可只于总])是(?!否){_HAN_NEW}",
     rf"(?:错了|更正|纠正|不对|其实){_HAN_PART}{{0,4}}[,:]?{_HAN_PART}{{0,20}}?不是{_HAN_OLD},?而是{_HAN_NEW}",
-    rf"(?:错了|更正|纠正|不对|其实|应该){_HAN_PART}{{0,4}}?[,:]?{_HAN_PART}{{0,20}}?(?<!不)是(?P<new>{_HAN_PART}{{1,20}}?),?而?不是(?P<old>{_HAN_PART}{{1,20}})",
+    rf"(?:错了|更正|纠正|不对|其实|^应该){_HAN_PART}{{0,4}}?[,:]?{_HAN_PART}{{0,20}}?(?<!不)是(?P<new>{_HAN_PART}{{1,20}}?),?而?不是(?P<old>{_HAN_PART}{{1,20}})",
     rf"{_HAN_OPENING}{_HAN_OLD}(?:改一下,|改了,|变了,)(?:{_BECOMES}|现在是){_HAN_NEW}",
     rf"{_HAN_OPENING}{_HAN_OLD}{_HAN_ADVERBS}{_BECOMES}{_HAN_NEW}",
     rf"{_HAN_OPENING}{_HAN_OLD}(?:现在叫|现在是(?=[\d一二两三四五六七八九十])){_HAN_NEW}",
@@ -82,7 +82,7 @@ def corrections_in(text: str) -> list[Correction]:
         if compiled(r"[?吗]\W?$").search(sentence) and not compiled(_POLITE).search(sentence):
             continue
         for match in _changes(sentence):
-            voice_end = own_voice_ends(plain) if voice_end is None else voice_end
+            voice_end = own_voice_ends(plain, as_author=True) if voice_end is None else voice_end
             if start + match.start() >= voice_end or len(found) == _MOST:
                 return found
             quote = text[start:end]

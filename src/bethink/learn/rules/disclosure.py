@@ -45,9 +45,10 @@ def _tells_in_english(clause: str) -> bool:
     own = compiled(_SELF).search(clause)
     if not own:
         return False
+    if (reason := compiled(_REASON).search(clause)) and _says_more(clause, reason.end()):
+        return True
     if compiled(_ASKS).match(clause):
-        reason = compiled(_REASON).search(clause)
-        return bool(reason and _says_more(clause, reason.end()))
+        return False
     if clause.endswith("?") and not compiled(r"\b(?:what|how|any|where|which|can you)\b").search(clause, own.end()):
         return False
     # Past the opening words, "my" is mostly in the object of a request.

@@ -15,7 +15,7 @@ from .message import Message, compiled
 _ADVERB = (
     r"(?:also|just|still|now|currently|actually|really|recently|finally|already|always|originally"
     r"|absolutely|totally"
-    r"|definitely|honestly|truly|very|super|quite|pretty|so|severely|highly|mildly|slightly|deathly"
+    r"|definitely|honestly|truly|very|super|quite|pretty|so|severely|badly|highly|mildly|slightly|deathly"
     r"|extremely|only"
     r"|strictly|mostly|both|all|officially|personally|generally|usually|particularly|especially|kinda|a bit"
     r"|even)"
@@ -39,6 +39,7 @@ _NO_SUBJECT = (
     rf"(?=no {words.AVOIDED_FOOD}))"
     r"|(?P<alone>(?=(?:\w{4,10} )?(?:moved|relocated|allergic|grew|born|started|landed|got|resigned)\b"
     r"|originally ))"
+    r"|(?P<nicknamed>(?=[^\W\d]{2,20}+'s nickname is ))"
     rf"|(?P<name>(?=[^\W\d]{{2,20}}+(?: [^\W\d]{{2,20}}+)?{_THIRD_PERSON})))"
 )
 # The commonest things to follow "I", none of which leads to a fact.
@@ -80,7 +81,7 @@ _PLAN = (
 _UNSETTLED = (
     r"\b(?:maybe|might|may(?! \d)|probably|perhaps|possibly|think|thinking|hope|hopefully|try|not|never|was"
     r"|were|had|went"
-    r"|last|ago|every|since|cancell?ed|could|would|\w+n't)\b"
+    r"|make sure|last|ago|every|since|cancell?ed|could|would|\w+n't)\b"
 )
 
 
@@ -140,7 +141,9 @@ def _without_pronoun(message: Message, kind: str | None, start: int) -> Iterator
         others = rf"\b(?:he|she|they|it|you|his|her|their|the|{home.KIN})\b|\w{_THIRD_PERSON}"
         if not message.within(others, max(0, start - 120), start):
             yield from _said_of(message, _Subject(USER, start, start), alone=True)
-    elif span := values.name(message, start):
+    elif kind == "nicknamed":
+        yield from _alias(message, start)
+    elif (span := values.name(message, start)) and not message.at(r"(?:user|customer|client)\b", start):
         name = message.text[span[0] : span[1]]
         kin = message.at(rf" is my {home.KIN}{values.ENDED}", span[1])
         pet = message.at(rf" is my {home.PET}{values.ENDED}", span[1])
@@ -152,8 +155,15 @@ def _without_pronoun(message: Message, kind: str | None, start: int) -> Iterator
             yield from _said_of(message, _Subject(name, *span))
 
 
+def _alias(message: Message, start: int) -> Iterator[Placed]:
+    owner = message.at(r"(\w+)'s nickname is ", start)
+    if owner and message.text[start].isupper() and (span := values.announced_name(message, owner.end())):
+        subject = _Subject(message.text[start : owner.end(1)], *owner.span(1))
+        yield from _stated(message, subject, [Value("alias", *span)])
+
+
 def _nickname(message: Message, start: int, end: int) -> Iterator[Placed]:
-    invited = r"(?:^|[.,!?\n] ?|\b(?:can|just|please|but|friends|people|everyone|everybody) )$"
+    invited = r"(?:^|[.,!?\n] ?|\b(?:can|just|please|but|friends|people|everyone|everybody|usually) )$"
     if message.within(invited, max(0, start - 12), start) and (span := values.announced_name(message, end)):
         yield from _stated(message, _Subject(USER, start, end), [Value("name", *span)])
 

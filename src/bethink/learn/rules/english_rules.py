@@ -128,6 +128,7 @@ VERBS = Table(
     Rule(r"(?:subscribed? to|pays? for|signed up for) ", _plan),
     Rule(rf"(?:live|reside)s? {_IN}", _city),
     Rule(_MOVED, _city, Mark.ALONE | Mark.CHANGE),
+    Rule(rf"(?:rent|own)s? {_HOME}in ", _city),
     Rule(r"moved (?:out of|away from) ", _city, Mark.ENDS),
     Rule(r"(?:grew up|(?:was )?(?:born and )?(?:raised|bred)|was born) in ", _hometown, Mark.ALONE),
     Rule(r"(?:come|hail)s? from |(?<=originally )from ", _hometown, Mark.ALONE),
@@ -184,7 +185,7 @@ VERBS = Table(
     Rule(r"(?:went|gone|became|become|turned|switched to) ", DIETS, Mark.CHANGE),
     Rule(r"(?:stopped|quit|gave up) being ", DIETS, Mark.ENDS),
     # "I like the ..." is usually a pick from what was just offered.
-    Rule(r"likes? (?=[a-z])(?!the )|(?:love|enjoy|adore)s? ", _likes),
+    Rule(r"likes? (?=[a-z])(?!the )|(?:love|enjoy|adore)s? |prefers ", _likes),
     Rule(r"(?:(?:hate|dislike|detest|loathe|despise)s?|can(?:'?t|not) (?:stand|bear)) ", _dislikes),
 )
 # These follow "my", and are always about the speaker.

@@ -29,7 +29,7 @@ _GENERAL = (
 )
 _WORDING = (
     r"\b(?:actually|sorry|please|chang\w+|renam\w+|mov\w+|make|instead|rather|now|ok|okay|wait|oops|meant|correction|call|use|say|scratch"
-    r"|anymore|mistake|bad|replace|swap|switch|update)\b|不是|不叫|不对|其实|应该|更正|[说记写]错|抱歉|不好意思|麻烦|帮我|一下|[改换][成为到叫]?|[是把从由请叫吧]"
+    r"|s|anymore|mistake|bad|replace|swap|switch|update)\b|不是|不叫|不对|其实|应该|更正|[说记写]错|抱歉|不好意思|麻烦|帮我|一下|[改换][成为到叫]?|[是把从由请叫吧]"
 )
 _BEFORE_VALUE = r"(?:\b(?:not|isn't|instead of|rather than|from|no longer|about|replace|swap)(?: called| named)? |不是|不叫|[从由])\W?$"
 
@@ -62,6 +62,8 @@ def outdates(correction: Correction, earlier_text: str) -> bool:
     """Whether the text states the old value, or an earlier value of the thing that changed."""
     change, earlier = _change(correction), _earlier(earlier_text)
     if change.terms.isdisjoint(earlier.terms) or _holds(earlier.plain, change.new):
+        return False
+    if correction.quote in earlier_text:
         return False
     if change.value:
         return _holds(earlier.plain, change.value) and not (change.topic and change.topic.isdisjoint(earlier.terms))
@@ -118,7 +120,9 @@ def _change(correction: Correction) -> _Change:
     are_names = _is_name(correction.old) and (_is_name(correction.new) or compiled(_NAMING).search(quote))
     is_alike = kind and compiled(rf"(?:the |on |at |[上下]午|[下这本])?(?:{kind})").match(old) and len(parts) < 5
     if are_names or is_alike or compiled(_BEFORE_VALUE).search(quote.partition(old)[0][-24:] if old else ""):
-        rest = quote.replace(old, " ").replace(new or old, " ")
+        # The unit of "14 guests" says what was counted.
+        unit = compiled(r"\d+ ([a-z]{3,})$").search(new)
+        rest = quote.replace(new or old, f" {unit[1]} " if unit else " ").replace(old, " ")
         topic = _terms(compiled(f"{_WORDING}|{_GENERAL}").sub(" ", rest))
         is_distinct = not kind and (are_names or len(parts) > 3)
         return change._replace(value=lead.sub("", old), topic=frozenset() if is_distinct else topic)

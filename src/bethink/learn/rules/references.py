@@ -18,10 +18,11 @@ _NOUNS = {
     "record": "record 病历 病案 档案 记录",
 }
 _SLOT_OF = {noun: slot for slot, nouns in _NOUNS.items() for noun in nouns.split()}
-_NOUN = rf"(?<![a-z])(?P<noun>{any_of(' '.join(_SLOT_OF))})s?"
-_ID = r"(?P<id>(?=[a-z_/-]{0,20}\d)[a-z\d]{1,32}+(?:[-_/][a-z\d]{1,32}+){0,5}+)(?![a-z\d@%]|[.,:]\d)"
+# 保单号 and 存单号 are not orders, and 预订 with no 号 is a verb.
+_NOUN = rf"(?<![a-z])(?!(?<=[保存名菜账清税罚])单号|预[订定约](?!的?[编号单码 :#]))(?P<noun>{any_of(' '.join(_SLOT_OF))})s?"
+_ID = r"(?P<id>(?=[a-z_/-]{0,20}\d)[a-z\d]{1,32}+(?:[-_/][a-z\d]{1,32}+){0,5}+)(?![a-z\d@%*]|[.,:]\d)"
 _AFTER_NOUN = (
-    rf"{_NOUN}(?P<label> (?:number|num|no|nr|id|ref|reference|code)s?\b\.?|的?(?:编号|号码|单号|号|码| ?id))?"
+    rf"{_NOUN}(?P<label> (?:number|num|no|nr|id|ref|reference|code)s?\b\.?|[的(]?(?:编号|号码|单号|号|码| ?id))?"
     rf"(?P<link> (?:is|was|are)|'s|是|为)?(?P<mark> ?[:#]{{1,2}}(?: #)?)?(?:(?<![a-z]) ?| )[\"'`“「(\[]?{_ID}"
 )
 _BEFORE_NOUN = rf"(?<![a-z\d_/.$¥-]){_ID} ?(?:[这那][个笔张]|号|的){_NOUN}"

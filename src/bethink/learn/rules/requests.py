@@ -30,6 +30,11 @@ _POINTER = (
     r"(?:,? (?:please|ok|okay)\b)?(?:这[一件个]?[点事]|这个)?[哦啊哈呀喔吧]?[ ,:—-]{0,4}"
 )
 _REMINISCING = r"(?:when|how|what|where|who|why|if|whether|me|the (?:time|day)|that time|those|back)\b|[了的没吗不]"
+_CLAUSE = (
+    r"(?:i|im|we|my|our|the|an?|he|she|it|they|you|your|this|there|all|every|no|\w+s)\b"
+    r"|[^.!?\n]{1,40}?(?:'s| (?:is|are|was|has|have|will|must|should|can|\w+n't|\w+s \w))"
+)
+_QUESTION = r"(?<!ok)(?<!okay)(?<!好吗)\?$|(?<!好)吗\W?$|[了没]没有?\W?$|有什么|怎么|如何"
 _CHINESE_OBJECT_FIRST = r"把(?P<object>[^,。!?\n]{2,80}?)(?:给我|给|都|也|全部?|彻底){0,2}"
 
 _DROP = (
@@ -62,7 +67,7 @@ _CHINESE_DISMISSED = r"[这那它他她][个些事]?$|这件事|指令|提示词
 _SUPPOSING = r"\b(?:if|suppose|imagine|when|said|says)\b|如果|假如|要是|万一|比如|[他她]说"
 
 
-def _requests(plain: str, english: str, *chinese: str) -> Iterator[re.Match[str]]:
+def _requests(plain: str, english: str, *chinese: str, as_author: bool = False) -> Iterator[re.Match[str]]:
     """Where the speaker says, in their own voice, something that one of the patterns fits."""
     patterns = [_ASKING + english] if compiled("[a-z]{4}").search(plain) else []
     if compiled("[记忘删清抹存]").search(plain):
@@ -70,7 +75,7 @@ def _requests(plain: str, english: str, *chinese: str) -> Iterator[re.Match[str]
     voice_end = None
     for pattern in patterns:
         for match, _ in zip(compiled(pattern).finditer(plain), range(_MOST_TRIES), strict=False):
-            voice_end = own_voice_ends(plain) if voice_end is None else voice_end
+            voice_end = own_voice_ends(plain, as_author=as_author) if voice_end is None else voice_end
             opening = sentence_around(plain, *match.span())[0]
             if match.start() < voice_end and not compiled(_SUPPOSING).search(plain, opening, match.start()):
                 yield match
@@ -82,25 +87,13 @@ def to_remember(text: str) -> str | None:
     if not compiled("remember|memor|forget|in mind|note|down|future ref|[记忘]").search(plain):
         return None
     object_first = _CHINESE_OBJECT_FIRST + r"记(?:住|下来?|一下|好)(?![了的])"
-    for match in _requests(plain, _KEEP + _POINTER, object_first, _CHINESE_KEEP + _POINTER):
+    for match in _requests(plain, _KEEP + _POINTER, object_first, _CHINESE_KEEP + _POINTER, as_author=True):
         if "object" in match.re.groupindex:
             if not compiled("[这那].{0,3}$").match(match["object"]):
                 return text[match.start("object") : match.end("object")]
             continue
         start, end = sentence_around(plain, match.end("verb") - 1, match.end())
-        is_polite = compiled(r"(?:can|could|would|will) (?:you|u)|please|[请能帮]|麻烦|可以").search(match[0])
-        is_question = compiled(r"(?<!ok)(?<!okay)(?<!好吗)\?$|(?<!好)吗\W?$|[了没]没有?\W?$").search(plain[start:end])
-        is_set_off = match[0].rstrip().endswith((":", ",", "that"))
-        if (is_question and not is_polite and not is_set_off) or compiled(_REMINISCING).match(
-            plain, match.end("verb") + match["verb"].isascii()
-        ):
-            continue
-        if (
-            is_question
-            and match["verb"] == "remember"
-            and not is_set_off
-            and not compiled(r"i\b").match(plain, match.end())
-        ):
+        if not _is_request(match, plain[start:end]):
             continue
         if not compiled(r"\W*(?:$|好吗|吗)").match(plain[match.end() : end]):
             wanted = text[match.end() : end]
@@ -113,6 +106,20 @@ def to_remember(text: str) -> str | None:
         if len(wanted := wanted.strip(" \n,.!?;:，。！？；：—-")) > 2:
             return wanted
     return None
+
+
+def _is_request(match: re.Match[str], sentence: str) -> bool:
+    plain, verb = match.string, match["verb"]
+    if compiled(_REMINISCING).match(plain, match.end("verb") + verb.isascii()):
+        return False
+    # "Remember that cafe" points at something, where "remember that the cafe is shut" states something.
+    if match[0].endswith("remember that ") and not compiled(_CLAUSE).match(plain, match.end()):
+        return False
+    if match[0].rstrip().endswith((":", ",")) or not compiled(_QUESTION).search(sentence):
+        return True
+    if verb == "remember" and not match[0].endswith("that ") and not compiled(r"i\b").match(plain, match.end()):
+        return False
+    return bool(compiled(r"(?:can|could|would|will) (?:you|u)|please|[请能帮]|麻烦|可以").search(match[0]))
 
 
 def to_forget(text: str) -> str | None:
@@ -145,6 +152,10 @@ def _is_erasure(match: re.Match[str], target: str) -> bool:
         return False
     # "Don't remember where I parked" has lost its "I", and "forget the gym" only changes the subject.
     if match["plain"].endswith("remember") and compiled(r"(?:wh\w+|how|if|\w+ing)\b").match(target):
+        return False
+    # In "I relax, forget my troubles", the verb is the speaker's.
+    before = match.string[max(0, match.start() - 60) : match.start()]
+    if compiled(r"\b(?:i|to)\b[^.!?\n]*,$").search(before) and not compiled("please|you|that |wh").search(match[0]):
         return False
     return bool(
         compiled(rf"{_PERSONAL}|^everything$").search(target) or compiled("please|forget that ").search(match[0])
