@@ -89,6 +89,8 @@ def test_speech_is_not_read_as_a_note(text: str) -> None:
         ("Name: Ana\nName: Bo", ""),
         ("Am I on the Gold plan?", ""),
         ("我是不是VIP", ""),
+        ("我叫林岚，电话是13800001111", "name=林岚; phone=13800001111"),
+        ("我找找，电话是13800001111", ""),
         ("我想升级到专业版", ""),
     ],
 )
@@ -119,6 +121,7 @@ def test_details_and_forms(text: str, expected: str) -> None:
         ("订单1288元", ""),
         ("快递13800001111", ""),
         ("保单号PA20931", ""),
+        ("跑步记录 0314", ""),
         ("帮我预订CA1234航班", ""),
         ("```\ncase 1001:\n```", ""),
     ],
@@ -245,7 +248,7 @@ def test_small_talk_and_requests_are_not_about_oneself(text: str) -> None:
 
 
 PIECES = (
-    "remember |forget |that |my |User |is |vegan|Plan: |Gold|order |#|A1234|change |to |now |not |, |. |\n|\"|İ|ß|\ud800|"
+    'remember |forget |that |my |User |is |vegan|Plan: |Gold|order |#|A1234|change |to |now |not |, |. |\n|"|İ|ß|\ud800|'
     "记住|忘掉|把|我的|地址|订单|改成|不是|是|，|。|：|用户|对|过敏"
 )
 

@@ -50,6 +50,7 @@ _SUBJECT_NEXT = rf"[作身]为|{_PERSON}"
 _OPENING = rf"{_SUBJECT_NEXT}|\w{{0,16}}?(?:[搬敏养职槽退行升当吃喝戒爱欢迷厌住有诊查开]|{_DAY_CUE})|(?<=今天)"
 # After one of these, a dropped subject may be somebody else.
 _NEW_TOPIC = rf"(?<=[我们])[家的]|[你您他她它]|[个位只]\w|同学|邻居|客户|[觉认听看发知]\w|{CHINESE_KIN}"
+_CONTACT = "电话|手机|联系|地址|邮箱"
 _MENTION = rf"[和跟给陪带与]我的?({CHINESE_KIN})"
 _STOP = r"(?s:.*)[。!?\n]"
 _UNREAL = (
@@ -107,6 +108,7 @@ def read(message: Message) -> Iterator[Placed]:
     carried: _Subject | None = None
     relative: _Subject | None = None
     relative_at = 0
+    is_introduced = False
     for lead in compiled(_CLAUSE).finditer(plain):
         start, end, position = lead.end("filler"), lead.end(), lead.start("rest")
         if start == end:
@@ -132,7 +134,8 @@ def read(message: Message) -> Iterator[Placed]:
             if not subject:
                 carried = None
                 continue
-        if known := subject or carried:
+        # In 我查查，电话是…, the number is not the speaker's.
+        if (known := subject or carried) and (subject or is_introduced or not message.at(_CONTACT, position)):
             claims += _said_of(message, known, span, position)
         if not subject and not claims and (start < _NEAR or message.at(_SUBJECT_NEXT, position)):
             claims += _without_subject(message, span, position)
@@ -141,6 +144,7 @@ def read(message: Message) -> Iterator[Placed]:
         if subject is _SELF or (not subject and (carried == _SELF or start < _NEAR or "我" in lead["rest"])):
             claims += _plan(message, span, is_own=_SELF in (subject, carried))
         yield from claims
+        is_introduced = bool(claims)
         carried = subject or (_Subject(claims[-1][1].subject) if claims else None)
         if carried and not claims and (plain[end : end + 1] != "," or message.within(_NEW_TOPIC, position, end)):
             carried = None

@@ -72,7 +72,7 @@ def read(message: Message) -> Iterator[Placed]:
     if slots.count("name") > 1:
         return
     for key, slot, limit in zip(keys, slots, [*(key.start() for key in keys[1:]), len(plain)], strict=True):
-        line = plain[key.end() : limit].partition("\n")[0].partition("。")[0]
+        line = compiled("[\n。]" if slot in _LISTS else "[\n。;]").split(plain[key.end() : limit])[0]
         end = key.end() + len(line.rstrip(" ,;|.!"))
         for first, last in _items(message, slot, (key.end(), end)):
             value = plain[first:last]

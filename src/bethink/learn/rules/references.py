@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from bethink.records.claims import Claim
 
 from .grammar import USER, Span
-from .message import HIDDEN, aligned, any_of, compiled, sentence_around, visible
+from .message import HAN, HIDDEN, aligned, any_of, compiled, sentence_around, visible
 
 _NOUNS = {
     "order": "order 订单 定单 单号",
@@ -19,7 +19,7 @@ _NOUNS = {
 }
 _SLOT_OF = {noun: slot for slot, nouns in _NOUNS.items() for noun in nouns.split()}
 # 保单号 and 存单号 are not orders, and 预订 with no 号 is a verb.
-_NOUN = rf"(?<![a-z])(?!(?<=[保存名菜账清税罚])单号|预[订定约](?!的?[编号单码 :#]))(?P<noun>{any_of(' '.join(_SLOT_OF))})s?"
+_NOUN = rf"(?<![a-z])(?!(?<=[{HAN}])(?<![的我个下查看是])单号|预[订定约](?!的?[编号单码 :#]))(?P<noun>{any_of(' '.join(_SLOT_OF))})s?"
 _ID = r"(?P<id>(?=[a-z_/-]{0,20}\d)[a-z\d]{1,32}+(?:[-_/][a-z\d]{1,32}+){0,5}+)(?![a-z\d@%*]|[.,:]\d)"
 _AFTER_NOUN = (
     rf"{_NOUN}(?P<label> (?:number|num|no|nr|id|ref|reference|code)s?\b\.?|[的(]?(?:编号|号码|单号|号|码| ?id))?"
@@ -32,7 +32,9 @@ _DATE_OR_AMOUNT = (
     r"|(?:usd|rmb|eur|gbp|cny)\d+|\d+(?:st|nd|rd|th|[ap]m|k|kg|g|ml|mm|cm|[gt]b|p|s|x|pcs|usd|rmb|eur|-[a-z]{3,}.*)|covid-?19"
     r"|\d\d?-?(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z\d-]*"
 )
-_YEAR_OR_PHONE = r"(?:19|20)\d\d(?:[01]\d[0-3]\d)?|\d{1,3}00+|1[3-9]\d{9}|\d{3,4}-\d{3,4}-\d{4}|0\d{2,3}-\d{7,8}"
+_YEAR_OR_PHONE = (
+    r"0\d[0-3]\d|(?:19|20)\d\d(?:[01]\d[0-3]\d)?|\d{1,3}00+|1[3-9]\d{9}|\d{3,4}-\d{3,4}-\d{4}|0\d{2,3}-\d{7,8}"
+)
 _UNIT = (
     r" ?(?:[元块个件条份张次年月日天点笔台万步米字人多$€£]|公里|分钟|小时|美元|单(?!号))"
     r"| (?:(?!was|is|has|does|says|shows|needs|as|plus|thanks|pls|its|seems|keeps|looks|contains|includes|arrives|ships"
