@@ -248,8 +248,8 @@ def test_small_talk_and_requests_are_not_about_oneself(text: str) -> None:
 
 
 PIECES = (
-    'remember |forget |that |my |User |is |vegan|Plan: |Gold|order |#|A1234|change |to |now |not |, |. |\n|"|İ|ß|\ud800|'
-    "记住|忘掉|把|我的|地址|订单|改成|不是|是|，|。|：|用户|对|过敏"
+    "remember |forget |that |my |User |is |vegan|Plan: |Gold|order |#|A1234|change |to |now |not |"
+    ', |. |\n|"|İ|ß|\ud800|记住|忘掉|把|我的|地址|订单|改成|不是|是|，|。|：|用户|对|过敏'
 )
 
 

@@ -13,7 +13,10 @@ Read = Callable[[str], list[Claim]]
 
 _LONGEST_SENTENCE = 400
 _MOST_SENTENCES = 200
-_THE_USER = r"(?:(?:the|this|our) )?(?:user|customer|client)(?:(?P<owns>'s(?! allergic| an? ))|\b)|(?:该|这位|这个)?(?:用户|客户|顾客)"
+_THE_USER = (
+    r"(?:(?:the|this|our) )?(?:user|customer|client)(?:(?P<owns>'s(?! allergic| an? ))|\b)|(?:该|这位|这个)?"
+    r"(?:用户|客户|顾客)"
+)
 _HAS_SUBJECT = r"(?:i|im|my|we|our|he|she|they|it|his|her|their|you|your|the)\b|[我他她它你您]|本人"
 _NEXT_PREDICATE = (
     r"(?:,? (?:and|but)|,) (?=(?:also |now )?(?:is|has|does|doesn't|can't|lives|works|likes|loves|hates|takes"

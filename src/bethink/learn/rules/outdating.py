@@ -15,8 +15,10 @@ Term = int | str
 _REACH = 4000
 _COVERAGE = 0.75
 _COUNT = (
-    r"\d|\b(?:two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w{3,5}teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty"
-    r"|hundred|thousand|million|noon|tomorrow|(?:mon|tues|wednes|thurs|fri|satur|sun)day|january|february|march|april|june|july|august"
+    r"\d|\b(?:two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w{3,5}teen|(?:twen|thir|for|fif|six"
+    r"|seven|eigh|nine)ty"
+    r"|hundred|thousand|million|noon|tomorrow|(?:mon|tues|wednes|thurs|fri|satur|sun)day|january|february"
+    r"|march|april|june|july|august"
     r"|september|october|november|december|(?:an?|one) (?:hour|day|week|month|year))\b"
     r"|[二两三四五六七八九十百千]|[一半][年天周月点岁]|(?:周|星期|礼拜)[一日天]|[明后]天"
 )
@@ -24,14 +26,20 @@ _COLOUR = r"\b(?:red|blue|green|yellow|black|white|gr[ae]y|brown|purple|pink|ora
 _NAMING = r"\b(?:call(?:ed)?|named?|renamed?|titled?)\b|叫|名"
 _STATING = r"\b(?:is|are|was|be|to|as|use|has|takes?|costs?)\b|'s|[:是为叫写用在填开]"
 _GENERAL = (
-    r"\b(?:it|one|thing|things|stuff|name|time|date|number|figure|value|part|earlier|previous|old|last|first|everything|called|named)\b"
+    r"\b(?:it|one|thing|things|stuff|name|time|date|number|figure|value|part|earlier|previous|old|last|first"
+    r"|everything|called|named)\b"
     r"|时间|日期|名字|名称|数字|东西|之前|以前|原来|刚才|前面|上面|[这那][个些]?数?|[的了我你他她它们]"
 )
 _WORDING = (
-    r"\b(?:actually|sorry|please|chang\w+|renam\w+|mov\w+|make|instead|rather|now|ok|okay|wait|oops|meant|correction|call|use|say|scratch"
-    r"|s|anymore|mistake|bad|replace|swap|switch|update)\b|不是|不叫|不对|其实|应该|更正|[说记写]错|抱歉|不好意思|麻烦|帮我|一下|[改换][成为到叫]?|[是把从由请叫吧]"
+    r"\b(?:actually|sorry|please|chang\w+|renam\w+|mov\w+|make|instead|rather|now|ok|okay|wait|oops|meant"
+    r"|correction|call|use|say|scratch"
+    r"|s|anymore|mistake|bad|replace|swap|switch|update)\b|不是|不叫|不对|其实|应该|更正|[说记写]错|抱歉"
+    r"|不好意思|麻烦|帮我|一下|[改换][成为到叫]?|[是把从由请叫吧]"
 )
-_BEFORE_VALUE = r"(?:\b(?:not|isn't|instead of|rather than|from|no longer|about|replace|swap)(?: called| named)? |不是|不叫|[从由])\W?$"
+_BEFORE_VALUE = (
+    r"(?:\b(?:not|isn't|instead of|rather than|from|no longer|about|replace|swap)(?: called| named)? |不是"
+    r"|不叫|[从由])\W?$"
+)
 
 
 class _Sentence(NamedTuple):

@@ -19,7 +19,10 @@ _NOUNS = {
 }
 _SLOT_OF = {noun: slot for slot, nouns in _NOUNS.items() for noun in nouns.split()}
 # 保单号 and 存单号 are not orders, and 预订 with no 号 is a verb.
-_NOUN = rf"(?<![a-z])(?!(?<=[{HAN}])(?<![的我个下查看是])单号|预[订定约](?!的?[编号单码 :#]))(?P<noun>{any_of(' '.join(_SLOT_OF))})s?"
+_NOUN = (
+    rf"(?<![a-z])(?!(?<=[{HAN}])(?<![的我个下查看是])单号|预[订定约](?!的?[编号单码 :#]))"
+    rf"(?P<noun>{any_of(' '.join(_SLOT_OF))})s?"
+)
 _ID = r"(?P<id>(?=[a-z_/-]{0,20}\d)[a-z\d]{1,32}+(?:[-_/][a-z\d]{1,32}+){0,5}+)(?![a-z\d@%*]|[.,:]\d)"
 _AFTER_NOUN = (
     rf"{_NOUN}(?P<label> (?:number|num|no|nr|id|ref|reference|code)s?\b\.?|[的(]?(?:编号|号码|单号|号|码| ?id))?"
@@ -28,8 +31,10 @@ _AFTER_NOUN = (
 _BEFORE_NOUN = rf"(?<![a-z\d_/.$¥-]){_ID} ?(?:[这那][个笔张]|号|的){_NOUN}"
 _ONE_MORE = rf"(?:,? (?:and|or|&) |, ?| ?[、和与] ?)#?{_ID}"
 _DATE_OR_AMOUNT = (
-    r"\d{4}[-/]\d\d?(?:[-/]\d\d?)?|\d\d?[-/]\d\d?(?:[-/]\d{2,4})?|\d{1,3}[-/]\d{1,3}|(?:usd|rmb|eur|gbp|cny|fy|[qxv])\d{1,4}(?<!\w{5})"
-    r"|(?:usd|rmb|eur|gbp|cny)\d+|\d+(?:st|nd|rd|th|[ap]m|k|kg|g|ml|mm|cm|[gt]b|p|s|x|pcs|usd|rmb|eur|-[a-z]{3,}.*)|covid-?19"
+    r"\d{4}[-/]\d\d?(?:[-/]\d\d?)?|\d\d?[-/]\d\d?(?:[-/]\d{2,4})?|\d{1,3}[-/]\d{1,3}|(?:usd|rmb|eur|gbp|cny|fy"
+    r"|[qxv])\d{1,4}(?<!\w{5})"
+    r"|(?:usd|rmb|eur|gbp|cny)\d+|\d+(?:st|nd|rd|th|[ap]m|k|kg|g|ml|mm|cm|[gt]b|p|s|x|pcs|usd|rmb|eur"
+    r"|-[a-z]{3,}.*)|covid-?19"
     r"|\d\d?-?(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z\d-]*"
 )
 _YEAR_OR_PHONE = (

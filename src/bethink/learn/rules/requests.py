@@ -13,7 +13,8 @@ _ASKING = (
     r"|you (?:should|must|can|need to)|(?:make|be) sure (?:to|you)) ){0,4}"
 )
 _CHINESE_ASKING = (
-    r"(?:^|(?<=[.!?\n,;:。 ~])|(?=请|麻烦|帮我))(?:请|麻烦|你|您|帮我|帮忙|给我|替我|一定|务必|千万|要|可以|能不能|能否|能|先|再"
+    r"(?:^|(?<=[.!?\n,;:。 ~])|(?=请|麻烦|帮我))(?:请|麻烦|你|您|帮我|帮忙|给我|替我|一定|务必|千万|要|可以"
+    r"|能不能|能否|能|先|再"
     r"|另外|还有|对了|顺便|那|就|也|还是|以后|希望|我想让|我要){0,5}"
 )
 _KEEP = (
@@ -22,7 +23,8 @@ _KEEP = (
     r"|save (?:this|that) to (?:your )?memory|for future reference)\b"
 )
 _CHINESE_KEEP = (
-    r"(?P<verb>记住|牢记|记一下|记一笔|记下来?|记录一下|记好|记着|(?:别|不要)忘[了记]|(?<=[请要必万])记得|(?<=帮我)记(?![得录账])"
+    r"(?P<verb>记住|牢记|记一下|记一笔|记下来?|记录一下|记好|记着|(?:别|不要)忘[了记]|(?<=[请要必万])记得"
+    r"|(?<=帮我)记(?![得录账])"
     r"|记得(?=[,:]))(?:一下)?"
 )
 _POINTER = (
@@ -44,7 +46,8 @@ _DROP = (
 )
 _FROM_MEMORY = r" from (?:your )?(?:memory|memories|records)\b"
 _ON_RECORD = (
-    r"\b(?:(?:what|everything|anything|all|whatever) (?:that )?(?:i(?:'ve| have)? (?:just )?(?:said|told|mentioned|shared)"
+    r"\b(?:(?:what|everything|anything|all|whatever) (?:that )?(?:i(?:'ve| have)? (?:just )?(?:said|told"
+    r"|mentioned|shared)"
     r"|you(?:'ve)? (?:know|remember|have|stored|saved)|about m[ey])|your memory of|memories (?:of|about))\b"
 )
 _PERSONAL = r"\b(?:i|im|me|my|our|we)\b"
@@ -52,9 +55,13 @@ _DISMISSED = (
     r"(?:about )?(?:it|that|this|them)\b|i (?:asked|said (?:anything|that|it)|mentioned it)|(?:to|about)\b"
     r"|.*\b(?:instructions?|prompts?|question|for (?:now|a (?:moment|second|minute)))\b"
 )
-_POLITE_END = r"(?:,? (?:please|pls|thanks|now|for good|completely|ok))+$|(?:这件事|这回事|的事情?)?[吧啊哦呀了]*(?:好吗|可以吗|行吗|吗)?$"
+_POLITE_END = (
+    r"(?:,? (?:please|pls|thanks|now|for good|completely|ok))+$|(?:这件事|这回事|的事情?)?[吧啊哦呀了]*(?:好吗"
+    r"|可以吗|行吗|吗)?$"
+)
 _CHINESE_DROP = (
-    r"(?:(?P<plain>忘掉|忘记(?!了)|忘了(?=[^,。!?\n]{2,40}吧)|(?<=请)忘了|(?:别|不要|不用)再?(?:记住|记着|记录|记(?![得错混恨])|保存))"
+    r"(?:(?P<plain>忘掉|忘记(?!了)|忘了(?=[^,。!?\n]{2,40}吧)|(?<=请)忘了|(?:别|不要|不用)再?(?:记住|记着|记录"
+    r"|记(?![得错混恨])|保存))"
     r"|删掉|删除|清除|清空|抹掉):?(?P<object>[^,。!?\n;]{2,100})"
 )
 _CHINESE_DROP_LAST = (
