@@ -1,0 +1,156 @@
+"""Decides which case each reported event belongs to."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from bethink.learn.rules.message import aligned, compiled
+from bethink.records.cases import Case
+from bethink.records.claims import CaseEvent
+
+from .clauses import clauses_of
+from .history import History
+from .likeness import Wording, problem_wording, reference_key
+from .symptoms import symptom_in
+
+# Each event is compared with a bounded number of cases, which keeps the fold linear.
+_SHORTLIST = 8
+_AWAITED_FOR = timedelta(days=30)
+_DETAIL = r"(?:it|it'?s|this|that|now|i (?:just |only )?(?:get|got|see)|the (?:error|message|screen|page))\b|它|就是|一直|页面|提示|显示|报错|错误"
+
+
+class Reported(NamedTuple):
+    id: str
+    message_id: str
+    session: str
+    at: datetime
+    event: CaseEvent
+
+
+def cases_from(reports: Sequence[Reported]) -> list[Case]:
+    """Fold reports, oldest first, into cases, in the order in which they were opened."""
+    docket = _Docket()
+    for report in reports:
+        docket.file(report)
+    return [history.case() for history in docket.histories]
+
+
+class _Docket:
+    def __init__(self) -> None:
+        self.histories: list[History] = []
+        self._by_reference: dict[str, History] = {}
+        # Further ids that came up in a case, such as the ticket opened for its order.
+        self._by_mention: dict[str, History] = {}
+        # Each of these lists has its latest case first.
+        self._by_session: dict[str, list[History]] = defaultdict(list)
+        self._by_term: dict[str | int, list[History]] = defaultdict(list)
+        self._recent: list[History] = []
+
+    def file(self, report: Reported) -> None:
+        event = report.event
+        key = reference_key(event.reference)
+        if event.kind == "step" or not event.quote:
+            history = self._by_reference.get(key) or next(iter(self._by_session[report.session]), None)
+            # Advice that follows a solution is about something else.
+            if history is None or (event.kind == "step" and history.status == "solved"):
+                return
+        else:
+            problem = event.quote if event.kind == "problem" else _stated_problem(event)
+            history = self._find(report, key, problem)
+            if history is None:
+                if not problem:
+                    return
+                history = History(report.id, problem, report.at, report.at)
+                self.histories.append(history)
+        self._index(history, report, key)
+        if event.kind == "step":
+            history.propose(event.step or event.quote, report.message_id, report.at)
+        elif event.kind == "failed":
+            history.fail(event.step, report.message_id, report.at)
+        elif event.kind == "verified":
+            history.verify(event.step, report.message_id, report.at)
+        elif event.quote:
+            history.reopen()
+
+    def _find(self, report: Reported, key: str, problem: str) -> History | None:
+        event = report.event
+        wording = problem_wording(problem or event.quote.replace(event.step, "", 1))
+        if known := self._by_reference.get(key):
+            topics = problem_wording(known.problem).kinds
+            is_another = problem and topics and wording.kinds and topics.isdisjoint(wording.kinds)
+            return None if is_another and known.status == "solved" else known
+        if not problem and key in self._by_mention:
+            return self._by_mention[key]
+
+        def eligible(histories: list[History]) -> list[History]:
+            return [history for history in histories if not (key and history.reference)]
+
+        here = eligible(self._by_session[report.session])
+        if here and report.message_id in here[0].sources:
+            return here[0]
+        if alike := _most_alike(wording, here, 0.3):
+            return alike
+        if here and not problem:
+            return _with_step(event.step, here) or here[0]
+        if here and _adds_detail(event, wording) and (here[0].status != "solved" or not wording.terms):
+            return here[0]
+        sharing = {history: None for term in wording.terms for history in self._by_term.get(term, ())}
+        elsewhere = sorted(eligible(list(sharing)), key=lambda history: (history.updated, history.id), reverse=True)
+        if key and event.kind == "problem":
+            elsewhere = [history for history in elsewhere if history.status != "solved"]
+        if alike := _most_alike(wording, elsewhere, 0.5):
+            return alike
+        if event.kind == "problem" or (problem and wording.terms):
+            return None
+        return _latest(report, eligible(self._recent))
+
+    def _index(self, history: History, report: Reported, key: str) -> None:
+        history.updated = report.at
+        history.sources[report.message_id] = None
+        history.sessions.add(report.session)
+        if key and history.reference is None:
+            history.reference = report.event.reference
+            self._by_reference[key] = history
+        elif key:
+            self._by_mention[key] = history
+        by_term = (self._by_term[term] for term in problem_wording(history.problem).terms)
+        for latest in (self._recent, self._by_session[report.session], *by_term):
+            if not latest or latest[0] is not history:
+                latest[:] = [history, *(other for other in latest if other is not history)][:_SHORTLIST]
+
+
+def _stated_problem(event: CaseEvent) -> str:
+    """The problem that an outcome spells out, as "the printer is jammed again" does."""
+    states = event.kind != "verified" and any(symptom_in(clause.plain) for clause in clauses_of(aligned(event.quote)))
+    return event.quote if states else ""
+
+
+def _adds_detail(event: CaseEvent, wording: Wording) -> bool:
+    """Whether it goes on about the problem in hand, and brings up no other."""
+    if not wording.terms or event.kind == "failed":
+        return True
+    return not wording.kinds and bool(compiled(_DETAIL).match(aligned(event.quote)))
+
+
+def _most_alike(wording: Wording, histories: list[History], least: float) -> History | None:
+    def likeness(history: History) -> float:
+        other = problem_wording(history.problem)
+        return wording.overlap(other) + 0.25 * bool(wording.kinds & other.kinds)
+
+    best = max(histories, key=likeness, default=None)
+    return best if best and likeness(best) > least else None
+
+
+def _with_step(step: str, histories: list[History]) -> History | None:
+    return next((history for history in histories if step and history.likeness(step)), None)
+
+
+def _latest(report: Reported, recent: list[History]) -> History | None:
+    """The case that an outcome is most likely about, when it names none."""
+    if report.event.kind == "recurs":
+        return next((history for history in recent if history.status != "open"), next(iter(recent), None))
+    recent = [history for history in recent if report.at - history.updated <= _AWAITED_FOR]
+    if report.event.kind == "verified":
+        recent.sort(key=lambda history: history.status == "solved")
+    return _with_step(report.event.step, recent) or next(iter(recent), None)

@@ -1,0 +1,116 @@
+"""One case as its events arrive: which step each outcome belongs to, and where the case stands."""
+
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import Literal
+
+from bethink.learn.rules.message import aligned, compiled
+from bethink.records.cases import Case, Step
+
+from .events import ORDINAL
+from .likeness import step_wording
+
+_COMPARED_STEPS = 24
+_PLACES = (("first", "一", "1"), ("second", "二", "2"), ("third", "三", "3"))
+
+
+@dataclass(frozen=True, slots=True)
+class DiscussedCase(Case):
+    sessions: frozenset[str] = field(default=frozenset(), repr=False)
+
+
+@dataclass(eq=False)
+class History:
+    id: str
+    problem: str
+    opened: datetime
+    updated: datetime
+    reference: str | None = None
+    status: Literal["open", "solved", "reopened"] = "open"
+    steps: dict[int, Step] = field(default_factory=dict)
+    sources: dict[str, None] = field(default_factory=dict)
+    sessions: set[str] = field(default_factory=set)
+    _numbered: int = 0
+    _offered: list[int] = field(default_factory=list)
+    """The steps of the latest proposal."""
+    _awaited: list[int] = field(default_factory=list)
+    """Those of them that have had no outcome since."""
+    _offered_in: str = ""
+    _fix: int | None = None
+    _solved_in: str = ""
+
+    def case(self) -> Case:
+        steps, sources, sessions = list(self.steps.values()), list(self.sources), frozenset(self.sessions)
+        return DiscussedCase(
+            self.id, self.problem, self.reference, self.status, steps, self.opened, self.updated, sources, sessions
+        )
+
+    def propose(self, text: str, message_id: str, at: datetime) -> None:
+        if message_id != self._offered_in:
+            self._offered, self._awaited, self._offered_in = [], [], message_id
+        known = self._like(text)
+        number = self._add(text, at) if known is None or known in self._offered else known
+        self._offered.append(number)
+        self._awaited.append(number)
+
+    def fail(self, text: str, message_id: str, at: datetime) -> None:
+        if text:
+            numbers = [self._named(text, at)]
+        elif self.status == "solved":
+            numbers = [] if self._fix is None else [self._fix]
+        else:
+            numbers = self._awaited
+        for number in numbers:
+            self.steps[number] = replace(self.steps[number], outcome="failed", at=at)
+        self._awaited = [number for number in self._awaited if number not in numbers]
+        # "Rebinding worked, restarting did not" leaves the case solved.
+        if not (text and message_id == self._solved_in and self._fix not in numbers):
+            self.reopen()
+
+    def verify(self, text: str, message_id: str, at: datetime) -> None:
+        if text:
+            self._fix = self._named(text, at)
+        elif self.status != "solved":
+            self._fix = self._joined(at)
+        if self._fix is not None:
+            self.steps[self._fix] = replace(self.steps[self._fix], outcome="verified", at=at)
+        self.status, self._solved_in, self._awaited = "solved", message_id, []
+
+    def reopen(self) -> None:
+        if self.status == "solved":
+            self.status = "reopened"
+
+    def likeness(self, text: str) -> float:
+        """How well a step that the user names matches one of this case's."""
+        number = self._like(text)
+        return 0.0 if number is None else step_wording(text).overlap(step_wording(self.steps[number].text))
+
+    def _joined(self, at: datetime) -> int | None:
+        """The awaited steps as one, since nobody has said which of them did it."""
+        if len(self._awaited) < 2:
+            return next(iter(self._awaited), None)
+        text = "; ".join(self.steps[number].text for number in self._awaited)
+        for number in self._awaited:
+            if self.steps[number].outcome == "proposed":
+                del self.steps[number]
+        self._offered = []
+        return self._add(text, at)
+
+    def _named(self, text: str, at: datetime) -> int:
+        if self._offered and (ordinal := compiled(ORDINAL).search(aligned(text))):
+            places = (place for place, words in enumerate(_PLACES) if any(word in ordinal[0] for word in words))
+            return self._offered[min(next(places, -1), len(self._offered) - 1)]
+        known = self._like(text)
+        return self._add(text, at) if known is None else known
+
+    def _like(self, text: str) -> int | None:
+        wording = step_wording(text)
+        recent = (number for number in range(self._numbered)[-_COMPARED_STEPS:] if number in self.steps)
+        scored = ((wording.overlap(step_wording(self.steps[number].text)), number) for number in recent)
+        overlap, number = max(scored, default=(0.0, 0))
+        return number if overlap > 0.5 else None
+
+    def _add(self, text: str, at: datetime) -> int:
+        self.steps[self._numbered] = Step(text, "proposed", at)
+        self._numbered += 1
+        return self._numbered - 1

@@ -1,0 +1,71 @@
+"""How people say what came of a step. For folded clauses.
+
+The `SURE_` wordings can be about nothing but a problem. The others need one to be under discussion.
+"""
+
+from .symptoms import CANNOT, NOT
+
+_TROUBLE = r"(?:problem|issue|error|bug|glitch|fault)"
+_ADVERB = r"(?:(?:all|now|finally|\w+ly|been|just) )*"
+_PROBLEM = "(?:问题|毛病|故障|错误|报错|情况|bug)"
+
+SURE_VERIFIED = (
+    rf"\b(?:(?:that|this|it|which|you)(?:'s| has)? {_ADVERB}(?:fixed|solved|resolved) (?:it|(?:the|my) (?:\w+ )?{_TROUBLE})"
+    rf"|(?:that|this|it) did the trick|{_TROUBLE}(?:'s| is| has| was)? {_ADVERB}(?:solved|fixed|resolved|gone|went away)"
+    r"|^(?:it'?s|it is|everything'?s|everything is) working (?:now|again)$|^it works (?:now|again)$"
+    r"|your (?:fix|workaround) worked)\b"
+    rf"|{_PROBLEM}(?:已经?|终于|都|总算)*(?:解决了|修好了|好了|没了|消失了)|{_PROBLEM}已经?解决|不再?(?:报错|闪退)了"
+)
+VERIFIED = (
+    r"\b(?:(?:fixed|solved|resolved|sorted) (?:it|that|this|everything|the \w+)|did the (?:trick|job)|^that did it"
+    r"|(?:worked|works)(?= (?:now|again|fine|great|\w+ly|like a charm|for me|this time|after|thanks?|thx)|$)"
+    r"|(?:working|loading|printing|syncing|charging|connects|loads|prints|opens|boots) (?:\w+ly |fine )?(?:now|again)"
+    r"|working (?:fine|properly|normally|perfectly)|now (?:it'?s|it is) (?:working|fine)|back (?:to normal|online|up and)"
+    rf"|(?:^|(?<=it's )|(?<=its )|(?<=it is )){_ADVERB}(?:fixed|solved|resolved|sorted)(?= now| thanks?|$)"
+    r"|(?:all good|(?:it'?s|is) (?:fine|ok|okay|good)|i'?m (?:back )?in) now|(?:went|gone) through(?= |$)(?! (?:the|a|all|my)\b)"
+    r"|(?:i can|i'?m able to) (?:\w+ ){1,3}(?:now|again)$|now i can|no more (?:errors?|crash\w*)"
+    r"|(?:package|parcel|order|refund|it) (?:has )?(?:finally |just )?(?:arrived|came through)(?= today| now| this|$))\b"
+    r"|(?:(?<=[就后经于在然下算了都全修弄次])|^)(?:好了|可以了|行了|ok了|好使了|没问题了)(?![吧好解])|(?<=[启装卡存新])(?:好了|可以了)"
+    r"|解决了|已解决|搞定了|成功了|(?:支付|付款|登录|连接|安装)成功|正常了|恢复正常|恢复了|管用了?$|有效果?了|起作用了|奏效"
+    r"|(?:能|可以)正常\w|(?:能|可以)(?:用|登录?|支付|付款?|打开|打印|上网|开机|连上?)了|[连登]上了|登进去了|到账了"
+    r"|(?:货|快递|包裹|退款|验证码)\w{0,3}(?:收到|到)了|收到(?:货|快递|包裹|退款|验证码)了"
+)
+BARE_VERIFIED = r"好了|行了"
+"""These also close a topic, as "all right then" does."""
+
+SURE_FAILED = (
+    rf"^(?:(?:it|that|this)(?:'?s| is)? )?still (?:(?:does|is|wo){NOT}|not) work(?:ing)?$"
+    rf"|^(?:that|this) did{NOT} (?:work|fix it)(?: either)?$"
+    rf"|\b(?:still (?:\w+ ){{0,2}}(?:the )?same {_TROUBLE}|{_TROUBLE} (?:persists|is still there)"
+    rf"|did{NOT} (?:fix|solve|resolve) the {_TROUBLE})\b"
+    rf"|^(?:我?试[了过]+|可是?|但是?|现在)?(?:还是|仍然|依然|依旧)(?:不行|不好使|不能用|用不了|没解决)[啊呀呢哦]?$|{_PROBLEM}(?:还是?|仍然?|依然)(?:没有?解决|存在|在)"
+)
+FAILED = (
+    rf"\b(?:(?:did|does|has|is|wo){NOT} (?:\w+ly |seem to )?(?:work|help|fix|solve|change|do (?:it|anything)|make (?:a|any) diff)\w*"
+    r"|not (?:working|fixed|solved|resolved)|no (?:luck|joy|dice|change|difference|effect|good)|(?:did|changed) nothing"
+    r"|nothing (?:changed|happen\w+|work\w+|help\w+)|(?:neither|none)(?: \w+){0,3} (?:worked|helped)|to no avail|made it worse"
+    rf"|still (?:the same|nothing|no$|broken|fail\w*|stuck|down|happen\w+|crash\w+|there$|declined|{CANNOT})"
+    rf"|same (?:{_TROUBLE}|result|thing$))\b"
+    r"|不行|不管用|不好使|没有?(?:什么|啥)?(?:用(?![过到完])|效果|变化|作用|解决|改善)|无效|不起作用"
+    r"|(?:还是?|仍然?|依然|依旧)(?:一样|老样子|[这那]样|不可以|不能|没好|没反应|失败|不对|同样)|问题依旧"
+)
+STILL = r"\bstill\b|还是|仍然|依然|依旧|照样"
+
+SURE_RECURS = (
+    rf"\b(?:(?:same|that) (?:\w+ ){{0,2}}{_TROUBLE} (?:\w+ ){{0,4}}again|same (?:\w+ )?{_TROUBLE} as (?:last|before)"
+    rf"|{_TROUBLE} (?:\w+ ){{0,4}}?(?:(?:is|'s|came|come) back|(?:has )?returned|re(?:oc)?curred|reappeared|happen\w+ again)"
+    rf"|{_TROUBLE}'s back|^it(?:'s| is|s)? (?:happening|doing it|broken|broke|stopped working) again)\b"
+    rf"|{_PROBLEM}.{{0,4}}(?:又(?:来|出现|犯|发生|有|回来|冒)|再次(?:出现|发生)|复[发现])"
+    rf"|又(?:出现|遇到|碰到|是)了?.{{0,3}}(?:上次|上回|之前|同样|一样|那个|老).{{0,5}}{_PROBLEM}|^(?:怎么|现在|今天)?又(?:不行|不能用|用不了|不好使)了"
+)
+RECURS = (
+    r"\b(?:(?:happen\w+|broke|broken|failing|failed|down) again|it'?s back$)|又(?:来了|不行|坏了|这样|出现|失败|出问题)"
+)
+AGAIN = r"(?<!try )(?<!tried )\bagain\b|又|再次"
+
+UNSURE = (
+    r"\b(?:i'?ll|i will|let me|going to|gonna|not sure|will|to see|how (?:it|that|this))\b"
+    r"|^(?:so |and |but )?(?:is|does|did|has|was|can|could) (?:it|that|this|you|the)\b"
+    r"|[吗么嘛]$|了没有?$|是不是|行不行|好没好|有没有|能不能|等(?!了)|不知道|不确定|才能|怎[么样]才"
+)
+DENIED = r"(?:\b(?:not|never|nothing|neither|none|almost|thought|said|says)|n'?t)\b|(?:没有?|未|不算?|以为|[你们服]说)\w{0,2}$"

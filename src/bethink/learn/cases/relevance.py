@@ -1,0 +1,78 @@
+"""Picks the cases that the answer to a message needs."""
+
+import functools
+from collections.abc import Sequence
+
+from bethink.learn.rules.message import aligned, compiled
+from bethink.records.cases import Case
+from bethink.text.intents import Intent, intent_of
+
+from .events import case_events
+from .history import DiscussedCase
+from .likeness import problem_wording, reference_key
+
+_READ = 600
+_POINTS_BACK = (
+    r"\b(?:(?:that|same|earlier|previous|last|old|my) (?:\w+ )?(?:problem|issue|error|bug|ticket|complaint|case)s?"
+    r"|(?:problem|issue|error|fix|solution|workaround)s? (?:\w+ ){0,4}(?:last (?:time|week|month)|before|earlier|yesterday)"
+    r"|(?:how|what) did (?:\w+ ){1,3}(?:fix|solve|resolve)|what (?:fixed|solved|was the fix)|what (?:have|did) (?:i|we) (?:already )?tr[yi]\w*"
+    r"|any (?:update|progress))\b"
+    r"|(?:上次|上回|之前|以前|那个|同样|前几天|昨天|上周|老)\w{0,8}(?:问题|故障|毛病|报错|工单|投诉)"
+    r"|(?:怎么|如何|咋)(?:解决|修好|弄好|处理)的|试过(?:什么|哪些)|我的(?:问题|工单|投诉)|处理得怎么样|有进展"
+)
+_FOLLOWS_UP = r"\b(?:last time|again|still|status|update|where(?:'s| is) my|what about my)\b|上次|之前|又|还[是没]|进度|怎么样了|到哪|了[吗没]"
+
+
+def relevant(cases: Sequence[Case], text: str, session: str, most: int = 2) -> list[Case]:
+    """The best come first: those named, then those described, those open in this session, and the latest."""
+    if not cases:
+        return []
+    text = text[:_READ]
+    plain = aligned(text)
+    events = case_events(text, "user", troubled=False)
+    if not events and Intent.SMALL_TALK in intent_of(plain):
+        return []
+    latest_first = sorted(reversed(cases), key=lambda case: case.updated, reverse=True)
+    squeezed = compiled(r"[-_#]").sub("", plain)
+    if named := [case for case in latest_first if case.reference and _names(squeezed, case.reference)]:
+        return named[:most]
+    points_back = bool(compiled(_POINTS_BACK).search(plain))
+    concerned = bool(events or points_back or compiled(_FOLLOWS_UP).search(plain))
+    chosen = _described(latest_first, text, concerned)
+    chosen += [
+        case
+        for case in latest_first
+        if case.status != "solved" and isinstance(case, DiscussedCase) and session in case.sessions
+    ]
+    is_outcome = any(event.kind != "problem" for event in events)
+    if not chosen and (points_back or is_outcome) and not problem_wording(text).kinds:
+        chosen = latest_first
+    return list({case.id: case for case in chosen}.values())[:most]
+
+
+def _names(squeezed: str, reference: str) -> bool:
+    key = _key(reference)
+    at = squeezed.find(key)
+    while key and at >= 0:
+        neighbours = squeezed[max(at - 1, 0) : at] + squeezed[at + len(key) : at + len(key) + 1]
+        if not any(character.isdigit() for character in neighbours):
+            return True
+        at = squeezed.find(key, at + 1)
+    return False
+
+
+_key = functools.lru_cache(maxsize=4096)(reference_key)
+
+
+def _described(cases: list[Case], text: str, concerned: bool) -> list[Case]:
+    """A message that is about some trouble needs less in common with a case than one that may be about anything."""
+    wording = problem_wording(text)
+    scored = []
+    for case in cases:
+        other = problem_wording(case.problem)
+        if shared := len(wording.terms & other.terms):
+            share = shared / len(other.terms)
+            alike = wording.kinds & other.kinds or wording.overlap(other) >= 0.5
+            if alike if concerned else shared >= 2 and share > 0.6:
+                scored.append((shared + share, case))
+    return [case for _, case in sorted(scored, key=lambda pair: -pair[0])]

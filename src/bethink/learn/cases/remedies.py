@@ -1,0 +1,57 @@
+"""What people do to put something right, and how an assistant proposes it. For folded text."""
+
+ACTIONS = {
+    "restart": (
+        r"restart|reboot|relaunch|reopen|power[- ]?cycl|off and (?:back )?on",
+        "重启|重新启动|重新打开|重开|关机再开",
+    ),
+    "reset": (r"reset", "重置|恢复出厂|复位"),
+    "install": (r"(?:re-?|un)?install", "重装|安装|卸载"),
+    "update": (r"updat|upgrad|downgrad|roll(?:ed|ing)? back|revert", "更新|升级|降级|回滚|回退"),
+    "clear": (r"clear|clean|flush|wip|delet|remov|empt(?:y|ied)", "清除|清理|清空|清洗|清(?![楚晰单])|删除?|移除"),
+    "link": (r"(?:re-?|un)(?:bind|bound|link|add|pair)|bind|link(?=ed|ing)|add|pair", "解绑|绑定?|添加|配对"),
+    "swap": (r"switch|swap|chang|replac|different|another", "切换|更换|换|改用|修改|改成|改为"),
+    "login": (r"(?:log|sign)(?:ged|ging|ed|ing)? ?(?:out|off|back in|in again)|re-?log", "重新登[录陆]|重登|退出"),
+    "plug": (r"(?:un|re-?)?plug|(?:re|dis)connect|reseat", "拔|插|重新连接?|重连|断电"),
+    "refresh": (r"refresh|reload", "刷新"),
+    "disable": (r"disabl|(?:turn|switch)(?:ed|ing)? (?:\w+ )?off", "关闭|关掉|关了|禁用"),
+    "enable": (r"(?:re-?)?enabl|(?:turn|switch)(?:ed|ing)? (?:\w+ )?on", "开启|启用"),
+    "resend": (r"re-?(?:send|sent|ship|issu|submit|enter)|refunded", "补发|重发|重新(?:发送?|提交|输入|下单)"),
+}
+"""Each kind of action, by its English stems and its Chinese words."""
+
+ENDING = r"(?:e|es|s|[pgt]?ed|[pgt]?ing)?"
+_STEMS = "|".join(english for english, _ in ACTIONS.values())
+_WORDS = "|".join(chinese for _, chinese in ACTIONS.values())
+_VERBS = (
+    r"check|verify|make sure|ensure|go(?:ing)? (?:in)?to|open|clos|press|hold|tap|click|select|set|run|ran|us|turn|mov"
+    r"|increas|lower|reduc|rais|pin|forget|forgot|contact|call|wait|tighten|charg|allow|grant|pass|wrap|renew|connect"
+)
+REMEDY = rf"\b(?:{_STEMS}){ENDING}\b|{_WORDS}|重新\w"
+ACTION = (
+    rf"{REMEDY}|\b(?:{_VERBS}){ENDING}\b"
+    r"|检查|确[认保]|打开|进入|点击|长按|按住|设置|设为|调[整高低大小到成]|运行|执行|使用|联系|等待|稍后|加上|改|允许|授权|充电|重试"
+)
+REPAIR = (
+    r"\b(?:re-?(?:start|boot|install|set|bind|bound|link|add|pair|connect|load|fresh)|unplug|uninstall|power[- ]?cycl)"
+    r"|\bcache\b|\boff and (?:back )?on\b|\b(?:driver|firmware)s?\b|\byou (?:said|suggested)\b"
+    r"|重[启装置连登]|重新(?:绑|登|安装|启动|连|配对|添加|提交|支付)|解绑|卸载|缓存|刷新|恢复出厂|驱动|固件|[按照]\w?[你您]\w{0,2}说"
+    r"|换了?一?张卡"
+)
+"""An action that is taken only when something is wrong."""
+
+PROPOSAL = (
+    r"(?:(?:please|first(?:ly)?|then|next|now|also|just|and|or|so|otherwise|alternatively|instead|finally|maybe"
+    r"|(?:can|could|would) you|you (?:can|could|should|may|might|will|'ll)|you'll|(?:want|need|have) to|let'?s"
+    r"|i(?:'d| would)? (?:suggest|recommend)(?: that)?(?: you)?|how about|have you|the (?:fix|next step) is to"
+    r"|i(?:'ve| have)(?: just)?(?= re)|(?P<trying>try|tried)(?: to| and)?)\b ?"
+    r"|请|麻烦|建议|我们|[你您]|可以|可|不妨|需要|首先|先|然后|接着|再|那么?|或者|也|还|另外|其次|最后|试着|试试看?|试一?下|尝试"
+    r"|要不|能否|我?已经?[为帮给][你您]| )*+"
+)
+"""The words that lead up to a proposed action."""
+NOT_A_STEP = (
+    r"\b(?:order|ticket|reference|tracking|case) (?:number|id|no)\b|\b(?:let me know|tell me|send me|provide|sorry"
+    r"|apolog\w+|glad|feel free|anything else|for you$|a moment|hold on|screenshot|(?:did|does)(?:n't| not) (?:work|help)"
+    r"|fixed|worked|solved|contact us)\b"
+    r"|单号|提供|告诉我|告知|抱歉|对不起|不好意思|稍等|高兴|随时|截图|没有?用|无效|解决了|成功了|好了|不要|请勿"
+)
