@@ -35,24 +35,31 @@ _REQUEST = (
     r"|i (?:need|want)|i'd like|please|recommend|suggest)|我想|我要|帮我|请|怎么|如何|推荐|给我"
 )
 _DECISION = (
-    r"\b(?:(?:let's|i'll|we'll) (?:go with|take|use|book|do|keep|call)|(?:i|we)(?:'ve| have)? (?:decided|chose|settled on))\b"
-    r"|就(?:用|选|定|叫|按|要)|决定|定了"
+    r"\b(?:(?:let's|i'll|we'll) (?:go with|take|use|book|do|keep|call)"
+    r"|(?:i|we)(?:'ve| have)? (?:decided|chose|settled on))\b"
+    r"|(?:^|[,那我们])(?:就[用选定叫按要]|决定)"
 )
 _ANSWER = r"\b(?:recommend|suggest|should|try|the answer|best)\b|推荐|建议|可以|不妨"
 _PLEASANTRY = (
-    r"\W*(?:(?:that|this|it)(?:'s| is| sounds| must)(?: \w+){0,2} (?:great|good|awesome|amazing|wonderful|cool|fantastic)"
-    r"|(?:i'm |i am |so )?(?:glad|sorry|happy to)|(?:i'd|i would) be (?:happy|glad)|thank|congrat|wow|hey\b|hi\b|hello|here (?:are|is)"
-    r"|here's|great\b|good (?:luck|to)|what an? |as an ai|i hope|let me know|feel free|you're welcome|i apolog"
-    r"|不客气|不用谢|谢谢|祝|很高兴|(?:非常|很)?抱歉\W*$|希望|以下是)"
+    r"\W*(?:(?:that|this|it)(?:'s| is| sounds| must)(?: \w+){0,2} (?:great|good|awesome|amazing|wonderful|cool"
+    r"|fantastic)"
+    r"|(?:i'm |i am |so )?(?:glad|sorry|happy to)|(?:i'd|i would) be (?:happy|glad)|thank|congrat|wow|hey\b|hi\b|hello"
+    r"|here (?:are|is)"
+    r"|here's|welcome|must be|now,? let's|great\b|good (?:luck|to)|what an? |as an ai|i'm not a|i hope|let me know"
+    r"|feel free|you're welcome|i apolog"
+    r"|不客气|不用谢|谢谢|祝|很高兴|(?:非常|很)?抱歉\W*$|希望|以下是|听起来)"
 )
 _ID = r"(?<![A-Za-z\d-])(?:[A-Za-z]{1,8}[-_]?\d{3,24}(?:-\w{1,8})?|\d{8,24})(?![A-Za-z\d])"
 _NAME = (
-    r"[《「“\"]([^《》「」“”\"\n，。？！,.?!]{2,24})[》」”\"]"
-    r"|(?:(?<=[a-z,] )|(?<=[\u3400-\u9fff]))([A-Z][A-Za-z]{1,19}(?: [A-Z][a-z]{1,19}){0,2})(?![\w’'-]*\d|[A-Za-z])"
-    r"|(?:[我他她它名就]|名字|一个|主角)叫(?:做|作)?([\u3400-\u9fff]{2,4}?)(?=[，。,！的吧\s]|$)"
+    r"《([^《》\n]{1,24})》|[「“\"]([\u3400-\u9fff]{1,5}[号站店城]|[A-Z]\w*(?: [A-Z]\w*){0,3})[」”\"]"
+    r"|(?:(?<=[a-z,] )|(?<=[\u3400-\u9fff]))([A-Z]"
+    r"[A-Za-zà-ɏ]{1,19}(?: (?:of )?[A-Z][a-zà-ɏ]{1,19}){0,3})(?![A-Za-zà-ɏ\d-])"
+    r"|(?<![大尖喊呼么不这才])叫[做作]?(?![我你他她什啥车外醒人了])([\u3400-\u9fff]{2,4}?)(?=[，。,！的吧\s]|$)"
 )
-_CALENDAR = (
-    r"(?:mon|tues|wednes|thurs|fri|satur|sun)days?|january|february|march|april|may|june|july|august|\w+[mo]ber|ok"
+_PLACE = r"\w{2,}(?:公司|集团|银行|酒店|宾馆|饭店|公园|乐园|大学|医院|剧场|广场|[术物书]馆|[市县镇村湾])"
+_NOT_A_NAME = (
+    r"(?:mon|tues|wednes|thurs|fri|satur|sun)days?|january|february|march|april|may|june|july|august"
+    r"|(?:sept|nov|dec)ember|october|ok|dr|mrs?"
 )
 
 
@@ -92,7 +99,7 @@ def gist_of(messages: Sequence[Said], idf: Callable[[int], float]) -> Gist | Non
     return Gist(
         _fitted(problem, weights),
         _fitted(solution, weights),
-        _entities(turns, speakers),
+        _entities(turns, speakers, [written for word, written, _ in keywords if compiled(_PLACE).fullmatch(word)]),
         distinct((written for _, written, _ in keywords), _KEYWORDS),
     )
 
@@ -191,7 +198,8 @@ def _answer(sentences: list[_Sentence], turns: list[Said], topic: _Sentence, wei
         elif compiled(_PLEASANTRY).match(sentence.plain):
             continue
         elif sentence.turn == topic.turn + 1:
-            score = 1.0 + sentence.worth + 0.4 * bool(compiled(_ANSWER).search(sentence.plain))
+            fullness = min(1.0, _size(sentence.text) / 40)
+            score = fullness + sentence.worth + 0.4 * bool(compiled(_ANSWER).search(sentence.plain))
         else:
             score = _worth(sentence.plain, asked) * 0.8
         if score > best_score:
@@ -212,20 +220,23 @@ def _main_case(messages: list[Said]) -> Case | None:
     if reports and reports[0].event.kind != "problem":
         reports.insert(0, reports[0]._replace(event=CaseEvent("problem", _EARLIER)))
     case = max(cases_from(reports), key=lambda case: len(case.sources), default=None)
-    return replace(case, problem="") if case and case.problem == _EARLIER else case
+    if not case or case.problem != _EARLIER:
+        return case
+    # A lone "all good" need not be about any problem.
+    return replace(case, problem="") if case.steps or case.status != "solved" else None
 
 
 def _remedy(case: Case, messages: list[Said]) -> str | None:
     """The confirmed fix, or else the latest proposal. None leaves the choice to the sentences."""
+    written = [step for step in case.steps if any(step.text in said.text for said in messages)]
     if case.status == "solved":
-        fixes = [step.text for step in case.steps if step.outcome == "verified"]
-        if fixes and any(fixes[-1] in said.text for said in messages):
+        if fixes := [step.text for step in written if step.outcome == "verified"]:
             return fixes[-1]
         # Several steps were tried at once, or none was named, so the user's own words are all that is sure.
         events = case_events(messages[int(case.sources[-1])].text, "user", troubled=True)
         return next((event.quote for event in events if event.kind == "verified"), "")
     for outcome in ("verified", "proposed"):
-        if steps := [step.text for step in case.steps if step.outcome == outcome]:
+        if steps := [step.text for step in written if step.outcome == outcome]:
             return steps[-1]
     return "" if len(case.sources) > 1 or not case.problem else None
 
@@ -253,18 +264,21 @@ def _size(text: str) -> int:
     return len(text.encode(errors="surrogatepass"))
 
 
-def _entities(turns: list[Said], speakers: set[str]) -> tuple[str, ...]:
-    counts: Counter[str] = Counter()
+def _entities(turns: list[Said], speakers: set[str], places: list[str]) -> tuple[str, ...]:
+    """Ids come first. A name that an assistant drops only once is not what the turns are about."""
+    counts = Counter(dict.fromkeys(places, 2))
     for said in turns:
         weight = 2 if said.role == "user" or said.name else 1
         if compiled(r"\d{3}").search(said.text):
             for found in compiled(_ID).findall(said.text):
-                counts[found] += 4 * weight - 3
+                counts[found] += 3 * weight
         for groups in compiled(_NAME).findall(said.text):
             counts["".join(groups)] += weight
     names = (
         name
-        for name, _ in counts.most_common()
-        if not compiled(_CALENDAR).fullmatch(name.lower()) and not any(s.startswith(name.lower()) for s in speakers)
+        for name, count in counts.most_common()
+        if count > 1
+        and not compiled(_NOT_A_NAME).fullmatch(name.lower())
+        and not any(s.startswith(name.lower()) for s in speakers)
     )
     return distinct(names, _ENTITIES)

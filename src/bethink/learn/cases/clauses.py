@@ -6,7 +6,8 @@ from bethink.learn.rules.message import compiled
 
 LONGEST_QUOTE = 160
 _BREAK = (
-    r"(?P<stop>(?:[!?。;\n]|\.(?![a-z\d]))[\s!?.。]*)|,(?!\d{3})\s*|\s[-–—]+\s|—+|(?<=[\u3400-\u9fff]) +(?=[\u3400-\u9fff])"
+    r"(?P<stop>(?:[!?。;\n]|\.(?![a-z\d]))[\s!?.。]*)|,(?!\d{3})\s*|\s[-–—]+\s|—+"
+    r"|(?<=[\u3400-\u9fff]) +(?=[\u3400-\u9fff])"
     r"| (?=but |however )|(?=但是|不过|可是|但(?!愿))"
 )
 _EDGES = " \t\n,，.。;；:：!！?？、-*•"

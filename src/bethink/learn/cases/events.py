@@ -7,7 +7,7 @@ from bethink.records.claims import CaseEvent
 
 from . import outcomes, remedies
 from .clauses import LONGEST_QUOTE, Clause, clauses_of, quote
-from .symptoms import BYGONE, SUPPOSED, symptom_in
+from .symptoms import BYGONE, CONCERN, SUPPOSED, WAITING, symptom_in
 
 Verdict = Literal["failed", "verified", "recurs"]
 
@@ -19,28 +19,36 @@ _CUE_WORDS = frozenset(
     fail fails failed failing failure crash crashes crashed crashing freezes freezing froze frozen hangs timed times
     timing declined rejected bounced jams jammed jamming leaks leaking overheats overheating flickers flickering
     disconnects disconnecting drops broken broke down stuck locked blocked suspended dead damaged cracked defective
-    faulty unresponsive offline blank black missing lost delayed late slow keep keeps error errors exception segfault
+    faulty unresponsive offline blank black missing lost delayed late slow keep keeps  segfault
     getting returns returning gives throws raises charged billed overcharged screen wrong trouble issue issues problem
     problems bug glitch fault fixed solved resolved sorted trick working works worked again still through
-    normal""".split()  # noqa: SIM905
+    normal smashed malfunctioning invalid denied unauthorized unauthorised""".split()  # noqa: SIM905
 )
-_CUE_CHARACTERS = r"[不没未无错败坏崩挂卡障屏扣漏丢碎断掉又退死宕码超异拒锁封冻灵损圈题了常功旧]"
+_CUE_CHARACTERS = r"[不没未无错败坏崩挂卡障屏扣漏丢碎断掉又退死宕码超异拒锁封冻灵损圈题了常功旧签破]"
 _WORD_BREAKS = str.maketrans(dict.fromkeys(".,;:!?'\"()-/*`", " "))
 _FICTION = (
     r"\b(?:pretend|role-?play|imagine|translate|proofread|(?:my|the|this|a) (?:story|novel|scene|chapter|poem|dream))\b"
     r"|假装|扮演|小说|故事|剧本|主角|主人公|这一?章|情节|台词|翻译|润色|梦[见到里]|【"
 )
 _SPEECH = r"“[^”]{12,}”|「[^」]{12,}」|```(?s:.*?)(?:```|\Z)"
-_OPENING = r"(?:(?:hi|hello|hey|so|well|ok|okay|and|but|however|then|um|ugh|btw|by the way)\b|[你您]好|客服|在吗|请问|但是?|不过|可是|[\s,!])*+"
+_OPENING = (
+    r"(?:(?:hi|hello|hey|so|well|ok|okay|and|but|however|then|um|ugh|btw|by the way)\b|[你您]好|客服|在吗|请问|但是?"
+    r"|不过|可是|[\s,!])*+"
+)
 _BEFORE_STEP = (
-    r"(?:(?:i|i'?ve|we|have|had|already|just|also|then|and|but|so|ok|okay|yes|yeah|tried|try|after|once|when|since|finally)\b"
+    r"(?:(?:i|i'?ve|we|have|had|already|just|also|then|and|but|so|ok|okay|yes|yeah|tried|try|after|once|when|since"
+    r"|finally)\b"
     r"|我们?|已经|刚刚|刚才?|后来|最后|然后|今天|昨天|但是?|不过|可是|试[了过]+|尝试了?|[按照]+[你您]们?说的|\s)*+"
 )
 _AFTER_STEP = (
-    r"(?:\b(?:and|but|it|it'?s|that|which|now|is|has|finally|really|actually|already|also|too|still|then|the payment)"
-    r"|[之以]?后|就|也|都|还是?|仍然|依然|终于|果然|现在|已经|一下|确实|真的|[了过\s])$"
+    r"(?:\b(?:and|but|it|it'?s|that|which|now|is|has|finally|really|actually|already|also|too|still|then)"
+    r"|[之以]?后|就|也|都|还是?|仍然|依然|终于|果然|现在|已经|一下|确实|真的|[了过\s]|就[付登能连]\w?)$"
 )
-ORDINAL = r"\b(?:first|second|third|last) (?:one|option|step|suggestion|method|fix)\b|\b(?:step|option) [123]\b|第[一二三123][个种步条]|方[法案][一二三123]"
+ORDINAL = (
+    r"\b(?:first|second|third|last) (?:one|option|step|suggestion|method|fix)\b|\b(?:step|option) [123]\b"
+    r"|第[一二三123][个种步条]|方[法案][一二三123]"
+)
+_ASIDE = r"(?:if|which|that|this|it|because|since|and see)\b|如果|若|看看|看是否|一般|通常|这样|应该"
 _THANKS = r"(?:\W|好了|行了|谢+[你您了啦]?|多谢|感谢|太好了|嗯|哦|啊|哈|真的)*+"
 
 
@@ -60,6 +68,8 @@ def case_events(text: str, role: str, *, troubled: bool) -> list[CaseEvent]:
 
 def _has_cue(plain: str) -> bool:
     if not plain.isascii() and compiled(_CUE_CHARACTERS).search(plain):
+        return True
+    if "error" in plain or "exception" in plain:
         return True
     return not _CUE_WORDS.isdisjoint(plain.translate(_WORD_BREAKS).split())
 
@@ -101,23 +111,35 @@ def _outcome(
     if not verdict:
         return None
     kind, position, sure = verdict
+    if not (sure or _is_about_trouble(clause.plain[:position])):
+        return None
     if kind == "recurs":
         return CaseEvent(kind, quote(text, clause.start, clause.end)) if sure or troubled else None
     start, step = _step(text, plain, clause, earlier, position)
     if not (sure or troubled or compiled(remedies.REPAIR).search(plain, start, clause.end)):
+        return None
+    # "It still hasn't arrived" is how a first complaint goes, too.
+    if symptom and not (step or troubled) and compiled(WAITING).search(clause.plain):
         return None
     if not step and compiled(outcomes.BARE_VERIFIED).fullmatch(clause.plain) and not compiled(_THANKS).fullmatch(plain):
         return None
     return CaseEvent(kind, quote(text, start, clause.end), step)
 
 
+def _is_about_trouble(subject: str) -> bool:
+    """Not so in "Tuesday doesn't work" or "the report is sorted", whatever else is under discussion."""
+    if compiled(outcomes.NO_SUBJECT).fullmatch(subject):
+        return True
+    return bool(compiled(f"{remedies.ACTION}|{ORDINAL}|{CONCERN}").search(subject))
+
+
 def _verdict(clause: Clause, symptom: bool) -> tuple[Verdict, int, bool] | None:
     """What a clause says came of things, where in it that starts, and whether it can mean nothing else."""
     words = clause.plain
     if compiled(outcomes.SURE_RECURS).search(words) or (symptom and compiled(outcomes.AGAIN).search(words)):
-        return None if compiled(_DOUBTED).search(words) else ("recurs", 0, True)
-    if compiled(outcomes.RECURS).search(words):
-        return None if compiled(_DOUBTED).search(words) else ("recurs", 0, False)
+        return None if compiled(outcomes.DOUBTED).search(words) else ("recurs", 0, True)
+    if found := compiled(outcomes.RECURS).search(words):
+        return None if compiled(outcomes.DOUBTED).search(words) else ("recurs", found.start(), False)
     sure = compiled(outcomes.SURE_FAILED).search(words) or (symptom and compiled(outcomes.STILL).search(words))
     if found := sure or compiled(outcomes.FAILED).search(words):
         is_first_report = symptom and not sure and not compiled(remedies.REMEDY).search(words, 0, found.start())
@@ -131,9 +153,6 @@ def _verdict(clause: Clause, symptom: bool) -> tuple[Verdict, int, bool] | None:
     return (
         None if compiled(outcomes.DENIED).search(words, 0, found.start()) else ("verified", found.start(), bool(sure))
     )
-
-
-_DOUBTED = r"\b(?:will|never|(?:has|have|did)(?:n'?t| not) (?:happen|come|seen|had))|[没不]有?会?再|会又"
 
 
 def _step(text: str, plain: str, clause: Clause, earlier: list[Clause], position: int) -> tuple[int, str]:
@@ -166,11 +185,8 @@ def _proposals(text: str, plain: str) -> list[CaseEvent]:
         elif _is_instruction(plain[clause.start : start], plain[start : clause.end]):
             spans.append((start, clause.end))
             open_sentence = clause.sentence
-    steps = [quote(text, start, end) for start, end in spans]
+    steps = [quote(text, start, end).rstrip("吧哦呢~") for start, end in spans]
     return [CaseEvent("step", step, step) for step in steps if step]
-
-
-_ASIDE = r"(?:if|which|that|this|it|because|since|and see)\b|如果|若|看看|看是否|一般|通常|这样|应该"
 
 
 def _is_instruction(lead: str, rest: str) -> bool:

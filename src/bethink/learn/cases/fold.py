@@ -17,7 +17,10 @@ from .symptoms import symptom_in
 # Each event is compared with a bounded number of cases, which keeps the fold linear.
 _SHORTLIST = 8
 _AWAITED_FOR = timedelta(days=30)
-_DETAIL = r"(?:it|it'?s|this|that|now|i (?:just |only )?(?:get|got|see)|the (?:error|message|screen|page))\b|它|就是|一直|页面|提示|显示|报错|错误"
+_DETAIL = (
+    r"(?:it|it'?s|this|that|now|i (?:just |only )?(?:get|got|see)|the (?:error|message|screen|page))\b|它|就是|一直"
+    r"|页面|提示|显示|报错|错误"
+)
 
 
 class Reported(NamedTuple):
@@ -122,7 +125,7 @@ class _Docket:
 
 def _stated_problem(event: CaseEvent) -> str:
     """The problem that an outcome spells out, as "the printer is jammed again" does."""
-    states = event.kind != "verified" and any(symptom_in(clause.plain) for clause in clauses_of(aligned(event.quote)))
+    states = any(symptom_in(clause.plain) for clause in clauses_of(aligned(event.quote)))
     return event.quote if states else ""
 
 

@@ -27,11 +27,15 @@ _OBJECTS = {
     "card": (r"(?:bank |credit |debit )?card|payment method", "银行卡|信用卡|卡"),
 }
 _EMPTY_WORDS = (
-    r"\b(?:problem|issue|error|fail\w*|work\w*|keeps?|still|same|back|last|time|today|yesterday|please|help|tr(?:y|ied|ying)"
-    r"|get\w*|got|says?|shows?|cant|cannot|wont|doesnt|isnt|didnt|unable|order|now|happen\w*|fix\w*|solved|resolved|thanks?"
+    r"\b(?:problem|issue|error|fail\w*|work\w*|keeps?|still|same|back|last|time|today|yesterday|please|help"
+    r"|tr(?:y|ied|ying)"
+    r"|get\w*|got|says?|shows?|cant|cannot|wont|doesnt|isnt|didnt|unable|order|now|happen\w*|fix\w*|solved|resolved"
+    r"|thanks?"
     r"|luck|went|week|hi|hello|broken|stopped|message|code|came|hav\w+|trouble|nothing|one|thing|gone|trick)s?\b"
-    r"|问题|失败|错误码?|报错|提示|显示|一直|总是|老是|还是|仍然|依然|上次|上回|之前|那个|这个|今天|昨天|刚才|现在|怎么办?|为什么|订单号?|无法|没法"
-    r"|不[了上行能]|重新|尝试|试试|一下|一次|[之以]后|出现|解决|可以|时候|成功|同样|一样|已经|没有?用?|[我你您的了吗呢啊吧呀又也都就还再在是把请先和后来好]"
+    r"|问题|失败|错误码?|报错|提示|显示|一直|总是|老是|还是|仍然|依然|上次|上回|之前|那个|这个|今天|昨天|刚才|现在"
+    r"|怎么办?|为什么|订单号?|无法|没法"
+    r"|不[了上行能]|重新|尝试|试试|一下|一次|[之以]后|出现|解决|可以|时候|成功|同样|一样|已经|没有?用?"
+    r"|[我你您的了吗呢啊吧呀又也都就还再在是把请先和后来好]"
 )
 
 

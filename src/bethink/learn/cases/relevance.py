@@ -14,13 +14,18 @@ from .likeness import problem_wording, reference_key
 _READ = 600
 _POINTS_BACK = (
     r"\b(?:(?:that|same|earlier|previous|last|old|my) (?:\w+ )?(?:problem|issue|error|bug|ticket|complaint|case)s?"
-    r"|(?:problem|issue|error|fix|solution|workaround)s? (?:\w+ ){0,4}(?:last (?:time|week|month)|before|earlier|yesterday)"
-    r"|(?:how|what) did (?:\w+ ){1,3}(?:fix|solve|resolve)|what (?:fixed|solved|was the fix)|what (?:have|did) (?:i|we) (?:already )?tr[yi]\w*"
+    r"|(?:problem|issue|error|fix|solution|workaround)s? (?:\w+ ){0,4}(?:last (?:time|week|month)|before|earlier"
+    r"|yesterday)"
+    r"|(?:how|what) did (?:\w+ ){1,3}(?:fix|solve|resolve)|what (?:fixed|solved|was the fix)"
+    r"|what (?:have|did) (?:i|we) (?:already )?tr[yi]\w*"
     r"|any (?:update|progress))\b"
     r"|(?:上次|上回|之前|以前|那个|同样|前几天|昨天|上周|老)\w{0,8}(?:问题|故障|毛病|报错|工单|投诉)"
     r"|(?:怎么|如何|咋)(?:解决|修好|弄好|处理)的|试过(?:什么|哪些)|我的(?:问题|工单|投诉)|处理得怎么样|有进展"
 )
-_FOLLOWS_UP = r"\b(?:last time|again|still|status|update|where(?:'s| is) my|what about my)\b|上次|之前|又|还[是没]|进度|怎么样了|到哪|了[吗没]"
+_FOLLOWS_UP = (
+    r"\b(?:last time|again|still|status|update|where(?:'s| is) my|what about my)\b|上次|之前|又|还[是没]|进度|怎么样了"
+    r"|到哪|了[吗没]"
+)
 
 
 def relevant(cases: Sequence[Case], text: str, session: str, most: int = 2) -> list[Case]:
@@ -32,7 +37,7 @@ def relevant(cases: Sequence[Case], text: str, session: str, most: int = 2) -> l
     events = case_events(text, "user", troubled=False)
     if not events and Intent.SMALL_TALK in intent_of(plain):
         return []
-    latest_first = sorted(reversed(cases), key=lambda case: case.updated, reverse=True)
+    latest_first = sorted(cases, key=lambda case: case.updated)[::-1]
     squeezed = compiled(r"[-_#]").sub("", plain)
     if named := [case for case in latest_first if case.reference and _names(squeezed, case.reference)]:
         return named[:most]

@@ -30,12 +30,14 @@ _VERBS = (
 REMEDY = rf"\b(?:{_STEMS}){ENDING}\b|{_WORDS}|重新\w"
 ACTION = (
     rf"{REMEDY}|\b(?:{_VERBS}){ENDING}\b"
-    r"|检查|确[认保]|打开|进入|点击|长按|按住|设置|设为|调[整高低大小到成]|运行|执行|使用|联系|等待|稍后|加上|改|允许|授权|充电|重试"
+    r"|检查|确[认保]|打开|进入|点击|长按|按住|设置|设为|调[整高低大小到成]|运行|执行|使用(?=其他|另|[a-z\d])|联系|等待"
+    r"|稍后|加上|改|允许|授权|充电|重试"
 )
 REPAIR = (
     r"\b(?:re-?(?:start|boot|install|set|bind|bound|link|add|pair|connect|load|fresh)|unplug|uninstall|power[- ]?cycl)"
     r"|\bcache\b|\boff and (?:back )?on\b|\b(?:driver|firmware)s?\b|\byou (?:said|suggested)\b"
-    r"|重[启装置连登]|重新(?:绑|登|安装|启动|连|配对|添加|提交|支付)|解绑|卸载|缓存|刷新|恢复出厂|驱动|固件|[按照]\w?[你您]\w{0,2}说"
+    r"|重[启装置连登]|重新(?:绑|登|安装|启动|连|配对|添加|提交|支付)|解绑|卸载|缓存|刷新|恢复出厂|驱动|固件"
+    r"|[按照]\w?[你您]\w{0,2}说"
     r"|换了?一?张卡"
 )
 """An action that is taken only when something is wrong."""
@@ -45,13 +47,16 @@ PROPOSAL = (
     r"|(?:can|could|would) you|you (?:can|could|should|may|might|will|'ll)|you'll|(?:want|need|have) to|let'?s"
     r"|i(?:'d| would)? (?:suggest|recommend)(?: that)?(?: you)?|how about|have you|the (?:fix|next step) is to"
     r"|i(?:'ve| have)(?: just)?(?= re)|(?P<trying>try|tried)(?: to| and)?)\b ?"
-    r"|请|麻烦|建议|我们|[你您]|可以|可|不妨|需要|首先|先|然后|接着|再|那么?|或者|也|还|另外|其次|最后|试着|试试看?|试一?下|尝试"
+    r"|请|麻烦|建议|我们|[你您]|可以|可|不妨|需要|首先|先|然后|接着|再|那么?|或者|也|还|另外|其次|最后|试着|试试看?"
+    r"|试一?下|尝试"
     r"|要不|能否|我?已经?[为帮给][你您]| )*+"
 )
 """The words that lead up to a proposed action."""
 NOT_A_STEP = (
     r"\b(?:order|ticket|reference|tracking|case) (?:number|id|no)\b|\b(?:let me know|tell me|send me|provide|sorry"
-    r"|apolog\w+|glad|feel free|anything else|for you$|a moment|hold on|screenshot|(?:did|does)(?:n't| not) (?:work|help)"
+    r"|apolog\w+|glad|feel free|anything else|for you$|a moment|hold on|screenshot"
+    r"|(?:did|does)(?:n't| not) (?:work|help)"
     r"|fixed|worked|solved|contact us)\b"
-    r"|单号|提供|告诉我|告知|抱歉|对不起|不好意思|稍等|高兴|随时|截图|没有?用|无效|解决了|成功了|好了|不要|请勿"
+    r"|单号|请问|什么|哪|提供|告诉我|告知|抱歉|对不起|不好意思|稍等|高兴|随时|截图|没有?用|无效|解决了|成功了|好了"
+    r"|不要|请勿"
 )

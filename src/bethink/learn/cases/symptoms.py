@@ -13,7 +13,8 @@ _THING = any_of(
     "router modem wifi wi-fi internet network connection bluetooth vpn screen display keyboard mouse battery charger "
     "camera speaker headphones earbuds tv device account login password card payment checkout order subscription "
     "delivery refund software program script code build tests? database api browser update installation sync upload "
-    "download export import backup deploy deployment container job query dishwasher washer dryer fridge oven heater "
+    "download export import backup install deploy deployment container query dishwasher washer dryer fridge oven "
+    "heater "
     "boiler thermostat machine engine package parcel item transaction transfer button link dashboard email video"
 )
 _OPERATION = any_of(
@@ -23,21 +24,24 @@ _OPERATION = any_of(
 )
 _RUN = any_of(
     "work load open start boot connect sync charg(?:e)? print turn_on power_on respond launch install updat(?:e)? "
-    "compil(?:e)? run play pair go_through drain spin cool heat send sav(?:e)? show_up display"
+    "compil(?:e)? run play pair go(?:ing)?_through drain spin cool heat send sav(?:e)? show_up display"
 )
 _ENGLISH = (
     rf"{CANNOT} (?:even |seem to |\w+ly )?(?:{_OPERATION}|pay$"
     rf"|(?:access|open|load|start|run|use|update|cancel|send|connect|reach) (?:\w+ ){{0,2}}{_THING}s?)",
     rf"{_THING}s? (?:\S+ ){{0,4}}?(?:(?:wo|will|does|do|is|are|did|would){NOT}|not|stopped|refuses to|fails? to)"
     rf" (?:even )?{_RUN}(?:n?ing)?(?! out)",
-    r"(?:my|our|your) (?:\S+ ){1,3}?(?:(?:is|are)(?:n'?t| not) working|(?:has )?stopped working"
+    r"(?:my|our|your) (?!diet|plan|idea|approach|strategy|routine|relationship|marriage|brain|wife|husband|mom|dad|son)"
+    r"(?:\S+ ){1,3}?(?:(?:is|are)(?:n'?t| not) working|(?:has )?stopped working"
     r"|won'?t (?:start|turn on|charge|connect|load|boot|drain))(?! (?:out|at|for|as|there))",
     rf"{_THING}s? (?:\S+ ){{0,3}}?(?:fail(?:s|ed|ing|ure)|crash(?:es|ed|ing)|freez(?:es|ing)|froze|frozen|hangs"
-    r"|tim(?:es|ed|ing) out|declined|rejected|bounced|jam(?:s|med|ming)|leak(?:s|ing)|overheat(?:s|ing)"
+    r"|tim(?:es|ed|ing) out|declined|rejected|bounced|jamm(?:ed|ing)|does nothing|leak(?:s|ing)|overheat(?:s|ing)"
     r"|flicker(?:s|ing)|disconnect(?:s|ing)|drops(?: out| every|$)|errors out)",
     rf"{_THING}s?(?:'s| (?:\S+ ){{0,2}}?(?:is|are|was|got|been|seems|went|arrived|came)) (?:still |\w+ly )?"
     r"(?:broken|down(?! to)|stuck|locked|blocked|suspended|dead|damaged|cracked|defective|faulty|unresponsive"
-    r"|offline|blank|black$|missing|lost|delayed|(?:\w+ days )?late|(?:very |so |too )slow)",
+    r"|offline|blank|missing|lost|delayed|(?:\w+ days )?late|(?:very |so |too )slow)",
+    r"(?:arrived|came) (?:\w+ly )?(?:broken|damaged|cracked|smashed|defective|faulty)|(?:fails|failing|crashes) with"
+    r"|(?:my|our) \w+ (?:is|keeps) (?:\w+ly )?(?:leaking|overheating|malfunctioning)|won'?t (?:turn|power) on",
     r"keeps? (?:on )?(?:crashing|freezing|failing|disconnecting|restarting|rebooting|timing out|buffering"
     r"|dropping(?: out|$| the| every)|logging me out|shutting (?:down|off)|getting (?:declined|logged out))",
     r"(?:get|gets|getting|got|see|seeing|shows?|showing|gives?|giving|throws?|throwing|threw|returns?|returning"
@@ -50,12 +54,16 @@ _ENGLISH = (
     r"(?:arrived?|come|came|show(?:n|ed)? up|shipped|delivered|received|moved|gone through|went through)",
     rf"(?:(?:have|did|has){NOT}|never|not) (?:yet )?(?:received?|receiving|got|gotten|get|getting) "
     rf"(?:my|the|an?|any) (?:\w+ ){{0,2}}{_GOODS}",
-    r"(?:received|got|sent(?: me)?|shipped|delivered) (?:the|a) wrong (?:item|size|colou?r|order|product|model)",
+    r"(?:received|got|sent(?: me)?|shipped|delivered) (?:to )?(?:the|a) wrong "
+    r"(?:item|size|colou?r|order|product|model|address)",
+    r"(?:getting|says|shows) \W?(?:invalid|access denied|permission denied|unauthori[sz]ed)"
+    r"|[a-z]{3,20}(?:error|exception):",
     rf"(?:having|have|got|there'?s|there is) (?:an? |some )?(?:trouble|issues?|problems?) "
     rf"(?:with (?:my|the|our|your) (?:\w+ ){{0,2}}{_THING}|logging|signing in|connecting to|installing|paying with)",
 )
 _DOING = any_of(
-    "支付 付款 扣款 扣费 充值 提现 转账 退款 下单 登录 登陆 注册 验证 认证 绑定 绑卡 连接 安装 更新 升级 下载 上传 "
+    "支付 付款 扣款 扣费 充值 提现 转账 退款 下单 登录 登陆 登入 注册 验证 认证 绑定 绑卡 连接 安装 更新 升级 下载 "
+    "上传 "
     "同步 加载 提交 发送 保存 导出 导入 启动 编译 构建 部署 打印 激活 配对 开机 充电 续费 结算 交易 请求 备份 播放 "
     "访问 运行 兑换 开票 联网 上网"
 )
@@ -66,36 +74,57 @@ _DEVICE = any_of(
     "游戏 视频 文件 优惠券 商品 包装"
 )
 _CHINESE = (
-    rf"{_DOING}(?:[也又还都总老是一直时]|的时候|提示|显示|了){{0,4}}(?:失败|不了|不上|不成功|没成功|不出来|不进去|超时|异常|出错|被拒)(?!率)",
+    rf"{_DOING}(?:[也又还都总老是一直时]|的时候|提示|显示|了){{0,4}}(?:失败|不了|不上|不成功|没成功|不出来|不进去|超时"
+    r"|异常|出错|被拒)(?!率)",
     rf"(?:无法|没法|不能)正常\w|(?:无法|没法){_DOING}|{_DEVICE}.{{0,4}}(?:无法|没法|不能)(?:{_DOING}|使用|用|打开)",
-    r"报错|闪退|死机|[蓝黑白花]屏|宕机|卡纸|乱码|错误[代]?码|(?:提示|显示|出现|弹出|返回|报)\S{0,12}?(?:错误|异常|失败|超时|error)",
-    r"登不[上进了]|连不上|付不了|开不了机|充不[进上了]电|上不了网|下不了单|[装绑]不上|发不出去|断网|掉线|不制[冷热]",
-    rf"{_DEVICE}.{{0,8}}?(?:打不开|用不了|进不去|没反应|没有反应|没声音|不工作|不亮|(?<![吓累乐急气饿])坏了|崩溃|崩了|挂了|卡住|卡死|卡顿"
-    r"|[很太别]卡|故障|失灵|漏水|断开|断连|老断|被[锁封冻]|出了?点?问题|有点?问题|破损|碎了|转圈)|打不开.{0,4}(?:页|app|文件|链接)",
-    r"重复(?:扣|收费)|扣了(?:我)?(?:两|2|二|三)[次遍笔]|多扣了|乱扣|发错(?:货|了?(?:颜色|尺码|型号))|[少漏]发了|丢件|[没未]到账",
+    r"报错|闪退|死机|[蓝黑白花]屏|宕机|卡纸了|(?:机|老|总|一直)是?卡纸|乱码|错误代?码"
+    r"|(?:提示|弹出|返回)\S{0,12}?(?:错误|异常|失败|超时|无效|error)|显示\S{0,6}?(?:错误|失败|超时|无效|error)",
+    r"登不[上进了]|连不上|[付扣退]不了|开不了机|充不[进上了]电|上不了网|下不了单|[装绑]不上|发不出去|断网|掉线"
+    r"|不制[冷热]|不脱水|不[出排]水",
+    rf"{_DEVICE}.{{0,8}}?(?:打不开|用不了|进不去|没反应|没有反应|没声音|不工作|不亮|(?<![吓累乐急气饿])坏了|崩溃|崩了"
+    r"|挂了|卡住|卡死|卡顿"
+    r"|[很太别]卡|故障(?![的代率])|失灵|漏水|断开|断连|老断|被[锁封冻]|出了?点?问题|破损|碎了|转圈"
+    r"|不(?![想要需打喜])\w\w了$)|打不开.{0,4}(?:页|app|文件|链接)",
+    r"重复(?:扣|收费)|扣了(?:我)?(?:两|2|二|三)[次遍笔]|多扣了|乱扣|发错(?:货|了?(?:颜色|尺码|型号))|[少漏]发了|丢件"
+    r"|[没未]到账"
+    r"|[钱款]\w{0,2}扣了.{0,6}[没未]|扣了[钱款].{0,6}[没未]|收到的?\w{0,6}(?:[碎坏破]的|[碎坏破]了|破损)|显示已?签收"
+    r"|[发寄送]来?的\w{0,8}不对",
     rf"{_WARES}.{{0,12}}?(?:没有?|未)(?:收到|送到|发货|到(?![过期时])|退)|{_WARES}.{{0,4}}(?:收不到|寄丢|送错|发错)"
-    rf"|(?:没有?收到|收不到).{{0,4}}{_WARES}|(?:物流|快递).{{0,10}}?(?:[没不]有?(?:更新|动)|丢了)|(?:还|一直|迟迟)[没不]有?发货",
+    rf"|(?:没有?收到|收不到).{{0,4}}{_WARES}|(?:物流|快递).{{0,10}}?(?:[没不]有?(?:更新|动)|丢了)"
+    r"|(?:还|一直|迟迟)[没不]有?发货",
 )
 SYMPTOM = rf"(?<![a-z])(?:{'|'.join(_ENGLISH)})(?![a-z])"
 _CHINESE_SYMPTOM = "|".join(_CHINESE)
 
 SUPPOSED = (
-    r"\b(?:if|unless|whether|in case|suppose|hope|hopefully|wish|might|should|would|maybe|until|avoid|prevent)\b"
+    r"\b(?:if|unless|whether|in case|suppose|hope|hopefully|wish|might|should|would|maybe|until|avoid|prevent"
+    r"|usually)\b"
     r"|如果|假如|要是|万一|假设|倘若|若是|的话|一旦|希望|但愿|会不会|是否|以免|避免|防止|担心|应该|估计|可能|也许"
 )
 _GENERAL = (
     r"^\W*(?:what (?:is|are|does|do(?! i do)|causes|happens)|why (?:do|would) (?!i\b)|explain|describe|write|list"
     r"|how (?:to|do|does|can|should) (?:\w+ )?(?:handle|write|test|catch|design|log|return|raise))\b"
-    r"|\b(?:no|never|without|any) (?:more |longer )?(?:\w*errors?|issues?|problems?|trouble|crash\w*)|\bno longer (?!able)"
-    r"|\b(?:not|never|n't) (?:\w+ )?(?:fail|crash|freez|broken|damaged|declined)|\banymore\b.*\berror|\berror.*\banymore"
+    r"|\b(?:no|never|without|any) (?:more |longer )?(?:\w*errors?|issues?|problems?|trouble|crash\w*)"
+    r"|\bno longer (?!able)"
+    r"|\b(?:not|never|n't) (?:\w+ )?(?:fail|crash|freez|broken|damaged|declined)|\banymore\b.*\berror"
+    r"|\berror.*\banymore"
     r"|\b(?:people|users|customers|someone|characters?|protagonist|hero|he|she)\b"
-    r"|什么是|是什么意思|一般|通常|常见|有哪些|区别|写一|设计|如何处理|[他她]|(?:不再?|没有?|未|不会)再?(?:出现|提示)?(?:报错|闪退|死机|掉线|卡顿|[蓝黑]屏|故障)"
+    r"|什么是|是什么意思|一般|通常|常见|有哪些|区别|写一|设计|如何处理|[他她]|(?:不再?|没有?|未|不会)再?(?:出现"
+    r"|提示)?(?:报错|闪退|死机|掉线|卡顿|[蓝黑]屏|故障)"
     r"|没有?问题|有没有|了吗"
 )
 BYGONE = (
     r"\b(?:last (?:time|year|month|summer|winter)|(?:years|months) ago|used to|back (?:in|when)|once|remember when)\b"
-    r"|上次|上回|当时|以前|曾经|去年|那次|之前那|的(?:问题|事)"
+    r"|上次|上回|当时|以前|曾经|去年|那次|小时候|之前那|的(?:问题|事)"
 )
+
+
+CONCERN = (
+    rf"\b(?:{_THING}|{_GOODS}|{_OPERATION}|problem|issue|error|fix)s?\b|{_DEVICE}|{_DOING}|{_WARES}|[方办]法|[这那]招"
+    rf"|[a-z]-?\d{{3}}|\d{{5}}"
+)
+"""Something that a case can be about."""
+WAITING = r"\b(?:arrived|received|shipped|delivered|come)\b|收到|送到|发货|到账|没到"
 
 
 def symptom_in(clause: str) -> bool:
