@@ -16,7 +16,7 @@ SURE_VERIFIED = (
     r"|went away)"
     r"|^(?:it'?s|it is|everything'?s|everything is) working (?:now|again)$|^it works (?:now|again)$"
     r"|your (?:fix|workaround) worked)\b"
-    rf"|{_PROBLEM}(?:已经?|终于|都|总算)*(?:解决了|修好了|好了|没了|消失了)|{_PROBLEM}已经?解决|不再?(?:报错|闪退)了"
+    rf"|{_PROBLEM}(?:已经?|终于|都|总算)*(?:解决了|修好了|好了|没了|消失了)|{_PROBLEM}(?:已经?解决|解决$)|不再?(?:报错|闪退)了"
 )
 VERIFIED = (
     r"\b(?:(?:fixed|solved|resolved|sorted) (?:it|that|this|everything|the \w+)|did the (?:trick|job)|that did it$"
@@ -60,7 +60,8 @@ FAILED = (
     r"|still (?:wo|does)n'?t \w+$"
     rf"|same (?:{_TROUBLE}|result|thing$))\b"
     r"|不行|不管用|不好使|没有?(?:什么|啥)?(?:用(?![过到完])|效果|变化|作用|解决|改善)|无效|不起作用"
-    r"|(?:还是?|仍然?|依然|依旧)(?:一样|老样子|[这那]样|不可以|不能|没好|没反应|失败|不对|同样)|问题依旧|也一样$"
+    r"|(?:还是?|仍然?|依然|依旧)(?:一样|老样子|[这那]样|不可以|不能|没好|没反应|失败|不对|同样)|问题依旧"
+    r"|也一样$|^一样的$|\bstill (?:frozen|freezing|blank|dead|slow|offline)\b"
 )
 STILL = r"\bstill\b|还是(?!.{9})|仍然|依然|依旧|照样"
 

@@ -32,12 +32,12 @@ _ENGLISH = (
     rf"{_THING}s? (?:\S+ ){{0,4}}?(?:(?:wo|will|does|do|is|are|did|would){NOT}|not|stopped|refuses to|fails? to)"
     rf" (?:even )?{_RUN}(?:n?ing)?(?! out)",
     r"(?:my|our|your) (?!diet|plan|idea|approach|strategy|routine|relationship|marriage|brain|wife|husband|mom|dad|son)"
-    r"(?:\S+ ){1,3}?(?:(?:is|are)(?:n'?t| not) working|(?:has )?stopped working"
+    r"(?:\S+ ){1,3}?(?:(?:is|are)(?:n'?t| not) (?:working|responding)|(?:has )?stopped working"
     r"|won'?t (?:start|turn on|charge|connect|load|boot|drain))(?! (?:out|at|for|as|there))",
     rf"{_THING}s? (?:\S+ ){{0,3}}?(?:fail(?:s|ed|ing|ure)|crash(?:es|ed|ing)|freez(?:es|ing)|froze|frozen|hangs"
     r"|tim(?:es|ed|ing) out|declined|rejected|bounced|jamm(?:ed|ing)|does nothing|leak(?:s|ing)|overheat(?:s|ing)"
     r"|flicker(?:s|ing)|disconnect(?:s|ing)|drops(?: out| every|$)|errors out)",
-    rf"{_THING}s?(?:'s| (?:\S+ ){{0,2}}?(?:is|are|was|got|been|seems|went|arrived|came)) (?:still |\w+ly )?"
+    rf"{_THING}s?(?:'s| (?:\S+ ){{0,2}}?(?:is|are|was|gets|got|been|seems|went|arrived|came)) (?:still |\w+ly )?"
     r"(?:broken|down(?! to)|stuck|locked|blocked|suspended|dead|damaged|cracked|defective|faulty|unresponsive"
     r"|offline|blank|missing|lost|delayed|(?:\w+ days )?late|(?:very |so |too )slow)",
     r"(?:arrived|came) (?:\w+ly )?(?:broken|damaged|cracked|smashed|defective|faulty)|(?:fails|failing|crashes) with"
@@ -85,9 +85,11 @@ _CHINESE = (
     r"|挂了|卡住|卡死|卡顿"
     r"|[很太别]卡|故障(?![的代率])|失灵|漏水|断开|断连|老断|被[锁封冻]|出了?点?问题|破损|碎了|转圈"
     r"|不(?![想要需打喜])\w\w了$)|打不开.{0,4}(?:页|app|文件|链接)",
+    rf"{_DOING}[又也]?不行了",
     r"重复(?:扣|收费)|扣了(?:我)?(?:两|2|二|三)[次遍笔]|多扣了|乱扣|发错(?:货|了?(?:颜色|尺码|型号))|[少漏]发了|丢件"
     r"|[没未]到账"
     r"|[钱款]\w{0,2}扣了.{0,6}[没未]|扣了[钱款].{0,6}[没未]|收到的?\w{0,6}(?:[碎坏破]的|[碎坏破]了|破损)|显示已?签收"
+    r"|扣[款费]了?[两2二三][次遍笔]|页面?\w{0,3}空白"
     r"|[发寄送]来?的\w{0,8}不对",
     rf"{_WARES}.{{0,12}}?(?:没有?|未)(?:收到|送到|发货|到(?![过期时])|退)|{_WARES}.{{0,4}}(?:收不到|寄丢|送错|发错)"
     rf"|(?:没有?收到|收不到).{{0,4}}{_WARES}|(?:物流|快递).{{0,10}}?(?:[没不]有?(?:更新|动)|丢了)"
