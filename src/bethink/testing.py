@@ -1,12 +1,16 @@
 """Stand-ins for testing a program that uses bethink, with no download and no network."""
 
+import json
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bethink.errors import InputError
+from bethink.records.messages import Body
 from bethink.records.times import When, moment
 from bethink.text.terms import folded, stream
 
@@ -47,3 +51,30 @@ class HashEmbedder:
             for code in filter(None, stream(text)):
                 vector += np.random.default_rng([zlib.crc32(self.name.encode()), code]).standard_normal(self.dimensions)
         return vectors
+
+
+_Reply = str | Mapping[str, Any] | list[Any] | Exception
+
+
+class ScriptedLLM:
+    """Gives its replies in turn, and then repeats the last. Pass it as `Memory(llm=...)`.
+
+    A string is returned, a dict or list is sent as JSON, and an exception is raised. A function is
+    called with the messages, and returns one of those.
+    """
+
+    def __init__(self, *replies: _Reply | Callable[[list[Body]], _Reply]) -> None:
+        if not replies:
+            raise InputError("ScriptedLLM needs at least one reply")
+        self.calls: list[list[Body]] = []
+        """The prompt of each call so far."""
+        self._replies = replies
+
+    def __call__(self, messages: list[Body], /) -> str:
+        reply = self._replies[min(len(self.calls), len(self._replies) - 1)]
+        self.calls.append(list(messages))
+        if callable(reply):
+            reply = reply(messages)
+        if isinstance(reply, Exception):
+            raise reply
+        return reply if isinstance(reply, str) else json.dumps(reply, ensure_ascii=False)

@@ -1,0 +1,1 @@
+"""The tests that `support.checked` puts a claim to."""

@@ -1,0 +1,118 @@
+"""Whether a statement speaks of a claim's slot."""
+
+import enum
+import re
+
+from bethink.learn.rules import chinese_words, english_words
+from bethink.learn.rules.message import aligned, compiled
+from bethink.learn.slots import NOTE, SLOTS
+from bethink.text.terms import stream
+
+from .statements import Statement
+
+
+class Strength(enum.IntEnum):
+    NONE = 0
+    THIN = 1
+    FULL = 2
+
+
+_OWNING = (
+    r"\b(?:own|have|has|got|bought|buy|inherit|my|our|his|her|their|belong|keep|run)|'s\b|有|买|我的|属于|继承|经营"
+)
+# Open slots that models often choose, and the words with which people state them.
+_TOPICS = {
+    r"^own|possess|propert|asset|拥有|财产|资产": _OWNING,
+    r"\bcar\b|vehicle|车": r"\b(?:car|driv|rid(?:e|ing)|bike)|车|开|骑",
+    r"hobb|interest|sport|activit|pastime|exercise|爱好|兴趣|运动": (
+        r"\b(?:hobb|play|practi[cs]|collect|keep|enjoy|love|into|train|every|weekends|go \w+ing)"
+        r"|爱好|喜欢|玩|练|打|收藏|每|经常|平时"
+    ),
+    r"instrument|乐器": r"\b(?:play|practi[cs]|learn)|弹|拉|吹|练|学",
+    r"language|语言": r"\b(?:speak|fluent|learn|native|cod(?:e|ing)|writ(?:e|ing))|会|讲|母语|学|写",
+    r"school|educat|universit|college|degree|major|stud|学校|学历|专业": r"\b(?:stud|graduat|major|degree|attend)|读|学|毕业",
+    r"hometown|origin|birthplace|national|老家|家乡|籍贯|国籍": r"\b(?:from|born|grew|hometown)|老家|家乡|来自|出生|长大",
+    r"device|phone|laptop|computer|tool|editor|software|\bos\b|equipment|设备|工具|电脑": r"\b(?:us(?:e|ing)|run|have|own)|用|有",
+    r"favou?rite|prefer|偏好|最爱": r"\b(?:favou?rite|prefer|love|like)|喜欢|爱|偏好",
+    r"skill|技能|特长": r"\b(?:can|know|good at|skilled)\b|会|擅长",
+    r"goal|project|目标|项目": r"\b(?:goal|train|work(?:ing)? on|build|writing|saving)|目标|备[考战]|在[做写]|项目",
+    r"order|ticket|订单|工单": r"\b(?:order|ticket)|单",
+    r"budget|预算": r"\b(?:budget|spend|afford)|预算",
+    r"size|尺码": r"\b(?:size|wear)|码|穿",
+}
+_COPULA = r"(?:\b(?:am|is|are|im|as|became)|'m|'s) (?:\w+ )?(?:an? |the )?(?:[\w-]+ ){0,2}$|[是做][^是做]{0,8}$"
+_HAVING = r"\b(?:have|has|got)\b|'ve\b|有|得了"
+_TRADE = rf"(?:{english_words.OCCUPATION}|{chinese_words.OCCUPATION}|captain|pilot|officer|[舰船]长|[师员官])$"
+_ILLNESS = rf"{english_words.CONDITION}|{chinese_words.CONDITION}"
+# How far a value may stand from its slot's word: a few small words, or a few characters.
+_NEXT_TO = r"[a-z]*+(?:\W+(?:\w+ly|to|in|at|for|as|an?|the|is|are|s|of|on|me|it|her|him|now|named|called|from|back)\b)*\W*|[^a-z]{0,4}"
+_FOREIGN_SLOTS = ("city", "employer", "allergy", "likes", "dislikes", "name", "medication", "birthday")
+
+
+def cue_of(slot: str) -> str:
+    """A pattern for the words that show a slot to be the topic."""
+    if slot in SLOTS:
+        return SLOTS[slot].words
+    spaced = slot.replace("_", " ")
+    own = [
+        rf"\b{re.escape(word[: max(4, len(word) - 3)])}" if word.isascii() else "|".join(map(re.escape, _pairs(word)))
+        for word in spaced.split()
+        if len(word) > 2 * word.isascii() and any(stream(word))
+    ]
+    return "|".join([*own, *(cue for names, cue in _TOPICS.items() if compiled(names).search(spaced))]) or "(?!)"
+
+
+def _pairs(word: str) -> list[str]:
+    return [word[index : index + 2] for index in range(max(1, len(word) - 1))]
+
+
+def topic_strength(slot: str, statement: Statement, *, is_speaker: bool) -> Strength:
+    if slot == NOTE:
+        return Strength.THIN
+    value = aligned(statement.message.text[slice(*statement.value)])
+    before = statement.lead if statement.is_listed else statement.before
+    if slot in SLOTS:
+        return _known(slot, before, value, statement)
+    if re.search(cue_of(slot), f"{before} {statement.after}"):
+        return Strength.FULL
+    if cue_of(slot).endswith(_OWNING):
+        return Strength.NONE
+    # What is said of a story's things takes any form, and no word of it need name the slot.
+    elsewhere = any(compiled(SLOTS[other].words).search(before[-16:]) for other in _FOREIGN_SLOTS if other != "name")
+    return Strength.THIN if is_speaker or elsewhere else Strength.FULL
+
+
+def _known(slot: str, before: str, value: str, statement: Statement) -> Strength:
+    cue, after = compiled(SLOTS[slot].words), statement.after
+    if slot == "commitment":
+        day = statement.message.day(*statement.clause, ahead=True)
+        if day and day >= statement.message.today:
+            return Strength.FULL
+    if implied := _implied(slot, before, value):
+        return implied
+    earlier, later = list(cue.finditer(before)), cue.search(after)
+    gaps = [before[earlier[-1].end() :]] if earlier else []
+    gaps += [after[: later.start()]] if later else []
+    if any(compiled(_NEXT_TO).fullmatch(gap.replace(" my ", " ")) for gap in gaps):
+        return Strength.FULL
+    if earlier and statement.is_listed:
+        rival = any(compiled(SLOTS[other].words).search(gaps[0]) for other in _FOREIGN_SLOTS)
+        return Strength.THIN if rival or SLOTS[slot].single else Strength.FULL
+    if any(compiled(SLOTS[other].words).search(before[-16:]) for other in _FOREIGN_SLOTS if other != slot):
+        return Strength.NONE
+    if gaps or cue.search(value):
+        return Strength.THIN
+    described = slot in ("occupation", "species", "name", "age") and compiled(_COPULA).search(before[-60:])
+    return Strength.THIN if described or (slot == "condition" and compiled(_HAVING).search(before)) else Strength.NONE
+
+
+def _implied(slot: str, before: str, value: str) -> Strength:
+    """Some values name their own slot: "is a nurse" needs no word for a job."""
+    before = before[-60:]
+    is_plain = {
+        "occupation": compiled(_TRADE).search(value) and compiled(_COPULA).search(before),
+        "employer": compiled(rf"{english_words.OCCUPATION} (?:at|for|with) (?:the )?$").search(before),
+        "condition": compiled(_ILLNESS).search(value) and compiled(_HAVING).search(before),
+        "species": compiled(rf"(?:{english_words.PET}|{chinese_words.PET})$").search(value),
+    }
+    return Strength.FULL if is_plain.get(slot) else Strength.NONE
