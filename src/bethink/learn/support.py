@@ -166,7 +166,7 @@ def _weighed(claim: Claim, said: Said, quote: Span, value: Span, messages: Seque
         or _is_loose(claim, about.subject)
         # The rules read these words too, and came to something else.
         or any(rule.slot == claim.slot for rule in ruled if claim.slot != "commitment" and not statement.is_listed)
-        or (misfiled and not claim.negated)
+        or (misfiled and claim.slot in SLOTS and not claim.negated)
     )
     cleaned = replace(
         claim,

@@ -12,7 +12,7 @@ from bethink.records.messages import Body
 from bethink.text.tokens import count_tokens
 
 _THINKING_TOKENS = 8000
-_ABOUT_THE_INPUT = (400, 413, 422)
+_ABOUT_THE_SETUP = (401, 403, 404)
 
 
 class LLM(Protocol):
@@ -65,14 +65,16 @@ class RemoteLLM:
             try:
                 chunks = endpoint.client.chat.completions.create(stream=True, **request)
             except openai.APIStatusError as error:
-                if error.status_code not in _ABOUT_THE_INPUT:
+                status = error.status_code
+                if status in _ABOUT_THE_SETUP:
                     raise
-                # These answers may echo the prompt, and our errors are stored.
-                if _OVERFLOW.search(str(error)):
+                # Any other answer may echo the prompt, and our errors are stored.
+                if status not in (408, 429) and _OVERFLOW.search(str(error)):
                     sizes = _refusal(str(error), error.body)
                     reason = f"{self._name}: the prompt is too long"
                     raise OverflowRefusal(reason, sizes.prompt_tokens, sizes.window) from error
-                raise ModelError(f"{self._name}: the request was refused ({error.status_code})") from error
+                kind = ModelUnavailableError if status in (408, 429) or status >= 500 else ModelError
+                raise kind(f"{self._name}: the server answered {status}") from error
             with chunks:
                 try:
                     if "application/json" in chunks.response.headers.get("content-type", ""):
@@ -83,9 +85,7 @@ class RemoteLLM:
                     for chunk in chunks:
                         for choice in (chunk.choices or ())[:1]:
                             yield (choice.delta and choice.delta.content) or "", choice.finish_reason
-                except openai.OpenAIError:
-                    raise
-                except Exception as error:  # a body that breaks off or is malformed fails outside the SDK's errors
+                except Exception as error:  # a broken body fails in many ways, and an error event may echo the prompt
                     reason = f"{self._name}: the reply broke off ({type(error).__name__})"
                     raise ModelUnavailableError(reason) from error
 

@@ -12,6 +12,8 @@ _BREAK = (
     r"| (?:but|so(?! much)|because|although|though|while|whereas)\b"
     r"| and(?= (?:i|im|we|my|he|she|it|they|his|her|the \w+ (?:is|has)|\w+ (?:is|has|does|\w+s (?:in|at|a|an|the)))\b)"
 )
+_BEFORE_ITEM = r"\W*+(?:(?!no)[a-z]+ (?=and |or ))?(?:(?:and|or|an?|the|also|还有|以及|和)\W*+){0,3}"
+_AFTER_ITEM = r"\W*+(?:$|(?:and|or|too)\b)|[和、]"
 _UNREAL_SENTENCE = (
     r"\b(?:if|unless|whether|suppos(?:e|ing)|assuming|imagin(?:e|ing)|wish(?:es|ed)?|dream(?:s|t|ed|ing)?|in case"
     r"|someday|one day|ideally|for example|for instance|pretend\w*|hypothetical\w*|lied|rumou?r)\b"
@@ -34,7 +36,7 @@ _QUESTION = (
 _TAG = r",? ?(?:(?:right|correct|isn'?t \w+|don'?t \w+|aren'?t \w+) ?\?|对吧|对吗|是吗|是吧|对不对)"
 _HEARSAY = (
     r"(?<!\bi )\b(?:said|says|told|tells|claims?|claimed|thinks|thought|believes|assumes?|wrote)\b|according to"
-    r"|\bi (?:heard|thought)|听说|据说|声称|(?<![我你话实来再便接小传])说(?![实一句到起明])|告诉我|[觉认][得为]我"
+    r"|\bi (?:heard|thought)|听说|据说|声称|(?<![我你话实来再便接小传会能])说(?![实一句到起明])|告诉我|[觉认][得为]我"
 )
 _HEDGE = (
     r"\b(?:i think|i guess|i believe|i suspect|maybe|perhaps|probably|possibly|apparently|might|may(?! \d)|seems?)\b"
@@ -90,9 +92,7 @@ class Statement:
     @property
     def is_listed(self) -> bool:
         """The clause is only the value, so its verb is in an earlier one."""
-        return bool(compiled(r"\W*(?:(?:and|or|an?|the|also|还有|以及|和)\W*)*").fullmatch(self.before[-40:])) and bool(
-            compiled(r"\W*$|\W*(?:and|or|too)\b|[和、]").match(self.after)
-        )
+        return bool(compiled(_BEFORE_ITEM).fullmatch(self.before) and compiled(_AFTER_ITEM).match(self.after))
 
     @property
     def is_quoted(self) -> bool:

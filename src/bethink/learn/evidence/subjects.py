@@ -13,12 +13,19 @@ from .excerpts import Excerpts
 from .statements import Statement
 from .topics import Strength, cue_of
 
-_OTHERS = rf"(?:{CHINESE_KIN}|{chinese_words.PET}|同学|邻居|室友|客户|学生|老师|房东|[姐妹]夫|嫂子|婆婆|公公|岳[父母]|侄|外甥|孙)"
-_VERB = r"(?:is|has|was|does|(?:liv|work|lov|hat|lik|own|driv|play|speak|keep|run|tak|eat|us|enjoy|teach)e?s|moved)(?:n'?t)?"
+_OTHERS = (
+    rf"(?:{CHINESE_KIN}|{chinese_words.PET}|同学|邻居|室友|客户|学生|老师|房东"
+    r"|[姐妹]夫|嫂子|婆婆|公公|岳[父母]|侄|外甥|孙)"
+)
+_VERB = (
+    r"(?:is|has|was|does|moved"
+    r"|(?:liv|work|lov|hat|lik|own|driv|play|speak|keep|run|tak|eat|us|enjoy|teach)e?s)(?:n'?t)?"
+)
 # Somebody who follows one of these is not the subject.
 _OBJECT = r"(?<!with )(?<!for )(?<!to )(?<!from )(?<!on )(?<!in )(?<!at )(?<!of )(?<![和跟给陪与对帮带])"
 _MENTION = (
-    rf"{_OBJECT}(?:(?P<owned>\b(?:my|our) (?:(?!{_VERB}\b)[\w'-]+ ?){{1,3}}|(?:我们?[家的]{{0,2}}|家里的?)[小大老]?{_OTHERS}"
+    rf"{_OBJECT}(?:(?P<owned>\b(?:my|our) (?:(?!{_VERB}\b)[\w'-]+ ?){{1,3}}"
+    rf"|(?:我们?[家的]{{0,2}}|家里的?)[小大老]?{_OTHERS}"
     r"|我们?的[^是在有叫]{1,6})"
     r"|(?P<speaker>\b(?:i|im|ive|we|call me)\b|(?:我|本人|俺)(?![觉认知听看发记][得为道说见现到]))"
     r"|(?P<pronoun>\b(?:he|she|they|his|her|their|its)\b|(?<![其吉])[他她它])"

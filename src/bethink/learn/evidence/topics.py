@@ -30,9 +30,15 @@ _TOPICS = {
     ),
     r"instrument|乐器": r"\b(?:play|practi[cs]|learn)|弹|拉|吹|练|学",
     r"language|语言": r"\b(?:speak|fluent|learn|native|cod(?:e|ing)|writ(?:e|ing))|会|讲|母语|学|写",
-    r"school|educat|universit|college|degree|major|stud|学校|学历|专业": r"\b(?:stud|graduat|major|degree|attend)|读|学|毕业",
-    r"hometown|origin|birthplace|national|老家|家乡|籍贯|国籍": r"\b(?:from|born|grew|hometown)|老家|家乡|来自|出生|长大",
-    r"device|phone|laptop|computer|tool|editor|software|\bos\b|equipment|设备|工具|电脑": r"\b(?:us(?:e|ing)|run|have|own)|用|有",
+    r"school|educat|universit|college|degree|major|stud|学校|学历|专业": (
+        r"\b(?:stud|graduat|major|degree|attend)|读|学|毕业"
+    ),
+    r"hometown|origin|birthplace|national|老家|家乡|籍贯|国籍": (
+        r"\b(?:from|born|grew|hometown)|老家|家乡|来自|出生|长大"
+    ),
+    r"device|phone|laptop|computer|tool|editor|software|\bos\b|equipment|设备|工具|电脑": (
+        r"\b(?:us(?:e|ing)|run|have|own)|用|有"
+    ),
     r"favou?rite|prefer|偏好|最爱": r"\b(?:favou?rite|prefer|love|like)|喜欢|爱|偏好",
     r"skill|技能|特长": r"\b(?:can|know|good at|skilled)\b|会|擅长",
     r"goal|project|目标|项目": r"\b(?:goal|train|work(?:ing)? on|build|writing|saving)|目标|备[考战]|在[做写]|项目",
@@ -45,7 +51,10 @@ _HAVING = r"\b(?:have|has|got)\b|'ve\b|有|得了"
 _TRADE = rf"(?:{english_words.OCCUPATION}|{chinese_words.OCCUPATION}|captain|pilot|officer|[舰船]长|[师员官])$"
 _ILLNESS = rf"{english_words.CONDITION}|{chinese_words.CONDITION}"
 # How far a value may stand from its slot's word: a few small words, or a few characters.
-_NEXT_TO = r"[a-z]*+(?:\W+(?:\w+ly|to|in|at|for|as|an?|the|is|are|s|of|on|me|it|her|him|now|named|called|from|back)\b)*\W*|[^a-z]{0,4}"
+_NEXT_TO = (
+    r"[a-z]*+(?:\W+(?:\w+ly|to|in|at|for|as|an?|the|is|are|s|of|on|me|it|her|him|now|named|called|from|back)\b)*\W*"
+    r"|[^a-z]{0,4}"
+)
 _FOREIGN_SLOTS = ("city", "employer", "allergy", "likes", "dislikes", "name", "medication", "birthday")
 
 
