@@ -83,6 +83,12 @@ def test_no_part_of_a_cut_off_reply_is_read(whole):
             reading_of(whole[:length])
 
 
+def test_the_form_in_the_prompt_is_no_answer():
+    parrot = ScriptedLLM(lambda messages: messages[0]["content"])
+    with pytest.raises(ModelError):
+        LLMExtractor(parrot, 2048).read(turns("I drive a Volvo"), summarise=range(1))
+
+
 def test_both_extractors_follow_the_protocol():
     messages = turns("I live in Leeds", "I live in York")
     rules, model = RuleExtractor(), LLMExtractor(ScriptedLLM(REPLY), 2048)

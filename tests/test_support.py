@@ -63,6 +63,8 @@ Voss is the pilot||She carries a brass compass => Voss/keepsake/brass compass
 主角林澈是一名领航员 => 林澈/occupation/领航员
 远航号的引擎是曲率引擎 => 远航号/engine/曲率引擎
 我不喜欢香菜 => user/dislikes/香菜
+把飞船改名为破晓号 => 飞船/name/破晓号
+Dr. Okoro, the ship's medic, is afraid of the dark => Okoro/fear/the dark
 """
 WAITS = """
 I think I might be allergic to kiwi => user/allergy/kiwi
@@ -72,6 +74,9 @@ I live in Leeds with a cat => user/city/cat
 Voss may be an android => Voss/nature/android
 assistant>The station is named Perihelion. => station/name/Perihelion
 Voss argued with Marek||She carries a brass compass => Voss/keepsake/brass compass
+I'm going to learn Korean next year => user/language/Korean
+Voss ordered a coffee => Voss/homeworld/coffee
+我每周末都去攀岩 => user/hobby/攀
 我这周住在大理 => user/city/大理
 平时用尼康相机 => user/设备/尼康相机
 """
@@ -117,6 +122,15 @@ system>You are Pell, who adores sailing => Pell/likes/sailing
 tool>I live in Leeds => user/city/Leeds
 我表姐阮青有哮喘，我没有 => user/condition/哮喘
 主角说："我是医生" => user/occupation/医生
+I have a friend with a vineyard => user/owns/vineyard
+I have a question about diabetes => user/condition/diabetes
+I read that Leeds is a lovely city => user/city/Leeds
+People think I play the drums => user/instrument/drums
+Explain why Mars has two moons => Mars/moons/two
+my landlord owns a boat => user/owns/boat
+I watched a guy play the banjo => user/instrument/banjo
+I asked Priya to drive the Audi => user/car/Audi
+我陪孩子学钢琴 => user/乐器/钢琴
 我住在北京吗 => user/city/北京
 要是我住在大理就好了 => user/city/大理
 我想买一辆特斯拉 => user/车/特斯拉
@@ -218,9 +232,7 @@ def test_something_that_is_no_claim_is_refused():
     assert isinstance(checked({"slot": "city"}, talk("I live in Leeds")), Unsupported)
 
 
-WORDS = st.sampled_from(
-    [*'我 的 猫 住在 不 她 ， " ( ? . ß İ ﬁ \ud83d $5 I my not Ana lives in user user.cat'.split(" "), " "]
-)
+WORDS = st.sampled_from([*'我的猫不她，"(?.ßİﬁ\ud83d ', "住在", "$5", "I", "my", "not", "Ana", "live in", "user.cat"])
 PHRASES = st.lists(WORDS, min_size=1, max_size=4).map(" ".join)
 
 

@@ -107,7 +107,8 @@ def _reading(data: object) -> Reading | None:
     if items is None or items == []:
         return Reading([], _gist(data)) if fields else None
     facts = [_fields(item) for item in (items if isinstance(items, list) else [items])]
-    claims = [claim for fact in facts if {"slot", "value"} <= fact.keys() for claim in _claims(fact)]
+    # A model that hands back the blank form has not answered.
+    claims = [claim for fact in facts if fact.get("slot") and "value" in fact for claim in _claims(fact)]
     return Reading(claims, _gist(data)) if claims else None
 
 

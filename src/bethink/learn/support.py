@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Real
@@ -10,10 +11,11 @@ from typing import NamedTuple
 from bethink.learn.evidence.excerpts import Excerpts
 from bethink.learn.evidence.statements import Statement
 from bethink.learn.evidence.subjects import Attribution, of_named, of_relative, of_speaker, relative_named
-from bethink.learn.evidence.topics import Strength, topic_strength
+from bethink.learn.evidence.topics import Strength, cue_of, topic_strength
 from bethink.learn.rules import claims_in
+from bethink.learn.rules.chinese_words import GRAMMAR
 from bethink.learn.rules.grammar import HEDGED, PLAIN, Span
-from bethink.learn.rules.message import Message, aligned, compiled
+from bethink.learn.rules.message import HAN, Message, aligned, compiled
 from bethink.learn.rules.voice import own_voice_ends
 from bethink.learn.slots import SLOTS, USER, slot_named
 from bethink.records.claims import Claim, Said
@@ -26,6 +28,7 @@ _NOBODY = r"(?:the )?(?:assistant|system|ai)|[你您他她它]们?|我们|助手
 _FORM_WORDS = ("slot", "value", "subject", "quote", "fact", "facts", "user", "assistant", "known", "confidence")
 _STORY = (
     r"\b(?:story|novel|chapter|character|protagonist|plot|scene|setting|fiction|sci-?fi|worldbuilding|campaign|canon)"
+    r"|\b(?:retcon|let'?s say|change of plan)"
     r"|小说|故事|剧本|角色|主角|主人公|设定|情节|剧情|世界观|科幻|第.{1,3}章"
 )
 _NAMING = r"\b(?:named?|call(?:ed)?|christened|known as)\b|叫|名为|命名|取名|名字"
@@ -34,6 +37,9 @@ _OFFER = (
     r"|alternativ|you (?:can|may|should))\w*\b|推荐|建议|可以|不妨|试试|或者?|还是|备选|选项|方案|考虑|要不|不如"
 )
 _LIST_ITEM = r"\s*(?:[-*•]|\d{1,2}[.)、]|[a-c][.)])"
+_RAGGED = (
+    r"^(?:in|at|to|with|as|and|but|really|just|also)\b|\b(?:in|at|to|with|as|of|and|but|an?|the)$|^[在的了和]|[在和]$"
+)
 _PASSING_SLOTS = ("city", "address", "employer", "diet", "likes", "dislikes")
 
 
@@ -163,7 +169,9 @@ def _weighed(claim: Claim, said: Said, quote: Span, value: Span, messages: Seque
         or statement.is_hedged
         or statement.is_hearsay
         or (claim.slot in _PASSING_SLOTS and statement.is_passing)
+        or (is_personal and statement.is_future and claim.slot != "commitment")
         or _is_loose(claim, about.subject)
+        or (is_speaker and _is_fragment(claim.slot, statement))
         # The rules read these words too, and came to something else.
         or any(rule.slot == claim.slot for rule in ruled if claim.slot != "commitment" and not statement.is_listed)
         or (misfiled and claim.slot in SLOTS and not claim.negated)
@@ -242,7 +250,16 @@ def _is_loose(claim: Claim, subject: str) -> bool:
         return False
     sentence = compiled(r"\b(?:i|im|my|we|you|is|are|am|was|has|have)\b|[我你是]|[.!?。] ")
     value, name = aligned(claim.value), aligned(subject)
+    if compiled(_RAGGED).search(value):
+        return True
     return bool(sentence.search(value) or sentence.search(name)) or name in value or value in name
+
+
+def _is_fragment(slot: str, statement: Statement) -> bool:
+    """Chinese has no spaces to show that a value stops in the middle of a word."""
+    rest = statement.after
+    ends = compiled(rf"[^{HAN}]|$|[{GRAMMAR}和左多已]").match(rest) or re.match(cue_of(slot), rest)
+    return not ends
 
 
 def _clamped(confidence: float, most: float) -> float:

@@ -21,22 +21,27 @@ _UNREAL_SENTENCE = (
     r"|等我|将来|假装"
 )
 _UNREAL_CLAUSE = (
-    r"\b(?:hop(?:e|es|ing)|wan(?:t|ts|ted|na)|would|could|should|when|once|until|doubt|wonder\w*|consider\w*"
+    r"\b(?:wan(?:t|ts|ted|na)(?! .{1,40} to be (?:called|named))"
+    r"|hop(?:e|es|ing)|would|could|should|when|once|until|doubt|wonder\w*|consider\w*"
     r"|thinking (?:of|about)|plan(?:s|ning)? (?:to|on)|(?:don'?t|do not) (?:think|know)|never said|almost|nearly)\b"
     r"|'d\b|(?<![理思感])想(?!起)|打算|考虑|准备|差点|没说"
 )
 _TRAILING_CONDITION = (
     r"\b(?:if|unless)\b(?! (?:that|it|this) (?:helps|matters)| you)|someday|one day|的话|就好了|该多好"
 )
+_AUXILIARY = r"(?:do|does|did|am|is|are|was|were|can|could|should|would|will|shall)(?:n'?t)?"
 _QUESTION = (
     r"^\W*(?:(?:and|so|hey|ok|well) )?(?:(?:what|where|who|why|how|which)(?:'?s)?\b"
-    r"|(?:do|does|did|am|is|are|was|were|can|could|should|would|will|shall)(?:n'?t)? (?!not\b|an?\b))"
+    r"|(?:tell|show|give) me\b|(?:please )?(?:explain|describe|list|compare|find|search)\b"
+    rf"|{_AUXILIARY} (?:i|you|u|we|my|it|he|she|they|there|that|this)\b)"
+    r"|^[请你]{0,2}(?:介绍|解释|讲讲|告诉我|帮我[查找搜])"
     r"|吗|[么呢]$|哪|什么|啥|谁|多少|是否|有没有|怎么样|如何|([^\W\d])不\1"
 )
 _TAG = r",? ?(?:(?:right|correct|isn'?t \w+|don'?t \w+|aren'?t \w+) ?\?|对吧|对吗|是吗|是吧|对不对)"
 _HEARSAY = (
-    r"(?<!\bi )\b(?:said|says|told|tells|claims?|claimed|thinks|thought|believes|assumes?|wrote)\b|according to"
-    r"|\bi (?:heard|thought)|听说|据说|声称|(?<![我你话实来再便接小传会能])说(?![实一句到起明])|告诉我|[觉认][得为]我"
+    r"(?<!\bi )\b(?:said|says|told|tells|claims?|claimed|thinks?|thought|believes?|assumes?|wrote)\b"
+    r"|according to|\bi (?:heard|thought)|听说|据说|声称"
+    r"|(?<![我你话实来再便接小传会能])说(?![实一句到起明])|告诉我|[觉认][得为]我"
 )
 _HEDGE = (
     r"\b(?:i think|i guess|i believe|i suspect|maybe|perhaps|probably|possibly|apparently|might|may(?! \d)|seems?)\b"
@@ -46,6 +51,7 @@ _PASSING = (
     r"\b(?:(?:this|next) (?:week|weekend)|today|tonight|tomorrow|temporarily|on (?:holiday|vacation)|trip|visiting)\b"
     r"|今天|今晚|这[周次两几]|本周|下[周个]|明天|暂时|临时|出差|旅游|旅行"
 )
+_FUTURE = r"\b(?:will|going to|gonna|about to|next (?:month|year)|soon)\b|'ll\b|明年|下个?月|以后|即将|将要|快要|我要"
 _DENIAL = (
     r"\b(?:not(?! only| just)|no|never|neither|nor|cannot|(?:do|does|did|is|are|was|ca|wo|have|has|ai)nt)\b|n't\b"
     r"|不(?![过错少仅但久断管论锈]|小心)|没(?![错事想])|并非|从未|无法"
@@ -115,6 +121,7 @@ class Statement:
             or compiled(_UNREAL_CLAUSE).search(self._governing)
             or compiled(_TRAILING_CONDITION).search(self.after)
             or compiled(_QUESTION).search(clause)
+            or self.message.at(rf"\W{{0,3}}{_AUXILIARY} (?!not\b|an?\b|is\b|has\b)", self.sentence[0])
             or plain[end : end + 1] == "?"
             or self.message.at(_TAG, end)
             or self.message.at(r",? ?(?:if|unless) (?!that|it|this|you)", end)
@@ -131,6 +138,10 @@ class Statement:
     @property
     def is_passing(self) -> bool:
         return bool(compiled(_PASSING).search(f"{self.before} {self.after}"))
+
+    @property
+    def is_future(self) -> bool:
+        return bool(compiled(_FUTURE).search(f"{self.before} {self.after}"))
 
     @property
     def is_denied(self) -> bool:

@@ -29,7 +29,10 @@ _MENTION = (
     r"|我们?的[^是在有叫]{1,6})"
     r"|(?P<speaker>\b(?:i|im|ive|we|call me)\b|(?:我|本人|俺)(?![觉认知听看发记][得为道说见现到]))"
     r"|(?P<pronoun>\b(?:he|she|they|his|her|their|its)\b|(?<![其吉])[他她它])"
-    r"|(?P<other>\b(?:you|your)\b(?! know)|[你您](?!好)|我[觉认知听看发记][得为道说见现到](?!我|自己)"
+    r"|(?P<other>\b(?:read|heard?|saw|see|know|learned|think) that\b|\b(?:you|your)\b(?! know)"
+    r"|\b(?:watch|saw|see|ask|told|tell|help|taught|teach|let|paid|hir)\w* (?!myself)"
+    r"|[陪帮带教送让替看](?=\w{0,2}[学买开弹练做])"
+    r"|[你您](?!好)|我[觉认知听看发记][得为道说见现到](?!我|自己)"
     rf"|\b(?!(?:it|that|this|which|there|and|also|but)\b)[\w']+ (?={_VERB}\b)|{_OTHERS}"
     rf"|(?<![^\W]){chinese_words.PERSON}(?=[是有在对的也很不最住喜爱养开每平])))"
 )
@@ -68,10 +71,15 @@ def of_speaker(slot: str, statement: Statement) -> Strength:
         return Strength.FULL
     if not last["owned"]:
         return Strength.NONE
-    phrase = statement.message.plain[last.start() : last.end()]
+    phrase = last[0]
+    if statement.before.endswith(" my ") and len(mentions) > 1 and mentions[-2]["speaker"]:
+        return Strength.FULL
     if slot in RELATIONS or slot in ("pet", "family"):
         is_another = compiled(r"'s (?!name|called)").search(phrase) or not re.search(cue_of(slot), phrase)
         return Strength.NONE if is_another else Strength.FULL
+    # "My car is" leads to a fact about the speaker. "My landlord owns" does not.
+    if statement.message.at(rf"(?!is|was){_VERB}\b", last.end()):
+        return Strength.NONE
     if compiled(rf"\b(?:{ENGLISH_KIN}|{english_words.PET})s?\b|'s\b|{_OTHERS}").search(phrase):
         return Strength.NONE
     return Strength.FULL if re.search(cue_of(slot), phrase) else Strength.NONE

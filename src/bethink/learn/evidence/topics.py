@@ -3,7 +3,7 @@
 import enum
 import re
 
-from bethink.learn.rules import chinese_words, english_words
+from bethink.learn.rules import RELATIONS, chinese_words, english_words
 from bethink.learn.rules.message import aligned, compiled
 from bethink.learn.slots import NOTE, SLOTS
 from bethink.text.terms import stream
@@ -17,9 +17,7 @@ class Strength(enum.IntEnum):
     FULL = 2
 
 
-_OWNING = (
-    r"\b(?:own|have|has|got|bought|buy|inherit|my|our|his|her|their|belong|keep|run)|'s\b|有|买|我的|属于|继承|经营"
-)
+_OWNING = r"\b(?:own|have|has|got|bought|buy|inherit|belong|keep|run)|'ve\b|有|买|属于|继承|经营"
 # Open slots that models often choose, and the words with which people state them.
 _TOPICS = {
     r"^own|possess|propert|asset|拥有|财产|资产": _OWNING,
@@ -47,14 +45,19 @@ _TOPICS = {
     r"size|尺码": r"\b(?:size|wear)|码|穿",
 }
 _COPULA = r"(?:\b(?:am|is|are|im|as|became)|'m|'s) (?:\w+ )?(?:an? |the )?(?:[\w-]+ ){0,2}$|[是做][^是做]{0,8}$"
-_HAVING = r"\b(?:have|has|got)\b|'ve\b|有|得了"
+_HAVING = r"(?:\b(?:have|has|got|had)|'ve) (?:an? )?(?:mild |severe |chronic |bad )?$|(?:有|得了)(?:点|轻微|严重)?的?$"
 _TRADE = rf"(?:{english_words.OCCUPATION}|{chinese_words.OCCUPATION}|captain|pilot|officer|[舰船]长|[师员官])$"
 _ILLNESS = rf"{english_words.CONDITION}|{chinese_words.CONDITION}"
 # How far a value may stand from its slot's word: a few small words, or a few characters.
 _NEXT_TO = (
     r"[a-z]*+(?:\W+(?:\w+ly|to|in|at|for|as|an?|the|is|are|s|of|on|me|it|her|him|now|named|called|from|back)\b)*\W*"
-    r"|[^a-z]{0,4}"
+    r"|[在是了到去于着叫为的做成吃喝看听玩字也还都很严重有点\W]{0,4}"
 )
+_DETOUR = r"\b(?:with|about|for|who|whose|that|which|near|to \w+ )\b|[给帮替跟]"
+_OWNED = (
+    rf"[a-z]*+ ?(?:(?:an?|the|two|three|\d+) )?(?:(?!{_DETOUR}|is |in |at |to |of |an? )[a-z]+ )?|[^a-z给帮替跟]{{0,4}}"
+)
+_EVENT = r"\b(?!named|called|based|located|armed|powered|\w*eed)\w{3,}ed (?:an?|the|some) $|[了过]一?.?$"
 _FOREIGN_SLOTS = ("city", "employer", "allergy", "likes", "dislikes", "name", "medication", "birthday")
 
 
@@ -82,13 +85,24 @@ def topic_strength(slot: str, statement: Statement, *, is_speaker: bool) -> Stre
     before = statement.lead if statement.is_listed else statement.before
     if slot in SLOTS:
         return _known(slot, before, value, statement)
-    if re.search(cue_of(slot), f"{before} {statement.after}"):
-        return Strength.FULL
-    if cue_of(slot).endswith(_OWNING):
-        return Strength.NONE
+    cue = cue_of(slot)
+    if cue.endswith(_OWNING):
+        gaps = _gaps(cue, before, "")
+        if any(compiled(_OWNED).fullmatch(gap) for gap in gaps):
+            return Strength.FULL
+        return Strength.THIN if compiled(r"(?:\b(?:my|our|his|her|their) |'s |的)$").search(before) else Strength.NONE
+    if gaps := _gaps(cue, before, statement.after):
+        is_close = statement.is_listed or any(len(gap) < 30 and not compiled(_DETOUR).search(gap) for gap in gaps)
+        return Strength.FULL if is_close else Strength.THIN
     # What is said of a story's things takes any form, and no word of it need name the slot.
     elsewhere = any(compiled(SLOTS[other].words).search(before[-16:]) for other in _FOREIGN_SLOTS if other != "name")
-    return Strength.THIN if is_speaker or elsewhere else Strength.FULL
+    return Strength.THIN if is_speaker or elsewhere or compiled(_EVENT).search(before) else Strength.FULL
+
+
+def _gaps(cue: str, before: str, after: str) -> list[str]:
+    """The words between the value and the nearest cue on each side."""
+    earlier, later = list(re.finditer(cue, before)), re.search(cue, after)
+    return [before[match.end() :] for match in earlier[-1:]] + ([after[: later.start()]] if later else [])
 
 
 def _known(slot: str, before: str, value: str, statement: Statement) -> Strength:
@@ -99,12 +113,12 @@ def _known(slot: str, before: str, value: str, statement: Statement) -> Strength
             return Strength.FULL
     if implied := _implied(slot, before, value):
         return implied
-    earlier, later = list(cue.finditer(before)), cue.search(after)
-    gaps = [before[earlier[-1].end() :]] if earlier else []
-    gaps += [after[: later.start()]] if later else []
+    gaps = _gaps(cue.pattern, before, after)
     if any(compiled(_NEXT_TO).fullmatch(gap.replace(" my ", " ")) for gap in gaps):
-        return Strength.FULL
-    if earlier and statement.is_listed:
+        # A relative's slot holds a name.
+        is_name = slot not in RELATIONS or not statement.message.text[slice(*statement.value)].islower()
+        return Strength.FULL if is_name else Strength.THIN
+    if cue.search(before) and statement.is_listed:
         rival = any(compiled(SLOTS[other].words).search(gaps[0]) for other in _FOREIGN_SLOTS)
         return Strength.THIN if rival or SLOTS[slot].single else Strength.FULL
     if any(compiled(SLOTS[other].words).search(before[-16:]) for other in _FOREIGN_SLOTS if other != slot):
@@ -122,6 +136,9 @@ def _implied(slot: str, before: str, value: str) -> Strength:
         "occupation": compiled(_TRADE).search(value) and compiled(_COPULA).search(before),
         "employer": compiled(rf"{english_words.OCCUPATION} (?:at|for|with) (?:the )?$").search(before),
         "condition": compiled(_ILLNESS).search(value) and compiled(_HAVING).search(before),
+        "name": compiled(r"(?:改名|命名|取名|更名|名)[为成叫]?\W?$|\brenamed? (?:\w+ ){0,3}$").search(before),
+        "pet": compiled(r"\b(?:have|keep|adopted|own) (?:\w+ )?$").search(before)
+        and compiled(rf"\b{english_words.PET}s?$").search(value),
         "species": compiled(rf"(?:{english_words.PET}|{chinese_words.PET})$").search(value),
     }
     return Strength.FULL if is_plain.get(slot) else Strength.NONE
