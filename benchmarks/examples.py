@@ -10,6 +10,7 @@ from corpus import unrelated
 
 from bethink import LocalEmbedder, Memory
 from bethink.evaluate.sets import Conversation, Question
+from bethink.learn.knowledge import Knowledge
 from bethink.recall.finding import Budget, Fetch
 from bethink.recall.index import Index
 from bethink.recall.pool import Pool
@@ -32,6 +33,7 @@ class Example:
     question: Question
     pool: Pool | None
     fetch: Fetch
+    knowledge: Knowledge
     needs: list[np.ndarray] = field(default_factory=list)
     """For each need, the candidates that meet it."""
 
@@ -63,7 +65,9 @@ def examples(memory: Memory, sets: dict[str, list[Conversation]], folds: int) ->
         return fetch
 
     def example(base: Example, index: Index, kind: str, question: Question) -> Example:
-        request = Request(place, question.text, moment(question.at, UTC, "at"), Budget(2000, count_tokens))
+        # The facts point into the whole store, and not into a small part of it.
+        known = base.knowledge if not kind.startswith("small") else Knowledge(base.knowledge.holder, [], {})
+        request = Request(place, question.text, moment(question.at, UTC, "at"), Budget(2000, count_tokens), known)
         search = Search(services.database, services.embedder, index, request)
         search.match()
         return replace(base, kind=kind, question=question, pool=search.pool())
@@ -71,11 +75,12 @@ def examples(memory: Memory, sets: dict[str, list[Conversation]], folds: int) ->
     for name, conversations in sets.items():
         for number, conversation in enumerate(conversations):
             place = Place(Owner(name, conversation.id), "", UTC)
-            index = services.indexes.current(place.owner)
+            index = services.indexes.current(place.owner, 0)
+            known = services.books.knowledge(place, 0)
             with services.database.connection() as connection:
                 rows = sorted(messages.changed(connection, index.user, 0))
             first, fold = conversation.questions[0], number % folds
-            base = Example(name, fold, "", first, None, fetcher(index.user))
+            base = Example(name, fold, "", first, None, fetcher(index.user), known)
             seqs = {message["id"]: seq for seq, message in enumerate(conversation.messages)}
             for question in conversation.questions:
                 asked = example(base, index, "asked", question)

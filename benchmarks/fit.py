@@ -112,10 +112,10 @@ def outcome(example: Example, fitted: Fit) -> dict:
     """Rank and pack as `recall` does, with these weights."""
     if not example.pool:
         return {"500": False, "2000": False, "top": 0.0, "open": False, "scores": [], "labels": []}
-    ranked = ranking.rank(example.pool, DEFAULTS.recency_boost, dict.fromkeys(("hybrid", "keywords"), fitted))
+    ranked = ranking.rank(example.pool, DEFAULTS, dict.fromkeys(("hybrid", "keywords"), fitted))
     result = {"open": ranked.relatedness >= DEFAULTS.relatedness}
     if example.kind == "asked":
-        finding = Finding(ranked, example.fetch, whole=False)
+        finding = Finding(ranked, example.fetch, example.knowledge, whole=False)
         for budget in (500, 2000):
             chosen, text, _ = finding.pack(ranked.worth_showing(), Budget(budget, count_tokens), by_time=True)
             result[str(budget)] = covers(text, example.question)

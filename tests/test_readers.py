@@ -25,7 +25,7 @@ def load(tmp_path):
 
 def messages(items):
     found = [message for item in items if isinstance(item, Chat) for message in item.messages]
-    parse_messages(found, UTC, 10**7)
+    parse_messages(found, UTC, 10**7, str)
     return found
 
 

@@ -270,7 +270,7 @@ def test_why_names_each_stage(opened, file):
         "gone": "quince",
         "empty": None,
         "other": "a bus",
-        "weak": "I once read a very long book that named a quince in passing, among many other things",
+        "weak": "I once read a very long book that named a jelly in passing, among many other things " * 3,
     }.items():
         scope.add(assistant(content, id=id), session=id)
     scope.add(user("quince jelly needs pectin, sugar, lemon and a long slow simmer", id="best"), session="best")

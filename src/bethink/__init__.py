@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 from bethink.errors import (
+    ArchiveError,
     BethinkError,
     BudgetError,
     ConflictError,
@@ -17,26 +18,35 @@ from bethink.errors import (
 
 if TYPE_CHECKING:
     from bethink.aio import AsyncMemory, AsyncScope
+    from bethink.learn.extractors import Extractor
     from bethink.memory import Memory
     from bethink.models.embedders import Embedder, LocalEmbedder
     from bethink.models.endpoint import Endpoint
+    from bethink.records.claims import Claim, Lookup
+    from bethink.records.facts import Fact
     from bethink.records.messages import Message
+    from bethink.records.receipts import Receipt
     from bethink.records.results import Context, Hit, Recalled
     from bethink.scope import Scope
     from bethink.settings import Settings
 
 __all__ = [
+    "ArchiveError",
     "AsyncMemory",
     "AsyncScope",
     "BethinkError",
     "BudgetError",
+    "Claim",
     "ConflictError",
     "Context",
     "Embedder",
     "Endpoint",
+    "Extractor",
+    "Fact",
     "Hit",
     "InputError",
     "LocalEmbedder",
+    "Lookup",
     "Memory",
     "Message",
     "MissingExtraError",
@@ -44,15 +54,20 @@ __all__ = [
     "ModelUnavailableError",
     "NotFoundError",
     "Recalled",
+    "Receipt",
     "Scope",
     "Settings",
     "StoreError",
 ]
 _HOMES = {
     "aio": ("AsyncMemory", "AsyncScope"),
+    "learn.extractors": ("Extractor",),
     "memory": ("Memory",),
     "models.embedders": ("Embedder", "LocalEmbedder"),
     "models.endpoint": ("Endpoint",),
+    "records.claims": ("Claim", "Lookup"),
+    "records.facts": ("Fact",),
+    "records.receipts": ("Receipt",),
     "records.messages": ("Message",),
     "records.results": ("Context", "Hit", "Recalled"),
     "scope": ("Scope",),

@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime, tzinfo
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from bethink.errors import InputError
 from bethink.intake.writing import Writer
@@ -35,7 +35,7 @@ from bethink.upkeep.learning import Learner
 from bethink.upkeep.scrubbing import Scrubber
 from bethink.upkeep.usage import Usage
 from bethink.upkeep.verifying import Verifying, checked_authorities
-from bethink.upkeep.worker import Worker
+from bethink.upkeep.worker import Handler, Worker
 
 Clock = Callable[[], datetime]
 _CLOSING_SECONDS = 2.0
@@ -88,7 +88,8 @@ class Services:
             self._guard(authorities.keys())
 
         self._embedding = [Worker(embedding, settings) for embedding in embeddings]
-        self.workers = self._embedding + [Worker(handler, settings) for handler in (*extractions, *verifying)]
+        slower: list[Handler] = [*extractions, *verifying]
+        self.workers = self._embedding + [Worker(handler, settings) for handler in slower]
         self.queues = list({q.kind: q for q in (*(worker.handler.queue for worker in self.workers), checks)}.values())
         self._housekeeper = Housekeeper(self.learner.run, self._tidy, settings)
         self._closed = False
@@ -146,7 +147,7 @@ class Services:
 
     def _extractors(self, given: object) -> dict[str, Extractor]:
         """Each is named for its class, which is how its jobs find it again after a restart."""
-        listed = list(given) if isinstance(given, Iterable) else [given]
+        listed: list[Any] = list(given) if isinstance(given, Iterable) else [given]
         if not all(isinstance(one, Extractor) for one in listed):
             raise InputError("extractors must be a list of objects that have `extract(messages)`")
         named: dict[str, Extractor] = {"llm": LLMExtractor(self.llm, self.settings.llm_window)} if self.llm else {}

@@ -28,6 +28,8 @@ class Item(NamedTuple):
     id: str
     text: str
     pinned: bool = False
+    note: int | None = None
+    """The seq of the note that it repeats in full, which then need not be recalled."""
 
 
 def fitting(items: Iterable[Item], room: int, count: Callable[[str], int], pinned_room: int = 0) -> list[Item]:
@@ -95,7 +97,12 @@ class Briefing:
         if said.slot not in CORE:
             marks.append(f"said {from_micros(said.at, self._zone).date()}")
         line = f"{knowledge.subject(said)}{label} {text}" + (f" ({', '.join(marks)})" if marks else "")
-        return Item(knowledge.id_of(belief), _line(line), belief.pinned)
+        return Item(
+            knowledge.id_of(belief),
+            _line(line),
+            belief.pinned,
+            said.seq if in_words and said.origin == "note" else None,
+        )
 
     def _question(self, belief: Belief) -> Item:
         said = belief.support[0]

@@ -1,20 +1,18 @@
 """Assembles the prompt, and counts the result before handing it over."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
 from bethink.context import planning
 from bethink.context.briefing import Item, fitting
 from bethink.context.conversation import Conversation
 from bethink.context.sources import Sources
-from bethink.context.turns import Entry, Group, grouped, turns_of
+from bethink.context.turns import Group, grouped, turns_of
 from bethink.errors import BudgetError, InputError
 from bethink.models.counters import Counter
 from bethink.recall.finding import Budget
 from bethink.recall.recaller import Outcome
-from bethink.recall.searching import Request
 from bethink.records.messages import Body
 from bethink.records.results import Context, Dropped, Recalled, Report
 from bethink.settings import Settings
@@ -127,6 +125,7 @@ class Builder:
 
         shown = [item for group in (*plan.recent, *plan.current) for item in group]
         verbatim = [item.seq for item in shown if item.seq is not None and not item.clipped]
+        verbatim += [item.note for item in (*plan.facts, *plan.related) if item.note is not None]
         before = [spoken(item.body) for item in turns[-1] if item.role in ("user", "assistant")] if turns else []
         request = replace(
             self.sources.request,

@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 
 from bethink.errors import ConflictError, InputError, NotFoundError
 from bethink.intake.transcript import Alignment, align, reach
+from bethink.records.lifetimes import Lifetimes
 from bethink.records.messages import INSTRUCTION_ROLES, NO_SESSION, Incoming, Trace
 from bethink.records.names import Place, key_in, record_id
 from bethink.records.results import Added
@@ -16,7 +17,6 @@ from bethink.store import marks, messages, summaries, users
 from bethink.store.database import Database
 from bethink.store.jobs import Queue
 from bethink.store.users import Head
-from bethink.records.lifetimes import Lifetimes
 from bethink.text.analysis import analyse
 from bethink.text.content import searchable, to_json
 
@@ -63,7 +63,7 @@ class Writer:
     def retract(self, place: Place, identifier: str, now: int) -> None:
         def write(connection: Connection) -> None:
             head = (seen := users.head(connection, place.owner)) and users.advance(connection, seen.id)
-            if not head or not (found := locate(connection, head.id, place, identifier, now)):
+            if not head or (found := locate(connection, head.id, place, identifier, now)) is None:
                 raise NotFoundError(f"this scope has no message {identifier!r}")
             _retract(connection, head, [found])
 

@@ -48,10 +48,9 @@ def _next(start: Path, relations: list[str], plain: str, knowledge: Knowledge) -
             yield Path(unnamed, start.links)
     for belief in knowledge.active.get(start.name, ()):
         said = belief.support[0]
-        if said.slot in relations:
-            yield Path(name_key(knowledge.entity(said.value)), (*start.links, belief))
-        elif said.origin != "rules" and mentions(plain, said.slot.replace("_", " ")):
-            if (key := name_key(knowledge.entity(said.value))) in knowledge.active:
+        if said.slot in relations or (said.origin != "rules" and mentions(plain, said.slot.replace("_", " "))):
+            key = name_key(knowledge.entity(said.value))
+            if said.slot in relations or key in knowledge.active:
                 yield Path(key, (*start.links, belief))
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from datetime import date, datetime, time, tzinfo
 from functools import cached_property
 
+from bethink.learn.amending import amendments
 from bethink.learn.cases import Reported, cases_from
 from bethink.learn.reconciling import UNCLEAR, Belief, Policy, reconciled
 from bethink.learn.slots import USER
@@ -50,7 +51,8 @@ class Knowledge:
     def beliefs(self) -> list[Belief]:
         """Oldest first."""
         groups: defaultdict[tuple[str, str], list[Statement]] = defaultdict(list)
-        for said in self._of("fact"):
+        facts = self._of("fact")
+        for said in (*facts, *amendments(self._of("correction"), facts)):
             groups[name_key(self.subject(said)), family(said.slot)].append(said)
         known, policy = self.folds, self.holder.policy
         self.folds = {group: known.get(group) or reconciled(group, policy) for group in map(tuple, groups.values())}

@@ -12,7 +12,7 @@ from bethink.learn.slots import NOTE, USER, slot_named
 from bethink.records.claims import Claim
 from bethink.records.messages import Body
 from bethink.records.names import checked_name
-from bethink.records.statements import SOURCES
+from bethink.records.statements import SOURCES, Key
 
 LONGEST = 10_000
 # A note that says much more than the rules read in it is kept whole beside their facts.
@@ -27,7 +27,7 @@ def note_body(
     source: str,
     confidence: float,
     pin: bool,
-    replaces: str | None = None,
+    replaces: Key | None = None,
 ) -> Body:
     source = "system" if source == "system_of_record" else source
     if source not in SOURCES:
@@ -40,10 +40,10 @@ def note_body(
         "subject": None if subject is None else checked_name(subject, "subject").strip(),
         "slot": None if slot is None else slot_named(checked_name(slot, "slot")),
         "value": None if value is None else str(value).strip(),
-        "replaces": replaces,
+        "replaces": replaces and list(replaces),
     }
     if text in (None, "") and value is not None:
-        label = " ".join(filter(None, [subject != USER and subject, slot]))
+        label = " ".join(filter(None, [None if subject == USER else subject, slot]))
         text = f"{label}: {value}" if label else str(value)
     if not isinstance(text, str) or not text.strip():
         raise InputError("there is nothing to remember: give a text, or a slot and a value")
@@ -63,10 +63,7 @@ def note_claims(body: Body, today: date) -> list[Claim]:
             return [_as_told(claim, body, text if len(read) == 1 else claim.quote) for claim in read]
         found = [_as_told(claim, body, claim.quote) for claim in read]
         return [Claim(subject or USER, slot or NOTE, text, text, body["confidence"]), *found]
-    stated = Claim(subject or USER, slot or NOTE, value, text, body["confidence"])
-    if "replaces" not in body:
-        return [stated]
-    return [Claim(stated.subject, stated.slot, body["replaces"], text, 1.0, negated=True), stated]
+    return [Claim(subject or USER, slot or NOTE, value, text, body["confidence"])]
 
 
 def _as_told(claim: Claim, body: Body, quote: str) -> Claim:

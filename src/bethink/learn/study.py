@@ -97,7 +97,7 @@ class Study:
     def take(self, batch: list[Source], scribe: Scribe, before: Callable[[Source], Source | None]) -> None:
         """`before` finds the message that precedes one in its session."""
         self._scribe = scribe
-        self._before = lambda message: self._latest.get((message.namespace, message.session)) or before(message)
+        self._stored_before = before
         for message in batch:
             if message.gone:
                 continue
@@ -113,6 +113,9 @@ class Study:
             if message.role in ("user", "assistant"):
                 self._latest[message.namespace, message.session] = message
 
+    def _before(self, message: Source) -> Source | None:
+        return self._latest.get((message.namespace, message.session)) or self._stored_before(message)
+
     def _add(self, message: Source, claim: Claim, origin: str = "rules", **more: Any) -> None:
         self._found.append(self._scribe.statement(message, len(self._found), claim, origin, **more))
 
@@ -122,6 +125,10 @@ class Study:
         said = said_in(message)
         text, today = said.text[:_LONGEST_READ], said.at.date()
         if message.role == messages.NOTE:
+            if old := self.ledger.statements.get(tuple(message.body.get("replaces", ()))):
+                # The denial repeats the old value, so it depends on that value's message too.
+                denial, ends = Claim(old.subject, old.slot, old.value, text, 1.0, True), (old.expires, message.expires)
+                self._add(message, denial, "note", source=message.body["source"], also=old.seq, expires=earliest(*ends))
             for claim in note_claims(message.body, today):
                 self._add(message, claim, "note", source=message.body["source"], pinned=message.body["pin"])
             return Trigger.REMEMBER

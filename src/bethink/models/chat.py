@@ -8,7 +8,7 @@ from bethink.errors import ModelError, ModelUnavailableError
 from bethink.models.endpoint import Endpoint
 from bethink.records.messages import Body
 
-_OVERFLOW = re.compile(
+OVERFLOW = re.compile(
     r"context[_ ](?:length|size|window)|prompt is too long"
     r"|too many (?:input )?tokens|input length|maximum.{0,20}tokens",
     re.IGNORECASE,
@@ -39,8 +39,8 @@ def stream_reply(endpoint: Endpoint, messages: Sequence[Body], **options: Any) -
         try:
             chunks = endpoint.client.chat.completions.create(model=endpoint.model, stream=True, **request)
         except openai.APIStatusError as error:
-            if error.status_code in (400, 413, 422) and _OVERFLOW.search(str(error)):
-                raise _refusal(str(error), error.body) from error
+            if error.status_code in (400, 413, 422) and OVERFLOW.search(str(error)):
+                raise refusal_in(str(error), error.body) from error
             raise
         with chunks:
             for chunk in chunks:
@@ -54,7 +54,7 @@ def stream_reply(endpoint: Endpoint, messages: Sequence[Body], **options: Any) -
         raise ModelUnavailableError(f"{endpoint.model} at {endpoint.host}: the reply was cut off")
 
 
-def _refusal(message: str, body: object) -> OverflowRefusal:
+def refusal_in(message: str, body: object) -> OverflowRefusal:
     details = body if isinstance(body, dict) else {}
     stated = re.search(r"maximum context length is (\d+)", message)
     window = details.get("n_ctx") or (stated and int(stated[1]))

@@ -6,7 +6,7 @@ from collections.abc import Generator
 from typing import Any, Protocol, cast
 
 from bethink.errors import InputError, ModelError, ModelUnavailableError
-from bethink.models.chat import _OVERFLOW, OverflowRefusal, _refusal
+from bethink.models.chat import OVERFLOW, OverflowRefusal, refusal_in
 from bethink.models.endpoint import Endpoint
 from bethink.records.messages import Body
 from bethink.text.tokens import count_tokens
@@ -69,8 +69,8 @@ class RemoteLLM:
                 if status in _ABOUT_THE_SETUP:
                     raise
                 # Any other answer may echo the prompt, and our errors are stored.
-                if status not in (408, 429) and _OVERFLOW.search(str(error)):
-                    sizes = _refusal(str(error), error.body)
+                if status not in (408, 429) and OVERFLOW.search(str(error)):
+                    sizes = refusal_in(str(error), error.body)
                     reason = f"{self._name}: the prompt is too long"
                     raise OverflowRefusal(reason, sizes.prompt_tokens, sizes.window) from error
                 kind = ModelUnavailableError if status in (408, 429) or status >= 500 else ModelError

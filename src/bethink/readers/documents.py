@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-import ijson  # type: ignore[import-untyped]
+import ijson
 
 from bethink.readers.items import Bad, DamageError
 from bethink.readers.limits import Gauge

@@ -7,15 +7,15 @@ from itertools import groupby
 from operator import itemgetter
 
 from sqlalchemy import Connection
-from bethink.errors import ArchiveError
-from bethink.store.prepared import Rows
-from bethink.text.analysis import PASSAGE
 
+from bethink.errors import ArchiveError
 from bethink.forks import ForkAware
 from bethink.recall.index import Index
 from bethink.records.names import Owner
 from bethink.store import cold, messages, users, uses, vectors
 from bethink.store.database import Database
+from bethink.store.prepared import Rows
+from bethink.text.analysis import PASSAGE
 
 _RETRY = 10.0
 """Seconds until an archive that failed is tried again."""

@@ -6,17 +6,17 @@ from datetime import UTC
 
 import numpy as np
 
+from bethink.learn.knowledge import Knowledge
+from bethink.learn.remarks import remark
 from bethink.recall import packing
 from bethink.recall.columns import Array
+from bethink.recall.index import ASSISTANT
 from bethink.recall.packing import Line
 from bethink.recall.ranking import Ranking
 from bethink.recall.reasons import reasons
 from bethink.records.messages import NOTE, Message
-from bethink.store.users import Outdated
-from bethink.recall.index import ASSISTANT
-from bethink.learn.knowledge import Knowledge
-from bethink.learn.remarks import remark
 from bethink.records.results import Hit
+from bethink.store.users import Outdated
 from bethink.text.content import searchable
 
 Fetch = Callable[[Sequence[int]], dict[int, Message]]

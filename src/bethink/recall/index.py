@@ -139,7 +139,7 @@ class Index:
             allowed &= m.at >= filters.since
         if filters.until is not None:
             allowed &= m.at < filters.until
-        if (kinds := filters.kinds) is not None and kinds != {"fact"}:
+        if (kinds := filters.kinds) is not None and not filters.only("fact"):
             spoken = bool(kinds & {"message", "summary"}) | ((m.parts > 1) & ("passage" in kinds))
             allowed &= np.where(m.note, "fact" in kinds, spoken)
         for pair in filters.metadata:

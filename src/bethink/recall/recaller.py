@@ -8,11 +8,11 @@ import numpy as np
 from bethink.models.embedders import Embedder
 from bethink.models.rerankers import Reranker
 from bethink.recall import derived, ranking
-from bethink.records.filters import Filters
 from bethink.recall.columns import Array
 from bethink.recall.finding import Finding
 from bethink.recall.index import Index
 from bethink.recall.searching import Request, Search
+from bethink.records.filters import Filters
 from bethink.records.messages import Message
 from bethink.records.results import Hit, Recalled
 from bethink.settings import Settings
@@ -64,14 +64,14 @@ class Recaller:
             with self.database.connection() as connection:
                 return messages.fetch(connection, index.user, seqs, request.place.zone)
 
-        finding = Finding(ranked, fetch, request.knowledge, whole=request.filters.kinds == frozenset(["message"]))
+        finding = Finding(ranked, fetch, request.knowledge, whole=request.filters.only("message"))
         related = ranked.relatedness >= request.relatedness
         if request.rerank and related:
             self._rerank(finding, request.query, problems)
         scores = ranked.scores()
         eligible = (scores >= request.threshold) & ranked.worth_showing() & related
         chosen: list[int] = []
-        if request.filters.kinds in ({"fact"}, {"summary"}):
+        if request.filters.only("fact") or request.filters.only("summary"):
             hits, text, tokens = self._derived(finding, eligible, scores, request)
         else:
             chosen, text, tokens = finding.pack(eligible, request.budget, by_time=request.order == "time")
@@ -85,7 +85,7 @@ class Recaller:
         self, finding: Finding, eligible: Array, scores: Array, request: Request
     ) -> tuple[list[Hit], str, int]:
         leaders = derived.leaders(finding, eligible, scores)
-        if request.filters.kinds == {"fact"}:
+        if request.filters.only("fact"):
             return derived.packed(derived.as_facts(leaders, request.knowledge), request.budget)
         with self.database.connection() as connection:
             hits = derived.as_summaries(leaders, request.knowledge, connection, request.clock, request.place.zone)

@@ -63,11 +63,11 @@ class Search:
         with index.lock:
             self.question = Question(request.query, request.now, index.speakers.codes, request.recent)
             self._allowed = index.allowed(request.place.namespace, request.filters)
-            self._allowed[list(request.shown)] = False
+            self._allowed[[seq for seq in request.shown if seq < len(self._allowed)]] = False
             self._allowed[learned.hidden(index, request.knowledge)] = False
             if request.current:
                 self._allowed[learned.outdated(index, request.knowledge, self.question)] = False
-            if request.filters.kinds == {"fact"}:
+            if request.filters.only("fact"):
                 self._allowed &= np.isin(np.arange(len(self._allowed)), list(request.knowledge.by_message))
             self.lacking = index.lacking_vectors(self._allowed) if embedder else np.zeros(0, np.intp)
 

@@ -27,7 +27,7 @@ class Case:
     updated: datetime
     sources: list[str]
     """The `message_id` of each message behind it."""
-    sessions: frozenset[str] = frozenset()
+    sessions: list[str]
 
     def in_zone(self, zone: tzinfo) -> "Case":
         steps = [replace(step, at=step.at.astimezone(zone)) for step in self.steps]

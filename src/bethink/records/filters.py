@@ -34,6 +34,9 @@ class Filters:
     until: int | None = None
     metadata: tuple[str, ...] = ()
 
+    def only(self, kind: str) -> bool:
+        return self.kinds == frozenset([kind])
+
 
 def parse_filters(arguments: Mapping[str, Any], zone: tzinfo) -> Filters:
     known = list(FilterArguments.__annotations__)

@@ -69,7 +69,7 @@ class Report:
     window: int
     reserve: int
     sections: dict[str, int]
-    """Tokens for system, tools, facts, summaries, recent, memory, question and template. They add up to `Context.tokens`."""
+    """Tokens for system, tools, facts, summaries, recent, memory, question and template. They add up to the total."""
     counter: str
     """The tokenizer's name, or "estimate"."""
     turns: int

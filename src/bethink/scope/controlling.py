@@ -92,7 +92,9 @@ class Controlling(Base):
         self._caught_up()
         knowledge = self._knowledge()
         if key_in(identifier, user, FACT):
-            found = belief_in(knowledge, self._place, identifier).support
+            belief = belief_in(knowledge, self._place, identifier)
+            # A denial that ended it repeats its value.
+            found = [*belief.support, *([belief.closer] if belief.closer and belief.closer.negated else [])]
         else:
             sources = next((case.sources for case in knowledge.cases if case.id == identifier), [])
             found = [

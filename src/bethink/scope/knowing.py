@@ -80,10 +80,11 @@ class Knowing(Base):
 
     def update(self, id: str, value: str | float, *, source: str = "operator", at: When | None = None) -> Fact:
         """Replace a fact's value. An active one goes into the history, and one under review is rejected."""
+        self._caught_up()
         knowledge = self._knowledge()
         belief = deciding.belief_in(knowledge, self._place, checked_name(id, "id"))
         old = knowledge.fact(belief, self._place.zone)
-        body = note_body(None, old.subject, old.slot, value, source, 1.0, old.pinned, replaces=old.value)
+        body = note_body(None, old.subject, old.slot, value, source, 1.0, old.pinned, replaces=belief.first.key)
         if old.status in ("pending", "disputed"):
             self._decide(id, "edited", deciding.reject, source)
             del body["replaces"]

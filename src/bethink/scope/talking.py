@@ -1,31 +1,28 @@
 """A scope's conversations: adding to them, recalling from them, and building the next prompt."""
 
-import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar, Unpack
 
 from bethink.context import conversation
 from bethink.context.building import Builder
+from bethink.context.sources import Sources
 from bethink.errors import ArchiveError, BudgetError, InputError, StoreError
 from bethink.intake.parsing import Messages, parse_messages, parse_tools
 from bethink.intake.writing import Batch, Mode, locate
-from bethink.context.sources import Sources
-from bethink.recall.index import Index
-from bethink.records.lifetimes import Duration, micros_in
-from bethink.scope.base import Base, session_named
-from bethink.store.users import Outdated
 from bethink.recall.finding import Budget
+from bethink.recall.index import Index
 from bethink.recall.searching import Request
 from bethink.recall.verdicts import judge
 from bethink.records.filters import FilterArguments, parse_filters
+from bethink.records.lifetimes import Duration, micros_in
 from bethink.records.messages import Incoming, Message
-from bethink.records.names import DEFAULT_SESSION, Place, checked_count, checked_name
+from bethink.records.names import checked_count, checked_name
 from bethink.records.results import Added, Context, Recalled, Verdict
-from bethink.records.times import When, moment, to_micros
-from bethink.services import Services
+from bethink.records.times import When, moment
+from bethink.scope.base import Base, session_named
 from bethink.store import messages as stored
 from bethink.store import users
+from bethink.store.users import Outdated
 from bethink.text.content import repaired
 
 Order = Literal["time", "relevance"]

@@ -75,11 +75,11 @@ def _marks(connection: Connection, user: int, gone: set[int]) -> Iterator[int]:
     m = messages.c
     query = select(m.namespace, m.session, m.role, m.retracted, m.seq, m.digest, m.key, m.at).where(m.owner == user)
     threads = defaultdict(list)
-    for namespace, session, role, retracted, seq, *known in connection.execute(query.order_by(m.seq)):
+    for namespace, session, role, retracted, seq, digest, key, time in connection.execute(query.order_by(m.seq)):
         if session != NO_SESSION and role not in INSTRUCTION_ROLES and not retracted:
-            threads[namespace, session].append((seq, *known))
+            threads[namespace, session].append((seq, digest, key, time))
         elif seq in gone:
-            yield from (*marks.marks_of(*known, None, None), marks.lone_mark(known[0]))
+            yield from (*marks.marks_of(digest, key, time, None, None), marks.lone_mark(digest))
     for thread in threads.values():
         digests = [None, *(digest for _, digest, _, _ in thread), None]
         for at, (seq, digest, key, time) in enumerate(thread):

@@ -108,7 +108,8 @@ def give_up(connection: Connection, number: int) -> bool:
 
 
 def state_of(connection: Connection, number: int) -> str | None:
-    return connection.scalar(select(_c.state).where(_c.id == number))
+    state: str | None = connection.scalar(select(_c.state).where(_c.id == number))
+    return state
 
 
 def _finish(connection: Connection, number: int, state: str) -> bool:

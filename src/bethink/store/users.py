@@ -4,7 +4,6 @@ import functools
 import hashlib
 import json
 import secrets
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, select, update

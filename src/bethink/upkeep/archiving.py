@@ -45,7 +45,12 @@ class Archiver:
         if not seen or not rows:
             return Counter()
         data, name = cold.encoded(rows), f"{user}-{secrets.token_hex(12)}.parquet"
-        described = {"location": self._location, "name": name, "checksum": cold.checksum(data), "bytes": len(data)}
+        described: dict[str, Any] = {
+            "location": self._location,
+            "name": name,
+            "checksum": cold.checksum(data),
+            "bytes": len(data),
+        }
         number = self._database.write(
             functools.partial(segments.begin, owner=user, space=space, created=jobs.now(), **described)
         )
@@ -53,7 +58,9 @@ class Archiver:
             with shelf_at(self._location) as shelf:
                 shelf.put(name, data)
                 copy = shelf.get(name)
-            if copy != data or cold.decoded(copy) != {row["seq"]: Cold(*map(row.get, Cold._fields)) for row in rows}:
+            if copy != data or cold.decoded(copy) != {
+                row["seq"]: Cold._make(map(row.get, Cold._fields)) for row in rows
+            }:
                 raise ArchiveError(f"the archive at {self._location} gave back other bytes than were written")
             self._database.write(functools.partial(self._commit, seen, number, space, rows))
         except BaseException as error:

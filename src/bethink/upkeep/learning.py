@@ -6,7 +6,7 @@ It keeps a cursor for each user and not a job for each message, so that `add` wr
 import functools
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from sqlalchemy import Connection
 
@@ -100,9 +100,11 @@ class Learner(ForkAware):
             entry.appends_only = True
         return end
 
-    def _schedule(self, connection: Connection, head: Head, triggers: dict[int, int]) -> tuple[list[range], Schedule]:
+    def _schedule(
+        self, connection: Connection, head: Head, triggers: Mapping[int, int]
+    ) -> tuple[list[range], Schedule]:
         if not self._extracting or not triggers:
             return [], Schedule(head.unread, head.turns, head.calls)
         unread = max(head.unread, head.learned - _MOST_UNREAD)
         waiting = statements.logged(connection, head.id, unread, head.learned)
-        return windows(waiting | triggers, Schedule(unread, head.turns, head.calls), self._every)
+        return windows({**waiting, **triggers}, Schedule(unread, head.turns, head.calls), self._every)

@@ -14,11 +14,6 @@ _COMPARED_STEPS = 24
 _PLACES = (("first", "一", "1"), ("second", "二", "2"), ("third", "三", "3"))
 
 
-@dataclass(frozen=True, slots=True)
-class DiscussedCase(Case):
-    sessions: frozenset[str] = field(default=frozenset(), repr=False)
-
-
 @dataclass(eq=False)
 class History:
     id: str
@@ -40,8 +35,8 @@ class History:
     _solved_in: str = ""
 
     def case(self) -> Case:
-        steps, sources, sessions = list(self.steps.values()), list(self.sources), frozenset(self.sessions)
-        return DiscussedCase(
+        steps, sources, sessions = list(self.steps.values()), list(self.sources), sorted(self.sessions)
+        return Case(
             self.id, self.problem, self.reference, self.status, steps, self.opened, self.updated, sources, sessions
         )
 

@@ -8,7 +8,6 @@ from bethink.records.cases import Case
 from bethink.text.intents import Intent, intent_of
 
 from .events import case_events
-from .history import DiscussedCase
 from .likeness import problem_wording, reference_key
 
 _READ = 600
@@ -44,11 +43,7 @@ def relevant(cases: Sequence[Case], text: str, session: str, most: int = 2) -> l
     points_back = bool(compiled(_POINTS_BACK).search(plain))
     concerned = bool(events or points_back or compiled(_FOLLOWS_UP).search(plain))
     chosen = _described(latest_first, text, concerned)
-    chosen += [
-        case
-        for case in latest_first
-        if case.status != "solved" and isinstance(case, DiscussedCase) and session in case.sessions
-    ]
+    chosen += [case for case in latest_first if case.status != "solved" and session in case.sessions]
     is_outcome = any(event.kind != "problem" for event in events)
     if not chosen and (points_back or is_outcome) and not problem_wording(text).kinds:
         chosen = latest_first

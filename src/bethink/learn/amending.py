@@ -1,0 +1,46 @@
+"""Applies corrections to facts: "make it Hull, not Leeds" names no slot, but ends the fact that it is about."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from bethink.learn.rules import outdates
+from bethink.learn.slots import SLOTS, slot_of, speaks_of
+from bethink.learn.values import name_key
+from bethink.records.claims import Correction
+from bethink.records.statements import Statement
+
+_LONGEST_VALUE, _LOOKED_AT = 80, 20
+
+
+def amendments(corrections: Sequence[Statement], facts: Sequence[Statement]) -> Iterator[Statement]:
+    """Yield, under each correction's own key, a denial of the old value and a statement of the new."""
+    if not corrections:
+        return
+    by_value, by_slot, stated = defaultdict(list), defaultdict(list), set()
+    for said in sorted(facts, key=lambda said: (said.at, said.key)):
+        stated.add((said.seq, said.slot))
+        if not said.negated:
+            by_value[name_key(said.value)].append(said)
+            by_slot[said.slot].append(said)
+    # A value must not get past an authority by being worded as a correction.
+    guarded = {said.slot for said in facts if said.origin == "authority" or said.state in ("unchecked", "unconfirmed")}
+    single = [slot for slot in by_slot if slot in SLOTS and slot_of(slot).single]
+    for change in corrections:
+        old, correction = name_key(change.subject), Correction(change.subject, change.value, change.quote)
+        in_slot = [said for slot in single if speaks_of(slot, old) for said in by_slot[slot][-_LOOKED_AT:]]
+        meant = [
+            said
+            for said in [*by_value.get(old, ()), *(said for said in in_slot if outdates(correction, said.quote))]
+            if (said.at, said.seq) < (change.at, change.seq)
+            and said.speaker == change.speaker
+            and (change.seq, said.slot) not in stated
+            and said.slot not in guarded
+            # An id that is named in a change is what changes, and not the old value.
+            and (said.slot in SLOTS or said.origin != "rules" or said.slot == "choice")
+        ]
+        if meant:
+            said = max(meant, key=lambda said: (said.at, said.key))
+            made = change._replace(kind="fact", subject=said.subject, slot=said.slot, change=True)
+            yield made._replace(value=said.value, negated=True)
+            if 0 < len(change.value) <= _LONGEST_VALUE:
+                yield made
