@@ -270,7 +270,7 @@ def test_why_names_each_stage(opened, file):
         "gone": "quince",
         "empty": None,
         "other": "a bus",
-        "weak": "I once read a very long book that named a jelly in passing, among many other things " * 3,
+        "weak": "I once read a very long book that named a jelly in passing, among many other things ",
     }.items():
         scope.add(assistant(content, id=id), session=id)
     scope.add(user("quince jelly needs pectin, sugar, lemon and a long slow simmer", id="best"), session="best")
@@ -279,9 +279,10 @@ def test_why_names_each_stage(opened, file):
     def stage(id, **options):
         return scope.why("quince jelly pectin", id, **{"budget": 60} | options).stage
 
-    assert [stage(id) for id in ("nope", "gone", "empty", "other", "weak", "best")] == [
-        *("not stored", "retracted", "not indexed", "no match", "outranked", "recalled")
+    assert [stage(id) for id in ("nope", "gone", "empty", "other", "best")] == [
+        *("not stored", "retracted", "not indexed", "no match", "recalled")
     ]
+    assert scope.why("quince jelly batch", "weak", budget=60).stage == "outranked"
     assert stage("best", budget=16) == "cut"
     assert stage("best", role="assistant") == "filtered"
 

@@ -1,0 +1,5 @@
+"""import and export."""
+
+from typer import Typer
+
+app = Typer()

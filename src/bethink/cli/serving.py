@@ -1,0 +1,5 @@
+"""serve, mcp and keys."""
+
+from typer import Typer
+
+app = Typer()

@@ -1,0 +1,5 @@
+"""backup, restore, reindex, stats and doctor."""
+
+from typer import Typer
+
+app = Typer()
