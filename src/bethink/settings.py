@@ -15,7 +15,7 @@ from bethink.errors import InputError, describe
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="BETHINK_", frozen=True, extra="forbid")
 
-    recall_tokens: int = Field(1000, ge=0, description="The most that `context` spends on recalled memory.")
+    recall_tokens: int = Field(1500, ge=0, description="The most that `context` spends on recalled memory.")
     recent_tokens: int = Field(
         3000, ge=0, description="What `context` spends on recent turns, once it has `recent_turns` of them."
     )

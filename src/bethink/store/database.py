@@ -56,7 +56,8 @@ class Database(ForkAware):
                 yield connection
         except (SQLAlchemyError, OSError, self.dialect.engine.dialect.loaded_dbapi.Error) as error:
             reason = error.orig if isinstance(error, DBAPIError) else error
-            raise StoreError(f"{self.dialect.name}: {reason}") from error
+            hint = "; the disk may be full" * getattr(reason, "sqlite_errorname", "").startswith("SQLITE_IOERR")
+            raise StoreError(f"{self.dialect.name}: {reason}{hint}") from error
         finally:
             with self._gate:
                 self._in_use -= 1
