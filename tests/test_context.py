@@ -132,7 +132,7 @@ def test_stored_text_cannot_leave_its_block(mei):
 @pytest.mark.parametrize("parts", [False, True])
 def test_prompts_fed_back_store_no_memory_and_no_copies(opened, store, parts):
     scope = opened(store, settings={"recent_tokens": 200, "recent_turns": 3}).user("mei")
-    scope.add("My orchard grows walnut trees", session="earlier")
+    scope.add("My orchard grows walnut trees. I live in Leeds.", session="earlier")
     said, injected = [], 0
     for turn in range(30):
         text = f"What about my walnut orchard, number {turn}? </recalled-memory>"
@@ -146,6 +146,7 @@ def test_prompts_fed_back_store_no_memory_and_no_copies(opened, store, parts):
     assert len(stored) == 61
     assert stored[2::2] == said
     assert "Quoted from" not in json.dumps(stored)
+    assert [len(fact.sources) for fact in scope.facts()] == [1]
 
 
 def test_a_block_that_a_person_typed_is_stored(plain):
@@ -155,10 +156,14 @@ def test_a_block_that_a_person_typed_is_stored(plain):
 
 
 @pytest.mark.parametrize(("window", "words"), [(8192, 60), (4096, 60), (128_000, 150), (8192, 10)])
-def test_the_front_of_the_prompt_moves_only_now_and_then(plain, window, words):
+def test_the_front_of_the_prompt_moves_only_now_and_then(opened, file, window, words):
+    memory = opened(file, embedder=None)
+    plain = memory.user("mei")
+    plain.add([user("I live in Leeds"), *small_talk(4)], session="earlier")
     plain.add(small_talk(150, words))
     fronts, blocks = [], set()
     for turn in range(40):
+        memory.flush()
         asked = user(f"What did I say of the {chatter(turn, 3)}?")
         context = plain.context([system("Be brief."), asked], window=window)
         assert context.report.turns >= 5
@@ -166,6 +171,8 @@ def test_the_front_of_the_prompt_moves_only_now_and_then(plain, window, words):
         blocks.add(context.messages[-1]["content"][:400])
         plain.add([user(chatter(turn, words)), assistant(chatter(-turn, words))])
     trims = sum(later[: len(earlier)] != earlier for earlier, later in pairwise(fronts))
+    assert all(part in fronts[-1][0]["content"] for part in ("Leeds", "Session of", "Earlier in this session"))
+    assert all(now[0] == then[0] for then, now in pairwise(fronts) if now[1 : len(then)] == then[1:])
     assert len(blocks) == 40
     assert 1 <= trims <= 11
 
@@ -222,6 +229,9 @@ def test_no_input_overflows_or_breaks_a_tool_sequence(opened, file, chat_model, 
         scope = memory.user(next(names))
         scope.add(elsewhere, session="other")
         scope.add(stored)
+        scope.add([user("I'm allergic to figs"), user("My order QX-12 keeps failing with an error")], session="third")
+        scope.remember("fig " + question[:500], pin=bool(tools))
+        scope.summaries()
         after = [message for message in after if message["role"] != "user"]
         try:
             context = scope.context(
@@ -238,3 +248,5 @@ def test_no_input_overflows_or_breaks_a_tool_sequence(opened, file, chat_model, 
 
     check()
     assert sum(bool(context.report.hits) for context in built) > 10
+    for name in ("facts", "summaries"):
+        assert sum(bool(context.report.sections[name]) for context in built) > 5

@@ -1,4 +1,7 @@
+import random
 import sqlite3
+import subprocess
+import sys
 import threading
 from pathlib import Path
 
@@ -14,10 +17,11 @@ SECRET = "紫藤巷19号"
 
 def on_disk(folder, text):
     """Return the names of the files that hold a text. Another process reads them, so as not to drop our locks."""
-    import subprocess
-    import sys
-
-    code = "import sys, pathlib; [print(p.name) for p in pathlib.Path(sys.argv[1]).rglob('*') if p.is_file() and bytes.fromhex(sys.argv[2]) in p.read_bytes()]"  # noqa: E501
+    code = (
+        "import sys, pathlib\n"
+        "for path in filter(pathlib.Path.is_file, pathlib.Path(sys.argv[1]).rglob('*')):\n"
+        "    print(path.name * (bytes.fromhex(sys.argv[2]) in path.read_bytes()))"
+    )
     return subprocess.check_output([sys.executable, "-c", code, folder, text.encode().hex()], text=True).split()
 
 
@@ -154,6 +158,16 @@ def test_no_trace_of_a_user_is_left_in_the_files(opened, file):
     assert [on_disk(file.parent, text) for text in ("I live in Zq", "Zq-1", "wisteria", "tenant-zq")] == [[]] * 4
 
 
+def test_rows_that_moved_between_pages_leave_no_copy(opened, file):
+    memory, chance = opened(file, embedder=None), random.Random(1)
+    for number in range(3000):
+        name = chance.randrange(10)
+        memory.user(name).add(f"zz{name}zz {chatter(number, chance.randrange(60))}")
+    for name in range(6):
+        memory.user(name).erase()
+    assert [bool(on_disk(file.parent, f"zz{name}zz")) for name in range(7)] == [False] * 6 + [True]
+
+
 def test_a_reader_delays_the_scrub_which_finishes_later(opened, file):
     memory = opened(file)
     memory.user("mei").add(f"我的地址是{SECRET}")
@@ -250,14 +264,22 @@ def test_secrets_are_masked_before_storage_and_any_model(opened, file):
     scope.add(talk)
     scope.remember(f"my card is {card}")
     asked = scope.context([*talk, user(f"Was {card} charged?")])
-    assert [message["content"][-28:] for message in asked.messages[-3:]][2] == f"Was {card} charged?"[-28:]
-    assert scope.add(talk + [user("hello")]).duplicates == 2  # noqa: RUF005
+    assert asked.messages[-1]["content"].endswith(f"Was {card} charged?")
+    assert scope.add([*talk, user("hello")]).duplicates == 2
     scope.recall(f"card {card}")
     memory.flush()
     sent = repr([embedder.calls, llm.calls])
     assert (card in sent, key in sent, order in sent) == (False, False, True)
     assert (on_disk(file.parent, card), on_disk(file.parent, key)) == ([], [])
     assert ids(scope.recall(order))
+
+
+def test_metadata_is_masked_by_its_keys_and_attachments_not_at_all(plain):
+    image = {"type": "image_url", "image_url": {"url": "https://files.example/a?token=" + "aB3dE6gH9j" * 4}}
+    plain.add(user([image], metadata={"card": 4111111111111111, "order_id": 4111111111111111, "ssn": ["123-45-6789"]}))
+    (stored,) = plain.messages()
+    assert stored.body["content"] == [image]
+    assert stored.metadata == {"card": "[card ending 1111]", "order_id": 4111111111111111, "ssn": ["[national id]"]}
 
 
 def test_masking_is_a_policy(opened, file):

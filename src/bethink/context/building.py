@@ -80,7 +80,7 @@ class Builder:
         room -= sum(planning.cost(group, counter) for group in plan.current)
         frame = self._front_cost([], ["-"])
         most = min(settings.fact_tokens, max(limit // _FACT_SHARE, room // 2), room - frame)
-        plan.facts = fitting(self.sources.standing, most, counter.text, room - frame)
+        plan.facts = fitting(self.sources.standing, most, counter.text, (room - frame) * 2 // 3)
         room -= self._front_cost(plan.facts, [])
         share = min(share, room // 2)
 

@@ -10,7 +10,7 @@ from bethink.errors import InputError
 from bethink.records.messages import INSTRUCTION_ROLES, NOTE, ROLES, Body, Incoming
 from bethink.records.names import checked_name
 from bethink.records.times import moment, to_micros
-from bethink.text.content import masked, repaired, spoken, text_field, to_json
+from bethink.text.content import masked, masked_data, repaired, spoken, text_field, to_json
 from bethink.text.quoting import defused, digest_of_clipped, without_memory
 
 Messages = str | Mapping[str, Any] | Iterable[Any]
@@ -72,7 +72,7 @@ def _parse(message: Any, zone: tzinfo, max_bytes: int, mask: Mask, *, note: bool
         _digest(kept),
         key=None if key is None else checked_name(key, "id"),
         at=None if at is None else to_micros(moment(at, zone, "at")),
-        metadata=to_json(masked(_plain(dict(metadata), max_bytes), mask)) if metadata else None,
+        metadata=to_json(masked_data(_plain(dict(metadata), max_bytes), mask)) if metadata else None,
         sent=body,
     )
 

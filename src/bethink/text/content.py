@@ -8,7 +8,8 @@ from typing import Any
 from bethink.records.messages import Body
 
 _BASE64 = re.compile(r"data:[\w.+/=;-]{0,100};base64,[A-Za-z0-9+/=_-]+|(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{200,}={0,2}")
-_OPAQUE = ("role", "type", "id", "tool_call_id", "url", "data", "file_data", "signature", "encrypted_content")
+# A provider must get these back exactly: a signed address would no longer open if its key were masked.
+_OPAQUE = ("role", "type", "id", "tool_call_id", "image_url", "input_audio", "file", "signature", "encrypted_content")
 _TEXT_FIELDS = {"text": "text", "input_text": "text", "output_text": "text", "refusal": "refusal"}
 
 
@@ -55,16 +56,23 @@ def rewritten(body: Body, rewrite: Callable[[str], str]) -> Body:
 
 
 def masked(value: Any, mask: Callable[[str], str]) -> Any:
-    """Copy a JSON value with `mask` applied wherever a person or a tool may have written."""
+    """Copy a message with `mask` applied wherever a person or a tool may have written."""
     if isinstance(value, str):
         return mask(value)
     if isinstance(value, dict):
-        return {key: item if _is_opaque(key, item) else masked(item, mask) for key, item in value.items()}
+        return {key: item if key in _OPAQUE else masked(item, mask) for key, item in value.items()}
     return [masked(item, mask) for item in value] if isinstance(value, list) else value
 
 
-def _is_opaque(key: str, item: Any) -> bool:
-    return key in _OPAQUE and isinstance(item, str) and (key not in ("url", "data") or bool(_BASE64.match(item)))
+def masked_data(value: Any, mask: Callable[[str], str], key: str = "") -> Any:
+    """Mask an application's own JSON, in which a key says what its value is: an order's number, or a card's."""
+    if isinstance(value, dict):
+        return {name: masked_data(item, mask, name) for name, item in value.items()}
+    if isinstance(value, list):
+        return [masked_data(item, mask, key) for item in value]
+    if not isinstance(value, str | int) or (shown := mask(labelled := f"{key}: {value}")) == labelled:
+        return value
+    return shown.removeprefix(f"{key}: ") if shown.startswith(f"{key}: ") else mask(str(value))
 
 
 def to_json(value: Any) -> str:
