@@ -79,12 +79,15 @@ class Database(ForkAware):
             yield connection
 
     def _commit(self, group: list[_Write]) -> None:
+        results = None
         try:
             with self.connection() as connection, self.dialect.writing(), self._transaction(connection):
                 results = [work(connection) for work, _ in group]
         except Exception as error:
-            if len(group) == 1:
-                group[0][1].set_exception(error)
+            # A commit whose answer was lost may have taken effect, so it is never made again.
+            if len(group) == 1 or results is not None:
+                for _, outcome in group:
+                    outcome.set_exception(error)
             else:  # one writer's fault must not fail the others
                 for write in group:
                     self._commit([write])
