@@ -19,6 +19,7 @@ _FILES = ("tokenizer.json", "tokenizer_config.json", "chat_template.jinja")
 # What templates wrap around a message, a tool call, a list of tools and a whole prompt. The last
 # covers the default system text that many add.
 _MESSAGE, _CALL, _TOOLS, _PROMPT = 7, 16, 120, 40
+_REMEMBERED = 50_000
 
 
 class Counter:
@@ -31,9 +32,16 @@ class Counter:
         self._attachment = attachment_tokens
         self._excess: deque[float] = deque([1.0], maxlen=20)
         self._scale = 1.0
+        self._sizes: dict[int, int] = {}
 
     def text(self, text: str) -> int:
-        return self._scaled(self.exact(text)) if text else 0
+        """Each prompt repeats most of the last one, so sizes are remembered: by hash, to hold nobody's words."""
+        sizes = self._sizes
+        if (size := sizes.get(key := hash(text) + len(text))) is None:
+            if len(sizes) >= _REMEMBERED:
+                sizes.clear()
+            size = sizes[key] = self._scaled(self._measured(text)) if text else 0
+        return size
 
     def content(self, body: Body) -> int:
         if isinstance(text := body.get("content"), str) and len(body) == 2:
@@ -54,7 +62,11 @@ class Counter:
         """Count higher from now on if the provider counted more than we did."""
         ratio = self._scale * reported / self.prompt(messages, tools)
         self._excess.append(ratio * 1.03 if ratio > 1 else 1.0)
-        self._scale = max(self._excess)
+        if (scale := max(self._excess)) != self._scale:
+            self._scale, self._sizes = scale, {}
+
+    def _measured(self, text: str) -> float:
+        return self.exact(text)
 
     def _scaled(self, tokens: float) -> int:
         return math.ceil(tokens * self._scale)
@@ -73,15 +85,16 @@ class Estimate(Counter):
         self._shares: deque[float] = deque(maxlen=20)
         self._share = 1.0
 
-    def text(self, text: str) -> int:
-        return self._scaled(self.exact(text) * 1.15 + _digits(text) + self._share * _wide(text))
+    def _measured(self, text: str) -> float:
+        return self.exact(text) * 1.15 + _digits(text) + self._share * _wide(text)
 
     def observe(self, messages: Sequence[Body], tools: Sequence[Body], reported: int) -> None:
         texts = [_schemas(tools), *(piece for body in messages for piece in _pieces(body))]
         plain, wide = sum(map(self.exact, texts)), sum(map(_wide, texts))
         if wide > max(100, plain / 4) and reported > plain / 3:
             self._shares.append(min(max((reported - plain) / wide + 0.1, 0.0), 1.0))
-            self._share = max(self._shares)
+            if (share := max(self._shares)) != self._share:
+                self._share, self._sizes = share, {}
         super().observe(messages, tools, reported)
 
 
