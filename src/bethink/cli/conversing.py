@@ -35,6 +35,7 @@ def chat(
     reserve: Reserve = 1000,
     max_tokens: Annotated[int | None, Option(help="Sent to the model only if given.")] = None,
     timeout: Annotated[float, Option(help="Seconds to wait for the next part of a reply.")] = 300,
+    private: Annotated[bool, Option("--private", help="Use the memory, but record nothing in it.")] = False,
     json: Json = False,
 ) -> None:
     """Talk to a model that remembers. Each line of input is a turn; /exit or the end of input leaves."""
@@ -44,7 +45,7 @@ def chat(
     endpoint = Endpoint(model, base_url, os.environ.get("BETHINK_API_KEY"), timeout)
     options = {"max_tokens": max_tokens} if max_tokens else {}
     with who.memory(create=True) as memory:
-        talk = Chat(memory, who.within(memory), endpoint, session, system, window, reserve, options)
+        talk = Chat(memory, who.within(memory, private=private), endpoint, session, system, window, reserve, options)
         for line in _lines():
             try:
                 _turn(talk, line, json)

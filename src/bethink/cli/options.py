@@ -45,6 +45,14 @@ class Models:
         str | None,
         Option(help="The chat model's name or folder, or cl100k_base or o200k_base.", envvar="BETHINK_TOKENIZER"),
     ] = None
+    llm: Annotated[str | None, Option(help="A model that extracts facts and summaries.", envvar="BETHINK_LLM")] = None
+    llm_url: Annotated[
+        str | None,
+        Option(
+            help="An OpenAI-compatible API that serves it. Its key is read from BETHINK_LLM_KEY.",
+            envvar="BETHINK_LLM_URL",
+        ),
+    ] = None
 
     def open(self, store: str, **more: Any) -> "Memory":
         from bethink import Endpoint, Memory
@@ -55,6 +63,10 @@ class Models:
             more["embedder"] = Endpoint(self.embedder, self.embedder_url, os.environ.get("BETHINK_EMBEDDER_KEY"))
         elif self.embedder:
             more["embedder"] = None if self.embedder.lower() == "none" else self.embedder
+        if self.llm:
+            more["llm"] = Endpoint(self.llm, self.llm_url, os.environ.get("BETHINK_LLM_KEY"))
+        elif self.llm_url:
+            raise InputError("--llm-url needs --llm, the model's name there")
         return Memory(store, tokenizer=self.tokenizer, **more)
 
 
@@ -75,8 +87,10 @@ class Who(Store):
     namespace: Annotated[str | None, Option(help="A path within the user's memory.")] = None
     timezone: Annotated[str, Option(help="The user's, such as Asia/Shanghai.", envvar="BETHINK_TIMEZONE")] = "UTC"
 
-    def within(self, memory: "Memory") -> "Scope":
-        return memory.user(self.user, tenant=self.tenant, namespace=self.namespace, timezone=self.timezone)
+    def within(self, memory: "Memory", *, private: bool = False) -> "Scope":
+        return memory.user(
+            self.user, tenant=self.tenant, namespace=self.namespace, timezone=self.timezone, private=private
+        )
 
     @contextlib.contextmanager
     def scope(self, *, create: bool = False) -> Iterator["Scope"]:

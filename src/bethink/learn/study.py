@@ -11,6 +11,7 @@ from datetime import date
 from typing import Any
 
 from bethink.learn import rules
+from bethink.learn.answers import answered
 from bethink.learn.cases import case_events
 from bethink.learn.forgetting import meant
 from bethink.learn.knowledge import Ledger
@@ -18,7 +19,7 @@ from bethink.learn.notes import note_claims
 from bethink.learn.reconciling import Belief
 from bethink.learn.slots import NOTE, USER, slot_named, slot_of
 from bethink.learn.triggers import Trigger
-from bethink.learn.values import mentions, name_key, value_of
+from bethink.learn.values import name_key, value_of
 from bethink.records import messages
 from bethink.records.claims import CaseEvent, Claim, Said
 from bethink.records.lifetimes import Lifetimes
@@ -31,7 +32,6 @@ from bethink.text.intents import is_small_talk
 _LONGEST_READ, _LONGEST_REPLY, _LONGEST_ANSWER, _LONGEST_VALUE = 20_000, 300, 80, 500
 _TROUBLE_LASTS = 30
 _MOST_IDS = 20
-_UNSURE = re.compile(r"[?？吗]|\b(?:not|no idea|maybe|or)\b|n't|不|还是|可能|也许")
 
 
 @dataclass(frozen=True)
@@ -206,14 +206,12 @@ class Study:
             return
         if message.namespace not in self._questions:
             self._questions[message.namespace] = self.ledger.knowledge(message.namespace, self._scribe.now).questions
-        sure = name_key(" ".join(part for part in re.split("[,，]", text) if not _UNSURE.search(part.lower())))
         for question in self._questions[message.namespace]:
             sides = [side.support[0] for side in (question, *question.rivals)]
-            chosen = [side for side in sides if mentions(sure, side.value)]
-            if len(chosen) == 1 and any(mentions(name_key(offered), side.value) for side in sides):
+            if chosen := answered(offered, text, sides):
                 stated = {(said.slot, value_of(said.slot, said.value)) for said in self._found if said.kind == "fact"}
-                if (chosen[0].slot, value_of(chosen[0].slot, chosen[0].value)) not in stated:
-                    yield Claim(chosen[0].subject, chosen[0].slot, chosen[0].value, text.strip())
+                if (chosen.slot, value_of(chosen.slot, chosen.value)) not in stated:
+                    yield Claim(chosen.subject, chosen.slot, chosen.value, text.strip())
 
     def _forget(self, message: Source, request: str, today: date) -> None:
         knowledge = self.ledger.knowledge(message.namespace, self._scribe.now)

@@ -56,8 +56,11 @@ class Unsupported(NamedTuple):
     """A fixed phrase, safe to store after the messages are erased."""
 
 
-def checked(claim: Claim, messages: Sequence[Said]) -> Supported | Unsupported:
-    """The claim as the messages bear it out. Thin support lowers its confidence to 0.6."""
+def checked(claim: Claim, messages: Sequence[Said], *, own_slots: bool = False) -> Supported | Unsupported:
+    """The claim as the messages bear it out. Thin support lowers its confidence to 0.6.
+
+    With `own_slots`, an unknown slot is an application's own, and the quote need not speak of it.
+    """
     if flaw := _flaw(claim):
         return Unsupported(flaw)
     claim = replace(claim, subject=_subject(claim.subject), slot=slot_named(aligned(claim.slot)))
@@ -72,7 +75,7 @@ def checked(claim: Claim, messages: Sequence[Said]) -> Supported | Unsupported:
             elif not values:
                 verdicts.append(Unsupported("the quote does not hold the value"))
             else:
-                verdicts += [_weighed(claim, said, quote, value, messages) for value in values]
+                verdicts += [_weighed(claim, said, quote, value, messages, own_slots) for value in values]
     supported = [verdict for verdict in verdicts if isinstance(verdict, Supported)]
     if supported:
         return max(supported, key=lambda verdict: verdict.claim.confidence)
@@ -117,7 +120,9 @@ def _subject(subject: str) -> str:
     return f"{USER}.{kind}" if kind else subject.strip()
 
 
-def _weighed(claim: Claim, said: Said, quote: Span, value: Span, messages: Sequence[Said]) -> Supported | Unsupported:
+def _weighed(
+    claim: Claim, said: Said, quote: Span, value: Span, messages: Sequence[Said], own_slots: bool
+) -> Supported | Unsupported:
     if quote[1] - quote[0] > _LONGEST["quote"] or value[1] - value[0] > _LONGEST["value"]:
         return Unsupported("a field is too long")
     message = Message.of(said.text, said.at.date())
@@ -154,7 +159,8 @@ def _weighed(claim: Claim, said: Said, quote: Span, value: Span, messages: Seque
         return Unsupported("the subject is not in the messages")
     if not about.strength:
         return Unsupported("the quote is not about the subject")
-    topic = topic_strength(claim.slot, statement, is_speaker=is_speaker)
+    is_own_slot = own_slots and claim.slot not in SLOTS
+    topic = Strength.FULL if is_own_slot else topic_strength(claim.slot, statement, is_speaker=is_speaker)
     misfiled = any(aligned(rule.subject) == subject and rule.slot != claim.slot for rule in alike)
     if not topic or (misfiled and claim.slot in SLOTS and claim.slot not in ("likes", "dislikes", "address")):
         return Unsupported("the quote does not speak of the slot")

@@ -18,6 +18,7 @@ class Trigger(enum.IntFlag):
     STATEMENT = 128
     PERIODIC = 256
     FAILED = 512
+    REGENERATED = 1024
 
 
 _WORDING = {
@@ -28,6 +29,7 @@ _WORDING = {
     Trigger.SOLUTION: "it confirms a solution",
     Trigger.STATEMENT: "a rule reads a fact in it",
     Trigger.PERIODIC: "it completes a run of turns",
+    Trigger.REGENERATED: "it replaces a reply",
     Trigger.FAILED: "reading it failed; the audit trail has the error",
 }
 _URGENT = Trigger.REMEMBER | Trigger.ENTITY | Trigger.SELF | Trigger.SOLUTION | Trigger.STATEMENT
@@ -71,6 +73,8 @@ def windows(triggers: Mapping[int, int], schedule: Schedule, every: int) -> tupl
             turns += 1
             worth |= not fired & (Trigger.SMALL_TALK | Trigger.FORGET)
             urgent |= bool(fired & _URGENT)
+        elif fired & Trigger.REGENERATED and not turns:  # what a model read in the old reply has gone with it
+            worth = urgent = True
     if triggers:
         last = max(triggers)
         close(last + 1, due=urgent or (turns >= every and not triggers[last] & Trigger.TURN))

@@ -11,7 +11,8 @@ _TOKEN = re.compile(r"[a-z]+(?:'[a-z]+)?|[.,](?=\d)|[^\s.,;:!?。、\"“”「�
 _ARTICLES = frozenset(("a", "an", "the"))
 _DENIAL = re.compile(r"\b(?:not|no(?: longer)?|never|cannot|\w+n't|cant|dont|doesnt)\b|不再|不|没有?|戒")
 _AUXILIARY = re.compile(r"\b(?:can|do|does|is|am|are|now|again|any ?more)\b|可以|已经|现在|[能会了]")
-_EATING = re.compile(r"\b(?:eats?|drinks?|have|for me)\b|[吃喝]")
+_EATING = re.compile(r"\b(?:eat(?:s|ing)?|drink(?:s|ing)?|have|touch|tolerate|digest|for me)\b|[吃喝]")
+_SHUNNING = re.compile(r"^(?:avoids?|(?:stay|keep)s? away from|steers? clear of|cut out|g[ai]ven? up|quit|stopped)\b")
 _REGIMEN = re.compile(r"^(?:vegan|vegetarian|pesc[ae]tarian|omnivore|纯素|素食(?:主义)?者?|素)$")
 _FEELINGS = ("likes", "dislikes")
 
@@ -32,7 +33,7 @@ def family(slot: str) -> str:
 def value_of(slot: str, text: str) -> Value:
     plain, stance = name_key(text), slot
     if slot in ("diet", NOTE) or slot not in SLOTS:
-        bare, denials = _DENIAL.subn(" ", plain)
+        bare, denials = _DENIAL.subn(" ", _SHUNNING.sub("no", plain) if slot == "diet" else plain)
         bare = _AUXILIARY.sub(" ", _EATING.sub(" ", bare) if slot == "diet" else bare).strip()
         if slot == "diet" and not denials and _REGIMEN.match(bare):
             return Value(("regimen",), "素" if bare.startswith("素") else bare)

@@ -75,6 +75,8 @@ class Extraction:
                 block = None
             if block:
                 own = _usable(entry, messages.said(connection, *thread, range(block.first, own[0].seq), 100)) + own
+            if own[0].role == "assistant":  # a reply cannot be judged without what it answers
+                own = _usable(entry, messages.said(connection, *thread, range(own[0].seq), 1, latest=True)) + own
             knowledge = entry.ledger.knowledge(namespace, entry.scribe.now)
             plain = name_key(" ".join(said_in(message).text[:_LONGEST_MESSAGE] for message in own))
             active = [belief.support[0] for beliefs in knowledge.active.values() for belief in beliefs]
@@ -96,7 +98,7 @@ class Extraction:
         # The model may have read a message that has been erased since. Only what the others bear out is kept.
         said = [message for message in stretch.said if message.seq in stored]
         for claim in reading.claims[:_MOST_CLAIMS]:
-            if isinstance(verdict := checked(claim, said), Supported):
+            if isinstance(verdict := checked(claim, said, own_slots=self._origin != "model"), Supported):
                 self._keep(entry, verdict, stored)
             elif whole and not _restates(claim, stretch.known):
                 shown = f"{claim.subject} {claim.slot}: {claim.value}"[:200] if isinstance(claim, Claim) else None

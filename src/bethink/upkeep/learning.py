@@ -14,7 +14,7 @@ from bethink.forks import ForkAware
 from bethink.learn.books import before
 from bethink.learn.summarising import Summariser
 from bethink.learn.triggers import Schedule, Trigger, windows
-from bethink.records.messages import NO_SESSION
+from bethink.records.messages import NO_SESSION, Source
 from bethink.settings import Settings
 from bethink.store import messages, statements, summaries, users
 from bethink.store.audit import Event
@@ -77,6 +77,8 @@ class Learner(ForkAware):
         for thread in sorted(threads | blanks.keys()):
             summariser.refresh(thread, blanks.get(thread, ()), end)
         triggers = {s: fired | Trigger.PERIODIC * (s in summariser.closing) for s, fired in study.triggers.items()}
+        if batch and batch[0].role == "assistant" and _replaces_a_reply(connection, seen.id, batch[0]):
+            triggers[batch[0].seq] |= Trigger.REGENERATED
         spans, schedule = self._schedule(connection, seen, triggers)
         unchecked = {key[0] for key in study.new if entry.ledger.statements[key].state == "unchecked"}
         for message in batch:
@@ -108,3 +110,10 @@ class Learner(ForkAware):
         unread = max(head.unread, head.learned - _MOST_UNREAD)
         waiting = statements.logged(connection, head.id, unread, head.learned)
         return windows({**waiting, **triggers}, Schedule(unread, head.turns, head.calls), self._every)
+
+
+def _replaces_a_reply(connection: Connection, user: int, reply: Source) -> bool:
+    if reply.gone or not (asked := before(connection, user, reply)):
+        return False
+    between = messages.sources(connection, user, asked.seq + 1, reply.seq, _BATCH)
+    return any(old.gone and (old.namespace, old.session) == (reply.namespace, reply.session) for old in between)

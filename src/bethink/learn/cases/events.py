@@ -22,9 +22,13 @@ _CUE_WORDS = frozenset(
     faulty unresponsive offline blank black missing lost delayed late slow keep keeps  segfault
     getting returns returning gives throws raises charged billed overcharged screen wrong trouble issue issues problem
     problems bug glitch fault fixed solved resolved sorted trick working works worked again still through
-    normal smashed malfunctioning invalid denied unauthorized unauthorised""".split()  # noqa: SIM905
+    normal smashed malfunctioning invalid denied unauthorized unauthorised empty garbled corrupt corrupted greyed grayed
+    acting laggy glitchy white dark itself own randomly unexpectedly forever cuts lags stutters glitches drains hacked
+    noise sound disappeared vanished deleted wiped incorrect""".split()  # noqa: SIM905
 )
-_CUE_CHARACTERS = r"[不没未无错败坏崩挂卡障屏扣漏丢碎断掉又退死宕码超异拒锁封冻灵损圈题了常功旧签破]"
+_CUE_CHARACTERS = (
+    r"[不没未无错败坏崩挂卡障屏扣漏丢碎断掉又退死宕码超异拒锁封冻灵损圈题了常功旧签破空白黑响烫盗慢自直误失少缺噪烟]"
+)
 _WORD_BREAKS = str.maketrans(dict.fromkeys(".,;:!?'\"()-/*`", " "))
 _FICTION = (
     r"\b(?:pretend|role-?play|imagine|translate|proofread|(?:my|the|this|a) (?:story|novel|scene|chapter|poem|dream))\b"

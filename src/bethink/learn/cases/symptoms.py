@@ -15,7 +15,8 @@ _THING = any_of(
     "delivery refund software program script code build tests? database api browser update installation sync upload "
     "download export import backup install deploy deployment container query dishwasher washer dryer fridge oven "
     "heater "
-    "boiler thermostat machine engine package parcel item transaction transfer button link dashboard email video"
+    "boiler thermostat machine engine package parcel item transaction transfer button link dashboard email video "
+    "search form cart coupon invoice microphone mic monitor audio notifications?"
 )
 _OPERATION = any_of(
     "log_?in log_?on log_into sign_?in sign_into sign_up check_?out pay_(?:for|with|by|online) install uninstall "
@@ -26,7 +27,22 @@ _RUN = any_of(
     "work load open start boot connect sync charg(?:e)? print turn_on power_on respond launch install updat(?:e)? "
     "compil(?:e)? run play pair go(?:ing)?_through drain spin cool heat send sav(?:e)? show_up display"
 )
+_DATA = any_of("files? photos contacts messages emails data orders? points balance history settings playlists? notes")
 _ENGLISH = (
+    rf"{_THING}s?(?:'s| (?:\S+ ){{0,2}}?(?:is|are|stays|goes|turns|comes? (?:out|up|back)|shows up)) "
+    r"(?:just |all |still |\w+ly )?(?:blank|empty|garbled|corrupt(?:ed)?|gr[ae]yed out|acting up|laggy|glitchy)",
+    r"(?:page|screen|display) (?:(?:just |\w+ly )?(?:goes|went|stays|turns|turned)|is (?:just|all|completely)) "
+    r"(?:black|white|dark)",
+    rf"{_THING}s? (?:\S+ ){{0,2}}?(?:(?:clos|quit|restart|reboot|(?:shut|turn|switche)s? (?:down|off))(?:e?s)? "
+    r"(?:by itself|on its own|randomly|unexpectedly)|(?:spins|loads|buffers) forever|keeps (?:spinning|loading|beeping"
+    r"|cutting out)|cuts out|lags|stutters|glitches|drains (?:in|so|too|really|fast|quickly|overnight)|got hacked"
+    r"|(?:was|been) hacked|(?:makes|making) an? (?:\w+ ){1,2}(?:noise|sound)|(?:shows|returns|has) no (?:results|sound"
+    rf"|signal|power|picture)|(?:is|was){NOT} (?:being |getting )?(?:applied|accepted|recogni[sz]ed|detected|saved))",
+    r"nothing happens (?:when|after) i (?:click|tap|press|hit|open|try)"
+    rf"|no (?:sound|audio|signal|picture|power) (?:on|from) (?:my|the) (?:\w+ )?{_THING}",
+    rf"my {_DATA} (?:have |has |are |is |all |just ){{0,2}}(?:disappeared|vanished|missing|got (?:deleted|wiped))"
+    rf"|{CANNOT} (?:see|view|open|access) my {_DATA}",
+    r"(?:total|amount|price|balance|charge|invoice|bill) (?:\S+ ){0,3}?(?:is|was|looks) (?:wrong|incorrect)",
     rf"{CANNOT} (?:even |seem to |\w+ly )?(?:{_OPERATION}|pay$"
     rf"|(?:access|open|load|start|run|use|update|cancel|send|connect|reach) (?:\w+ ){{0,2}}{_THING}s?)",
     rf"{_THING}s? (?:\S+ ){{0,4}}?(?:(?:wo|will|does|do|is|are|did|would){NOT}|not|stopped|refuses to|fails? to)"
@@ -71,9 +87,17 @@ _WARES = "(?:快递|包裹|货|退款|验证码|短信|邮件|发票|订单|外�
 _DEVICE = any_of(
     "app 应用 软件 程序 系统 网站 网页 页面 服务器? 电脑 笔记本 手机 平板 [印衣碗水]机 机器 路由器 网络 宽带 wifi 蓝牙 "
     "屏幕 键盘 鼠标 电池 耳机 电视 空调 冰箱 热水器 设备 账[号户] 客户端 数据库 接口 摄像头 门锁 按钮 链接 浏览器 "
-    "游戏 视频 文件 优惠券 商品 包装"
+    "游戏 视频 文件 优惠券 商品 包装 界面 首页 列表 图片 二维码 验证码 密码 功能 音箱 麦克风 遥控器 显示器 充电器 插件"
+)
+_FAULT = (
+    r"空白|是空的|一片[白黑]|(?:[扫刷读搜播点领改删传存显打]|显示|加载|识别)不(?:出|了|动|到|开|上)|不显示|不好使|不响"
+    r"|不转|自动(?:退出|关机|重启|关闭|断)|异响|噪音[很太特]|发烫|冒烟|没有?(?:画面|图像|信号|响应)|无响应|被盗"
+    r"|一直在?(?:加载|缓冲|重启|闪|转)|(?:很|太|特别|非常|超级?)慢|错位|掉电[很太特]?别?快|什么都没发生"
 )
 _CHINESE = (
+    rf"{_DEVICE}[^,。]{{0,8}}?(?<![没不])(?<!没有)(?:{_FAULT})",
+    r"(?:余额|金额|价格|账单|积分|数据)(?:显示|算)[得的]?(?:不对|错了|有误)|(?:订单|记录|数据|余额|积分|文件)都?全?(?:不见"
+    r"|消失)了|(?:声音|画面|信号|网络?)\w{0,3}(?:断断续续|时有时无|时断时续)|网速\w{0,3}慢|收到的\w{0,6}[少缺]了",
     rf"{_DOING}(?:[也又还都总老是一直时]|的时候|提示|显示|了){{0,4}}(?:失败|不了|不上|不成功|没成功|不出来|不进去|超时"
     r"|异常|出错|被拒)(?!率)",
     rf"(?:无法|没法|不能)正常\w|(?:无法|没法){_DOING}|{_DEVICE}.{{0,4}}(?:无法|没法|不能)(?:{_DOING}|使用|用|打开)",

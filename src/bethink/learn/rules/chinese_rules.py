@@ -166,8 +166,11 @@ _DETAILS = (
     ("(?:手机|电话|联系电话|联系方式)(?:号码?)?", one("phone", details.phone)),
     ("(?:电子)?邮箱(?:地址)?", one("email", details.email)),
     ("(?:收货|家庭|收件|家的?)?[地住]址", one("address", details.chinese_address)),
-    ("套餐", one("plan", matching(rf"({details.CHINESE_PLAN}|{details.CHINESE_LEVEL}){END}"))),
-    ("会员(?:等级|级别)?", one("tier", matching(rf"({details.CHINESE_TIER}|{details.CHINESE_LEVEL}){END}"))),
+    ("套餐", one("plan", matching(rf"({details.CHINESE_PLAN}|{details.CHINESE_LEVEL}|{details.LEVEL}){END}"))),
+    (
+        "会员(?:等级|级别)?",
+        one("tier", matching(rf"({details.CHINESE_TIER}|{details.CHINESE_LEVEL}|{details.LEVEL}){END}")),
+    ),
 )
 _plan = one("plan", matching(rf"(?:你们的?)?({details.CHINESE_PLAN})(?:用户)?{END}"))
 _tier = one("tier", matching(rf"(?:你们家?的?)?({details.CHINESE_TIER})(?:会员|用户|客户)?{END}"))

@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from . import english_household as home
+from . import english_openings as openings
 from . import english_rules as rules
 from . import english_values as values
 from . import english_words as words
 from .english_clauses import clause_around
-from .grammar import PET_SLOTS, USER, Mark, Placed, Stance, Value, claims_of, commitment, pet_values
+from .english_plans import planned
+from .grammar import PET_SLOTS, USER, Mark, Placed, Stance, Value, claims_of, pet_values
 from .kin import RELATIONS, SLOT_OF
 from .message import Message, compiled
 
@@ -44,7 +46,7 @@ _NO_SUBJECT = (
 )
 # The commonest things to follow "I", none of which leads to a fact.
 _IDLE = r"'d| (?:would|think|want|need|was \w+ing|could|should|hope|feel|know|guess|appreciate|had|did)\b"
-_AND = r"(?: years? old)?(?:,? (?:and|but)|,) (?!(?:i|im|ive|we|my|our|he|she)\b)"
+_AND = r"(?: years? old)?(?:,? (?:and|but)|,|(?= living | based )) (?!(?:i|im|ive|we|my|our|he|she)\b)"
 # After any other word, as in "the things I love", what follows the verb is not its object.
 _OPENS_CLAUSE = (
     r"(?:^|[^a-z ]|\b(?:and|but|so|because|since|as|though|although|why|that|know|think|guess|except|also"
@@ -59,29 +61,17 @@ _PASSING = (
 )
 _PASSING_SLOTS = frozenset({"city", "likes", "dislikes"})
 _DIET_HABIT = (
-    r"(?: (?:also|really|just|still|actually|now))? ((?:(?P<not>don'?t|do not|doesn'?t|does not|can'?t"
+    r"(?:'ve| have)?(?: (?:also|really|just|still|actually|now|try to|have to|usually))?"
+    r" ((?:(?P<not>don'?t|do not|doesn'?t|does not|can'?t"
     r"|cannot|can not|never"
-    r"|no longer)|can(?: now)?) (?:eat|drink)s?|(?P<quit>stopped|quit|gave up) (?:eating|drinking)) "
+    r"|no longer)|can(?: now)?) (?:eat|drink)s?|(?P<quit>stopped|quit|gave up) (?:eating|drinking)"
+    r"|(?P<shun>avoids?|can(?:'?t|not) (?:have|tolerate|digest)|(?:don'?t|never) (?:do|touch)|(?:stay|keep)s? away from"
+    rf"|steers? clear of|cut out|g[ai]ven? up|quit)(?= {words.AVOIDED_FOOD}{values.ENDED}))\b"
 )
+_NO_OBJECT = r"(?: at all| any ?more)? ?(?:$|[.,!])"
 _NOT_FOOD = (
     r"\b(?:enough|breakfast|lunch|dinner|out|well|late|alone|properly|regularly|fast|water|until|before"
     r"|after)\b"
-)
-_DAY_CUE = r"day\b|tomorrow|tonight|\d"
-_APPOINTMENT = (
-    r"(?:(?:'ve| have)(?: got)? (?:an?|my|our|the)|(?<=my)|(?<=our)) "
-    rf"(?:[\w'-]{{1,16}} ){{0,3}}?{words.EVENT}\b"
-)
-_PLAN = (
-    r"(?:'ll| will| promised?| agreed to| have to| must|(?:'ve| have)? (?:booked|scheduled)"
-    r"|(?:'?m| am|'re|(?<=we) are) (?:going to|due|scheduled|booked|(?:fly|leav|mov|meet|see|sign|start"
-    r"|attend|host|gett|hav"
-    r"|tak|visit|driv|head|runn|giv|present|pick|travell?|clos|perform)ing))\b"
-)
-_UNSETTLED = (
-    r"\b(?:maybe|might|may(?! \d)|probably|perhaps|possibly|think|thinking|hope|hopefully|try|not|never|was"
-    r"|were|had|went"
-    r"|make sure|last|ago|every|since|cancell?ed|could|would|\w+n't)\b"
 )
 
 
@@ -108,10 +98,10 @@ def read(message: Message) -> Iterator[Placed]:
                         name = claim.subject if is_pet else claim.value
                         relatives.append(_Subject(name, start, placed[0] + len(claim.quote), is_pet))
                     yield placed
-                yield from _plan(message, start, end)
+                yield from planned(message, start, end)
         elif word[0] in ("my", "our"):
             yield from _owned(message, start, end + 1, relatives)
-            yield from _plan(message, start, end)
+            yield from planned(message, start, end)
         elif word[0] in ("he", "she"):
             near = [relative for relative in relatives[-3:] if start - relative.end < 120]
             if len(near) == 1 and not _names_another(message, near[0].end, start):
@@ -120,6 +110,18 @@ def read(message: Message) -> Iterator[Placed]:
             yield from _nickname(message, start, end)
     for opening in compiled(_NO_SUBJECT).finditer("." + message.plain):
         yield from _without_pronoun(message, opening.lastgroup, opening.end() - 1)
+    for opening in compiled(openings.START).finditer("." + message.plain):
+        start = opening.end() - 1
+        found, _ = openings.INVERTED.read(message, start, USER)
+        if not found and (found := openings.ELLIPTICAL.read(message, start, USER)[0]):
+            found = [] if _follows_another(message, start) else found
+        yield from _stated(message, _Subject(USER, start, start), found)
+
+
+def _follows_another(message: Message, start: int) -> bool:
+    """After a comma or another sentence about somebody else, a missing subject may be theirs."""
+    others = rf"\b(?:he|she|they|it|you|his|her|their|the|{home.KIN})\b|\w{_THIRD_PERSON}"
+    return bool(message.within(others, max(0, start - 120), start))
 
 
 def _names_another(message: Message, start: int, end: int) -> bool:
@@ -137,9 +139,7 @@ def _without_pronoun(message: Message, kind: str | None, start: int) -> Iterator
         if avoided := message.at(rf"no {words.AVOIDED_FOOD}(?= for me\b)", start):
             yield from _stated(message, _Subject(USER, start, start), [Value("diet", *avoided.span())])
     elif kind == "alone":
-        # After a comma or another sentence about somebody else, the missing subject may be theirs.
-        others = rf"\b(?:he|she|they|it|you|his|her|their|the|{home.KIN})\b|\w{_THIRD_PERSON}"
-        if not message.within(others, max(0, start - 120), start):
+        if not _follows_another(message, start):
             yield from _said_of(message, _Subject(USER, start, start), alone=True)
     elif kind == "nicknamed":
         yield from _alias(message, start)
@@ -207,7 +207,9 @@ def _said_of(message: Message, subject: _Subject, *, alone: bool = False) -> Ite
     position, after_be = subject.end, alone
     for link in range(6):
         if habit := message.at(_DIET_HABIT, position - (link > 0)):
-            yield from _diet_habit(message, subject, habit.span(1), bool(habit["not"] or habit["quit"]))
+            yield from _diet_habit(
+                message, subject, habit.span(1), bool(habit["not"] or habit["quit"] or habit["shun"])
+            )
             return
         lead = message.at(_LEAD, position)
         if not lead or (link and subject.name == USER and message.at(r"(?:is|has|\w+[kev]s) ", position)):
@@ -215,7 +217,7 @@ def _said_of(message: Message, subject: _Subject, *, alone: bool = False) -> Ite
         is_be, is_have = lead["be"] or lead["is_not"], lead["have"] or lead["has_not"]
         table = rules.AFTER_BE if is_be else rules.AFTER_HAVE if is_have else rules.VERBS
         found, marks = table.read(message, lead.end(), subject.name, alone=alone)
-        if not found and is_have and (not is_be or message.at("diagnosed|promoted|laid|prescribed", lead.end())):
+        if not found and is_have and (not is_be or message.at("diagnosed|promoted|laid|prescribed|put on", lead.end())):
             found, marks = rules.VERBS.read(message, lead.end(), subject.name, alone=alone)
         if not found and after_be and table is rules.VERBS:
             found, marks = rules.AFTER_BE.read(message, lead.end(), subject.name, alone=alone)
@@ -234,6 +236,8 @@ def _said_of(message: Message, subject: _Subject, *, alone: bool = False) -> Ite
 def _diet_habit(message: Message, subject: _Subject, verb: tuple[int, int], avoids: bool) -> Iterator[Placed]:
     """The value keeps its verb, since "pork" alone would not say which way it goes."""
     foods = rules.FOODS(message, verb[1] + 1)
+    if not foods and avoids and message.within(r"drink(?:s|ing)?$", *verb) and message.at(_NO_OBJECT, verb[1]):
+        foods = [Value("diet", *verb)]
     if not foods or message.within(rf"{_NOT_FOOD}|{_PASSING}", verb[1], foods[-1].end + 12):
         return
     end = foods[-1].end
@@ -269,21 +273,3 @@ def _stated(
         bool(message.within(_CHANGE, before, clause[1])),
     )
     yield from claims_of(message, subject.name, found, clause, stance, marks)
-
-
-def _plan(message: Message, start: int, end: int) -> Iterator[Placed]:
-    appointment = message.at(_APPOINTMENT, end)
-    match = appointment or message.at(_PLAN, end)
-    if not match or not message.within(_DAY_CUE, max(0, start - 24), end + 120):
-        return
-    clause = clause_around(message, start, match.end())
-    if not clause:
-        return
-    if message.plain[start] in "mo" and not message.within(r"\b(?:is|starts|leaves|departs|begins)\b", *clause):
-        return
-    fronted = message.within(
-        r"\b(?:tomorrow|tonight|(?:on|next|this) \w{3,6}day)(?: \w{5,9})?,? $", max(0, start - 30), start
-    )
-    first = fronted.start() if fronted else start
-    if not message.within(_UNSETTLED, max(0, first - 10), clause[1]):
-        yield from commitment(message, first, clause[1], today_counts=bool(appointment))

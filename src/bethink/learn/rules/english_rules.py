@@ -4,22 +4,23 @@ from . import details
 from . import english_household as home
 from . import english_values as values
 from . import english_words as words
-from .grammar import Mark, Rule, Table, each, matching, one
+from . import english_work as work
+from .grammar import Mark, Rule, Table, each, followed, matching, one
 
 _GAP = values.LIST_GAP
-_city = one("city", values.place)
+CITY = one("city", values.place)
 _hometown = one("hometown", values.place)
 _school = one("school", values.organisation)
 _name = one("name", values.announced_name)
 _age = one("age", values.age)
 _birthday = one("birthday", values.birthday)
-_allergies = each("allergy", values.substance, _GAP)
-_conditions = each("condition", values.condition, _GAP)
+ALLERGIES = each("allergy", values.substance, _GAP)
+CONDITIONS = each("condition", values.condition, _GAP)
 _medications = each("medication", values.medication, _GAP)
 DIETS = each("diet", values.diet, _GAP)
 FOODS = each("diet", values.substance, _GAP)
-_likes = values.tastes("likes")
-_dislikes = values.tastes("dislikes")
+LIKES = values.tastes("likes")
+DISLIKES = values.tastes("dislikes")
 _alias = one("alias", values.announced_name)
 _phone = one("phone", details.phone)
 _email = one("email", details.email)
@@ -41,20 +42,49 @@ _DETAILS = (
 )
 
 _HOME = r"(?:an? (?:[a-z-]{1,12} ){0,2}(?:flat|apartment|house|studio|condo|town|village|suburb) )"
-_IN = rf"(?:in {_HOME})?(?:in|near|(?:just )?outside(?: of)?) "
+_MANNER = (
+    r"(?:(?:alone|by myself|on my own|here|out|up|down|over|right|and (?:work|study)"
+    r"|with (?:my|a|two) (?:\w+ and )?(?:my )?[a-z]{3,12}) )?"
+)
+_IN = (
+    rf"{_MANNER}(?:in {_HOME})?"
+    r"(?:(?:on|in) the (?:outskirts|suburbs|cent(?:re|er)|heart|middle) of|in|near|close to|(?:just )?outside(?: of)?) "
+)
+_LATELY = r"(?: last \w{4,6}| recently| yesterday| this \w{4,6})?"
+_AT_WORK = r"(?:(?:remotely|part[- ]time|full[- ]time|nights|weekends|night shifts|from home) )?"
+_TENURE = r" (?:for (?:\w+ ){1,3}years?|since (?:19|20)\d\d)\b"
 _LASTING = r"(?=[^,.!?\n]{1,50} (?:for|since|all my)\b)"
 _SUBJECT = r"(?:[a-z-]{1,16} ){0,3}?"
-_MOVED = r"(?:moved|relocated)(?: back| house| here| over| out| up| down)?(?: from (?:[\w'-]{1,20} ){1,3}?| )to "
+_MOVED = r"(?:moved|relocated)(?: back| house| here| over| out| up| down)?"
+_MOVED += _LATELY + r"(?: from (?:[\w'-]{1,20} ){1,3}?| )to "
 _NO_VERB = r"(?![a-z]{2,14}ing\b|sure|glad|interested)"
-_HOW_BAD = r"(?:(?:severe|mild|bad|serious|slight|terrible|life-threatening) )?"
+_HOW_BAD = r"(?:(?:really|very|pretty) )?(?:(?:severe|mild|bad|serious|slight|terrible|nasty|life-threatening) )?"
+_ALLERGY_TO = rf"(?:an? )?{_HOW_BAD}(?:[a-z-]{{1,16}} )?(?:allerg(?:y|ies)|intolerance|allergic reactions?) to "
+_NAMES_ALLERGY = rf"(?:an? )?{_HOW_BAD}(?=[^,.!?\n]{{1,40}} allerg(?:y|ies)\b)"
+_named_allergies = each(
+    "allergy",
+    matching(
+        r"(?!(?:an?|no|any|some|food|many|few|bad|severe|seasonal|the|my|to|had)\b)"
+        r"((?:tree |pine |bee )?[a-z]{2,16})(?= allerg| (?:and|or) [a-z]{2,16} allerg)"
+    ),
+    " (?:and|or) ",
+)
+_company = one("employer", work.company)
 
 AFTER_BE = Table(
     Rule(r"on |subscribed to |paying for ", _plan),
     Rule(r"(?:on |in )?(?=an? |the |vip)", _tier),
-    Rule(r"(?:allergic|anaphylactic) to ", _allergies, Mark.ALONE),
-    Rule(rf"(?:living|based|residing|settled) {_IN}", _city),
+    Rule(r"(?:allergic|anaphylactic|intolerant) to ", ALLERGIES, Mark.ALONE),
+    Rule(rf"(?:living|based|residing|settled|located|renting) {_IN}", CITY),
+    Rule(r"a resident of ", CITY),
+    Rule(r"an? ", followed(CITY, " resident")),
+    Rule(r"an? ", followed(_hometown, rf" native{values.ENDED}")),
+    Rule(r"(?<=been )at ", followed(_company, _TENURE)),
+    Rule(r"(?<=been )in ", followed(CITY, _TENURE)),
+    Rule(r"(?=(?:the )?(?:head|vp|director|owner|(?:co-?)?founder) of )", work.headship),
     Rule(r"(?:from|a native of) ", _hometown),
-    Rule(r"(?:working|employed|interning) (?:at|for|by) ", values.employment),
+    Rule(rf"(?:working|employed|interning) {_AT_WORK}(?:at|for|by) ", values.employment),
+    Rule(r"working in ", work.field),
     Rule(r"(?:working|employed) as ", values.any_job),
     Rule(rf"(?:studying|enrolled|majoring|doing (?:a|my)) {_SUBJECT}at ", _school),
     Rule(r"an? (?:freshman|sophomore|junior|senior) at ", _school),
@@ -65,15 +95,33 @@ AFTER_BE = Table(
     Rule(r"(?:engaged to|dating) ", one("partner", values.name), Mark.OWN),
     Rule(r"(?:on|taking|using|prescribed) ", _medications),
     Rule(r"off ", _medications, Mark.ENDS),
-    Rule(r"(?:on|following|eating) ", DIETS),
-    Rule(r"(?:suffering from|living with|dealing with|struggling with|managing) ", _conditions),
-    Rule(r"(?:an? |much of a )(?:(?:big|huge|massive|lifelong|real) )?(?:fan|lover) of ", _likes),
-    Rule(r"(?:into|fond of|keen on|passionate about|obsessed with|crazy about) ", _likes),
+    Rule(r"(?:on|following|eating|doing) ", DIETS),
     Rule(
-        r"an? (?:big|huge|massive|lifelong) (?=\w)",
+        r"(?:suffering from|living with|dealing with|struggling with|managing"
+        r"|(?:being )?treated for|prone to|recovering from) ",
+        CONDITIONS,
+    ),
+    Rule(r"(?:an? |much of a )(?:(?:big|huge|massive|lifelong|real) )?(?:fan|lover) of ", LIKES),
+    Rule(
+        r"(?:into|fond of|keen on|passionate about|obsessed with"
+        r"|(?:crazy|mad|nuts) about|big on|a sucker for|hooked on|partial to) ",
+        LIKES,
+    ),
+    Rule(r"an? ", one("likes", matching(rf"(cat|dog|tea|coffee) (?:person|lover|addict){values.ENDED}"))),
+    Rule(r"an? (?:proud )?", one("pet", matching(rf"({words.PET}) (?:owner|mom|mum|dad|parent){values.ENDED}"))),
+    Rule(r"married(?:,| with) ", home.household),
+    Rule(
+        r"(?:happily )?(?=married|divorced|widow|an only)",
+        one("family", matching(rf"(?:an )?(married|divorced|widowed|only child)(?! to){values.ENDED}")),
+    ),
+    Rule(rf"(?:{words.NUMBER} (?:weeks|months) )?(?=pregnant)", one("condition", matching("pregnant"))),
+    Rule(
+        r"an? (?:big|huge|massive|lifelong|avid|keen|die-?hard) (?=\w)",
         one(
             "likes",
-            matching(rf"((?:[\w-]{{1,16}} ){{0,2}}[\w-]{{1,16}}) (?:fan|lover|buff|nerd){values.ENDED}"),
+            matching(
+                rf"((?:[\w-]{{1,16}} ){{0,2}}[\w-]{{1,16}}) (?:fan|lover|buff|nerd|supporter|enthusiast){values.ENDED}"
+            ),
         ),
     ),
     Rule(
@@ -92,73 +140,58 @@ AFTER_BE = Table(
     ),
     Rule(rf"(?={words.NUMBER}\b)", _age),
     Rule(_NO_VERB, DIETS),
-    Rule(_NO_VERB, _conditions),
+    Rule(_NO_VERB, CONDITIONS),
     Rule(_NO_VERB, one("name", values.own_name), Mark.OWN),
 )
 AFTER_HAVE = Table(
     Rule(rf"(?=(?:an? |the )?{details.LEVEL} )", _plan),
     Rule(rf"(?=(?:an? |the )?{details.LEVEL} )", _tier),
-    Rule(r"an? (?:[a-z-]{1,16} )?allergy to |allergies to ", _allergies),
-    Rule(
-        rf"(?:an? )?{_HOW_BAD}(?=[^,.!?\n]{{1,40}} allerg(?:y|ies)\b)",
-        each(
-            "allergy",
-            matching(
-                r"(?!(?:an?|no|any|some|food|many|few|bad|severe|seasonal|the|my|to|had)\b)"
-                r"((?:tree |pine |bee )?[a-z]{2,16})(?= allerg| (?:and|or) [a-z]{2,16} allerg)"
-            ),
-            " (?:and|or) ",
-        ),
-    ),
-    Rule(rf"lived {_IN}{_LASTING}", _city),
+    Rule(r"(?:outgrown|grown out of) my ", _named_allergies, Mark.ENDS),
+    Rule(rf"(?:developed )?{_ALLERGY_TO}", ALLERGIES),
+    Rule(rf"(?:developed )?{_NAMES_ALLERGY}", _named_allergies),
+    Rule(rf"lived {_IN}{_LASTING}", CITY),
     Rule(rf"worked (?:at|for) {_LASTING}", values.employment),
     Rule(rf"worked as {_LASTING}", values.job),
-    Rule(r"(?<=always )(?:loved|liked|enjoyed) ", _likes),
-    Rule(r"(?<=always )hated ", _dislikes),
-    Rule(r"a (?:passion|soft spot) for ", _likes),
+    Rule(r"(?<=always )(?:loved|liked|enjoyed) ", LIKES),
+    Rule(r"(?<=always )hated ", DISLIKES),
+    Rule(r"a (?:passion|soft spot|weakness|thing) for ", LIKES),
     Rule(r"a job (?:at|with) ", values.employment),
     Rule(r"a job as ", values.job),
     Rule(rf"(?=(?:an?|another|twins|kids|children|{words.NUMBER})\b)", home.household),
-    Rule(r"(?:had )?(?!to |\w+ed )", _conditions),
+    Rule(r"(?:had )?(?!to |\w+ed )", CONDITIONS),
 )
 VERBS = Table(
     Rule(r"lives? (?:at|on|in) ", _address),
     Rule(_MOVED, _address, Mark.CHANGE),
     Rule(r"(?:(?:up|down)graded|switched|moved) to ", _plan, Mark.CHANGE),
     Rule(r"(?:subscribed? to|pays? for|signed up for) ", _plan),
-    Rule(rf"(?:live|reside)s? {_IN}", _city),
-    Rule(_MOVED, _city, Mark.ALONE | Mark.CHANGE),
-    Rule(rf"(?:rent|own)s? {_HOME}in ", _city),
-    Rule(r"moved (?:out of|away from) ", _city, Mark.ENDS),
+    Rule(rf"(?:(?:live|reside)s?|settled(?: down)?) {_IN}", CITY),
+    Rule(r"calls? ", followed(CITY, " home")),
+    Rule(_MOVED, CITY, Mark.ALONE | Mark.CHANGE),
+    Rule(rf"(?:rent|own|share)s? {_HOME}in ", CITY),
+    Rule(r"moved (?:out of|away from) ", CITY, Mark.ENDS),
     Rule(r"(?:grew up|(?:was )?(?:born and )?(?:raised|bred)|was born) in ", _hometown, Mark.ALONE),
     Rule(r"(?:come|hail)s? from |(?<=originally )from ", _hometown, Mark.ALONE),
     Rule(r"was born (?:on )?", _birthday),
     Rule(r"turned ", _age, Mark.CHANGE),
     Rule(r"(?:go|goes) by ", one("name", values.name), Mark.OWN),
+    Rule(r"(?:prefer|like) (?:to be called|being called|to go by) ", _name, Mark.OWN),
     Rule(r"goes by ", one("alias", values.name)),
     Rule(r"changed my name to ", _name, Mark.CHANGE),
-    Rule(r"works? (?:(?:remotely|part[- ]time|full[- ]time|nights) )?(?:at|for) ", values.employment),
-    Rule(r"works? (?:(?:remotely|part[- ]time|full[- ]time) )?as ", values.any_job),
-    Rule(
-        r"works? in ",
-        one(
-            "occupation",
-            matching(
-                r"(?:marketing|finance|sales|tech|it|hr|retail|healthcare|education|construction|insurance"
-                r"|banking"
-                r"|publishing|advertising|logistics|accounting|hospitality|consulting"
-                rf"|real estate){values.ENDED}"
-            ),
-        ),
-    ),
+    Rule(rf"(?:work|intern)s? {_AT_WORK}(?:at|for) ", values.employment),
+    Rule(rf"works? {_AT_WORK}as |(?:make|earn)s? (?:a|my) living as |freelances? as ", values.any_job),
+    Rule(r"works? in ", work.field),
+    Rule(r"works? in ", work.premises),
+    Rule(r"(?=teach|runs? |owns? |manages? |[^,.!?\n]{3,40} for a living)", work.livelihood),
     Rule(rf"(?:teach|teaches) {_SUBJECT}at ", values.employment),
+    Rule(r"graduated from ", _school),
     Rule(
         r"(?:started|got|landed|took|accepted|began) (?:a|my) (?:new )?(?:job|role|position) (?:at|with) "
         r"|started work(?:ing)? (?:at|for) |(?:got|was) hired (?:at|by) |(?:switched|changed) jobs to ",
         values.employment,
         Mark.ALONE | Mark.CHANGE,
     ),
-    Rule(r"joined (?=[^,.!?\n]{1,40} as an? )", values.employment, Mark.CHANGE),
+    Rule(r"(?:joined|started at) (?=[^,.!?\n]{1,40} as an? )", values.employment, Mark.CHANGE),
     Rule(
         r"(?:started|got|landed|took|accepted) (?:a|my) (?:new )?(?:job|role|position) as |started work"
         r"(?:ing)? as "
@@ -176,17 +209,28 @@ VERBS = Table(
     Rule(r"(?:quit|left|lost) my job as ", values.job, Mark.ENDS),
     Rule(rf"(?:study|studies) {_SUBJECT}at ", _school),
     Rule(r"(?:attends?|(?:go|goes) to) ", one("school", values.campus)),
-    Rule(r"(?:owns?|keeps?|adopted|rescued|got) ", home.household),
-    Rule(r"(?:suffers? from|(?:was |got )?diagnosed with|(?:lives?|struggles?) with|developed) ", _conditions),
-    Rule(r"(?:takes?|uses?|carry|carries|(?:was |got )?prescribed) ", _medications),
+    Rule(r"(?:owns?|keeps?|adopted|rescued|got|brought home|lives? with) ", home.household),
+    Rule(r"(?:outgrew|grew out of|got over) my ", _named_allergies, Mark.ENDS),
+    Rule(rf"(?:developed|gets?) {_ALLERGY_TO}|reacts? badly to (?={words.ALLERGEN})|became allergic to ", ALLERGIES),
+    Rule(rf"developed {_NAMES_ALLERGY}", _named_allergies),
+    Rule(r"(?:gets? (?:hives|a rash)|breaks? out in (?:hives|a rash)) (?:from|around) ", ALLERGIES),
+    Rule(r"gets? (?:really )?(?:frequent )?(?!an? )", CONDITIONS),
+    Rule(
+        r"(?:suffers? (?:from|with)|deals? with|(?:was |got )?diagnosed with|(?:lives?|struggles?) with|developed) ",
+        CONDITIONS,
+    ),
+    Rule(r"(?:takes?|uses?|carry|carries|injects?|(?:was |got )?(?:prescribed|put on)) ", _medications),
     Rule(r"(?:started(?: taking| on)?|switched to) ", _medications, Mark.CHANGE),
     Rule(r"(?:(?:stopped|quit)(?: taking| using)?|came off) ", _medications, Mark.ENDS),
     Rule(r"(?:follows?|keeps?|eats?|sticks? to) ", DIETS),
     Rule(r"(?:went|gone|became|become|turned|switched to) ", DIETS, Mark.CHANGE),
     Rule(r"(?:stopped|quit|gave up) being ", DIETS, Mark.ENDS),
     # "I like the ..." is usually a pick from what was just offered.
-    Rule(r"likes? (?=[a-z])(?!the )|(?:love|enjoy|adore)s? |prefers ", _likes),
-    Rule(r"(?:(?:hate|dislike|detest|loathe|despise)s?|can(?:'?t|not) (?:stand|bear)) ", _dislikes),
+    Rule(r"likes? (?=[a-z])(?!the )|(?:love|enjoy|adore)s? |prefers ", LIKES),
+    Rule(r"prefer (?=[a-z]{3,14} (?:to|over) [a-z]{3,14}(?:$|[,.!]))", one("likes", matching("[a-z]+"))),
+    Rule(r"(?<=n't )care for |(?<=dont )care for ", LIKES),
+    Rule(r"(?<=never )(?:liked|enjoyed) |can(?:'?t|not) get enough of ", LIKES),
+    Rule(r"(?:(?:hate|dislike|detest|loathe|despise)s?|can(?:'?t|not) (?:stand|bear|abide|stomach)) ", DISLIKES),
 )
 # These follow "my", and are always about the speaker.
 AFTER_MY = Table(
@@ -200,15 +244,18 @@ AFTER_MY = Table(
     Rule(r"(?:birthday|bday|date of birth|dob)(?:'s| is| falls|:) (?:actually )?(?:on )?", _birthday),
     Rule(r"age(?: is|:) ", _age),
     Rule(r"home ?town(?:'s| is|,| of) ", _hometown),
-    Rule(r"home is (?:now )?in ", _city),
+    Rule(
+        r"(?:(?:new )?(?:home|house|flat|apartment|place) is|home'?s) (?:now )?in |(?:current city|home base) is ", CITY
+    ),
     Rule(r"(?:(?:new|current) )?employer is (?:now )?", values.employment),
+    Rule(r"(?:company|workplace) is (?:called )?", _company),
     Rule(r"(?:(?:new|current|day) )?(?:job|role|occupation|profession|job title) (?:is|as) ", values.job),
     Rule(r"(?:(?:new|current|day) )?job at ", values.employment),
     Rule(
         r"(?:all-time )?fav(?:ou?rite|e)? (?:(?!part|thing|one|bit|option)[a-z]{1,14} ){1,3}?(?:is|are) ",
-        _likes,
+        LIKES,
     ),
-    Rule(r"(?:hobby is|hobbies (?:are|include)) ", _likes),
-    Rule(r"(?:allergy to|allergies are) ", _allergies),
+    Rule(r"(?:hobby is|hobbies (?:are|include)) ", LIKES),
+    Rule(r"(?:allergy to|allergies are) ", ALLERGIES),
     Rule(r"(?:doctor|gp) (?:has )?(?:put me on|prescribed(?: me)?|started me on) ", _medications),
 )

@@ -272,6 +272,11 @@ def _taste(message: Message, position: int) -> Span | None:
     return span
 
 
+def topic(message: Message, position: int) -> Span | None:
+    """A thing that opens its sentence, as in "sushi is my favourite"."""
+    return _item(message, position, words.NOT_TASTES) or _taste(message, position)
+
+
 def tastes(slot: str) -> Reader:
     listed = each(slot, _taste, LIST_GAP)
 

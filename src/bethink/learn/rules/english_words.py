@@ -82,6 +82,14 @@ OCCUPATION = any_of(
     team_lead tech_lead civil_servant phd_candidate stay-at-home_[a-z]{3,6} [a-z]{1,14}ologist
     [a-z]{0,8}therapist [a-z]{2,8}iatrician ana?esthetist"""
 )
+FIELD = any_of(
+    """marketing finance sales tech it hr retail healthcare health_care education construction insurance banking
+    publishing advertising logistics accounting hospitality consulting real_estate cyber_?security software
+    engineering manufacturing government law journalism media fashion pharma biotech aviation agriculture academia
+    research design product operations recruit(?:ing|ment) childcare catering tourism telecoms? procurement
+    customer_(?:service|support|success) data_science human_resources public_(?:health|relations) social_care
+    software_(?:development|engineering) (?:product|project)_management supply_chain"""
+)
 # "A terrible cook" and "a slow driver" are not trades.
 NOT_TRADE = _set(
     """good bad great terrible awful horrible decent poor lousy slow fast quick hard big huge avid keen
@@ -99,6 +107,9 @@ CONDITION = any_of(
     sclerosis fibrosis rosacea narcolepsy arrhythmia long_covid colou?r-?_?blind deaf hard_of_hearing
     heart_failure (?:lactose|gluten|fructose|dairy)[-_]intoleran(?:t|ce)
     [a-z']{2,16}_(?:disease|disorder|syndrome) (?:heart|thyroid|kidney|liver|lung|skin)_condition
+    (?:bad|dodgy)_(?:back|knees?|hip|shoulder) (?:kidney_|gall)stones (?:slipped|herniated)_dis[ck] heart_murmur
+    (?:back|knee|heart|thyroid|kidney|stomach)_(?:problems|issues|trouble) panic_attacks seizures iron_deficiency
+    carpal_tunnel plantar_fasciitis hearing_loss (?:short|near|far|long)-?sighted pacemaker
     chronic_(?:[a-z]{2,10}_){0,2}(?:pain|fatigue)"""
 )
 CONDITION_KIND = any_of(
@@ -122,7 +133,11 @@ DIET = any_of(
     kosher plant[-_]based (?:gluten|dairy|sugar|nut|meat|lactose|grain)[-_]free
     low[-_](?:carb|fat|sodium|salt|fodmap)"""
 )
-AVOIDED_FOOD = any_of("pork beef meat red_meat dairy gluten alcohol seafood shellfish fish eggs sugar caffeine")
+AVOIDED_FOOD = any_of(
+    """pork beef lamb meat red_meat dairy gluten alcohol seafood shellfish fish eggs sugar caffeine wheat lactose
+    soy nuts peanuts milk carbs coffee spicy_food processed_foods? animal_products"""
+)
+ALLERGEN = rf"(?:{AVOIDED_FOOD}|{MEDICATION}|latex|pollen|dust|nickel|sesame|bee stings)"
 PET = any_of(
     """dog puppy puppie pup cat kitten kitty rabbit bunny bunnie hamster guinea_pig gerbil ferret chinchilla
     parrot budgie parakeet cockatiel canary goldfish betta turtle tortoise snake lizard gecko iguana

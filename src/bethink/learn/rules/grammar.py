@@ -107,6 +107,16 @@ def each(slot: str, find: Finder, separator: str) -> Reader:
     return read
 
 
+def followed(reader: Reader, pattern: str) -> Reader:
+    """Keeps what is read only if the pattern comes next."""
+
+    def read(message: Message, position: int) -> list[Value]:
+        found = reader(message, position)
+        return found if found and message.at(pattern, max(value.end for value in found)) else []
+
+    return read
+
+
 def pet_values(message: Message, kind: Span, named: Span | None) -> list[Value]:
     if not named:
         return [Value("pet", *kind)]

@@ -1,0 +1,50 @@
+"""English statements about the speaker that do not open with "I" or "my". A rule starts where its sentence does."""
+
+from . import english_rules as rules
+from . import english_values as values
+from . import english_words as words
+from .grammar import Rule, Table, followed, matching, one
+
+START = r"[.!?\n] ?(?:(?:hi|hello|hey|ok|so|btw|fyi|also|well|oh|honestly)(?: there| all| everyone| again)?[,!]? )?"
+
+# In "living in Rome is dear", the phrase is itself the subject.
+_NO_VERB_FOLLOWS = (
+    r"(?: (?:now|these days|atm|at the moment|btw|(?:since|for) [\w ]{1,20}))?"
+    r"(?: ?(?:$|[.!\n])|,? (?:and |so )?(?:looking|i|im|any)\b)"
+)
+_INTRODUCED = r"(?: ?(?:$|[.,!\n])| (?:from|here|speaking|again)\b)"
+_SHORT = r"[\w' -]{2,40}?"
+_IS_FAVOURITE = (
+    r" (?:is|are|ha(?:s|ve) always been) (?:\w+ly )?(?:one of )?my (?:all-time |absolute )?"
+    r"(?:fav(?:ou?rite|e)s?(?! (?:part|one|bit|option))|passion|hobby)\b"
+)
+_GIVES_HIVES = r" (?:gives? me (?:hives|a rash|an allergic)|(?:makes?|brings?) me (?:break )?out in (?:hives|a rash))"
+
+ELLIPTICAL = Table(
+    Rule(r"(?:currently |now |still )?(?:living|based|located) in ", followed(rules.CITY, _NO_VERB_FOLLOWS)),
+    Rule(r"home is (?:now )?(?:in )?", followed(one("city", values.capitalised), _NO_VERB_FOLLOWS)),
+    Rule(r"(?:currently |now |still |been )?working (?:at|for) ", followed(values.employment, _NO_VERB_FOLLOWS)),
+    Rule(r"(?:currently |now |still |been )?working as ", followed(values.job, _NO_VERB_FOLLOWS)),
+    Rule(r"been living in ", rules.CITY),
+    Rule(r"been ", rules.DIETS),
+    Rule(r"diagnosed with ", followed(rules.CONDITIONS, rf" (?:last|in \d)|{_NO_VERB_FOLLOWS}")),
+    Rule(r"(?:big|huge|massive) fan of ", rules.LIKES),
+    Rule(r"not (?:really )?(?:a|a big|a huge|much of a) fan of |can'?t stand ", rules.DISLIKES),
+)
+"""With the subject left out, so they hold only where nobody else has just been mentioned."""
+
+INVERTED = Table(
+    Rule(r"(?:the )?name'?s ", followed(one("name", values.name), _INTRODUCED)),
+    Rule(
+        r"(?:(?<=hi, )|(?<=hi )|(?<=hello, )|(?<=hey, ))(?:this is|it'?s) ",
+        followed(one("name", values.name), _INTRODUCED),
+    ),
+    Rule(rf"(?={_SHORT} here[,.!])", followed(values.job, " here")),
+    Rule(rf"(?={_SHORT} here[,.!])", followed(rules.DIETS, " here")),
+    Rule(rf"(?={_SHORT}{_IS_FAVOURITE})", followed(one("likes", values.topic), _IS_FAVOURITE)),
+    Rule(rf"(?={_SHORT}{_GIVES_HIVES})", one("allergy", matching(rf"({words.ALLERGEN}|[a-z]{{3,14}}s){_GIVES_HIVES}"))),
+    Rule(
+        rf"(?={words.AVOIDED_FOOD} is )",
+        one("diet", matching(rf"{words.AVOIDED_FOOD} is (?:a no(?:-go)?|off[- ]limits)(?= for me\b)")),
+    ),
+)

@@ -1,0 +1,57 @@
+"""Finds work that is told without a job title: by its field, its premises, or what is done."""
+
+from . import english_values as values
+from . import english_words as words
+from .grammar import Span, Value, matching
+from .message import Message
+
+_BUSINESS = (
+    r"(?:an?|my own|our own) (?:[a-z-]{2,14} ){0,2}(?:business|company|shop|store|bakery|cafe|restaurant|salon|studio"
+    r"|agency|firm|farm|gym|bar|pub|clinic|practice|startup|brewery|bookshop|bookstore|food truck|nonprofit|team)"
+)
+_TAUGHT = (
+    r"(?:(?:(?:high|middle|primary|secondary|elementary) school|\w{3,7}[- ]grade) )?"
+    r"(?:maths?|english|history|science|chemistry|physics|biology|geography|music|art|french|spanish|piano|yoga"
+    r"|kindergarten|preschool|\w{3,7} grade|(?:high|middle|primary|secondary|elementary) school)"
+)
+_field = matching(rf"(?:the )?({words.FIELD})(?: industry| sector| department)?{values.ENDED}")
+_headship = matching(
+    rf"(?:the )?((?:head|vp|director) of {words.FIELD}|(?:owner|(?:co-?)?founder) of {_BUSINESS}){values.ENDED}"
+)
+_livelihood = matching(
+    rf"(?:teach(?:es)? {_TAUGHT}|(?:run|own|manage)s? {_BUSINESS}(?<!team)){values.ENDED}"
+    r"|(?!do |does )[a-z]{3,12}(?: [a-z-]{1,14}){0,3}?(?= for a living\b)"
+)
+
+
+def company(message: Message, position: int) -> Span | None:
+    """For wordings that fit a club, a partner or a bank too: a capitalised name that nothing marks as one."""
+    span = values.capitalised(message, position)
+    if not span or not message.at(values.ENDED, span[1]):
+        return None
+    return span if words.NOT_PLACES.isdisjoint(message.plain[span[0] : span[1]].split()) else None
+
+
+def field(message: Message, position: int) -> list[Value]:
+    return _at_employer(message, _field(message, position))
+
+
+def headship(message: Message, position: int) -> list[Value]:
+    return _at_employer(message, _headship(message, position))
+
+
+def livelihood(message: Message, position: int) -> list[Value]:
+    return _at_employer(message, _livelihood(message, position))
+
+
+def premises(message: Message, position: int) -> list[Value]:
+    """One works "in a bakery", but "in Leeds" names no employer."""
+    return values.employment(message, position) if message.at("an? ", position) else []
+
+
+def _at_employer(message: Message, trade: Span | None) -> list[Value]:
+    if not trade:
+        return []
+    link = message.at(r" (?:at|for) ", trade[1])
+    place = link and values.workplace(message, link.end())
+    return [Value("occupation", *trade), *([Value("employer", *place)] if place else [])]
