@@ -72,7 +72,7 @@ def test_an_llm_is_named_by_options_and_its_failed_jobs_are_retried(cli, api, mo
     cli("jobs", "run", *llm, code=4)
     fact = {"subject": "user", "slot": "instrument", "value": "cello", "quote": "I play the cello", "confidence": 0.9}
     api.answer = lambda body: streamed(json.dumps({"facts": [fact]}))
-    assert cli("jobs", "retry", *llm, "--json") == {"retried": 1}
+    assert cli("jobs", "retry", *llm, "--json") == {"retried": 1, "left": 0}
     assert listed(cli, "facts") == ["cello"]
     assert (api.requests[-1]["model"], api.requests[-1]["headers"]["Authorization"]) == ("reader", "Bearer secret")
     cli("facts", "--llm-url", api.url, code=2)
@@ -90,7 +90,7 @@ def test_a_private_chat_uses_the_memory_and_records_nothing(cli, api, monkeypatc
 @pytest.mark.parametrize(
     "unclear",
     [[], ["-s", "a"], ["--tenant", "default"], ["--all-users"], ["-u", ""], ["-u", "me", "--namespace", ""],
-     ["-u", "me", "-s", ""], ["-u", "me", "--containing", ""], ["-u", "me", "--since", ""], 
+     ["-u", "me", "-s", ""], ["-u", "me", "--containing", ""], ["-u", "me", "--since", ""],
      ["-u", "me", "--tenant", ""], ["--all-users", "--tenant", "default", "-s", "a"]],
 )  # fmt: skip
 def test_erase_never_guesses_whom_or_what(cli, monkeypatch, unclear):

@@ -108,9 +108,10 @@ def test_event_time_decides_and_not_arrival(plain, form, order):
 _DIARY = [
     "I live in Derby", "I moved to Bath", "我搬到珠海了", "I'm allergic to eggs",
     "I'm not allergic to eggs anymore",
-    "I love jazz", "I hate jazz", "My birthday is 3 May", "My birthday is 9 June", "I work at Tesco",
-    "I quit my job at Tesco", "我妹妹叫林晓", "林晓对芒果过敏", "Sorry, I meant Hull, not Bath", "My mum is called Rosa",
-    "My mum has asthma", "I think I have gout", "Forget that I love jazz",
+    "I love jazz", "I hate jazz", "My birthday is 3 May", "My birthday is 9 June",
+    "I work at Tesco",
+    "I quit my job at Tesco", "我妹妹叫林晓", "林晓对芒果过敏", "Sorry, I meant Hull, not Bath",
+    "My mum is called Rosa", "I quit my job", "My mum has asthma", "I think I have gout", "Forget that I love jazz",
 ]  # fmt: skip
 
 

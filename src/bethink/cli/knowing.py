@@ -194,10 +194,11 @@ def jobs(
         retried = memory.retry() if action == "retry" else 0
         if failed := output.flush(memory).failed:
             raise ModelError(f"{failed} jobs have failed; `bethink jobs` says why")
+        left = len(memory.jobs(most))
     if json:
-        output.say_json({"retried": retried})
+        output.say_json({"retried": retried, "left": left})
     else:
-        output.say(f"Done, with {retried} tried again." if retried else "Done.")
+        output.say(f"Tried {retried} again. " * bool(retried) + f"{left} left unfinished.")
 
 
 def _check(action: str, id: str | None, value: str | None, changing: str) -> None:

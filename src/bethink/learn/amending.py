@@ -40,7 +40,16 @@ def amendments(corrections: Sequence[Statement], facts: Sequence[Statement]) -> 
         ]
         if meant:
             said = max(meant, key=lambda said: (said.at, said.key))
+            if said.slot in single and any(
+                _comes_between(said, one, change) for one in by_slot[said.slot][-_LOOKED_AT:]
+            ):
+                continue
             made = change._replace(kind="fact", subject=said.subject, slot=said.slot, change=True)
             yield made._replace(value=said.value, negated=True)
             if 0 < len(change.value) <= _LONGEST_VALUE:
                 yield made
+
+
+def _comes_between(old: Statement, other: Statement, change: Statement) -> bool:
+    """Correcting a value that has been replaced since must not undo the replacement."""
+    return other.subject == old.subject and (old.at, old.seq) < (other.at, other.seq) < (change.at, change.seq)

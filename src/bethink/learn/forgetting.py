@@ -1,6 +1,7 @@
 """Finds the facts that a request to forget is about."""
 
 import re
+from collections.abc import Collection
 from datetime import date
 
 from bethink.learn.graph import reached
@@ -9,6 +10,7 @@ from bethink.learn.reconciling import Belief
 from bethink.learn.rules import claims_in
 from bethink.learn.slots import RELATING, SLOTS, USER, speaks_of
 from bethink.learn.values import mentions, name_key
+from bethink.records.statements import Key
 from bethink.text.terms import stream
 
 _EVERYTHING = re.compile(
@@ -16,12 +18,19 @@ _EVERYTHING = re.compile(
     r"|me|(?:all )?my (?:data|information|details)|(?:关于)?我的?(?:一切|所有|全部)(?:的?(?:信息|事情?|资料|记忆))?"
     r"|我|一切|(?:所有|全部)的?(?:关于我的)?(?:信息|事情?|资料|记忆)?"
 )
+_JUST_SAID = re.compile(
+    r"(?:what|everything|the last thing) i(?:'ve| have)? (?:just )?(?:said|told you|mentioned|shared)(?: just now)?"
+    r"|my (?:last|previous) message|我?(?:刚才|刚刚?)(?:跟你|和你)?(?:说|讲|提到?|告诉你)的(?:话|事情?|内容)?"
+)
 _MOSTLY = 0.6
 _HOME = {"city": "address", "address": "city"}
 
 
-def meant(request: str, speaker: str, knowledge: Knowledge, today: date) -> list[Belief]:
-    """The most exact reading that matches anything wins: a value, then a subject or slot, then the wording."""
+def meant(request: str, speaker: str, knowledge: Knowledge, today: date, latest: Collection[Key]) -> list[Belief]:
+    """The most exact reading that matches anything wins: a value, then a subject or slot, then the wording.
+
+    `latest` holds the statements of the speaker's previous turn.
+    """
     plain = name_key(request).strip(" .。!")
     # Nobody withdraws a system's record by saying so, or another speaker's word.
     open_to_it = [
@@ -33,6 +42,8 @@ def meant(request: str, speaker: str, knowledge: Knowledge, today: date) -> list
     ]
     if _EVERYTHING.fullmatch(plain):
         return open_to_it
+    if _JUST_SAID.fullmatch(plain):
+        return [belief for belief in open_to_it if any(said.key in latest for said in belief.support)]
     others = set(reached(plain, speaker, knowledge))
     own = {USER, name_key(speaker)}
 

@@ -141,7 +141,9 @@ class Knowledge:
 
     @cached_property
     def cases(self) -> list[Case]:
-        return cases_from([self._reported(said) for said in self.reports if said.seq not in self.muted])
+        return cases_from(
+            [self._reported(said) for said in self.reports if self.muted.isdisjoint((said.seq, said.also))]
+        )
 
     @cached_property
     def aliases(self) -> dict[str, str]:

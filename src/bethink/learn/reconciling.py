@@ -145,6 +145,9 @@ class _Fold:
         denial = Belief(value, [said])
         if self._doubt(denial):
             return
+        standing = [held for same in self._active.values() for held in same] if not said.value else []
+        if len(standing) == 1:  # "I quit" names no value, and means the only one
+            value = standing[0].value
         for held in list(self._active.get(value.topic, ())):
             if held.value == value and (held.forgotten or _trust(said) >= held.trust or _own_word(said, held)):
                 self._close(held, said, "it was said to be no longer so", None)

@@ -12,7 +12,7 @@ from typing import Any
 
 from bethink.learn import rules
 from bethink.learn.answers import answered
-from bethink.learn.cases import case_events
+from bethink.learn.cases import case_events, complaint_in, proposes_repair
 from bethink.learn.forgetting import meant
 from bethink.learn.knowledge import Ledger
 from bethink.learn.notes import note_claims
@@ -143,8 +143,10 @@ class Study:
         fired = Trigger.TURN | self._read_facts(message, text, today, references)
         fired |= self._read_case(message, text, references[0].value if references else "")
         if plain and (offer := self._before(message)) and offer.role == "assistant":
-            fired |= self._read_reply(message, text, offer)
+            fired |= self._read_reply(message, text, offer, today)
         self._read_corrections(message, text)
+        if plain and not self._found and rules.is_slip(text):
+            fired |= self._read_slip(message, text, today)
         if references or any(name in plain for name in self._known_entities(message)):
             fired |= Trigger.ENTITY
         if fired == Trigger.TURN and (not text.strip() or (plain and is_small_talk(plain))):
@@ -161,7 +163,9 @@ class Study:
             body = {"content": wanted[:_LONGEST_VALUE], "confidence": 0.95}
             told = note_claims(body, today)
             claims += [claim for claim in told if claim.slot == NOTE or not claims]
-        for claim in [*claims, *references]:
+        named = {claim.slot for claim in claims if claim.negated}
+        endings = [claim for claim in rules.endings_in(text) if claim.slot not in named]
+        for claim in [*endings, *claims, *references]:
             self._add(message, claim)
         return fired
 
@@ -183,6 +187,8 @@ class Study:
             self._trouble = {(said.namespace, said.session): said.seq for said in reports}
         thread = (message.namespace, message.session)
         troubled = message.seq - self._trouble.get(thread, -_TROUBLE_LASTS - 1) <= _TROUBLE_LASTS
+        if message.role == "assistant" and not troubled and self._read_complaint(message, text):
+            troubled, self._trouble[thread] = True, message.seq
         events = case_events(text, message.role, troubled=troubled)
         for event in events or [CaseEvent("problem", "")] * bool(troubled and reference):
             self._add(message, Claim(reference, event.kind, event.step, event.quote), kind="case")
@@ -190,16 +196,48 @@ class Study:
                 self._trouble[thread] = message.seq
         return Trigger.SOLUTION if any(event.kind == "verified" for event in events) else Trigger(0)
 
-    def _read_reply(self, message: Source, text: str, offer: Source) -> Trigger:
+    def _read_complaint(self, reply: Source, text: str) -> bool:
+        """No list holds every symptom, but a reply that proposes a repair shows that one was reported."""
+        if not proposes_repair(text) or not (asked := self._before(reply)) or asked.role != "user":
+            return False
+        if not (problem := complaint_in(words := spoken(asked.body))):
+            return False
+        reference = next((claim.value for claim in self._references(words)), "")
+        lasting = self._scribe.lifetimes.expiry("cases", reply.namespace, self._scribe.now)
+        ends = earliest(asked.expires, reply.expires, lasting)
+        self._add(reply, Claim(reference, "problem", "", problem), kind="case", also=asked.seq, expires=ends)
+        return True
+
+    def _read_reply(self, message: Source, text: str, offer: Source, today: date) -> Trigger:
         """Read what means something only after the assistant's turn: an option taken, or a question answered."""
         offered = spoken(offer.body)[:_LONGEST_READ]
         claims = list(self._answers(message, text, offered))
+        if not claims and not self._found and len(text) <= _LONGEST_ANSWER:
+            claims = rules.answer_to(offered, text, today)
         if not claims and (choice := rules.accepted_choice(offered, text)):
             name, words = choice
             claims = [Claim(USER, "choice", name, words if name in words else f"{words} → {name}")]
         for claim in claims:
             self._add(message, claim, also=offer.seq, expires=earliest(offer.expires, message.expires))
         return Trigger.STATEMENT if claims else Trigger(0)
+
+    def _read_slip(self, message: Source, text: str, today: date) -> Trigger:
+        earlier = self._just_stated(message)
+        if len(earlier) != 1 or (old := earlier[0]).subject != (message.name or USER) or old.negated:
+            return Trigger(0)
+        claims = rules.slip_in(old.slot, text, today)
+        for claim in [Claim(USER, old.slot, old.value, text, negated=True), *claims] if claims else []:
+            self._add(message, claim, also=old.seq, expires=earliest(old.expires, message.expires))
+        return Trigger.SELF if claims else Trigger(0)
+
+    def _just_stated(self, message: Source) -> list[Statement]:
+        """The facts in the same speaker's previous turn."""
+        turn = self._before(message)
+        if turn and turn.role != "user":
+            turn = self._stored_before(turn)
+        if not turn or (turn.role, turn.name) != ("user", message.name):
+            return []
+        return [said for said in self.ledger.statements.values() if (said.seq, said.kind) == (turn.seq, "fact")]
 
     def _answers(self, message: Source, text: str, offered: str) -> Iterator[Claim]:
         if len(text) > _LONGEST_ANSWER or ("?" not in offered and "？" not in offered):
@@ -215,7 +253,8 @@ class Study:
 
     def _forget(self, message: Source, request: str, today: date) -> None:
         knowledge = self.ledger.knowledge(message.namespace, self._scribe.now)
-        beliefs = meant(request, message.name or USER, knowledge, today)
+        latest = [said.key for said in self._just_stated(message)]
+        beliefs = meant(request, message.name or USER, knowledge, today, latest)
         gone = [said._replace(state="withdrawn") for belief in beliefs for said in belief.support]
         self.ledger.put(gone)
         self.withdrawn += [said.key for said in gone]

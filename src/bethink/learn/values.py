@@ -14,6 +14,7 @@ _AUXILIARY = re.compile(r"\b(?:can|do|does|is|am|are|now|again|any ?more)\b|可�
 _EATING = re.compile(r"\b(?:eat(?:s|ing)?|drink(?:s|ing)?|have|touch|tolerate|digest|for me)\b|[吃喝]")
 _SHUNNING = re.compile(r"^(?:avoids?|(?:stay|keep)s? away from|steers? clear of|cut out|g[ai]ven? up|quit|stopped)\b")
 _REGIMEN = re.compile(r"^(?:vegan|vegetarian|pesc[ae]tarian|omnivore|纯素|素食(?:主义)?者?|素)$")
+_MARITAL = ("married", "divorced", "widowed")
 _FEELINGS = ("likes", "dislikes")
 
 
@@ -39,6 +40,8 @@ def value_of(slot: str, text: str) -> Value:
             return Value(("regimen",), "素" if bare.startswith("素") else bare)
         if bare:
             plain, stance = bare, "denied" if denials % 2 else slot
+    if slot == "family" and plain in _MARITAL:
+        return Value(("marital",), plain)
     if slot == "city" and len(plain) > 2:
         plain = plain.removesuffix("市")
     tokens = _TOKEN.findall(plain)

@@ -1,7 +1,8 @@
 """Follows a problem from its report, through the steps tried, to its outcome, with no model."""
 
+from .complaints import complaint_in, proposes_repair
 from .events import case_events
 from .fold import Reported, cases_from
 from .relevance import relevant
 
-__all__ = ["Reported", "case_events", "cases_from", "relevant"]
+__all__ = ["Reported", "case_events", "cases_from", "complaint_in", "proposes_repair", "relevant"]

@@ -30,7 +30,7 @@ _CUE_CHARACTERS = (
     r"[不没未无错败坏崩挂卡障屏扣漏丢碎断掉又退死宕码超异拒锁封冻灵损圈题了常功旧签破空白黑响烫盗慢自直误失少缺噪烟]"
 )
 _WORD_BREAKS = str.maketrans(dict.fromkeys(".,;:!?'\"()-/*`", " "))
-_FICTION = (
+FICTION = (
     r"\b(?:pretend|role-?play|imagine|translate|proofread|(?:my|the|this|a) (?:story|novel|scene|chapter|poem|dream))\b"
     r"|假装|扮演|小说|故事|剧本|主角|主人公|这一?章|情节|台词|翻译|润色|梦[见到里]|【"
 )
@@ -67,7 +67,7 @@ def case_events(text: str, role: str, *, troubled: bool) -> list[CaseEvent]:
         return []
     plain = compiled(_SPEECH).sub(lambda speech: "_" * len(speech[0]), plain)
     events = _reports(text, plain, troubled)
-    return [] if events and compiled(_FICTION).search(plain) else events[:_MOST_EVENTS]
+    return [] if events and compiled(FICTION).search(plain) else events[:_MOST_EVENTS]
 
 
 def _has_cue(plain: str) -> bool:

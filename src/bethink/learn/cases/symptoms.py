@@ -30,7 +30,8 @@ _RUN = any_of(
 _DATA = any_of("files? photos contacts messages emails data orders? points balance history settings playlists? notes")
 _ENGLISH = (
     rf"{_THING}s?(?:'s| (?:\S+ ){{0,2}}?(?:is|are|stays|goes|turns|comes? (?:out|up|back)|shows up)) "
-    r"(?:just |all |still |\w+ly )?(?:blank|empty|garbled|corrupt(?:ed)?|gr[ae]yed out|acting up|laggy|glitchy)",
+    r"(?:just |all |still |\w+ly )?(?:blank|(?<!cart is )empty(?! by)"
+    r"|garbled|corrupt(?:ed)?|gr[ae]yed out|acting up|laggy|glitchy)",
     r"(?:page|screen|display) (?:(?:just |\w+ly )?(?:goes|went|stays|turns|turned)|is (?:just|all|completely)) "
     r"(?:black|white|dark)",
     rf"{_THING}s? (?:\S+ ){{0,2}}?(?:(?:clos|quit|restart|reboot|(?:shut|turn|switche)s? (?:down|off))(?:e?s)? "
@@ -42,7 +43,8 @@ _ENGLISH = (
     rf"|no (?:sound|audio|signal|picture|power) (?:on|from) (?:my|the) (?:\w+ )?{_THING}",
     rf"my {_DATA} (?:have |has |are |is |all |just ){{0,2}}(?:disappeared|vanished|missing|got (?:deleted|wiped))"
     rf"|{CANNOT} (?:see|view|open|access) my {_DATA}",
-    r"(?:total|amount|price|balance|charge|invoice|bill) (?:\S+ ){0,3}?(?:is|was|looks) (?:wrong|incorrect)",
+    r"(?:total|amount|price|balance|charge|invoice|bill) (?:\S+ ){0,3}?(?:is|was|looks) "
+    r"(?:wrong|incorrect)(?! for an?\b)",
     rf"{CANNOT} (?:even |seem to |\w+ly )?(?:{_OPERATION}|pay$"
     rf"|(?:access|open|load|start|run|use|update|cancel|send|connect|reach) (?:\w+ ){{0,2}}{_THING}s?)",
     rf"{_THING}s? (?:\S+ ){{0,4}}?(?:(?:wo|will|does|do|is|are|did|would){NOT}|not|stopped|refuses to|fails? to)"
@@ -90,7 +92,7 @@ _DEVICE = any_of(
     "游戏 视频 文件 优惠券 商品 包装 界面 首页 列表 图片 二维码 验证码 密码 功能 音箱 麦克风 遥控器 显示器 充电器 插件"
 )
 _FAULT = (
-    r"空白|是空的|一片[白黑]|(?:[扫刷读搜播点领改删传存显打]|显示|加载|识别)不(?:出|了|动|到|开|上)|不显示|不好使|不响"
+    r"(?<![点些留])空白|是空的|一片[白黑]|(?:[扫刷读搜播点领改删传存]|显示|加载|识别)不(?:出|了|动|到|开|上)|不显示|不好使|不响"
     r"|不转|自动(?:退出|关机|重启|关闭|断)|异响|噪音[很太特]|发烫|冒烟|没有?(?:画面|图像|信号|响应)|无响应|被盗"
     r"|一直在?(?:加载|缓冲|重启|闪|转)|(?:很|太|特别|非常|超级?)慢|错位|掉电[很太特]?别?快|什么都没发生"
 )

@@ -4,10 +4,12 @@ from datetime import date
 
 from bethink.records.claims import Claim
 
-from . import chinese, english, forms, notes
+from . import chinese, english, forms, fragments, notes
 from .choices import accepted_choice
 from .corrections import corrections_in
 from .disclosure import about_self
+from .endings import endings_in
+from .fragments import is_slip
 from .kin import RELATIONS
 from .message import Message
 from .outdating import outdates
@@ -19,10 +21,14 @@ __all__ = [
     "RELATIONS",
     "about_self",
     "accepted_choice",
+    "answer_to",
     "claims_in",
     "corrections_in",
+    "endings_in",
+    "is_slip",
     "outdates",
     "references_in",
+    "slip_in",
     "to_forget",
     "to_remember",
 ]
@@ -43,6 +49,16 @@ def claims_in(text: str, today: date, *, note: bool = False) -> list[Claim]:
     for claim in found:
         claims.setdefault((claim.subject, claim.slot, claim.value, claim.negated), claim)
     return list(claims.values())
+
+
+def answer_to(question: str, text: str, today: date) -> list[Claim]:
+    """What a bare answer states, as "Leeds" does after "Where do you live?"."""
+    return fragments.in_answer(question, text, lambda sentence: claims_in(sentence, today))
+
+
+def slip_in(slot: str, text: str, today: date) -> list[Claim]:
+    """What "sorry, I meant Tim" states, just after a value was given for `slot`."""
+    return fragments.in_slip(slot, text, lambda sentence: claims_in(sentence, today))
 
 
 def _stated(message: Message) -> list[Claim]:

@@ -45,12 +45,12 @@ _NO_SUBJECT = (
     rf"|(?P<name>(?=[^\W\d]{{2,20}}+(?: [^\W\d]{{2,20}}+)?{_THIRD_PERSON})))"
 )
 # The commonest things to follow "I", none of which leads to a fact.
-_IDLE = r"'d| (?:would|think|want|need|was \w+ing|could|should|hope|feel|know|guess|appreciate|had|did)\b"
+_IDLE = r"'d| (?:would|think|want|need(?! to)|was \w+ing|could|should|hope|feel|know|guess|appreciate|had|did)\b"
 _AND = r"(?: years? old)?(?:,? (?:and|but)|,|(?= living | based )) (?!(?:i|im|ive|we|my|our|he|she)\b)"
 # After any other word, as in "the things I love", what follows the verb is not its object.
 _OPENS_CLAUSE = (
     r"(?:^|[^a-z ]|\b(?:and|but|so|because|since|as|though|although|why|that|know|think|guess|except|also"
-    r"|plus|now|well|oh|yes|yeah|no|ok|okay|hi|hey|btw|fyi|lol|tbh|way|remember|[a-z]{3,12}ly)) *$"
+    r"|plus|now|well|oh|yes|yeah|no|ok|okay|hi|hey|btw|fyi|lol|tbh|way|time|weekends|remember|[a-z]{3,12}ly)) *$"
 )
 _HEDGE = r"\b(?:i think|i guess|i believe|i suspect|maybe|perhaps|probably|apparently|pretty sure)\b"
 _CHANGE = r"\b(?:now|actually|these days|nowadays|instead|correction|update)\b"
@@ -163,7 +163,7 @@ def _alias(message: Message, start: int) -> Iterator[Placed]:
 
 
 def _nickname(message: Message, start: int, end: int) -> Iterator[Placed]:
-    invited = r"(?:^|[.,!?\n] ?|\b(?:can|just|please|but|friends|people|everyone|everybody|usually) )$"
+    invited = r"(?:^|[.,!?\n] ?|\b(?:can|may|just|please|but|friends|people|everyone|everybody|usually) )$"
     if message.within(invited, max(0, start - 12), start) and (span := values.announced_name(message, end)):
         yield from _stated(message, _Subject(USER, start, end), [Value("name", *span)])
 
@@ -238,7 +238,7 @@ def _diet_habit(message: Message, subject: _Subject, verb: tuple[int, int], avoi
     foods = rules.FOODS(message, verb[1] + 1)
     if not foods and avoids and message.within(r"drink(?:s|ing)?$", *verb) and message.at(_NO_OBJECT, verb[1]):
         foods = [Value("diet", *verb)]
-    if not foods or message.within(rf"{_NOT_FOOD}|{_PASSING}", verb[1], foods[-1].end + 12):
+    if not foods or message.within(rf"{_NOT_FOOD}|{_PASSING}|\bwhen\b", verb[1], foods[-1].end + 12):
         return
     end = foods[-1].end
     again = message.within(r"\b(?:now|again|these days)\b", max(0, subject.start - 12), end + 12)

@@ -23,7 +23,8 @@ KIN = (
 _FAMILY = (
     rf"({_COUNT} {_AGED}?(?:(?:young|little|small|grown|adult|teenage|older|younger|twin|baby) )?"
     r"(?:kids?|child(?:ren)?|sons?|daughters?|boys|girls|brothers?|sisters?|siblings?|toddlers?"
-    rf"|grand(?:kids?|child(?:ren)?|sons?|daughters?))|twins|triplets|kids|children){ENDED}"
+    rf"|grand(?:kids?|child(?:ren)?|sons?|daughters?))|twin (?:boys|girls|sons|daughters)"
+    rf"|twins|triplets|kids|children){ENDED}"
 )
 _NAMING = r",? (?:(?:who(?:'s| is) |is )?(?:named|called)|whose name is) "
 _NOT_NAME_NEXT = r" (?:\w+s|food|group|company|bed|toy|hair|litter|walker|sitter|\w+ing|think|said|kinda)\b"

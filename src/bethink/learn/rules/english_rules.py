@@ -41,19 +41,20 @@ _DETAILS = (
     ("(?:tier|membership(?: level| tier)?)", one("tier", _level)),
 )
 
-_HOME = r"(?:an? (?:[a-z-]{1,12} ){0,2}(?:flat|apartment|house|studio|condo|town|village|suburb) )"
+_HOME = r"(?:an? (?:[a-z-]{1,12} ){0,2}(?:flat|apartment|house|studio|condo|farm|boat|town|village|suburb) )"
 _MANNER = (
     r"(?:(?:alone|by myself|on my own|here|out|up|down|over|right|and (?:work|study)"
     r"|with (?:my|a|two) (?:\w+ and )?(?:my )?[a-z]{3,12}) )?"
 )
 _IN = (
-    rf"{_MANNER}(?:in {_HOME})?"
-    r"(?:(?:on|in) the (?:outskirts|suburbs|cent(?:re|er)|heart|middle) of|in|near|close to|(?:just )?outside(?: of)?) "
+    rf"{_MANNER}(?:[io]n {_HOME})?"
+    r"(?:(?:on|in) the (?:outskirts|suburbs|cent(?:re|er)|heart|middle) of|in|near|close to"
+    r"|(?:just )?(?:outside(?: of)?|(?:north|south|east|west) of)|(?<=based )out of) "
 )
 _LATELY = r"(?: last \w{4,6}| recently| yesterday| this \w{4,6})?"
-_AT_WORK = r"(?:(?:remotely|part[- ]time|full[- ]time|nights|weekends|night shifts|from home) )?"
+_AT_WORK = r"(?:(?:remotely|part[- ]time|full[- ]time|nights|weekends|(?:the )?\w+ shifts?|from home) )?"
 _TENURE = r" (?:for (?:\w+ ){1,3}years?|since (?:19|20)\d\d)\b"
-_LASTING = r"(?=[^,.!?\n]{1,50} (?:for|since|all my)\b)"
+_LASTING = r"(?=[^,.!?\n]{1,50} (?:for|since|all my|my whole|my entire)\b)"
 _SUBJECT = r"(?:[a-z-]{1,16} ){0,3}?"
 _MOVED = r"(?:moved|relocated)(?: back| house| here| over| out| up| down)?"
 _MOVED += _LATELY + r"(?: from (?:[\w'-]{1,20} ){1,3}?| )to "
@@ -61,7 +62,7 @@ _NO_VERB = r"(?![a-z]{2,14}ing\b|sure|glad|interested)"
 _HOW_BAD = r"(?:(?:really|very|pretty) )?(?:(?:severe|mild|bad|serious|slight|terrible|nasty|life-threatening) )?"
 _ALLERGY_TO = rf"(?:an? )?{_HOW_BAD}(?:[a-z-]{{1,16}} )?(?:allerg(?:y|ies)|intolerance|allergic reactions?) to "
 _NAMES_ALLERGY = rf"(?:an? )?{_HOW_BAD}(?=[^,.!?\n]{{1,40}} allerg(?:y|ies)\b)"
-_named_allergies = each(
+NAMED_ALLERGIES = each(
     "allergy",
     matching(
         r"(?!(?:an?|no|any|some|food|many|few|bad|severe|seasonal|the|my|to|had)\b)"
@@ -80,10 +81,9 @@ AFTER_BE = Table(
     Rule(r"an? ", followed(CITY, " resident")),
     Rule(r"an? ", followed(_hometown, rf" native{values.ENDED}")),
     Rule(r"(?<=been )at ", followed(_company, _TENURE)),
-    Rule(r"(?<=been )in ", followed(CITY, _TENURE)),
     Rule(r"(?=(?:the )?(?:head|vp|director|owner|(?:co-?)?founder) of )", work.headship),
     Rule(r"(?:from|a native of) ", _hometown),
-    Rule(rf"(?:working|employed|interning) {_AT_WORK}(?:at|for|by) ", values.employment),
+    Rule(rf"(?:working|employed|interning) {_AT_WORK}(?:at|for|by|(?<=employed )with) ", values.employment),
     Rule(r"working in ", work.field),
     Rule(r"(?:working|employed) as ", values.any_job),
     Rule(rf"(?:studying|enrolled|majoring|doing (?:a|my)) {_SUBJECT}at ", _school),
@@ -146,18 +146,18 @@ AFTER_BE = Table(
 AFTER_HAVE = Table(
     Rule(rf"(?=(?:an? |the )?{details.LEVEL} )", _plan),
     Rule(rf"(?=(?:an? |the )?{details.LEVEL} )", _tier),
-    Rule(r"(?:outgrown|grown out of) my ", _named_allergies, Mark.ENDS),
+    Rule(r"(?:outgrown|grown out of) my ", NAMED_ALLERGIES, Mark.ENDS),
     Rule(rf"(?:developed )?{_ALLERGY_TO}", ALLERGIES),
-    Rule(rf"(?:developed )?{_NAMES_ALLERGY}", _named_allergies),
+    Rule(rf"(?:developed )?{_NAMES_ALLERGY}", NAMED_ALLERGIES),
     Rule(rf"lived {_IN}{_LASTING}", CITY),
     Rule(rf"worked (?:at|for) {_LASTING}", values.employment),
     Rule(rf"worked as {_LASTING}", values.job),
     Rule(r"(?<=always )(?:loved|liked|enjoyed) ", LIKES),
     Rule(r"(?<=always )hated ", DISLIKES),
-    Rule(r"a (?:passion|soft spot|weakness|thing) for ", LIKES),
+    Rule(r"a (?:passion|soft spot|weakness) for ", LIKES),
     Rule(r"a job (?:at|with) ", values.employment),
     Rule(r"a job as ", values.job),
-    Rule(rf"(?=(?:an?|another|twins|kids|children|{words.NUMBER})\b)", home.household),
+    Rule(rf"(?=(?:an?|another|twins?|kids|children|{words.NUMBER})\b)", home.household),
     Rule(r"(?:had )?(?!to |\w+ed )", CONDITIONS),
 )
 VERBS = Table(
@@ -184,7 +184,12 @@ VERBS = Table(
     Rule(r"works? in ", work.premises),
     Rule(r"(?=teach|runs? |owns? |manages? |[^,.!?\n]{3,40} for a living)", work.livelihood),
     Rule(rf"(?:teach|teaches) {_SUBJECT}at ", values.employment),
-    Rule(r"graduated from ", _school),
+    Rule(
+        r"(?=retired)",
+        one("occupation", matching(r"retired(?= last| in \d| this year| recently| ?$|[.,!])")),
+        Mark.CHANGE,
+    ),
+    Rule(r"graduated from ", one("school", values.capitalised)),
     Rule(
         r"(?:started|got|landed|took|accepted|began) (?:a|my) (?:new )?(?:job|role|position) (?:at|with) "
         r"|started work(?:ing)? (?:at|for) |(?:got|was) hired (?:at|by) |(?:switched|changed) jobs to ",
@@ -209,12 +214,12 @@ VERBS = Table(
     Rule(r"(?:quit|left|lost) my job as ", values.job, Mark.ENDS),
     Rule(rf"(?:study|studies) {_SUBJECT}at ", _school),
     Rule(r"(?:attends?|(?:go|goes) to) ", one("school", values.campus)),
-    Rule(r"(?:owns?|keeps?|adopted|rescued|got|brought home|lives? with) ", home.household),
-    Rule(r"(?:outgrew|grew out of|got over) my ", _named_allergies, Mark.ENDS),
+    Rule(r"(?:owns?|keeps?|adopted|rescued|got|brought home) ", home.household),
+    Rule(r"(?:outgrew|grew out of|got over) my ", NAMED_ALLERGIES, Mark.ENDS),
     Rule(rf"(?:developed|gets?) {_ALLERGY_TO}|reacts? badly to (?={words.ALLERGEN})|became allergic to ", ALLERGIES),
-    Rule(rf"developed {_NAMES_ALLERGY}", _named_allergies),
+    Rule(rf"developed {_NAMES_ALLERGY}", NAMED_ALLERGIES),
     Rule(r"(?:gets? (?:hives|a rash)|breaks? out in (?:hives|a rash)) (?:from|around) ", ALLERGIES),
-    Rule(r"gets? (?:really )?(?:frequent )?(?!an? )", CONDITIONS),
+    Rule(r"gets? (?:really )?(?:frequent )?(?!an? |anxiety|depression)", CONDITIONS),
     Rule(
         r"(?:suffers? (?:from|with)|deals? with|(?:was |got )?diagnosed with|(?:lives?|struggles?) with|developed) ",
         CONDITIONS,
@@ -248,12 +253,16 @@ AFTER_MY = Table(
         r"(?:(?:new )?(?:home|house|flat|apartment|place) is|home'?s) (?:now )?in |(?:current city|home base) is ", CITY
     ),
     Rule(r"(?:(?:new|current) )?employer is (?:now )?", values.employment),
-    Rule(r"(?:company|workplace) is (?:called )?", _company),
+    Rule(r"(?:company|workplace) is (?:called |(?!\w+ing\b))", _company),
     Rule(r"(?:(?:new|current|day) )?(?:job|role|occupation|profession|job title) (?:is|as) ", values.job),
     Rule(r"(?:(?:new|current|day) )?job at ", values.employment),
     Rule(
         r"(?:all-time )?fav(?:ou?rite|e)? (?:(?!part|thing|one|bit|option)[a-z]{1,14} ){1,3}?(?:is|are) ",
         LIKES,
+    ),
+    Rule(
+        r"(?=blood|chol)",
+        one("condition", matching(r"(?:blood (?:pressure|sugar)|cholesterol) is (?:\w+ )?(?<!not )(?:high|low)\b")),
     ),
     Rule(r"(?:hobby is|hobbies (?:are|include)) ", LIKES),
     Rule(r"(?:allergy to|allergies are) ", ALLERGIES),

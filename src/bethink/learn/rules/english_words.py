@@ -46,7 +46,8 @@ NOT_NAMES = CALENDAR | _set(
     brazilian russian polish dutch swedish danish norwegian finnish greek turkish african asian european
     latino latina hispanic black white jewish muslim christian catholic hindu buddhist sikh portuguese swiss
     thai vietnamese filipino nigerian ukrainian pakistani egyptian iranian arab mormon republican democrat
-    aries taurus gemini virgo libra scorpio sagittarius capricorn aquarius pisces type"""
+    aries taurus gemini virgo libra scorpio sagittarius capricorn aquarius pisces type urgent important
+    ridiculous unacceptable"""
 )
 NOT_PLACES = CALENDAR | _set(
     """fear hope denial sin shame pain peace poverty luxury misery chaos hell heaven paradise limbo silence
@@ -80,7 +81,7 @@ OCCUPATION = any_of(
     tailor teacher technician tester trader trainer translator trucker tutor undergrad underwriter vet
     veterinarian videographer waiter waitress welder worker writer agent business_owner product_owner
     team_lead tech_lead civil_servant phd_candidate stay-at-home_[a-z]{3,6} [a-z]{1,14}ologist
-    [a-z]{0,8}therapist [a-z]{2,8}iatrician ana?esthetist"""
+    [a-z]{2,10}(?:ographer|tician) [a-z]{0,8}therapist [a-z]{2,8}iatrician ana?esthetist"""
 )
 FIELD = any_of(
     """marketing finance sales tech it hr retail healthcare health_care education construction insurance banking
@@ -108,7 +109,7 @@ CONDITION = any_of(
     heart_failure (?:lactose|gluten|fructose|dairy)[-_]intoleran(?:t|ce)
     [a-z']{2,16}_(?:disease|disorder|syndrome) (?:heart|thyroid|kidney|liver|lung|skin)_condition
     (?:bad|dodgy)_(?:back|knees?|hip|shoulder) (?:kidney_|gall)stones (?:slipped|herniated)_dis[ck] heart_murmur
-    (?:back|knee|heart|thyroid|kidney|stomach)_(?:problems|issues|trouble) panic_attacks seizures iron_deficiency
+    (?:back|knee|heart|thyroid|kidney|stomach)_(?:problems|issues|trouble)(?!_of) panic_attacks seizures iron_deficiency
     carpal_tunnel plantar_fasciitis hearing_loss (?:short|near|far|long)-?sighted pacemaker
     chronic_(?:[a-z]{2,10}_){0,2}(?:pain|fatigue)"""
 )

@@ -20,7 +20,8 @@ _headship = matching(
 )
 _livelihood = matching(
     rf"(?:teach(?:es)? {_TAUGHT}|(?:run|own|manage)s? {_BUSINESS}(?<!team)){values.ENDED}"
-    r"|(?!do |does )[a-z]{3,12}(?: [a-z-]{1,14}){0,3}?(?= for a living\b)"
+    r"|(?!do |does |work|want|wish|hope|plan|like|love|dream|tr[yi])[a-z]{3,12}(?: an?)?(?: [a-z-]{3,14}){0,2}?"
+    r"(?= for a living\b)"
 )
 
 

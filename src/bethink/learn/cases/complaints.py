@@ -1,0 +1,35 @@
+"""Finds a problem whose symptom is worded in no known way, by the repair that the assistant proposes for it."""
+
+from bethink.learn.rules.message import aligned, compiled
+from bethink.text.intents import is_small_talk
+
+from .clauses import LONGEST_QUOTE, quote
+from .events import FICTION, case_events
+from .symptoms import SUPPOSED
+
+_READ = 400
+# Each of these is advised for a fault and for little else.
+_REPAIR = (
+    r"\b(?:re-?(?:start|boot|install|bind|pair|connect|load)|unplug|power[- ]?cycl|refresh(?:ing)? the page"
+    r"|clear\w* (?:\w+ ){0,2}(?:cache|cookies)|off and (?:back )?on|(?:log|sign)\w* out and|latest version)"
+    r"|重[启装连登]|重新(?:绑|登|安装|启动|连|配对|插)|解绑|清\w{0,5}缓存|刷新|恢复出厂|最新版"
+)
+_NO_COMPLAINT = (
+    r"\b(?:how (?:do|can|to|would|should)|what(?:'s| is| are)|which|explain|write|recommend|tips|ideas|best|want to"
+    r"|need to|steps|set(?:ting)? ?up)\b"
+    r"|如何|怎样|怎么(?!办|回事|都|也|老|总|又|还|不|没)|什么是|哪|推荐|教|写|我[想要](?!反)"
+)
+
+
+def proposes_repair(reply: str) -> bool:
+    if not compiled(_REPAIR).search(aligned(reply[:_READ])):
+        return False
+    first = case_events(reply[:_READ], "assistant", troubled=True)[:1]
+    return any(compiled(_REPAIR).search(aligned(step.step)) for step in first)
+
+
+def complaint_in(text: str) -> str:
+    """A short message as a problem, unless it asks how to do something."""
+    if len(text) > 2 * LONGEST_QUOTE or is_small_talk(plain := aligned(text)):
+        return ""
+    return "" if compiled(f"{_NO_COMPLAINT}|{SUPPOSED}|{FICTION}").search(plain) else quote(text, 0, len(text))
