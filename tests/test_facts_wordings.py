@@ -41,7 +41,7 @@ def test_a_statement_is_read_in_its_less_direct_forms(plain, text, found):
     [
         ("I work at Nokia", "I quit my job last week"),
         ("I work at Nokia", "i left nokia in March"),
-        ("I take sertraline", "I stopped taking it"),
+        ("I take sertraline", "I stopped taking my meds"),
         ("I'm allergic to peanuts", "my peanut allergy is gone"),
         ("My wife is Lena", "Lena and I got divorced"),
         ("I'm vegan", "I eat meat again"),
@@ -66,7 +66,7 @@ def test_a_fact_can_end_without_being_restated(plain, stated, ending):
         "I left Nokia early",
         "I left Paris yesterday",
         'He wrote "I quit my job"',
-        "I stopped taking it",
+        "I stopped taking my meds",
         "我哥在小米，上个月辞职了",
         "要是我辞职了呢",
         "同事辞职了",
@@ -108,6 +108,25 @@ def test_a_slip_corrects_the_turn_before(plain, stated, slip, right):
 def test_forgetting_what_was_just_said_spares_the_rest(plain, asking):
     tell(plain, "I live in Leeds", "I have gout", assistant("Sorry to hear it."), asking)
     assert values(plain) == ["Leeds"]
+
+
+@pytest.mark.parametrize(
+    ("offer", "answer", "chosen"),
+    [
+        ('How about naming it "Ember"?', "Perfect, let's use that", ["Ember"]),
+        ("要不叫“拾光”？", "好，就这个", ["拾光"]),
+        ("要不叫“拾光”？", "好的", []),
+    ],
+)
+def test_a_lone_proposal_can_be_taken(plain, offer, answer, chosen):
+    tell(plain, assistant(offer), answer)
+    assert values(plain) == chosen
+
+
+def test_a_note_that_was_changed_is_not_shown_as_current(plain):
+    tell(plain, "记住我的车位是A12", "记住我的车位改成B7了")
+    lines = [line for line in prompt(plain, "我的车位是哪个").splitlines() if "A12" in line]
+    assert lines and all("B7" in line for line in lines)
 
 
 def test_correcting_a_replaced_value_leaves_its_successor(plain):

@@ -168,6 +168,6 @@ def _show(receipt: "Receipt", json: bool) -> None:
     if json:
         output.say_json(receipt)
         return
-    undoable = receipt.undo_until and f"It can be undone until {receipt.undo_until:%F %R %Z}."
+    undoable = f"It can be undone until {receipt.undo_until:%F %R %Z}." if receipt.undo_until else None
     details = [receipt.id and f"Receipt: {receipt.id}", receipt.scrub and f"Scrub: {receipt.scrub}", undoable]
     output.say("\n".join([f"{_told(receipt)}.", *filter(None, details), *receipt.notes]))

@@ -8,6 +8,7 @@ from bethink.learn import cases
 from bethink.learn.knowledge import Knowledge
 from bethink.learn.reconciling import Belief
 from bethink.learn.relevance import relevant
+from bethink.learn.remarks import corrections_to
 from bethink.learn.slots import CORE, NOTE, SLOTS, USER
 from bethink.learn.values import name_key
 from bethink.records.cases import Case
@@ -96,6 +97,8 @@ class Briefing:
             marks.append(f"for {day}")
         if said.slot not in CORE:
             marks.append(f"said {from_micros(said.at, self._zone).date()}")
+        if said.slot == NOTE and (change := next(corrections_to(text, (said.at, said.seq), knowledge), None)):
+            marks.append(f"changed since: {change.quote}")
         line = f"{knowledge.subject(said)}{label} {text}" + (f" ({', '.join(marks)})" if marks else "")
         return Item(
             knowledge.id_of(belief),

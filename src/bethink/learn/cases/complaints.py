@@ -16,8 +16,8 @@ _REPAIR = (
 )
 _NO_COMPLAINT = (
     r"\b(?:how (?:do|can|to|would|should)|what(?:'s| is| are)|which|explain|write|recommend|tips|ideas|best|want to"
-    r"|need to|steps|set(?:ting)? ?up)\b"
-    r"|如何|怎样|怎么(?!办|回事|都|也|老|总|又|还|不|没)|什么是|哪|推荐|教|写|我[想要](?!反)"
+    r"|need to|thanks?|steps|set(?:ting)? ?up)\b"
+    r"|如何|怎样|怎么(?!办|回事|都|也|老|总|又|还|不|没)|什么是|哪|谢|推荐|教|写|我[想要](?!反)"
 )
 
 

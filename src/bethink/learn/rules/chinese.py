@@ -47,9 +47,10 @@ _PERSON = rf"({words.PERSON})(?={_AFTER_NAME})"
 _DAY_CUE = r"[明后今][天晚早]|明日|(?:周|星期|礼拜)[一二三四五六日天]|[\d一二三四五六七八九十][号日]"
 _SUBJECT_NEXT = rf"[作身]为|{_PERSON}"
 # A clause with no subject has none to find unless it holds one of these.
-_OPENING = rf"{_SUBJECT_NEXT}|\w{{0,16}}?(?:[搬敏养职槽退行升当吃喝戒爱欢迷厌住有诊查开]|{_DAY_CUE})|(?<=今天)"
+_OPENING = rf"{_SUBJECT_NEXT}|\w{{0,16}}?(?:[搬敏养职槽退行升当吃喝戒爱欢迷厌住有诊查开居班标]|{_DAY_CUE})|(?<=今天)"
 # After one of these, a dropped subject may be somebody else.
 _NEW_TOPIC = rf"(?<=[我们])[家的]|[你您他她它]|[个位只]\w|同学|邻居|客户|[觉认听看发知]\w|{CHINESE_KIN}"
+_OF_ONESELF = r"平时|平常|一直|从小|最近(?=[迷爱喜])|家里|(?:现在|目前)(?=住|在\w{2,12}上班)"
 _CONTACT = "电话|手机|联系|地址|邮箱"
 _MENTION = rf"[和跟给陪带与]我的?({CHINESE_KIN})"
 _STOP = r"(?s:.*)[。!?\n]"
@@ -189,7 +190,7 @@ def _without_subject(message: Message, span: Span, position: int) -> Iterator[Pl
         if message.within("^我|,我", span[1], span[1] + 2):
             yield from _stated(message, _SELF, rules.TRADE(message, role.end()), span)
     elif _opens_message(message, span[0]):
-        habit = message.at("平时|平常|一直|从小|最近(?=[迷爱喜])|家里", span[0])
+        habit = message.at(_OF_ONESELF, span[0])
         yield from _said_of(message, _SELF, span, position, alone=not habit)
 
 

@@ -196,7 +196,7 @@ RULES = Table(
         rf"(?:(?<=今年)|(?<=今年[才都刚])|(?<=今年已经))(?={NUMBER})",
         one("age", matching(rf"({NUMBER}){END}(?![年月个])")),
     ),
-    Rule(r"定居在?", _city, Mark.ALONE),
+    Rule(r"定居在?|坐标:?", _city, Mark.ALONE),
     Rule(r"家?(?:居?住在|生活在|家在|现居|常住|住(?![在院校]))", _city),
     Rule(r"在", one("city", _place(rf"(?:定居|生活|居住|住|安家){END}"))),
     Rule(

@@ -46,6 +46,13 @@ _ACCEPTS = (
     r"|call it|book|please|it is|works|wins|sounds (?:good|great|perfect|best)|is (?:good|great|perfect"
     r"|best|fine))\b"
 )
+_PROPOSES = r"\b(?:how about|what about|suggest|(?:call|name) (?:it|her|him))\b|要不|不如|可以叫|就叫|怎么样|如何"
+# A bare "OK" may only mean that it was heard.
+_TAKES_IT = (
+    r"(?:(?:yes|yeah|ok|okay|perfect|great|love it|好的?|行|可以|不错|嗯)\W*){0,3}"
+    r"(?:(?:let'?s |we'?ll |i'?ll )?(?:use|go with|take) (?:that|it|this)(?: one)?"
+    r"|就[用叫定]?(?:这个|它)(?:名字)?[吧了]?)\W*"
+)
 _PADDING = r"\b(?:the|one|ok|okay|yes|yeah|sure|then|definitely|thanks|option)\b|[\W嗯啊了]"
 _ORDINAL_END = r"(?= (?:one|option|choice|name|idea|plan|suggestion|please|sounds|is|works|then|it is)\b| ?$)"
 
@@ -60,6 +67,8 @@ def accepted_choice(offer: str, reply: str) -> tuple[str, str] | None:
     if len(reply) > _LONGEST_REPLY:
         return None
     plain = aligned(reply)
+    if lone := _lone_proposal(offer):
+        return (lone, reply.strip()) if compiled(_TAKES_IT).fullmatch(plain.strip()) else None
     options = _options(offer)
     if not options or compiled(_WAVERS).search(plain):
         return None
@@ -73,6 +82,14 @@ def accepted_choice(offer: str, reply: str) -> tuple[str, str] | None:
             if compiled(_ACCEPTS).search(rest) or (is_bare and not compiled(_REFUSES).search(plain)):
                 picks.setdefault(option.name, reply[clause.start() : clause.end()].strip())
     return next(iter(picks.items())) if len(picks) == 1 else None
+
+
+def _lone_proposal(offer: str) -> str | None:
+    plain = aligned(offer)
+    names = list(compiled(_LISTS[-1]).finditer(plain))
+    if len(names) != 1 or _options(offer):
+        return None
+    return offer[slice(*names[0].span(2))].strip(",.") if compiled(_PROPOSES).search(plain) else None
 
 
 def _options(offer: str) -> list[_Option]:

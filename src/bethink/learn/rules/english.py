@@ -39,7 +39,7 @@ _THIRD_PERSON = (
 _NO_SUBJECT = (
     r"[.!?\n,:] ?(?:(?:ok|so|btw|fyi|also|well|oh|remember(?: that)?) )?(?:(?P<as>as (?=an? ))|(?P<no>"
     rf"(?=no {words.AVOIDED_FOOD}))"
-    r"|(?P<alone>(?=(?:\w{4,10} )?(?:moved|relocated|allergic|grew|born|started|landed|got|resigned)\b"
+    r"|(?P<alone>(?=(?:\w{4,10} |not |no longer )?(?:moved|relocated|allergic|grew|born|started|landed|got|resigned)\b"
     r"|originally ))"
     r"|(?P<nicknamed>(?=[^\W\d]{2,20}+'s nickname is ))"
     rf"|(?P<name>(?=[^\W\d]{{2,20}}+(?: [^\W\d]{{2,20}}+)?{_THIRD_PERSON})))"
@@ -61,7 +61,7 @@ _PASSING = (
 )
 _PASSING_SLOTS = frozenset({"city", "likes", "dislikes"})
 _DIET_HABIT = (
-    r"(?:'ve| have)?(?: (?:also|really|just|still|actually|now|try to|have to|usually))?"
+    r"(?:'ve| have|(?:'?m| am) trying to)?(?: (?:also|really|just|still|actually|now|try to|have to|usually))?"
     r" ((?:(?P<not>don'?t|do not|doesn'?t|does not|can'?t"
     r"|cannot|can not|never"
     r"|no longer)|can(?: now)?) (?:eat|drink)s?|(?P<quit>stopped|quit|gave up) (?:eating|drinking)"

@@ -5,7 +5,10 @@ from . import english_values as values
 from . import english_words as words
 from .grammar import Rule, Table, followed, matching, one
 
-START = r"[.!?\n] ?(?:(?:hi|hello|hey|ok|so|btw|fyi|also|well|oh|honestly)(?: there| all| everyone| again)?[,!]? )?"
+START = (
+    r"[.!?\n] ?(?:(?:hi|hello|hey|ok|so|btw|fyi|also|well|oh|honestly|update)"
+    r"(?: there| all| everyone| again)?[,!:]? )?"
+)
 
 # In "living in Rome is dear", the phrase is itself the subject.
 _NO_VERB_FOLLOWS = (

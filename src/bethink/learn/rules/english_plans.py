@@ -13,7 +13,8 @@ _APPOINTMENT = (
     rf"(?:[\w'-]{{1,16}} ){{0,3}}?(?:{words.EVENT}\b|(?<=[a-z] )is due\b)"
 )
 _PLAN = (
-    r"(?:'ll| will| promised?| agreed to| have to| need to(?= (?:submit|pay|renew|return|send|finish|file|hand|call|pick))"
+    r"(?:'ll| will| promised?| agreed to| have to"
+    r"| need to(?= (?:submit|pay|renew|return|send|finish|file|hand|call|pick))"
     r"| must|(?:'ve| have)? (?:booked|scheduled)"
     r"|(?:'?m| am|'re|(?<=we) are) (?:going to|due|scheduled|booked|(?:fly|leav|mov|meet|see|sign|start"
     r"|attend|host|gett|hav"

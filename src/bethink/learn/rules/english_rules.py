@@ -74,7 +74,7 @@ _company = one("employer", work.company)
 
 AFTER_BE = Table(
     Rule(r"on |subscribed to |paying for ", _plan),
-    Rule(r"(?:on |in )?(?=an? |the |vip)", _tier),
+    Rule(rf"(?:on |in )?(?=an? |the |{details.LEVEL}\b)", _tier),
     Rule(r"(?:allergic|anaphylactic|intolerant) to ", ALLERGIES, Mark.ALONE),
     Rule(rf"(?:living|based|residing|settled|located|renting) {_IN}", CITY),
     Rule(r"a resident of ", CITY),
@@ -170,7 +170,11 @@ VERBS = Table(
     Rule(_MOVED, CITY, Mark.ALONE | Mark.CHANGE),
     Rule(rf"(?:rent|own|share)s? {_HOME}in ", CITY),
     Rule(r"moved (?:out of|away from) ", CITY, Mark.ENDS),
-    Rule(r"(?:grew up|(?:was )?(?:born and )?(?:raised|bred)|was born) in ", _hometown, Mark.ALONE),
+    Rule(
+        r"(?:grew up|(?:was )?(?:born and )?(?:raised|bred)|was born) (?:in|near|(?:just )?outside(?: of)?) ",
+        _hometown,
+        Mark.ALONE,
+    ),
     Rule(r"(?:come|hail)s? from |(?<=originally )from ", _hometown, Mark.ALONE),
     Rule(r"was born (?:on )?", _birthday),
     Rule(r"turned ", _age, Mark.CHANGE),
@@ -221,7 +225,8 @@ VERBS = Table(
     Rule(r"(?:gets? (?:hives|a rash)|breaks? out in (?:hives|a rash)) (?:from|around) ", ALLERGIES),
     Rule(r"gets? (?:really )?(?:frequent )?(?!an? |anxiety|depression)", CONDITIONS),
     Rule(
-        r"(?:suffers? (?:from|with)|deals? with|(?:was |got )?diagnosed with|(?:lives?|struggles?) with|developed) ",
+        r"(?:suffers? (?:from|with)|deals? with|(?:was |got )?(?:\w+ly |just )?diagnosed with"
+        r"|(?:lives?|struggles?) with|developed) ",
         CONDITIONS,
     ),
     Rule(r"(?:takes?|uses?|carry|carries|injects?|(?:was |got )?(?:prescribed|put on)) ", _medications),
@@ -250,7 +255,9 @@ AFTER_MY = Table(
     Rule(r"age(?: is|:) ", _age),
     Rule(r"home ?town(?:'s| is|,| of) ", _hometown),
     Rule(
-        r"(?:(?:new )?(?:home|house|flat|apartment|place) is|home'?s) (?:now )?in |(?:current city|home base) is ", CITY
+        r"(?:(?:new )?(?:home|house|flat|apartment|place) is|home'?s) (?:now )?(?:in|near|just outside) "
+        r"|(?:current city|home base) is ",
+        CITY,
     ),
     Rule(r"(?:(?:new|current) )?employer is (?:now )?", values.employment),
     Rule(r"(?:company|workplace) is (?:called |(?!\w+ing\b))", _company),

@@ -164,9 +164,9 @@ def organisation(message: Message, position: int) -> Span | None:
 def workplace(message: Message, position: int) -> Span | None:
     kind = (
         r"(?:bank|hospital|clinic|school|library|restaurant|cafe|bakery|startup|firm|agency|factory|company"
-        r"|charity)"
+        r"|charity|council|university|supermarket|warehouse|pharmacy|museum)"
     )
-    unnamed = matching(rf"an? ((?:[a-z-]{{1,14}} ){{0,2}}{kind}){ENDED}")
+    unnamed = matching(rf"(?:an?|the(?= local)) ((?:[a-z-]{{1,14}} ){{0,2}}{kind}){ENDED}")
     return organisation(message, position) or unnamed(message, position)
 
 
