@@ -123,9 +123,16 @@ def test_a_lone_proposal_can_be_taken(plain, offer, answer, chosen):
     assert values(plain) == chosen
 
 
-def test_a_note_that_was_changed_is_not_shown_as_current(plain):
-    tell(plain, "记住我的车位是A12", "记住我的车位改成B7了")
-    lines = [line for line in prompt(plain, "我的车位是哪个").splitlines() if "A12" in line]
+@pytest.mark.parametrize(
+    ("note", "change", "question"),
+    [
+        ("记住我的车位是A12", "记住我的车位改成B7了", "我的车位是哪个"),
+        ("remember my locker is A12", "remember my locker has changed to B7", "Which locker is mine?"),
+    ],
+)
+def test_a_note_that_was_changed_is_not_shown_as_current(plain, note, change, question):
+    tell(plain, note, change)
+    lines = [line for line in prompt(plain, question).splitlines() if "A12" in line]
     assert lines and all("B7" in line for line in lines)
 
 

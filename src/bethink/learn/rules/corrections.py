@@ -21,7 +21,10 @@ _NEW = (
     rf"(?P<new>{_PART}{{1,80}}?)(?= instead| please| now\b| from now| because| so | and (?:i|the|then|keep"
     rf"|make)\b| but | - |(?!{_PART}))"
 )
-_OPENING = r"(?:^|(?<=[,;:—])|(?<= - )) ?(?:(?:ok|okay|so|and|but|also|actually|oh|no|wait|sorry|then|btw) ){0,3}"
+_OPENING = (
+    r"(?:^|(?<=[,;:—])|(?<= - )) ?(?:(?:ok|okay|so|and|but|also|actually"
+    r"|remember(?: that)?|note that|oh|no|wait|sorry|then|btw) ){0,3}"
+)
 _DOING = (
     r"(?:(?:please|pls|let'?s|just|(?:can|could) (?:you|we)|(?:i|we)(?:'m|m|'ve|'ll|'re| am| have| will| are)?"
     r"(?: (?:want|need|decided|had) to|'d like to| going to)?) ){0,3}"
@@ -62,7 +65,7 @@ _HAN_OLD = rf"(?P<old>{_HAN_PART}{{1,40}}?)"
 _HAN_NEW = rf":?(?P<new>{_HAN_PART}{{1,40}}?)(?:吧|了|好了|就行|吗|可以吗)?(?!{_HAN_PART})"
 _HAN_OPENING = (
     r"(?:^|(?<=[,;: ]))(?:那就|那|或者|还是|请|麻烦|你|帮我|我想|我要|我决定|我们|我(?=把)|另外|对了|能不能"
-    r"|可以|就|现在){0,4}+[把将]?+"
+    r"|可以|就|现在|记住|记一下|记得){0,4}+[把将]?+"
 )
 _BECOMES = (
     r"(?:(?:[修更]?改|更?(?<![切转兑交])换|调整|变更|更正|更新)[成为]|改名[叫为成]?|改[叫到作在]|(?:推迟|提前"
