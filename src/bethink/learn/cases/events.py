@@ -22,11 +22,15 @@ _CUE_WORDS = frozenset(
     faulty unresponsive offline blank black missing lost delayed late slow keep keeps  segfault
     getting returns returning gives throws raises charged billed overcharged screen wrong trouble issue issues problem
     problems bug glitch fault fixed solved resolved sorted trick working works worked again still through
-    normal smashed malfunctioning invalid denied unauthorized unauthorised""".split()  # noqa: SIM905
+    normal smashed malfunctioning invalid denied unauthorized unauthorised empty garbled corrupt corrupted greyed grayed
+    acting laggy glitchy white dark itself own randomly unexpectedly forever cuts lags stutters glitches drains hacked
+    noise sound disappeared vanished deleted wiped incorrect""".split()  # noqa: SIM905
 )
-_CUE_CHARACTERS = r"[不没未无错败坏崩挂卡障屏扣漏丢碎断掉又退死宕码超异拒锁封冻灵损圈题了常功旧签破]"
+_CUE_CHARACTERS = (
+    r"[不没未无错败坏崩挂卡障屏扣漏丢碎断掉又退死宕码超异拒锁封冻灵损圈题了常功旧签破空白黑响烫盗慢自直误失少缺噪烟]"
+)
 _WORD_BREAKS = str.maketrans(dict.fromkeys(".,;:!?'\"()-/*`", " "))
-_FICTION = (
+FICTION = (
     r"\b(?:pretend|role-?play|imagine|translate|proofread|(?:my|the|this|a) (?:story|novel|scene|chapter|poem|dream))\b"
     r"|假装|扮演|小说|故事|剧本|主角|主人公|这一?章|情节|台词|翻译|润色|梦[见到里]|【"
 )
@@ -63,7 +67,7 @@ def case_events(text: str, role: str, *, troubled: bool) -> list[CaseEvent]:
         return []
     plain = compiled(_SPEECH).sub(lambda speech: "_" * len(speech[0]), plain)
     events = _reports(text, plain, troubled)
-    return [] if events and compiled(_FICTION).search(plain) else events[:_MOST_EVENTS]
+    return [] if events and compiled(FICTION).search(plain) else events[:_MOST_EVENTS]
 
 
 def _has_cue(plain: str) -> bool:

@@ -164,9 +164,9 @@ def organisation(message: Message, position: int) -> Span | None:
 def workplace(message: Message, position: int) -> Span | None:
     kind = (
         r"(?:bank|hospital|clinic|school|library|restaurant|cafe|bakery|startup|firm|agency|factory|company"
-        r"|charity)"
+        r"|charity|council|university|supermarket|warehouse|pharmacy|museum)"
     )
-    unnamed = matching(rf"an? ((?:[a-z-]{{1,14}} ){{0,2}}{kind}){ENDED}")
+    unnamed = matching(rf"(?:an?|the(?= local)) ((?:[a-z-]{{1,14}} ){{0,2}}{kind}){ENDED}")
     return organisation(message, position) or unnamed(message, position)
 
 
@@ -270,6 +270,11 @@ def _taste(message: Message, position: int) -> Span | None:
     if message.at(pointing, span[1]) or compiled(unfinished).fullmatch(message.plain, *span):
         return None
     return span
+
+
+def topic(message: Message, position: int) -> Span | None:
+    """A thing that opens its sentence, as in "sushi is my favourite"."""
+    return _item(message, position, words.NOT_TASTES) or _taste(message, position)
 
 
 def tastes(slot: str) -> Reader:
