@@ -81,9 +81,10 @@ def test_an_llm_is_named_by_options_and_its_failed_jobs_are_retried(cli, api, mo
 def test_a_private_chat_uses_the_memory_and_records_nothing(cli, api, monkeypatch):
     cli("add", "I live in Derby")
     api.answer = lambda body: streamed("Noted.")
-    monkeypatch.setattr(sys, "stdin", io.StringIO("I have asthma\n"))
+    monkeypatch.setattr(sys, "stdin", io.StringIO("I have asthma\nAnd?\n"))
     cli("chat", "--private", "--model", "m", "--base-url", api.url)
     assert "Derby" in repr(api.requests[0]["messages"])
+    assert "asthma" in repr(api.requests[1]["messages"])
     assert (listed(cli, "facts"), len(cli("writes", "--json"))) == (["Derby"], 1)
 
 

@@ -215,6 +215,7 @@ pieces = st.one_of(
     st.builds(lambda ids: [calls(*ids)], st.lists(call_ids, min_size=1, max_size=3)),
     st.builds(lambda ids, text: [calls(*ids), *(result(id, text) for id in ids)], st.sets(call_ids, min_size=1), texts),
 )
+windows = st.one_of(st.integers(1, 4000), st.integers(2000, 9000))
 conversations = st.lists(pieces, max_size=8).map(lambda lists: [message for some in lists for message in some])
 
 
@@ -224,7 +225,7 @@ def test_no_input_overflows_or_breaks_a_tool_sequence(opened, file, chat_model, 
     names, built = iter(range(10**6)), []
 
     @settings(max_examples=150)
-    @given(conversations, conversations, conversations, texts, conversations, st.integers(1, 4000), st.integers(0, 2))
+    @given(conversations, conversations, conversations, texts, conversations, windows, st.integers(0, 2))
     def check(elsewhere, stored, passed, question, after, window, tools):
         scope = memory.user(next(names))
         scope.add(elsewhere, session="other")

@@ -195,7 +195,7 @@ def test_work_in_flight_brings_nothing_back(opened, store):
     memory = opened(
         store,
         embedder=embedder,
-        llm=ScriptedLLM(slow, {"facts": []}),
+        llm=ScriptedLLM(slow),
         settings={"background": True, "batch_seconds": 0.05},
     )
     scope = memory.user("mei")

@@ -43,7 +43,8 @@ def test_an_unsupported_claim_is_rejected_and_logged(reading, said, invented):
     _, mei = reading(ScriptedLLM(reply(invented)), said)
     assert invented["slot"] not in [fact.slot for fact in mei.facts(status="all")]
     (entry,) = [entry for entry in mei.audit() if entry.action == "rejected"]
-    assert entry.actor == "model" and "quote" in entry.reason and invented["value"] in entry.text
+    assert entry.actor == "model" and "quote" in entry.reason
+    assert (invented["value"] in (entry.text or "")) == (invented["value"] in said)
 
 
 @pytest.mark.parametrize(

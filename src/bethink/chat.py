@@ -8,6 +8,7 @@ from bethink.errors import BudgetError
 from bethink.memory import Memory
 from bethink.models.chat import OverflowRefusal, stream_reply
 from bethink.models.endpoint import Endpoint
+from bethink.records.messages import Body
 from bethink.records.results import Context
 from bethink.scope import Scope
 
@@ -29,12 +30,14 @@ class Chat:
     prompt_tokens: int | None = None
     """What the server counted for the last prompt, if it said."""
     refits: int = 0
+    _unrecorded: list[Body] = field(default_factory=list, init=False)
+    """The turns so far, which a private scope does not keep."""
 
     def say(self, text: str) -> Iterator[str]:
         """Yield the reply as it comes. What the user said is kept even if no reply does."""
         messages = [{"role": "system", "content": self.system}] if self.system else []
-        messages.append({"role": "user", "content": text})
-        self.scope.add(messages[-1], session=self.session)
+        messages += [*self._unrecorded, {"role": "user", "content": text}]
+        self._record(messages[-1])
         self.refits, self.prompt_tokens = 0, None
         while True:
             self.context = context = self.scope.context(
@@ -55,8 +58,14 @@ class Chat:
             if piece.text:
                 yield piece.text
         reply = {"role": "assistant", "content": text} | ({"reasoning_content": reasoning} if reasoning else {})
-        self.scope.add(reply, session=self.session)
+        self._record(reply)
         self.memory.observe(context, self.prompt_tokens or 0)
+
+    def _record(self, message: Body) -> None:
+        if self.scope.private:
+            self._unrecorded.append(message)
+        else:
+            self.scope.add(message, session=self.session)
 
     def _learn(self, context: Context, refusal: OverflowRefusal) -> None:
         """Take the server's word for its window and its count. If it gives neither, aim a quarter lower."""

@@ -25,6 +25,10 @@ class Base:
     def namespace(self) -> str:
         return self._place.namespace
 
+    @property
+    def private(self) -> bool:
+        return self._place.private
+
     def _knowledge(self) -> Knowledge:
         return self._services.books.knowledge(self._place, self._services.micros())
 

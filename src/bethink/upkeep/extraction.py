@@ -101,12 +101,8 @@ class Extraction:
             if isinstance(verdict := checked(claim, said, own_slots=self._origin != "model"), Supported):
                 self._keep(entry, verdict, stored)
             elif whole and not _restates(claim, stretch.known):
-                shown = f"{claim.subject} {claim.slot}: {claim.value}"[:200] if isinstance(claim, Claim) else None
-                detail = shown and not _borrows(shown, said, [], stretch.known) and _storable(shown)
-                reason = verdict.reason
-                entry.events.append(
-                    Event(stretch.thread.under, "rejected", self._origin, reason, first, last, None, detail or None)
-                )
+                about = (first, last, None, _detail(claim, said))
+                entry.events.append(Event(stretch.thread.under, "rejected", self._origin, verdict.reason, *about))
         if whole and reading.gist and (block := stretch.block):
             inside = [
                 m for m in said if block.first <= m.seq <= block.last and stored[m.seq].session == stretch.thread.of
@@ -151,8 +147,13 @@ def _borrows(text: str, inside: Iterable[Said], outside: Iterable[Said], known: 
     return foreign or bool(phrases(plain) & phrases(other) - phrases(own))
 
 
-def _storable(text: str) -> str:
-    return text.encode(errors="replace").decode().replace("\0", "")
+def _detail(claim: object, said: Sequence[Said]) -> str | None:
+    """Only what the messages hold is logged, since erasing them could not reach anything else."""
+    if not (isinstance(claim, Claim) and isinstance(claim.value, str) and isinstance(claim.slot, str)):
+        return None
+    if not any(claim.value in message.text for message in said):
+        return None
+    return f"{claim.slot:.40}: {claim.value:.200}".encode(errors="replace").decode().replace("\0", "")
 
 
 def _replace_gist(thread: Thread, block: Row, gist: Gist, connection: Connection, _: Head) -> None:
