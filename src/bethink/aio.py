@@ -66,6 +66,9 @@ class AsyncScope(_Wrapper[Scope]):
     reset = _threaded(Scope.reset)
     undo = _threaded(Scope.undo)
     expire = _threaded(Scope.expire)
+    import_file = _threaded(Scope.import_file)
+    export = _threaded(Scope.export)
+    stats = _threaded(Scope.stats)
 
 
 def _scoped(
@@ -91,6 +94,12 @@ class AsyncMemory(_Wrapper[Memory]):
     erase = _threaded(Memory.erase)
     sweep = _threaded(Memory.sweep)
     archive = _threaded(Memory.archive)
+    import_file = _threaded(Memory.import_file)
+    backup = _threaded(Memory.backup)
+    restore = _threaded(Memory.restore)
+    reindex = _threaded(Memory.reindex)
+    stats = _threaded(Memory.stats)
+    doctor = _threaded(Memory.doctor)
     close = _threaded(Memory.close)
 
     async def __aenter__(self) -> Self:

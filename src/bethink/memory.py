@@ -5,6 +5,9 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self
 
+from bethink.checkup.counting import Stats, stats
+from bethink.checkup.doctor import Check, examine
+from bethink.checkup.reindexing import Reindexed, reindex
 from bethink.errors import InputError
 from bethink.learn.extractors import Extractor
 from bethink.models.embedders import DEFAULT_EMBEDDER, Embedder
@@ -20,6 +23,9 @@ from bethink.services import Choices, Clock, Services
 from bethink.settings import Settings
 from bethink.store import users
 from bethink.store.shelves import checked_location
+from bethink.transfer import backups
+from bethink.transfer.importing import Importer, Progress
+from bethink.transfer.reports import Backup, Imported
 from bethink.upkeep.archiving import Archiver
 from bethink.upkeep.verifying import Authority
 
@@ -58,9 +64,7 @@ class Memory:
         private: bool = False,
     ) -> Scope:
         """Return one user's memory. `timezone` is where their days begin. A `private` scope records nothing."""
-        owner = Owner(checked_name(tenant, "tenant"), checked_name(id, "user"))
-        path = "" if namespace in (None, "") else checked_namespace(namespace)
-        return Scope(self._services, Place(owner, path, zone_named(timezone), bool(private)))
+        return Scope(self._services, _place(id, tenant, namespace, timezone, private))
 
     def users(self, *, tenant: str = "default") -> list[str]:
         return [owner.user for owner in self._owners(checked_name(tenant, "tenant"))]
@@ -115,6 +119,44 @@ class Memory:
             problems = [] if dry_run else services.eraser.scrubber.run()
         return Receipt("archive", dry_run, dict(counts), notes=[f"Space is not freed yet: {p}." for p in problems])
 
+    def import_file(
+        self,
+        path: Location,
+        *,
+        user: str = "me",
+        tenant: str = "default",
+        namespace: str | None = None,
+        timezone: str = "UTC",
+        format: str | None = None,
+        encoding: str | None = None,
+        day_first: bool | None = None,
+        revive: bool | None = None,
+        parallel: bool = True,
+        progress: Progress | None = None,
+    ) -> Imported:
+        """Like `Scope.import_file`, but each record goes to the user of `tenant` that it names, or else to `user`."""
+        importer = Importer(self._services, _place(user, tenant, namespace, timezone), revive, parallel, everyone=True)
+        return importer.run(path, format, encoding, day_first, progress)
+
+    def backup(self, path: Location) -> Backup:
+        """Copy the store as it is now, archived messages included, to one verified file. Others may go on writing."""
+        return backups.backup(self._services, path)
+
+    def restore(self, path: Location) -> Backup:
+        """Replace all that the store holds with a backup. Other processes see the change at their next call."""
+        return backups.restore(self._services, path)
+
+    def reindex(self, *, all_vectors: bool = False, progress: Progress | None = None) -> Reindexed:
+        """Analyse every message again, and queue the vectors that are missing or out of date, or all of them."""
+        return reindex(self._services, self._owners(None), all_vectors, progress)
+
+    def stats(self) -> Stats:
+        return stats(self._services, None)
+
+    def doctor(self, *, chat: Endpoint | None = None) -> list[Check]:
+        """Check the store, the archive, the jobs and each model. The LLM and `chat` are sent one short prompt."""
+        return examine(self._services, chat)
+
     def close(self) -> None:
         """Jobs that are still waiting stay in the store, and resume when it is next opened."""
         self._services.close()
@@ -128,3 +170,9 @@ class Memory:
     def _owners(self, tenant: str | None) -> list[Owner]:
         with self._services.database.connection() as connection:
             return users.owners(connection, tenant)
+
+
+def _place(user: str, tenant: str, namespace: str | None, timezone: str, private: bool = False) -> Place:
+    owner = Owner(checked_name(tenant, "tenant"), checked_name(user, "user"))
+    path = "" if namespace in (None, "") else checked_namespace(namespace)
+    return Place(owner, path, zone_named(timezone), bool(private))

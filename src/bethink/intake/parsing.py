@@ -38,6 +38,10 @@ def parse_messages(messages: Messages, zone: tzinfo, max_bytes: int, mask: Mask)
     return parsed
 
 
+def parse_message(message: Mapping[str, Any], zone: tzinfo, max_bytes: int, mask: Mask) -> Incoming:
+    return _parse(message, zone, max_bytes, mask)
+
+
 def parse_note(fields: Mapping[str, Any], zone: tzinfo, max_bytes: int, mask: Mask) -> Incoming:
     """`fields` are a note's body, with any id, time and metadata."""
     return _parse({"role": NOTE, **fields}, zone, max_bytes, mask, note=True)

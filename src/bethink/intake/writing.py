@@ -17,7 +17,7 @@ from bethink.store import marks, messages, summaries, users
 from bethink.store.database import Database
 from bethink.store.jobs import Queue
 from bethink.store.users import Head
-from bethink.text.analysis import analyse
+from bethink.text.analysis import Analysis, analyse
 from bethink.text.content import searchable, to_json
 
 Mode = bool | Literal["regenerate"] | None
@@ -40,6 +40,8 @@ class Batch(NamedTuple):
     ttl: int | None = None
     revive: bool = False
     """Take them even if they were erased before."""
+    analyses: Sequence[Analysis] = ()
+    """One for each message, from a caller that has made them already."""
 
 
 @dataclass(frozen=True)
@@ -51,11 +53,7 @@ class Writer:
     ttls: Mapping[str, int]
 
     def add(self, batches: Sequence[Batch], now: int) -> list[Added]:
-        # Analyse before taking the write lock, and only what looks new: a resent transcript is mostly old.
-        ready = [
-            {at: row_for(batch.place, batch.session, batch.incoming[at], now) for at in self._likely_new(batch)}
-            for batch in batches
-        ]
+        ready = [self._rows(batch, now) for batch in batches]
         return self.database.write(
             lambda connection: [self._write(connection, *pair, now) for pair in zip(batches, ready, strict=True)]
         )
@@ -97,6 +95,11 @@ class Writer:
                 queue.put(connection, head.id, [values["seq"] for values in new if values["passages"]])
         gone = [trace.key or record_id(head.id, trace.seq) for trace in replaced]
         return Added(ids, len(new), len(incoming) - len(new) - len(skipped), gone, len(skipped))
+
+    def _rows(self, batch: Batch, now: int) -> dict[int, dict[str, Any]]:
+        """Analyse before taking the write lock, and only what looks new: a resent transcript is mostly old."""
+        wanted = enumerate(batch.analyses) if batch.analyses else ((at, None) for at in self._likely_new(batch))
+        return {at: row_for(batch.place, batch.session, batch.incoming[at], now, analysis) for at, analysis in wanted}
 
     def _likely_new(self, batch: Batch) -> Sequence[int]:
         if len(batch.incoming) > _FEW:
@@ -170,9 +173,11 @@ def _aligned(
     return align(messages.tail(connection, user, place.namespace, session, reach(dialogue, mode)), dialogue, mode)
 
 
-def row_for(place: Place, session: str, message: Incoming, now: int) -> dict[str, Any]:
+def row_for(
+    place: Place, session: str, message: Incoming, now: int, analysis: Analysis | None = None
+) -> dict[str, Any]:
     at = now if message.at is None else message.at
-    analysis = analyse(searchable(message.body), from_micros(at, place.zone).date())
+    analysis = analysis or analyse(searchable(message.body), from_micros(at, place.zone).date())
     return {
         "key": message.key,
         "namespace": place.namespace,

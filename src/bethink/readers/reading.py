@@ -1,6 +1,6 @@
 """Reads a file of any known format."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
 
 from bethink.errors import InputError
@@ -24,7 +24,7 @@ def read(
     day_first: bool | None = None,
     limits: Limits = _DEFAULT_LIMITS,
     progress: Callable[[float], object] | None = None,
-) -> Iterator[Item]:
+) -> Generator[Item, None, None]:
     """Yield what a file holds, with a `Bad` for each record that cannot be read.
 
     An unreadable file, an unknown format, a wrong encoding, an ambiguous date or input past a limit

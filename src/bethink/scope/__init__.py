@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 from bethink.scope.controlling import Controlling
 from bethink.scope.knowing import Knowing
+from bethink.scope.moving import Moving
 from bethink.scope.talking import Talking
 
 __all__ = ["Scope"]
 
 
 @dataclass(frozen=True)
-class Scope(Talking, Knowing, Controlling):
+class Scope(Talking, Knowing, Controlling, Moving):
     """Made by `Memory.user`. Nothing done through it can reach another user, or change another namespace."""

@@ -1,0 +1,119 @@
+"""Checks a store and its models, and says what to do about each problem. It repairs nothing."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from bethink.errors import ArchiveError, BethinkError, StoreError
+from bethink.models.chat import stream_reply
+from bethink.models.embedders import checked_vectors
+from bethink.models.endpoint import Endpoint
+from bethink.services import Services
+from bethink.store import census, cold, copies, vectors
+from bethink.store.schema import FORMAT
+from bethink.store.shelves import shelf_at
+
+_PROBE = "Reply with the word: ok 好"
+_ENDPOINT = "Check the model's name, the base URL and the API key, and that the server is running."
+ADVICE = {
+    "store": "Check --db and the file's permissions. If it is damaged, run `bethink restore` with your last backup.",
+    "scrub": "Run `bethink sweep`. If that does not finish it, close the programs that have long reads open.",
+    "archive": "Mount the folder or set the AWS_ variables. Put back a missing or damaged file, or restore a backup.",
+    "embedder": "Check --embedder, and the network or --embedder-url. With `--embedder none`, recall uses keywords.",
+    "tokenizer": "Check --tokenizer, or leave it out to count by estimate.",
+    "llm": _ENDPOINT,
+    "chat": _ENDPOINT,
+    "jobs": "Mend the cause, then queue them again with `Memory.retry()`. `Memory.jobs()` lists them.",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    name: str
+    ok: bool
+    detail: str
+    advice: str | None = None
+
+
+def failed(name: str, error: Exception) -> Check:
+    detail = str(error) if isinstance(error, BethinkError) else f"{type(error).__name__}: {error}"
+    return Check(name, False, detail[:500], ADVICE[name])
+
+
+def examine(services: Services, chat: Endpoint | None) -> list[Check]:
+    probes = {"store": _store, "scrub": _scrub, "archive": _archive, "jobs": _jobs}
+    probes |= {"embedder": _embedder, "tokenizer": _tokenizer, "llm": _llm}
+    checks = [_checked(name, functools.partial(probe, services)) for name, probe in probes.items()]
+    return [*checks, _checked("chat", functools.partial(_chat, chat))] if chat else checks
+
+
+def _checked(name: str, probe: Callable[[], str]) -> Check:
+    try:
+        return Check(name, True, probe())
+    except Exception as error:  # an application's own embedder, tokenizer or LLM may raise anything
+        return failed(name, error)
+
+
+def _store(services: Services) -> str:
+    with services.database.connection() as connection:
+        if faults := copies.faults(connection):
+            raise StoreError("; ".join(" ".join(fault.split()) for fault in faults))
+        users, messages = copies.totals(connection)
+    return f"{services.database.dialect.name} has format {FORMAT}; users: {users:,}, messages: {messages:,}"
+
+
+def _scrub(services: Services) -> str:
+    with services.database.connection() as connection:
+        if census.scrubs_owed(connection):
+            raise StoreError("deleted text may still be in the database's files or in the archive")
+    return "nothing deleted is waiting to leave the files"
+
+
+def _archive(services: Services) -> str:
+    with services.database.connection() as connection:
+        files, unlisted = census.files(connection, None), census.unlisted(connection)
+    if unlisted:
+        raise ArchiveError(f"{unlisted:,} archived messages are in no archive file")
+    for file in files:
+        with shelf_at(file.location) as shelf:
+            data = shelf.get(file.name)
+        if cold.checksum(data) != file.checksum:
+            raise ArchiveError(f"{file.name} in the archive at {file.location} is damaged")
+        if file is files[0]:  # which shows that the package that reads them is installed
+            cold.decoded(data)
+    return f"files that match their checksums: {len(files):,}" if files else "nothing is archived"
+
+
+def _jobs(services: Services) -> str:
+    with services.database.connection() as connection:
+        count, error = census.failures(connection)
+    if count:
+        raise BethinkError(f"failed jobs: {count:,}. One says: {error}")
+    return f"none has failed; waiting: {sum(queue.backlog().pending for queue in services.queues):,}"
+
+
+def _embedder(services: Services) -> str:
+    if not (embedder := services.embedder) or not (space := services.space):
+        return "none, so recall uses keywords only"
+    size = checked_vectors(embedder.embed([_PROBE], query=False), 1).shape[1]
+    services.database.write(lambda connection: vectors.check_dimensions(connection, space, size))
+    return f"{embedder.name} gives {size} dimensions"
+
+
+def _tokenizer(services: Services) -> str:
+    if services.counter.exact(_PROBE) < 1:
+        raise BethinkError(f"{services.counter.name} counts no tokens in a sentence")
+    services.counter.prompt([{"role": "user", "content": _PROBE}], [])
+    return services.counter.name
+
+
+def _llm(services: Services) -> str:
+    if not services.llm:
+        return "none, so facts are read by rule"
+    services.llm([{"role": "user", "content": _PROBE}])
+    return "it answers"
+
+
+def _chat(endpoint: Endpoint) -> str:
+    next(stream_reply(endpoint, [{"role": "user", "content": _PROBE}]), None)
+    return f"{endpoint.model} at {endpoint.host} answers"

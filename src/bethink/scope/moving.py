@@ -1,0 +1,41 @@
+"""A scope's way in and out: imports, exports, and a count of what it holds."""
+
+import os
+
+from bethink.checkup.counting import Stats, stats
+from bethink.records.names import checked_name
+from bethink.scope.base import Base
+from bethink.transfer.exporting import export
+from bethink.transfer.importing import Importer, Progress
+from bethink.transfer.reports import Exported, Imported
+
+
+class Moving(Base):
+    def import_file(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        format: str | None = None,
+        encoding: str | None = None,
+        day_first: bool | None = None,
+        source_user: str | None = None,
+        revive: bool | None = None,
+        parallel: bool = True,
+        progress: Progress | None = None,
+    ) -> Imported:
+        """Store what an export or a chat log holds and this user lacks. `progress` is told the fraction read.
+
+        A record that names a user is taken only if that is this one, or `source_user`. `revive` takes messages
+        that were erased here earlier. With `parallel`, a large file is analysed on a second core too.
+        """
+        self._must_record()
+        source = None if source_user is None else checked_name(source_user, "source_user")
+        importer = Importer(self._services, self._place, revive, parallel, source)
+        return importer.run(path, format, encoding, day_first, progress)
+
+    def export(self, path: str | os.PathLike[str], *, format: str | None = None) -> Exported:
+        """Write this scope's memory as jsonl, parquet, csv or markdown. By default the file's suffix says which."""
+        return export(self._services, self._place, path, format)
+
+    def stats(self) -> Stats:
+        return stats(self._services, self._place)

@@ -1,0 +1,1 @@
+"""Moves memory in and out: imports, exports and backups."""

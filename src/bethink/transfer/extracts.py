@@ -1,0 +1,125 @@
+"""What one scope holds at one moment, as the lines of an export."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+from itertools import groupby
+from typing import Any
+
+from sqlalchemy import Connection, Row
+
+from bethink.learn.digests import digest_line
+from bethink.learn.knowledge import Holder, Knowledge
+from bethink.records.cases import Case
+from bethink.records.facts import Fact
+from bethink.records.names import Place, record_id, within
+from bethink.records.times import from_micros, passed, zone_named
+from bethink.store import audit, carrying, statements, summaries
+from bethink.store.users import Head
+from bethink.transfer.lines import (
+    AuditLine,
+    Header,
+    MessageLine,
+    PolicyLine,
+    StatementLine,
+    SummariesLine,
+    SummaryRow,
+    Use,
+    time_of,
+)
+
+
+@dataclass
+class Extract:
+    """`connection` holds a snapshot. A user who has never been stored has no head."""
+
+    connection: Connection
+    place: Place
+    head: Head | None
+    holder: Holder
+    now: int
+
+    def __post_init__(self) -> None:
+        self._user = self.head.id if self.head else 0
+        self._end = self.head.learned if self.head else 0
+
+    def header(self) -> Header:
+        tenant, user = self.place.owner
+        return Header(tenant=tenant, user=user, namespace=self.place.namespace, next=self._end)
+
+    def id_of(self, line: MessageLine) -> str:
+        return line.id or record_id(self._user, line.seq)
+
+    def messages(self) -> Iterator[MessageLine]:
+        """Those that arrived after the export began, and have not been read yet, are left for the next one."""
+        connection, user, namespace = self.connection, self._user, self.place.namespace
+        for page in carrying.pages(connection, user, *carrying.visible(namespace, self.now)):
+            span, read = range(page[0]["seq"], page[-1]["seq"] + 1), defaultdict(list)
+            for said in carrying.statements_in(connection, user, span, namespace, self.now):
+                read[said.seq].append(_statement(said))
+            logged = statements.logged(connection, user, span.start, span.stop)
+            used = carrying.uses_in(connection, user, span)
+            for row in page:
+                if (seq := row["seq"]) >= self._end:
+                    return
+                yield MessageLine(
+                    seq=seq,
+                    id=row["key"],
+                    at=from_micros(row["at"], zone_named(row["zone"])),
+                    message=json.loads(row["body"]),
+                    metadata=json.loads(row["meta"] or "{}"),
+                    expires=time_of(row["expires"]),
+                    triggers=logged.get(seq),
+                    used=Use(count=used[seq][0], at=from_micros(used[seq][1])) if seq in used else None,
+                    statements=read[seq],
+                    **{name: row[name] for name in ("namespace", "session", "zone", "retracted")},
+                )
+
+    def summaries(self) -> Iterator[SummariesLine]:
+        rows = carrying.summaries_in(self.connection, self._user, self.place.namespace)
+        for (namespace, session), group in groupby(rows, key=lambda row: (row.namespace, row.session)):
+            yield SummariesLine(namespace=namespace, session=session, rows=[self._summary(row) for row in group])
+
+    def audit(self) -> Iterator[AuditLine]:
+        for number, at, event in audit.trail(self.connection, self._user, self.place.namespace, self.now, None):
+            yield AuditLine(number=number, at=from_micros(at), **event._asdict())
+
+    def policies(self) -> Iterator[PolicyLine]:
+        for namespace, layer, micros in json.loads((self.head and self.head.policies) or "[]"):
+            if within(namespace, self.place.namespace):
+                yield PolicyLine(namespace=namespace, layer=layer, seconds=micros / 1e6)
+
+    def facts(self) -> list[Fact]:
+        return [self._knowledge.fact(belief, self.place.zone) for belief in self._knowledge.beliefs]
+
+    def cases(self) -> list[Case]:
+        return [case.in_zone(self.place.zone) for case in self._knowledge.cases]
+
+    def digests(self) -> Iterator[tuple[date, str, str]]:
+        """Yield each session's last day, its name and its summary."""
+        for thread, row in summaries.listing(self.connection, self._user, self.place.namespace, None):
+            if not passed(row.expires, self.now) and (line := digest_line(row, self._knowledge)):
+                yield from_micros(row.at, self.place.zone).date(), thread.of, line
+
+    @cached_property
+    def _knowledge(self) -> Knowledge:
+        """Unlike a scope's own, it inherits nothing from the namespaces above."""
+        found = sorted(statements.current(self.connection, self._user, 0), key=lambda said: said.key)
+        own = [s for s in found if within(s.namespace, self.place.namespace) and not passed(s.expires, self.now)]
+        return Knowledge(self.holder, own, {})
+
+    def _summary(self, row: Row[Any]) -> SummaryRow:
+        """One that has expired goes out blank, and is written anew from the messages that remain."""
+        blank = row.gist is None or passed(row.expires, self.now)
+        gist, expires = (None, None) if blank else (json.loads(row.gist), time_of(row.expires))
+        at = from_micros(row.at)
+        return SummaryRow(level=row.level, first=row.first, last=row.last, at=at, expires=expires, gist=gist)
+
+
+def _statement(row: Row[Any]) -> StatementLine:
+    fields = {name: getattr(row, name) for name in StatementLine.model_fields}
+    day = row.day and date.fromordinal(row.day)
+    return StatementLine(**fields | {"day": day, "learned": time_of(row.learned), "expires": time_of(row.expires)})

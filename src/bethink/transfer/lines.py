@@ -1,0 +1,169 @@
+"""The lines of bethink's own export. Writing and reading share these, so what one writes the other takes."""
+
+from datetime import UTC, date, datetime
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import AfterValidator, AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from bethink.errors import InputError, describe
+from bethink.readers import Native
+from bethink.records.lifetimes import checked_layer, micros_in
+from bethink.records.names import checked_name, checked_namespace
+from bethink.records.statements import State
+from bethink.records.times import from_micros, moment, to_micros
+from bethink.text.content import repaired
+
+VERSION = 1
+
+
+Number = Annotated[int, Field(ge=0, lt=10**9, strict=True)]
+Time = Annotated[AwareDatetime, AfterValidator(lambda at: moment(at, UTC, "it"))]
+Text = Annotated[str, BeforeValidator(lambda text: repaired(text).replace("\0", "") if isinstance(text, str) else text)]
+Name = Annotated[str, AfterValidator(lambda name: checked_name(name, "it"))]
+Namespace = Annotated[str, AfterValidator(lambda path: path and checked_namespace(path))]
+
+
+class _Line(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=True)
+
+
+class Header(_Line):
+    bethink: int = VERSION
+    tenant: Name = "default"
+    user: Name | None = None
+    namespace: Namespace = ""
+    next: Number = 0
+    """The seq that the user's next message would take."""
+
+
+class StatementLine(_Line):
+    part: Number
+    kind: Literal["fact", "case", "correction", "forgetting"]
+    subject: Text
+    slot: Text
+    value: Text
+    quote: Text
+    confidence: float = Field(ge=0, le=1)
+    negated: bool
+    change: bool
+    day: date | None
+    source: Literal["assistant", "user", "operator", "system"]
+    origin: Name
+    also: Number | None
+    state: State | None
+    pinned: bool
+    learned: Time
+    expires: Time | None
+
+
+class Use(_Line):
+    count: Number
+    at: Time
+
+
+class MessageLine(_Line):
+    """A message or a note, with all that was read from it, so that the two are stored together."""
+
+    type: Literal["message"] = "message"
+    seq: Number
+    id: Name | None = None
+    namespace: Namespace = ""
+    session: Annotated[str, AfterValidator(lambda name: name and checked_name(name, "it"))]
+    at: Time
+    zone: str = "UTC"
+    message: dict[str, Any]
+    metadata: dict[str, Any] = {}
+    retracted: bool = False
+    expires: Time | None = None
+    triggers: Number | None = None
+    used: Use | None = None
+    statements: list[StatementLine] = []
+
+
+class SummaryRow(_Line):
+    level: int = Field(ge=-1, le=20)
+    first: Number
+    last: Number
+    at: Time
+    expires: Time | None
+    gist: tuple[Text, Text, tuple[Text, ...], tuple[Text, ...]] | None
+
+
+class SummariesLine(_Line):
+    """All of one session's summaries."""
+
+    type: Literal["summaries"] = "summaries"
+    namespace: Namespace
+    session: Name
+    rows: list[SummaryRow]
+
+
+class AuditLine(_Line):
+    type: Literal["audit"] = "audit"
+    number: Number
+    at: Time
+    namespace: Namespace
+    action: Text
+    actor: Text
+    reason: Text
+    first: Number | None
+    seq: Number | None
+    part: Number | None
+    detail: Text | None
+
+
+class PolicyLine(_Line):
+    type: Literal["policy"] = "policy"
+    namespace: Namespace
+    layer: Annotated[str, AfterValidator(checked_layer)]
+    seconds: Annotated[float, AfterValidator(lambda seconds: micros_in(seconds) / 1e6)]
+
+
+class End(_Line):
+    """Shows that the file was not cut short."""
+
+    type: Literal["end"] = "end"
+
+
+Line = MessageLine | SummariesLine | AuditLine | PolicyLine | End
+_TYPES: dict[str, type[Line]] = {
+    "message": MessageLine,
+    "summaries": SummariesLine,
+    "audit": AuditLine,
+    "policy": PolicyLine,
+    "end": End,
+}
+L = TypeVar("L", bound=_Line)
+
+
+def header_of(first: Native) -> Header:
+    if (version := first.record["bethink"]) != VERSION:
+        raise InputError(f"this export has format {version}, and this release reads {VERSION}; upgrade bethink")
+    try:
+        return _checked(Header, first.record)
+    except InputError as error:
+        raise InputError(f"{first.position}: {error}") from None
+
+
+def line_of(record: dict[str, Any]) -> Line | None:
+    """Facts and cases are written for people, and are worked out again from the statements."""
+    if (kind := str(record.get("type"))) in ("fact", "case"):
+        return None
+    if kind not in _TYPES:
+        raise InputError(f"type must be one of {', '.join(_TYPES)}, fact or case, not {kind!r:.40}")
+    return _checked(_TYPES[kind], record)
+
+
+def time_of(micros: int | None) -> datetime | None:
+    return None if micros is None else from_micros(micros)
+
+
+def micros_of(at: datetime | None) -> int | None:
+    return None if at is None else to_micros(at)
+
+
+def _checked(kind: type[L], record: dict[str, Any]) -> L:
+    try:
+        return kind.model_validate(record)
+    except ValidationError as error:
+        raise InputError(describe(error.errors()).replace("Value error, ", "")[:300]) from None

@@ -1,0 +1,99 @@
+"""Stores other programs' chats and memories, many to a transaction and in the order of the file."""
+
+from collections import defaultdict, deque
+from concurrent.futures import Future
+from itertools import groupby
+from typing import NamedTuple
+
+from bethink.intake.writing import Batch
+from bethink.readers import Bad
+from bethink.records.messages import Body
+from bethink.records.names import Place
+from bethink.services import Services
+from bethink.store import messages, users
+from bethink.transfer import sidecar
+from bethink.transfer.preparing import Prepared, Work, prepare
+from bethink.transfer.reports import Imported
+
+_MESSAGES, _CHARACTERS = 1000, 500_000
+# A small file is done before another interpreter could start.
+_ALONE = 3
+_SENT_AHEAD, _MOST_WAITING = 2, 4
+
+
+class Entry(NamedTuple):
+    place: Place
+    session: str
+    position: str
+    fields: Body
+
+
+class Loader:
+    def __init__(self, services: Services, report: Imported, *, revive: bool, parallel: bool) -> None:
+        self._services, self._report, self._revive = services, report, revive
+        self._sidecar = sidecar.Sidecar() if parallel and sidecar.is_possible() else None
+        self._entries: list[Entry] = []
+        self._characters = 0
+        self._chunks = 0
+        self._waiting: deque[tuple[list[Entry], int, Future[Prepared]]] = deque()
+
+    def take(self, entry: Entry) -> None:
+        self._entries.append(entry)
+        self._characters += len(str(entry.fields.get("content") or entry.fields))
+        if len(self._entries) >= _MESSAGES or self._characters >= _CHARACTERS:
+            self._dispatch()
+            while self._waiting and (self._waiting[0][2].done() or len(self._waiting) > _MOST_WAITING):
+                self._store(*self._waiting.popleft())
+
+    def finish(self) -> None:
+        self._dispatch()
+        while self._waiting:
+            self._store(*self._waiting.popleft())
+
+    def close(self) -> None:
+        if self._sidecar:
+            self._sidecar.close()
+
+    def _dispatch(self) -> None:
+        services, entries = self._services, self._unseen(self._entries)
+        self._report.duplicates += len(self._entries) - len(entries)
+        self._entries, self._characters = [], 0
+        if not entries:
+            return
+        fields, most = [entry.fields for entry in entries], services.settings.max_message_bytes
+        work = Work(fields, entries[0].place.zone, most, services.mask, services.micros())
+        self._chunks += 1
+        busy = sum(not future.done() for _, _, future in self._waiting) >= _SENT_AHEAD
+        if self._sidecar and not self._sidecar.failed and self._chunks > _ALONE and not busy:
+            future = self._sidecar.submit(work)
+        else:
+            future = Future()
+            future.set_result(prepare(work))
+        self._waiting.append((entries, work.now, future))
+
+    def _unseen(self, entries: list[Entry]) -> list[Entry]:
+        """A reader's id covers what its message says, so one that is stored needs no closer look."""
+        keys = defaultdict(list)
+        for entry in entries:
+            keys[entry.place.owner].append(entry.fields["id"])
+        with self._services.database.connection() as connection:
+            heads = {owner: head for owner in keys if (head := users.head(connection, owner))}
+            known = {owner: messages.by_key(connection, head.id, keys[owner]) for owner, head in heads.items()}
+        return [entry for entry in entries if entry.fields["id"] not in known.get(entry.place.owner, ())]
+
+    def _store(self, entries: list[Entry], now: int, future: Future[Prepared]) -> None:
+        report, good = self._report, []
+        for entry, result in zip(entries, future.result(), strict=True):
+            if isinstance(result, str):
+                report.refuse(Bad(entry.position, result))
+            elif not result[0].hollow:
+                good.append((entry, result))
+        batches = []
+        for (place, session), run in groupby(good, key=lambda pair: (pair[0].place, pair[0].session)):
+            incoming, analyses = zip(*(result for _, result in run), strict=True)
+            batches.append(Batch(place, session, incoming, False, revive=self._revive, analyses=analyses))
+        for batch, added in zip(batches, self._services.writer.add(batches, now), strict=True):
+            report.credit(batch.place.owner.user, added.stored)
+            report.duplicates += added.duplicates
+            report.erased += added.skipped
+        self._services.notice(len(good))
