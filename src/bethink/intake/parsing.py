@@ -84,7 +84,7 @@ def _parse(message: Any, zone: tzinfo, max_bytes: int, mask: Mask, *, note: bool
 def _plain(value: Any, max_bytes: int) -> Any:
     """Copy a value as it will be read back: JSON, in well-formed Unicode."""
     try:
-        text = repaired(json.dumps(value, ensure_ascii=False, allow_nan=False, default=_dumped))
+        text = repaired(_ENCODER.encode(value))
     except RecursionError:
         raise InputError(f"is nested more than {_MAX_DEPTH} deep") from None
     except (TypeError, ValueError) as error:
@@ -103,6 +103,11 @@ def _dumped(value: Any) -> Any:
     if isinstance(value, Mapping):
         return dict(value)
     raise TypeError(f"it holds a {type(value).__name__}")
+
+
+# `json.dumps` would build an encoder for each call.
+_ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=_dumped)
+_SORTING = json.JSONEncoder(sort_keys=True)
 
 
 def _check_depth(value: Any, allowed: int) -> None:
@@ -149,5 +154,5 @@ def _digest(body: Body) -> int:
     attachments = [part for part in content if not text_field(part)] if isinstance(content, list) else []
     calls = [(call["id"], call.get("function") or call.get("custom")) for call in body.get("tool_calls") or ()]
     others = [body.get(key) or None for key in ("role", "name", "tool_call_id", "function_call", "refusal")]
-    essence = json.dumps([defused(text).strip(), attachments, calls, others], sort_keys=True)
+    essence = _SORTING.encode([defused(text).strip(), attachments, calls, others])
     return int(hashlib.sha256(essence.encode()).hexdigest()[:15], 16)

@@ -50,6 +50,7 @@ def line_records(source: Source) -> Iterator[tuple[int, Any]]:
     lines, limits = Lines(source, report=True), source.limits
     for line in lines:
         if line.isspace():
+            lines.skipped()
             continue
         lines.taken()
         where = f"{source.prefix}line {lines.number}"

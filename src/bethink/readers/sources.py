@@ -90,10 +90,17 @@ class Lines:
         self._source = source
         self._report = report
         self._held = 0
+        self._blank = 0
         self.number = 0
 
     def taken(self) -> None:
         self._held = 0
+        self._blank -= 2  # a record may have a blank line or two after it
+
+    def skipped(self) -> None:
+        self._blank += 1
+        if self._blank > self._source.limits.blank_lines:
+            self._source.limits.check("blank_lines", self._blank, f"{self._source.prefix}line {self.number}")
 
     def __iter__(self) -> Iterator[str]:
         begun: list[str] = []

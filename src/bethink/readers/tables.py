@@ -57,6 +57,7 @@ def _rows(source: Source, header: Header, *, report: bool) -> Iterator[tuple[str
                 yield where, RecordError(f"is not valid CSV{span}; check its quotation marks ({error})")
             continue
         if not any(row):
+            lines.skipped()
             continue
         lines.taken()
         if start <= header.line or _repeats(row, header):

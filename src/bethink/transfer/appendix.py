@@ -14,13 +14,14 @@ from bethink.records.times import earliest, to_micros
 from bethink.store import carrying, schema, summaries, users
 from bethink.store.summaries import WHOLE, Row, Thread
 from bethink.store.users import Head
-from bethink.transfer.lines import AuditLine, PolicyLine, SummariesLine, SummaryRow, micros_of
+from bethink.transfer.lines import AuditLine, End, PolicyLine, SummariesLine, SummaryRow, micros_of
 from bethink.transfer.seating import Seating
 
 
 class Appendix:
     def __init__(self, seating: Seating, mask: Mask) -> None:
         self._seating, self._mask = seating, mask
+        self.last: End | None = None
         self._arrived: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
         # As JSON, which takes a tenth of the memory.
         self._summaries: dict[tuple[str, str], str] = {}
@@ -56,12 +57,10 @@ class Appendix:
         self, connection: Connection, user: int, line: SummariesLine, end: int, lifetimes: Lifetimes, now: int
     ) -> None:
         """They are taken for a session that came whole and is all that it holds. Any other is summarised anew."""
-        if not (arrived := self._arrived.get((line.namespace, line.session))):
+        if len(arrived := self._arrived[line.namespace, line.session]) != line.messages:
             return
         thread = Thread(user, line.namespace, line.session)
         if carrying.session_seqs(connection, thread) != [self._seating.placed.get(seq) for seq in arrived]:
-            return
-        if not all(self._seating.is_whole(row.first, row.last) for row in line.rows):
             return
         spans = [(row, self._span(row.first, row.last, end)) for row in line.rows]
         rows = {(r.level, span[0]): self._summary(r, span, line.namespace, lifetimes, now) for r, span in spans if span}
@@ -98,10 +97,11 @@ class Appendix:
         carrying.add_rows(connection, schema.audit, rows, owner=user)
 
     def _event(self, line: AuditLine, end: int) -> dict[str, Any]:
-        """Its words are kept only with the messages whose erasure would take them away."""
+        """Its words are kept only if no message is missing, since they may be that message's."""
         row = line.model_dump(exclude={"type"}) | {"at": to_micros(line.at)}
         first = line.seq if line.first is None else line.first
         if first is None or line.seq is None or not (span := self._span(first, line.seq, end)):
             return row | dict.fromkeys(("first", "seq", "part", "detail"))
-        worded = line.detail and self._seating.is_whole(first, line.seq) and self._seating.span(first, line.seq)
-        return row | {"first": span[0], "seq": span[1], "detail": self._mask(row["detail"]) if worded else None}
+        whole = self.last and self.last.messages == len(self._seating.placed)
+        detail = self._mask(line.detail) if line.detail and whole and self._seating.span(first, line.seq) else None
+        return row | {"first": span[0], "seq": span[1], "detail": detail}

@@ -7,7 +7,6 @@ import os
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator
-from datetime import date
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -50,20 +49,20 @@ def export(services: Services, place: Place, path: str | os.PathLike[str], forma
         raise StoreError("this user's messages keep being erased or moved; try again")
 
 
-def _jsonl(extract: Extract, path: Path) -> Counter[str]:
-    def plain(value: date) -> str:
-        return value.isoformat()
+def _records(extract: Extract) -> Iterator[dict[str, Any]]:
+    yield extract.header().model_dump()
+    for line in chain(extract.messages(), extract.summaries(), extract.audit(), extract.policies()):
+        yield line.model_dump()
+    yield from ({"type": "fact", **dataclasses.asdict(fact)} for fact in extract.facts())
+    yield from ({"type": "case", **dataclasses.asdict(case)} for case in extract.cases())
+    yield End(messages=extract.sizes.total()).model_dump()
 
-    stored = chain(extract.messages(), extract.summaries(), extract.audit(), extract.policies())
-    records = chain(
-        (line.model_dump() for line in stored),
-        ({"type": "fact", **dataclasses.asdict(fact)} for fact in extract.facts()),
-        ({"type": "case", **dataclasses.asdict(case)} for case in extract.cases()),
-    )
+
+def _jsonl(extract: Extract, path: Path) -> Counter[str]:
     counts: Counter[str] = Counter()
     with path.open("w", encoding="utf-8", newline="\n") as file:
-        for record in chain([extract.header().model_dump()], records, [End().model_dump()]):
-            line = json.dumps(record, ensure_ascii=False, default=plain)
+        for record in _records(extract):
+            line = json.dumps(record, ensure_ascii=False, default=lambda time: time.isoformat())
             # Many tools take these three for the end of a line.
             file.write(line.replace("\u2028", "\\u2028").replace("\u2029", "\\u2029").replace("\x85", "\\u0085") + "\n")
             counts[record.get("type", "")] += 1

@@ -1,7 +1,7 @@
 """What one scope holds at one moment, as the lines of an export."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
@@ -45,6 +45,8 @@ class Extract:
     def __post_init__(self) -> None:
         self._user = self.head.id if self.head else 0
         self._end = self.head.learned if self.head else 0
+        self.sizes: Counter[tuple[str, str]] = Counter()
+        """How many messages have been given for each session."""
 
     def header(self) -> Header:
         tenant, user = self.place.owner
@@ -65,6 +67,7 @@ class Extract:
             for row in page:
                 if (seq := row["seq"]) >= self._end:
                     return
+                self.sizes[row["namespace"], row["session"]] += 1
                 yield MessageLine(
                     seq=seq,
                     id=row["key"],
@@ -81,7 +84,9 @@ class Extract:
     def summaries(self) -> Iterator[SummariesLine]:
         rows = carrying.summaries_in(self.connection, self._user, self.place.namespace)
         for (namespace, session), group in groupby(rows, key=lambda row: (row.namespace, row.session)):
-            yield SummariesLine(namespace=namespace, session=session, rows=[self._summary(row) for row in group])
+            if size := self.sizes[namespace, session]:
+                own = [self._summary(row) for row in group]
+                yield SummariesLine(namespace=namespace, session=session, messages=size, rows=own)
 
     def audit(self) -> Iterator[AuditLine]:
         for number, at, event in audit.trail(self.connection, self._user, self.place.namespace, self.now, None):
@@ -121,5 +126,5 @@ class Extract:
 
 def _statement(row: Row[Any]) -> StatementLine:
     fields = {name: getattr(row, name) for name in StatementLine.model_fields}
-    day = row.day and date.fromordinal(row.day)
-    return StatementLine(**fields | {"day": day, "learned": time_of(row.learned), "expires": time_of(row.expires)})
+    fields.update(day=row.day and date.fromordinal(row.day), learned=time_of(row.learned), expires=time_of(row.expires))
+    return StatementLine(**fields)

@@ -17,7 +17,7 @@ from bethink.services import Services
 from bethink.transfer.lines import header_of
 from bethink.transfer.loading import Entry, Loader
 from bethink.transfer.merging import Merger
-from bethink.transfer.outputs import checked_path
+from bethink.transfer.outputs import checked_path, is_store
 from bethink.transfer.reports import Imported
 
 Progress = Callable[[float], object]
@@ -44,6 +44,8 @@ class Importer:
         progress: Progress | None,
     ) -> Imported:
         report, file = Imported(), checked_path(path)
+        if is_store(self.services.database, file):  # and closing it here would release this process's locks on it
+            raise InputError(f"{file} is the store itself; name an export")
         reading = read(file, format=format, encoding=encoding, day_first=day_first, progress=progress)
         with contextlib.closing(reading):
             if (first := next(reading, None)) is None:

@@ -95,6 +95,8 @@ class SummariesLine(_Line):
     type: Literal["summaries"] = "summaries"
     namespace: Namespace
     session: Name
+    messages: Number
+    """How many the session has, so that the summaries are not taken if one has been cut out."""
     rows: list[SummaryRow]
 
 
@@ -123,6 +125,7 @@ class End(_Line):
     """Shows that the file was not cut short."""
 
     type: Literal["end"] = "end"
+    messages: Number
 
 
 Line = MessageLine | SummariesLine | AuditLine | PolicyLine | End

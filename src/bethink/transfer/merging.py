@@ -47,7 +47,7 @@ class Merger:
         self._lifetimes = Lifetimes(services.writer.ttls, head.policies if head else None)
 
     def run(self, items: Iterable[Item]) -> None:
-        ended, position = False, "line 1"
+        position = "line 1"
         for item in items:
             position = item.position
             if isinstance(item, Native) and "bethink" in item.record:
@@ -56,27 +56,24 @@ class Merger:
             try:
                 if not isinstance(item, Native):
                     raise InputError(item.reason if isinstance(item, Bad) else "is not from a bethink export")
-                ended |= self._take(item)
+                self._take(item)
             except InputError as error:
                 self._report.refuse(Bad(position, str(error)))
-                # Summaries that draw on an unreadable message are not taken.
-                if not isinstance(item, Native) or item.record.get("type") == "message":
-                    self._seating.leave_out(self._last + 1)
             if len(self._parcels) >= _LINES or self._characters >= _CHARACTERS:
                 self._store()
-        if not ended:
+        if not self._appendix.last:
             self._report.refuse(Bad(f"after {position}", "the export is cut short: its last line is missing"))
         self._store()
         self._finish()
 
-    def _take(self, item: Native) -> bool:
-        """Return whether it is the last line."""
+    def _take(self, item: Native) -> None:
         if (line := line_of(item.record)) is None or isinstance(line, End):
-            return line is not None
+            self._appendix.last = line
+            return
         line.namespace = self._namespace(line.namespace)
         if not isinstance(line, MessageLine):
             self._appendix.take(line)
-            return False
+            return
         if line.seq <= self._last:
             raise InputError(f"its seq must be above {self._last}, that of the message before it")
         services, place = self._services, replace(self._place, namespace=line.namespace)
@@ -84,11 +81,9 @@ class Merger:
         self._last = line.seq
         if passed(micros_of(line.expires), services.micros()):
             self._report.expired += 1
-            self._seating.leave_out(line.seq)
         else:
             self._parcels.append(parcel)
             self._characters += len(str(line.message))
-        return False
 
     def _namespace(self, path: str) -> str:
         """An export from outside this scope's namespace goes below it."""
@@ -117,8 +112,6 @@ class Merger:
             seq = parcel.line.seq
             if seq in plan.conflicts:
                 report.refuse(Bad(parcel.position, f"the id {parcel.line.id!r} already belongs to a different message"))
-            if seq in plan.conflicts or seq in plan.erased:
-                self._seating.leave_out(seq)
             if seq in plan.new:
                 self._appendix.arrived(parcel.place.namespace, parcel.line.session, seq)
         report.credit(self._place.owner.user, len(plan.new))

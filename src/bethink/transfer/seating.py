@@ -40,7 +40,6 @@ class Seating:
         self.placed: dict[int, int] = {}
         """From the file's seqs to the store's."""
         self._claimed: set[int] = set()
-        self._left_out: list[int] = []
         self._order: list[int] = []
         self._forget()
 
@@ -53,7 +52,6 @@ class Seating:
         self._forget()
         self.learn(rows)
         stored = {row[0] for row in rows}
-        self._left_out = sorted([*self._left_out, *(seq for seq, to in self.placed.items() if to not in stored)])
         self.placed = {seq: to for seq, to in self.placed.items() if to in stored}
         self._order = sorted(self.placed)
 
@@ -63,7 +61,7 @@ class Seating:
             self.count, self.top = self.count + 1, seq
 
     def plan(self, arrivals: Sequence[Arrival], end: int) -> Plan:
-        """A message keeps its seq, and so its id, if that keeps it after all that are stored. `end` is the next free."""
+        """A message keeps its seq, and so its id, if that is after all that are stored. `end` is the next unused."""
         plan, top = Plan(), self.top
         claimed: set[int] = set()
         keys: set[str] = set()
@@ -91,13 +89,6 @@ class Seating:
         self.placed |= plan.new | plan.old
         self._claimed.update(plan.new.values(), plan.old.values())
         self._order += sorted([*plan.new, *plan.old])
-
-    def leave_out(self, seq: int) -> None:
-        self._left_out.insert(bisect_left(self._left_out, seq), seq)
-
-    def is_whole(self, first: int, last: int) -> bool:
-        """Whether every message that the file has in a span is stored."""
-        return bisect_left(self._left_out, first) == bisect_right(self._left_out, last)
 
     def span(self, first: int, last: int) -> tuple[int, int] | None:
         """Return the seqs that cover the stored messages of one of the file's spans."""
