@@ -169,6 +169,8 @@ def test_a_newer_a_cut_and_a_sparse_export(memory, mei, out):
     header, first, *rest = lines(out)
     with pytest.raises(InputError, match="upgrade bethink"):
         mei.import_file(write(out, [header | {"bethink": 2}, first]))
+    with pytest.raises(InputError, match="its first line"):
+        mei.import_file(write(out, [first, *rest]))
     assert "cut short" in mei.import_file(write(out, [header, first])).problems[0].reason
     copy = memory.user("copy", namespace="inbox")
     copy.import_file(write(out, [header | {"next": 10**9 - 1}, first | {"seq": 10**9 - 2}, *rest]))

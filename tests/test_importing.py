@@ -3,9 +3,12 @@ import json
 import sys
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from talk import assistant, chatter, contents, user
 
 from bethink import InputError
+from bethink.text.terms import stream
 from bethink.transfer import loading, sidecar
 
 
@@ -123,6 +126,17 @@ def test_a_flood_of_blank_lines_is_refused(plain, tmp_path):
             plain.import_file(path)
 
 
+def test_a_flood_of_bad_records_is_refused_and_what_came_before_is_kept(plain, saved):
+    with pytest.raises(InputError, match=r"bad_records.*The 1 messages before"):
+        plain.import_file(saved("role,content\nuser,hi\n" + "x\n" * 200_000, "in.csv"))
+    assert contents(plain) == ["hi"]
+
+
 def test_the_store_is_not_read_as_an_export(plain, file):
     with pytest.raises(InputError, match="store itself"):
         plain.import_file(file)
+
+
+@given(st.text(st.sampled_from("aZ09-_./@'+#,;:!?\n *") | st.characters(max_codepoint=127)))
+def test_ascii_text_has_the_terms_that_it_would_have_among_other_scripts(text):
+    assert stream(text) == stream(f"{text} §")

@@ -17,6 +17,8 @@ class Limits:
     """The JSON values in one record. Parsed, an empty one takes twenty times its length in memory."""
     blank_lines: int = 1_100_000
     """Beyond two for each record. A spreadsheet has fewer rows than this."""
+    bad_records: int = 100_000
+    """In a row."""
     depth: int = 100
     inflated_bytes: int = 8_000_000_000
     """What a gzip file, or the files read from a zip, may inflate to."""

@@ -45,9 +45,11 @@ def _all(files: list[Source], format: str | None, day_first: bool | None) -> Ite
     """One unreadable member of a zip is a bad record; nothing but such members is an unreadable file."""
     unreadable: list[Bad] = []
     for source in files:
-        last = None
+        last, faults = None, 0
         try:
             for last in _one(source, format, day_first):
+                if faults := faults + 1 if isinstance(last, Bad) else 0:
+                    source.limits.check("bad_records", faults, last.position)
                 yield last
         except FormatError as error:
             unreadable.append(Bad(source.name, str(error)))

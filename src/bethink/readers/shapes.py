@@ -29,6 +29,7 @@ _SHAPES = (
     _Shape("role", "openai", "message", openai.logged),
 )
 _PATIENCE = 100
+_HEADLESS = 'looks like a bethink export, but its first line is not the {"bethink": 1, ...} that those start with'
 
 
 def read_json(source: Source, head: str, format: str | None, day_first: bool | None) -> Iterator[Found]:
@@ -52,6 +53,8 @@ def read_json(source: Source, head: str, format: str | None, day_first: bool | N
                 where = f"{source.prefix}{'line' if by_line else shape.noun if shape else 'record'} {number}"
                 where += f", item {part}" if len(parts) > 1 else ""
                 if shape is None:
+                    if isinstance(record, dict) and record.keys() >= {"seq", "message", "statements"}:
+                        raise FormatError(f"{source.name} {_HEADLESS}")
                     bad.append(record if isinstance(record, Bad) else Bad(where, _unknown(record, format)))
                 if recognised := recognised or shape is not None:
                     yield from bad

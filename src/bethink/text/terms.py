@@ -6,6 +6,7 @@ derived from the stream, not stored. They are the words of Chinese and the phras
 """
 
 import functools
+import re
 import threading
 import unicodedata
 import zlib
@@ -28,6 +29,8 @@ _TOKENS = regex.compile(
     r"|[.,;:!?。、\n]+",
     regex.VERSION1,
 )
+# The same for ASCII, which most text is, and which `re` scans in a fraction of the time.
+_ASCII_TOKENS = re.compile(r"([A-Za-z0-9]+(?:[-_./@'][A-Za-z0-9]+)*(?:\+\+|#(?!\w))?)()|[.,;:!?\n]+")
 _JOINERS = regex.compile(r"[-_./@]")
 _RUNS = regex.compile(r"\d+|\D+")
 _CONTRACTION = regex.compile(r"['’](?:s|m|d|re|ve|ll)$")
@@ -68,7 +71,7 @@ def folded(text: str) -> str:
 def stream(text: str) -> list[int]:
     """Return the codes of folded text."""
     codes: list[int] = []
-    for word, characters in _TOKENS.findall(text):
+    for word, characters in (_ASCII_TOKENS if text.isascii() else _TOKENS).findall(text):
         if word:
             codes += word_codes(word)
         elif characters:
