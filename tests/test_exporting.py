@@ -15,6 +15,7 @@ def live(memory, clock):
     mei = memory.user("mei", timezone="Asia/Shanghai")
     mei.add([user("我住在北京", id="home", metadata={"app": "ios"}), assistant("好的")], session="mon")
     mei.add([user("yes"), user("yes"), user("a slip", id="slip"), user("gone for good", id="gone")], session="mon")
+    mei.add(user("an old letter", at="1890-05-01"), session="attic")
     clock.advance(days=1)
     mei.add([user("我搬到上海了"), calls("c1"), result("c1", "a\u2028b"), *small_talk(12)], session="tue")
     mei.add([user("My printer keeps jamming"), assistant("Try cleaning the rollers."), user("That fixed it!")])

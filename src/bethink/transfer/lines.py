@@ -17,7 +17,9 @@ VERSION = 1
 
 
 Number = Annotated[int, Field(ge=0, lt=10**9, strict=True)]
-Time = Annotated[AwareDatetime, AfterValidator(lambda at: moment(at, UTC, "it"))]
+# Pydantic's own reading refuses the offsets, with seconds in them, that zones had long ago.
+_ISO = BeforeValidator(lambda at: datetime.fromisoformat(at) if isinstance(at, str) else at)
+Time = Annotated[AwareDatetime, _ISO, AfterValidator(lambda at: moment(at, UTC, "it"))]
 Text = Annotated[str, BeforeValidator(lambda text: repaired(text).replace("\0", "") if isinstance(text, str) else text)]
 Name = Annotated[str, AfterValidator(lambda name: checked_name(name, "it"))]
 Namespace = Annotated[str, AfterValidator(lambda path: path and checked_namespace(path))]
