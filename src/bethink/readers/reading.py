@@ -1,6 +1,6 @@
 """Reads a file of any known format."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
 
 from bethink.errors import InputError
@@ -24,7 +24,7 @@ def read(
     day_first: bool | None = None,
     limits: Limits = _DEFAULT_LIMITS,
     progress: Callable[[float], object] | None = None,
-) -> Iterator[Item]:
+) -> Generator[Item, None, None]:
     """Yield what a file holds, with a `Bad` for each record that cannot be read.
 
     An unreadable file, an unknown format, a wrong encoding, an ambiguous date or input past a limit
@@ -45,9 +45,11 @@ def _all(files: list[Source], format: str | None, day_first: bool | None) -> Ite
     """One unreadable member of a zip is a bad record; nothing but such members is an unreadable file."""
     unreadable: list[Bad] = []
     for source in files:
-        last = None
+        last, faults = None, 0
         try:
             for last in _one(source, format, day_first):
+                if faults := faults + 1 if isinstance(last, Bad) else 0:
+                    source.limits.check("bad_records", faults, last.position)
                 yield last
         except FormatError as error:
             unreadable.append(Bad(source.name, str(error)))
