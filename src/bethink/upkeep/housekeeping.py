@@ -14,7 +14,7 @@ from bethink.settings import Settings
 log = logging.getLogger("bethink")
 _IDLE_SECONDS = 5.0
 # Learning competes with `add` for the interpreter, so it waits for a pause in the adding, though not for ever.
-_QUIET_SECONDS, _LONGEST_WAIT = 0.1, 5.0
+_QUIET_SECONDS, _LONGEST_WAIT = 0.5, 5.0
 
 
 class Housekeeper(ForkAware):
@@ -60,11 +60,11 @@ class Housekeeper(ForkAware):
             self._wake.wait(min(_IDLE_SECONDS, self._settings.sweep_seconds))
             latest = time.monotonic() + _LONGEST_WAIT
             while time.monotonic() < min(self._last_add + _QUIET_SECONDS, latest) and not self._stopped:
-                time.sleep(_QUIET_SECONDS / 2)
+                time.sleep(_QUIET_SECONDS / 10)
             self._wake.clear()
             try:
-                while not self._stopped and self._learn(time.monotonic() + 1):
-                    pass
+                if not self._stopped and self._learn(time.monotonic() + 1):
+                    self._wake.set()  # more is left, but adding comes first again
                 if due := time.monotonic() >= sweep:
                     sweep = time.monotonic() + self._settings.sweep_seconds
                 if not self._stopped:
