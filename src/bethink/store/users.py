@@ -103,8 +103,12 @@ def new_epoch() -> int:
 
 
 def behind(connection: Connection, most: int) -> dict[int, int]:
-    """Return the users with messages that the rules have not read, and how far their seqs go."""
-    return dict(connection.execute(select(_c.id, _c.messages).where(unlearned).limit(most)).all())
+    """Return the users with messages that the rules have not read, and how far their seqs go.
+
+    Those furthest behind come first, so that a pass which runs out of time starves nobody.
+    """
+    query = select(_c.id, _c.messages).where(unlearned).order_by(_c.learned - _c.messages)
+    return dict(connection.execute(query.limit(most)).all())
 
 
 def owners(connection: Connection, tenant: str | None = None) -> list[Owner]:
