@@ -13,7 +13,6 @@ from numpy.typing import ArrayLike, NDArray
 from bethink.errors import InputError, ModelError, ModelUnavailableError
 from bethink.models.encoder import Floats, encoders, identity
 from bethink.models.endpoint import Endpoint
-from bethink.models.sharing import Sharing
 
 DEFAULT_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
@@ -60,7 +59,6 @@ class LocalEmbedder:
         self.name = identity(self._model) + (f" {prefixes!r}" if prefixes else "")
         known = (found for pattern, *found in _PREFIXES if pattern.search(self._model.lower()))
         self._prefixes = prefixes or next(known, None)
-        self._sharing = Sharing(self._run)
 
     @property
     def loaded(self) -> bool:
@@ -70,11 +68,7 @@ class LocalEmbedder:
         encoder = encoders.get(self._model, self._cache)
         prefixes = self._prefixes or (encoder.card["query_prefix"], encoder.card["passage_prefix"])
         inputs = [prefixes[0 if query else 1] + text for text in texts]
-        return self._sharing.embed(inputs, urgent=query or urgent)
-
-    def _run(self, inputs: Sequence[str], urgent: bool) -> Floats:
-        encoder = encoders.get(self._model, self._cache)
-        return encoder.run(inputs, _POOLS[encoder.card["pooling"]], urgent=urgent)
+        return encoder.run(inputs, _POOLS[encoder.card["pooling"]], urgent=query or urgent)
 
 
 class RemoteEmbedder:

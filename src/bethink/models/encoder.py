@@ -24,7 +24,7 @@ from bethink.models.tokenizing import tokenizer_in
 
 Floats = NDArray[np.float32]
 
-LANES = min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, 8)
+_LANES = min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, 8)
 _BATCH_TOKENS = 192
 _QUIET_SECONDS = 1.0
 _RETRY_SECONDS = 60.0
@@ -45,7 +45,7 @@ class Encoder:
         self.folder = folder
         self.card: dict[str, Any] = json.loads((folder / "card.json").read_bytes())
         self._tokenize = tokenizer_in(folder, self.card["max_tokens"])
-        self._model = ctranslate2.Encoder(str(folder), compute_type="int8", inter_threads=LANES + 1, intra_threads=1)
+        self._model = ctranslate2.Encoder(str(folder), compute_type="int8", inter_threads=_LANES + 1, intra_threads=1)
         self._last_urgent = -_QUIET_SECONDS
 
     def run(self, inputs: Sequence[str | tuple[str, str]], pool: Callable[[Floats], Floats], *, urgent: bool) -> Floats:
@@ -68,7 +68,7 @@ class Encoder:
 
         if urgent:
             self._last_urgent = time.monotonic()
-        if (lanes := min(LANES, len(batches))) > 1:
+        if (lanes := min(_LANES, len(batches))) > 1:
             with ThreadPoolExecutor(lanes) as threads:
                 # While queries are coming in, background work leaves them a core.
                 list(threads.map(work, [not urgent, *[False] * (lanes - 1)]))
