@@ -9,6 +9,7 @@ from bethink.context.sources import Sources
 from bethink.errors import ArchiveError, BudgetError, InputError, StoreError
 from bethink.intake.parsing import Messages, parse_messages, parse_tools
 from bethink.intake.writing import Batch, Mode, locate
+from bethink.models.counters import Counter
 from bethink.recall.finding import Budget
 from bethink.recall.index import Index
 from bethink.recall.searching import Request
@@ -130,13 +131,17 @@ class Talking(Base):
         now: When | None = None,
         rerank: bool = False,
         filters: FilterArguments | None = None,
+        counter: Counter | None = None,
     ) -> Context:
-        """Build the prompt for the next reply, in at most `window - reserve` tokens. It stores no message."""
+        """Build the prompt for the next reply, in at most `window - reserve` tokens. It stores no message.
+
+        `counter` stands in for the Memory's tokenizer, where one Memory serves several models.
+        """
         services, settings = self._services, self._services.settings
         if checked_count(reserve, "reserve") >= checked_count(window, "window"):
             raise BudgetError(f"a reserve of {reserve} leaves nothing of a window of {window}", 1, 0)
         incoming, schemas = self._parse(messages), parse_tools(tools, settings.max_message_bytes)
-        name = session_named(session)
+        name, counting = session_named(session), counter or services.counter
 
         def read(index: Index | None) -> Context:
             request = self._request("", 0, now, rerank, (), None, None, filters or {})
@@ -144,7 +149,7 @@ class Talking(Base):
             history = 2 * min(settings.recent_tokens, window)
             talk = conversation.gather(services.database, index, self._place, name, incoming, transcript, history)
             sources = Sources(services.database, services.recaller, services.mask, settings, index, request, name)
-            context, used = Builder(services.counter, settings, sources, talk, schemas, window, reserve).build()
+            context, used = Builder(counting, settings, sources, talk, schemas, window, reserve).build()
             if index and not self._place.private:
                 services.usage.count(index.user, used)
             return context

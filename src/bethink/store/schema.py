@@ -100,6 +100,10 @@ _partial("messages_by_key", messages.c.key.is_not(None), messages.c.owner, messa
 _partial("messages_expiring", messages.c.expires.is_not(None), messages.c.expires, messages.c.owner)
 instructing = text("role IN ('system', 'developer')")
 _partial("instructions", instructing, messages.c.owner, messages.c.digest)
+# The proxy names a session this way when its client does not, and finds it again by what was said in it.
+UNNAMED = "chat-"
+unnamed = text(f"substr(session, 1, {len(UNNAMED)}) = '{UNNAMED}'")
+_partial("unnamed_conversations", unnamed, messages.c.owner, messages.c.digest, messages.c.seq)
 
 spaces = Table(
     "spaces",
@@ -263,3 +267,30 @@ scrubs = Table(
 
 # The slots that an authority answers for. They are kept here so that a process without it holds claims back too.
 guarded = Table("guarded", tables, _key("slot", Text))
+
+api_keys = Table(
+    "api_keys",
+    tables,
+    _key("hash", Text),
+    _required("id", Text),
+    _required("tenant", Text),
+    Column("user", Text),
+    _required("right", Text),
+    _required("store_wide", Boolean),
+    _required("label", Text),
+    _required("created", BigInteger),
+    _required("revoked", Boolean),
+    UniqueConstraint("id", name="api_keys_by_id"),
+)
+
+# Requests that came with an idempotency key. Both hashes are keyed with the caller's secret, which is not stored.
+replays = Table(
+    "replays",
+    tables,
+    _key("hash", Text),
+    _required("request", Text),
+    # JSON, of ids and counts only. Null while the request runs.
+    Column("outcome", Text),
+    _required("until", BigInteger),
+    Index("replays_expiring", "until"),
+)

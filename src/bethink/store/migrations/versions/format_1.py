@@ -9,6 +9,20 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "api_keys",
+        sa.Column("hash", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("tenant", sa.Text(), nullable=False),
+        sa.Column("user", sa.Text(), nullable=True),
+        sa.Column("right", sa.Text(), nullable=False),
+        sa.Column("store_wide", sa.Boolean(), nullable=False),
+        sa.Column("label", sa.Text(), nullable=False),
+        sa.Column("created", sa.BigInteger(), nullable=False),
+        sa.Column("revoked", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("hash"),
+        sa.UniqueConstraint("id", name="api_keys_by_id"),
+    )
+    op.create_table(
         "audit",
         sa.Column("owner", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("number", sa.Integer(), autoincrement=False, nullable=False),
@@ -107,6 +121,23 @@ def upgrade() -> None:
         sqlite_where=sa.text("expires IS NOT NULL"),
         postgresql_where=sa.text("expires IS NOT NULL"),
     )
+    op.create_index(
+        "unnamed_conversations",
+        "messages",
+        ["owner", "digest", "seq"],
+        unique=False,
+        sqlite_where=sa.text("substr(session, 1, 5) = 'chat-'"),
+        postgresql_where=sa.text("substr(session, 1, 5) = 'chat-'"),
+    )
+    op.create_table(
+        "replays",
+        sa.Column("hash", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("request", sa.Text(), nullable=False),
+        sa.Column("outcome", sa.Text(), nullable=True),
+        sa.Column("until", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("hash"),
+    )
+    op.create_index("replays_expiring", "replays", ["until"], unique=False)
     op.create_table(
         "resets",
         sa.Column("owner", sa.Integer(), autoincrement=False, nullable=False),

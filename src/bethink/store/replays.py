@@ -1,0 +1,40 @@
+"""What came of each request that had an idempotency key. Times here are the machine's."""
+
+from typing import NamedTuple
+
+from sqlalchemy import Connection, delete, select, update
+
+from bethink.store.database import Database
+from bethink.store.jobs import now
+from bethink.store.schema import replays
+
+_RUNNING_SECONDS, _KEPT_SECONDS = 600, 86_400
+_c = replays.c
+
+
+class Earlier(NamedTuple):
+    request: str
+    outcome: str | None
+
+
+def claim(database: Database, hash: str, request: str) -> Earlier | None:
+    """Return the request that has this key already. If there is none, the key is now this one's."""
+
+    def take(connection: Connection) -> Earlier | None:
+        connection.execute(delete(replays).where(_c.until < now()))
+        new = database.dialect.insert(replays).values(hash=hash, request=request, until=now(_RUNNING_SECONDS))
+        if connection.execute(new.on_conflict_do_nothing().returning(_c.hash)).all():
+            return None
+        found = connection.execute(select(_c.request, _c.outcome).where(_c.hash == hash)).first()
+        return Earlier(*found) if found else Earlier(request, None)
+
+    return database.write(take)
+
+
+def finish(database: Database, hash: str, outcome: str) -> None:
+    statement = update(replays).where(_c.hash == hash).values(outcome=outcome, until=now(_KEPT_SECONDS))
+    database.write(lambda connection: connection.execute(statement))
+
+
+def release(database: Database, hash: str) -> None:
+    database.write(lambda connection: connection.execute(delete(replays).where(_c.hash == hash)))
