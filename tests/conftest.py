@@ -1,3 +1,4 @@
+import contextlib
 import functools
 import os
 import threading
@@ -126,3 +127,26 @@ def llama(serve_llama):
     """It reads about 100 tokens a second, so keep prompts short or ask only for `llama.count`."""
     with serve_llama(WINDOW) as server:
         yield server
+
+
+@pytest.fixture
+def upstream():
+    from servers import Upstream
+
+    with Upstream() as server:
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def serve(opened, file, upstream):
+    """Takes a Memory and the server's settings, and serves it in front of the scripted upstream."""
+    from servers import PROVIDER_KEY, in_thread
+
+    with contextlib.ExitStack() as stack:
+
+        def start(memory=None, **settings):
+            settings = {"upstream": upstream.url, "upstream_key": PROVIDER_KEY} | settings
+            return stack.enter_context(in_thread(memory or opened(file), **settings))
+
+        yield start

@@ -1,0 +1,125 @@
+"""Who is calling, and whose memory they may reach."""
+
+import math
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from urllib.parse import unquote_to_bytes
+
+from bethink.errors import InputError, StoreError
+from bethink.records.names import checked_name
+from bethink.scope import Scope
+from bethink.serve.backend import Backend
+from bethink.serve.refusals import Refusal
+from bethink.store import keys
+from bethink.store.keys import RIGHTS, Key, Right
+
+_FRESH_SECONDS = 1.0
+_OUTAGE_SECONDS = 3600.0
+
+
+@dataclass(frozen=True)
+class Caller:
+    tenant: str
+    user: str | None
+    """Set if the caller acts as this end user, and not as the application."""
+    right: Right
+    store_wide: bool = False
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+    def require(self, right: Right, *, store_wide: bool = False) -> None:
+        if RIGHTS.index(self.right) < RIGHTS.index(right):
+            raise Refusal("forbidden", f"this needs the {right} right, and the key has {self.right}")
+        if store_wide and not self.store_wide:
+            raise Refusal("forbidden", "this concerns every tenant, so it needs a key made with --store-wide")
+
+    def header(self, name: str) -> str | None:
+        """Values are UTF-8, and may be percent-encoded, since many clients send only ASCII."""
+        if (value := self.headers.get(name.lower())) is None:
+            return None
+        try:
+            return unquote_to_bytes(value.encode("latin-1")).decode()
+        except UnicodeError:
+            raise InputError(f"{name} is not UTF-8") from None
+
+    def whose(self, backend: Backend, *named: object) -> str:
+        """`named` are the users that the request's body gives."""
+        header = backend.config.user_header
+        given = [checked_name(name, "user") for name in (self.header(header), *named) if name is not None]
+        if self.user and any(name != self.user for name in given):
+            raise Refusal("forbidden", "this key is bound to one user, and cannot name another")
+        if not (self.user or given):
+            advice = f"send the {header} header or the request's `user`, or use a key that is bound to a user"
+            raise Refusal("user_required", f"say whose memory this is: {advice}")
+        return self.user or given[0]
+
+    def as_end_user(self, backend: Backend) -> "Caller":
+        return replace(self, user=self.whose(backend))
+
+    def scope(
+        self,
+        backend: Backend,
+        user: str,
+        namespace: str | None = None,
+        timezone: str | None = None,
+        *,
+        private: bool = False,
+    ) -> Scope:
+        return backend.memory.user(
+            user,
+            tenant=self.tenant,
+            namespace=namespace or self.header("X-Bethink-Namespace"),
+            timezone=timezone or self.header("X-Bethink-Timezone") or backend.config.timezone,
+            private=private,
+        )
+
+
+@dataclass
+class _Known:
+    key: Key
+    confirmed: float
+    asked: float
+    allowance: float
+    spent: float
+
+
+class Keyring:
+    """Checks keys and their rates. While the store is away, only a key that it lately confirmed is taken."""
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+        self._per_second = backend.config.requests_per_minute / 60
+        self._burst = max(self._per_second * 10, 1)
+        self._known: dict[str, _Known] = {}
+
+    async def admit(self, authorization: str) -> Key:
+        scheme, _, secret = authorization.partition(" ")
+        known = await self._find(keys.hashed(secret.strip())) if scheme.lower() == "bearer" else None
+        if not known:
+            advice = "send a valid key, as `Authorization: Bearer KEY`; `bethink keys create` makes one"
+            raise Refusal("invalid_api_key", advice, {"WWW-Authenticate": "Bearer"})
+        now = time.monotonic()
+        known.allowance, known.spent = min(known.allowance + (now - known.spent) * self._per_second, self._burst), now
+        if known.allowance < 1:
+            wait = {"Retry-After": str(math.ceil((1 - known.allowance) / self._per_second))}
+            raise Refusal("rate_limited", f"a key may make {self._per_second * 60:.0f} requests a minute", wait)
+        known.allowance -= 1
+        return known.key
+
+    async def _find(self, hash: str) -> _Known | None:
+        known, now = self._known.get(hash), time.monotonic()
+        if known and now - known.asked < _FRESH_SECONDS:
+            return known
+        try:
+            key = await self._backend.promptly("keys", keys.find, self._backend.database, hash)
+        except (StoreError, TimeoutError):
+            if not known or now - known.confirmed > _OUTAGE_SECONDS:
+                raise
+            known.asked = time.monotonic()
+            return known
+        if not key:
+            self._known.pop(hash, None)
+            return None
+        known = self._known.setdefault(hash, _Known(key, now, now, self._burst, now))
+        known.confirmed = known.asked = now
+        return known

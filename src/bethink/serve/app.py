@@ -1,0 +1,140 @@
+"""Puts the proxy, REST, MCP and the probes together as one ASGI application."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+from importlib.metadata import version
+from typing import Any, NoReturn
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from prometheus_client import CONTENT_TYPE_LATEST
+from starlette.exceptions import HTTPException
+from starlette.middleware.cors import CORSMiddleware
+from starlette.requests import ClientDisconnect
+from starlette.types import Receive, Scope, Send
+
+from bethink.errors import StoreError, describe
+from bethink.memory import Memory
+from bethink.serve import remembering, tending
+from bethink.serve.backend import Backend
+from bethink.serve.config import Config
+from bethink.serve.gate import Gate
+from bethink.serve.operation import Done
+from bethink.serve.proxy import Completions
+from bethink.serve.refusals import Refusal
+from bethink.serve.rest import ERRORS, add_route
+from bethink.serve.tools import mcp_server
+from bethink.serve.upstream import Upstream
+from bethink.store import keys
+
+_DESCRIPTION = (
+    "Lasting memory for LLM applications. Beside these operations, `POST /v1/chat/completions` and "
+    "`GET /v1/models` speak OpenAI's protocol, and `/mcp` is MCP's Streamable HTTP."
+)
+_CODES = {404: "not_found", 405: "method_not_allowed"}
+
+
+def create_app(config: Config | None = None, memory: Memory | None = None) -> FastAPI:
+    """Pass a Memory to serve one with extractors or authorities of your own. Otherwise `config` opens one."""
+    config = config or Config.load()
+    backend, upstream = Backend(config, memory), Upstream(config)
+    mcp = _MCP(backend)
+
+    @contextlib.asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        async with backend.running(), upstream.client, mcp.manager.run():
+            await asyncio.to_thread(backend.warm)
+            yield
+
+    app = FastAPI(
+        title="bethink",
+        version=version("bethink"),
+        description=_DESCRIPTION,
+        lifespan=lifespan,
+        redoc_url=None,
+        redirect_slashes=False,
+        strict_content_type=False,  # a key is needed anyway, so there is no cross-site form to guard against
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        exception_handlers={RequestValidationError: _invalid, HTTPException: _unroutable},
+    )
+    app.router.add_route("/v1/chat/completions", Completions(backend, upstream), ["POST"])  # type: ignore[arg-type]
+    app.router.add_route("/mcp", mcp, ["GET", "POST", "DELETE"])  # type: ignore[arg-type]
+    operations = (*remembering.OPERATIONS, *tending.OPERATIONS)
+    for operation in operations:
+        add_route(app, backend, operation)
+    _add_plain_routes(app, backend, upstream)
+    _describe_auth(app)
+    if config.origins:
+        cors: dict[str, Any] = {"allow_methods": ["*"], "allow_headers": ["*"], "expose_headers": ["*"]}
+        app.add_middleware(CORSMiddleware, allow_origins=config.origins, **cors)
+    paths = {getattr(route, "path", "") for route in app.routes}
+    app.add_middleware(Gate, backend, paths, {one.path for one in operations if one.file == "upload"})
+    return app
+
+
+class _MCP:
+    """Stateless, so that any worker can take any request."""
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+        server = mcp_server(backend, lambda context: context.request.scope["caller"])  # type: ignore[union-attr]
+        most = backend.config.max_body_bytes
+        self.manager = StreamableHTTPSessionManager(
+            server, json_response=True, stateless=True, max_request_body_size=most
+        )
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        scope["caller"] = scope["caller"].as_end_user(self._backend)
+        await self.manager.handle_request(scope, receive, send)
+
+
+def _add_plain_routes(app: FastAPI, backend: Backend, upstream: Upstream) -> None:
+    @app.get("/v1/models", include_in_schema=False)
+    async def models() -> Response:
+        async with upstream.calling("models") as response:
+            await response.aread()
+        return upstream.relayed(response)
+
+    @app.get("/healthz", tags=["probes"], summary="The process is up", operation_id="health")
+    async def health() -> Done:
+        return Done()
+
+    @app.get("/readyz", tags=["probes"], summary="The store answers", operation_id="ready", responses=ERRORS)
+    async def ready() -> Done:
+        await backend.promptly("keys", keys.find, backend.database, "")
+        return Done()
+
+    @app.get("/metrics", include_in_schema=False)
+    async def metrics(request: Request) -> Response:
+        request.scope["caller"].require("read", store_wide=True)
+        backlogs = None
+        with contextlib.suppress(StoreError, TimeoutError):
+            backlogs = await backend.promptly("read", lambda: [queue.backlog() for queue in backend.services.queues])
+        return Response(backend.metrics.text(backlogs), media_type=CONTENT_TYPE_LATEST)
+
+
+def _describe_auth(app: FastAPI) -> None:
+    """The gate checks keys, so no route has a dependency that would say so."""
+    generate = app.openapi
+
+    def openapi() -> dict[str, Any]:
+        schema = generate()
+        schema["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+        for methods in schema["paths"].values():
+            methods.get("post", {})["security"] = [{"key": []}]
+        return schema
+
+    app.openapi = openapi  # type: ignore[method-assign]
+
+
+async def _invalid(_: Request, error: RequestValidationError) -> NoReturn:
+    problems = [{**problem, "loc": problem["loc"][1:]} for problem in error.errors()]
+    raise Refusal("invalid_request", describe(problems))
+
+
+async def _unroutable(_: Request, error: HTTPException) -> NoReturn:
+    if isinstance(error.__cause__, Refusal | ClientDisconnect):  # met while the body was being read
+        raise error.__cause__
+    raise Refusal(_CODES.get(error.status_code, "invalid_request"), error.detail, dict(error.headers or {}))

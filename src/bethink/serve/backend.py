@@ -1,0 +1,102 @@
+"""What the proxy, REST and MCP share: the Memory, and the threads that call it."""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Literal, TypeVar
+
+from bethink.errors import InputError, ModelError
+from bethink.memory import Memory
+from bethink.models.endpoint import Endpoint
+from bethink.records.times import zone_named
+from bethink.serve.config import Config, revealed
+from bethink.serve.embedding import SharedLocal, SharedRemote
+from bethink.serve.metrics import Metrics
+from bethink.serve.recognising import Answers
+from bethink.serve.windows import Profiles
+from bethink.text.tokens import count_tokens
+
+log = logging.getLogger("bethink.serve")
+T = TypeVar("T")
+
+Lane = Literal["keys", "read", "write", "slow"]
+"""Each has its own threads, so that writers behind a lock or a long import cannot hold up a recall."""
+_THREADS: dict[Lane, int] = {"keys": 2, "read": 12, "write": 12, "slow": 4}
+_DROP_SECONDS = 5
+
+
+class Backend:
+    def __init__(self, config: Config, memory: Memory | None = None) -> None:
+        """A Memory that is passed in stays its owner's to close."""
+        zone_named(config.timezone)
+        self.config = config
+        self._owned = memory is None
+        self.profiles = Profiles(config, (memory.settings if memory else config.settings()).attachment_tokens)
+        self.memory = memory or _opened(config)
+        self.services = self.memory._services
+        self.database = self.services.database
+        self.metrics = Metrics()
+        self.answers = Answers()
+        self._threads = {lane: ThreadPoolExecutor(most, f"bethink {lane}") for lane, most in _THREADS.items()}
+
+    async def run(self, lane: Lane, work: Callable[..., T], *arguments: Any) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._threads[lane], work, *arguments)
+
+    async def promptly(self, lane: Lane, work: Callable[..., T], *arguments: Any) -> T:
+        """For work that somebody can do without. A store that hangs is as good as down."""
+        async with asyncio.timeout(self.config.memory_seconds):
+            return await self.run(lane, work, *arguments)
+
+    def drop_vectors(self, **age: float) -> None:
+        if isinstance(embedder := self.services.embedder, SharedLocal | SharedRemote):
+            embedder.sharing.drop(**age)
+
+    def warm(self) -> None:
+        """Load what the first question would otherwise wait for."""
+        count_tokens("ready")
+        if isinstance(embedder := self.services.embedder, SharedLocal):
+            try:
+                embedder.load()
+            except ModelError as error:
+                log.warning("the embedder did not load, so recall is by keywords until it does: %s", error)
+
+    @contextlib.asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        async def tidy() -> None:
+            while True:
+                await asyncio.sleep(_DROP_SECONDS)
+                self.drop_vectors()
+
+        tidying = asyncio.create_task(tidy())
+        try:
+            yield
+        finally:
+            tidying.cancel()
+            await asyncio.to_thread(self.close)
+
+    def close(self) -> None:
+        for threads in self._threads.values():
+            threads.shutdown()
+        if self._owned:
+            self.memory.close()
+
+
+def _opened(config: Config) -> Memory:
+    settings = config.settings()
+    embedder: SharedLocal | SharedRemote | None = None
+    if config.embedder_url:
+        if "embedder" not in config.model_fields_set:
+            raise InputError("embedder_url needs embedder, the model's name there")
+        embedder = SharedRemote(Endpoint(config.embedder, config.embedder_url, revealed(config.embedder_key)))
+    elif config.embedder.lower() != "none":
+        embedder = SharedLocal(config.embedder, settings.cache_dir)
+    llm = None
+    if config.llm and config.llm_url:
+        llm = Endpoint(config.llm, config.llm_url, revealed(config.llm_key))
+    elif config.llm:
+        if not config.upstream:
+            raise InputError("llm needs llm_url or upstream")
+        llm = Endpoint(config.llm, config.upstream, revealed(config.llm_key or config.upstream_key))
+    return Memory(config.db, embedder=embedder, llm=llm, tokenizer=config.tokenizer, settings=settings)

@@ -1,0 +1,38 @@
+"""Prometheus metrics. Every label is one of the server's own words, never a client's."""
+
+import os
+from collections.abc import Sequence
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
+from prometheus_client.multiprocess import MultiProcessCollector
+
+from bethink.records.results import Backlog
+
+SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
+_SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30, 120)
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self._registry = own = CollectorRegistry()
+        ProcessCollector(registry=own)
+        self.requests = Counter("bethink_requests", "Requests.", ["operation", "status"], registry=own)
+        self.seconds = Histogram(
+            "bethink_request_seconds", "Time to a reply's end.", ["operation"], registry=own, buckets=_SECONDS
+        )
+        self.fitting = Histogram(
+            "bethink_fitting_seconds", "Time to build a chat's prompt.", registry=own, buckets=_SECONDS
+        )
+        self.chats = Counter("bethink_chats", "Chats, by what memory did for them.", ["memory"], registry=own)
+        self.tokens = Counter("bethink_prompt_tokens", "Tokens in the prompts that were built.", registry=own)
+        self._jobs = Gauge("bethink_jobs", "Unfinished jobs.", ["status"], registry=own, multiprocess_mode="mostrecent")
+
+    def text(self, backlogs: Sequence[Backlog] | None) -> bytes:
+        """`backlogs` is None while the store is away."""
+        if backlogs is not None:
+            self._jobs.labels("pending").set(sum(backlog.pending for backlog in backlogs))
+            self._jobs.labels("failed").set(sum(backlog.failed for backlog in backlogs))
+        if SHARED_FOLDER not in os.environ:
+            return generate_latest(self._registry)
+        MultiProcessCollector(workers := CollectorRegistry())  # type: ignore[no-untyped-call]
+        return generate_latest(workers)

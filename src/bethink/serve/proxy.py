@@ -1,0 +1,204 @@
+"""The OpenAI-compatible endpoints. No thread or lock is held while the upstream is at work."""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import Callable
+from typing import Any, cast, get_args
+from urllib.parse import quote
+
+import httpx2
+from starlette.requests import Request
+from starlette.types import Receive, Scope, Send
+
+from bethink.errors import BudgetError, InputError
+from bethink.models.chat import OVERFLOW, refusal_in
+from bethink.records.messages import Body
+from bethink.records.names import checked_name
+from bethink.serve.access import Caller
+from bethink.serve.backend import Backend
+from bethink.serve.config import Use
+from bethink.serve.exchange import Exchange
+from bethink.serve.refusals import Refusal
+from bethink.serve.replies import Reply, events, json_object
+from bethink.serve.upstream import Upstream
+from bethink.text.content import text_field
+
+log = logging.getLogger("bethink.serve")
+
+_MOST_REFITS = 4
+_CHORE_OPENING = 600
+_FLAGS = {None: None, "true": True, "false": False}
+
+
+class Completions:
+    """An ASGI application, because it must notice a client leaving at any moment."""
+
+    def __init__(self, backend: Backend, upstream: Upstream) -> None:
+        self._backend, self._upstream = backend, upstream
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = _checked(json_object(await Request(scope, receive).body()))
+        relay = Relay(self._backend, self._upstream, request, scope["caller"], send)
+        relaying, leaving = asyncio.create_task(relay.run()), asyncio.ensure_future(receive())
+        leaving.add_done_callback(lambda _: relay.over or relaying.cancel())
+        try:
+            await relaying
+        except asyncio.CancelledError:
+            if not leaving.done():
+                raise
+        finally:
+            leaving.cancel()
+            await relay.finish()
+
+
+class Relay:
+    """One chat, from the request to the last byte of its reply."""
+
+    def __init__(self, backend: Backend, upstream: Upstream, request: Body, caller: Caller, send: Send) -> None:
+        self._backend, self._upstream, self._request, self._send = backend, upstream, request, send
+        profile = backend.profiles.of(request["model"])
+        self._use = _use(caller, profile.memory if not _is_chore(backend, request) else "off")
+        caller.require("write" if self._use == "on" else "read")
+        self._state: str = self._use
+        self._exchange: Exchange | None = None
+        self._reply = Reply()
+        self._unrecorded = False
+        self.over = False
+        if self._use != "off":
+            user = caller.whose(backend, request.get("user"), request.get("safety_identifier"))
+            named, whole = caller.header(backend.config.session_header), caller.header("X-Bethink-Transcript")
+            if whole not in _FLAGS:
+                raise InputError("X-Bethink-Transcript must be true or false")
+            session = None if named is None else checked_name(named, "session")
+            retried = caller.header("X-Stainless-Retry-Count") not in (None, "0")
+            memory = caller.scope(backend, user, private=self._use == "read")
+            self._exchange = Exchange(backend, memory, request, profile, session, _FLAGS[whole], retried)
+
+    async def run(self) -> None:
+        if self._exchange:
+            try:
+                await self._fit(self._exchange.open)
+            except BudgetError as error:
+                raise BudgetError(f"{error} If the model has a larger window, set the server's `window`.") from error
+        for refits_left in range(_MOST_REFITS, -1, -1):
+            fitted = {"messages": self._exchange.context.messages} if self._exchange else {}
+            async with self._upstream.calling("chat/completions", self._request | fitted) as response:
+                if response.is_success and "text/event-stream" in response.headers.get("content-type", ""):
+                    await self._stream(response)
+                    break
+                await response.aread()
+            if not (refits_left and await self._refitted(response)):
+                await self._whole(response)
+                return
+        self.over = True
+        await self._write(b"", more=False)
+
+    async def finish(self) -> None:
+        """Once the upstream is closed: keep the question of a reply that was cut off, and learn from the usage."""
+        await self._record(None)
+        if self._exchange and self._reply.prompt_tokens:
+            await self._backend.run("read", self._exchange.observe, self._reply.prompt_tokens)
+        self._backend.metrics.chats.labels(self._state).inc()
+
+    async def _fit(self, work: Callable[..., None], *arguments: Any) -> None:
+        try:
+            await self._backend.promptly("read", work, *arguments)
+        except (InputError, BudgetError):
+            raise
+        except Exception as error:
+            log.warning("a chat went on without memory: %s", error)
+            self._exchange, self._state = None, "unavailable"
+        else:
+            if self._exchange and self._exchange.context.report.degraded:
+                self._state = "degraded"
+
+    async def _refitted(self, response: httpx2.Response) -> bool:
+        if not (self._exchange and response.status_code in (400, 413, 422) and OVERFLOW.search(response.text)):
+            return False
+        with contextlib.suppress(BudgetError):  # then the upstream's own refusal says it best
+            refusal = refusal_in(response.text, json_object(response.content).get("error"))
+            await self._fit(self._exchange.refit, refusal)
+            return True
+        return False
+
+    async def _whole(self, response: httpx2.Response) -> None:
+        if response.is_success:
+            self._reply.take_whole(response.content)
+            self._unrecorded = self._reply.complete
+            await self._record(self._reply.message)
+        relayed = self._upstream.relayed(response)
+        relayed.headers.update(self._headers())
+        await self._start(relayed.status_code, relayed.raw_headers)
+        self.over = True
+        await self._write(bytes(relayed.body), more=False)
+
+    async def _stream(self, response: httpx2.Response) -> None:
+        headers = self._upstream.headers(response) | self._headers()
+        headers |= {"cache-control": "no-cache", "x-accel-buffering": "no"}
+        await self._start(response.status_code, [(k.encode(), v.encode("latin-1")) for k, v in headers.items()])
+        reply, self._unrecorded = self._reply, True
+        try:
+            async for event in events(response.aiter_bytes()):
+                reply.take_event(event)
+                # A client that has seen the reply end may ask about it at once.
+                if reply.complete and not await self._record(reply.message):
+                    await self._write(b": x-bethink-memory: unrecorded\n\n")
+                await self._write(self._upstream.hidden(event))
+        except httpx2.HTTPError as error:
+            log.warning("the upstream failed midway: %s", error)
+        # SDKs end quietly on a stream that just stops.
+        if not (reply.complete or reply.failed):
+            await self._write(b"data: %s\n\n" % Refusal("upstream_failed", "the upstream's reply was cut off").body)
+
+    async def _record(self, reply: Body | None) -> bool:
+        """Record the exchange if that is still to be done. Returns False if it could not be."""
+        due, self._unrecorded = self._unrecorded, False
+        if due and self._exchange and self._use == "on":
+            try:
+                await asyncio.shield(self._backend.promptly("write", self._exchange.record, reply))
+            except Exception as error:
+                log.warning("an exchange was not recorded: %s", error)
+                self._state = "unrecorded"
+                return False
+        return True
+
+    def _headers(self) -> dict[str, str]:
+        headers = {"x-bethink-memory": self._state}
+        if exchange := self._exchange:
+            headers["x-bethink-session"] = quote(exchange.place.session)
+            headers["x-bethink-tokens"] = str(exchange.context.tokens)
+        return headers
+
+    async def _start(self, status: int, headers: list[tuple[bytes, bytes]]) -> None:
+        await self._send({"type": "http.response.start", "status": status, "headers": headers})
+
+    async def _write(self, data: bytes, *, more: bool = True) -> None:
+        await self._send({"type": "http.response.body", "body": data, "more_body": more})
+
+
+def _checked(request: Body) -> Body:
+    messages = request.get("messages")
+    if not (isinstance(messages, list) and messages and all(isinstance(message, dict) for message in messages)):
+        raise InputError("the body must be a JSON object whose `messages` is a list of at least one message")
+    if not all(isinstance(request.get(name) or [], list) for name in ("tools", "functions")):
+        raise InputError("tools must be a list of tool definitions")
+    if not isinstance(request.get("model"), str):
+        raise InputError("name the `model`")
+    checked_name(request["model"], "model")
+    return request
+
+
+def _use(caller: Caller, otherwise: Use) -> Use:
+    if (use := caller.header("X-Bethink-Memory") or otherwise) not in get_args(Use):
+        raise InputError("X-Bethink-Memory must be on, read or off")
+    return cast(Use, use)
+
+
+def _is_chore(backend: Backend, request: Body) -> bool:
+    """Whether it is a chat UI's own errand, such as titling the conversation."""
+    last = request["messages"][-1]
+    if isinstance(text := last.get("content"), list):
+        text = " ".join(part[field] for part in text if isinstance(part, dict) and (field := text_field(part)))
+    asked = last.get("role") in ("user", "system") and isinstance(text, str)
+    return asked and any(chore.search(text[:_CHORE_OPENING]) for chore in backend.config.chores)

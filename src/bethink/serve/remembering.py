@@ -1,0 +1,140 @@
+"""The operations on one user's memory."""
+
+from dataclasses import replace
+from operator import attrgetter
+
+from bethink.checkup.counting import Stats
+from bethink.errors import InputError
+from bethink.records.cases import Case
+from bethink.records.facts import AuditEntry, Fact, Summary, Write
+from bethink.records.graphs import Graph
+from bethink.records.messages import Message
+from bethink.records.receipts import Receipt
+from bethink.records.results import Added, Context, Recalled, Verdict
+from bethink.serve import arguments as a
+from bethink.serve import trust, wording
+from bethink.serve.operation import Call, Done, Operation
+from bethink.transfer.reports import Imported
+
+_ID = attrgetter("id")
+
+
+def _context(call: Call, given: a.BuildContext) -> Context:
+    profile = call.backend.profiles.of(given.model)
+    window = profile.window if given.window is None else given.window
+    reserve = min(profile.reserve, window // 2) if given.reserve is None else given.reserve
+    keywords = given.keywords("model", "window", "reserve")
+    return call.scope.context(window=window, reserve=reserve, counter=profile.counter, **keywords)
+
+
+def _remember(call: Call, given: a.Remember) -> Fact:
+    return call.scope.remember(source=given.source or "operator", **given.keywords("source"))
+
+
+def _update(call: Call, given: a.Update) -> Fact:
+    return call.scope.update(source=given.source or "operator", **given.keywords("source"))
+
+
+def _erase(call: Call, given: a.Erase) -> Receipt:
+    if given.everything == bool(given.keywords("everything", "dry_run")):
+        raise InputError("give a session, since, until or containing; or else `everything`: true")
+    return call.scope.erase(**given.keywords("everything"))
+
+
+def _decision(name: str, summary: str) -> Operation:
+    return Operation(name, "write", a.Decide, Fact, summary, end_users=False)
+
+
+OPERATIONS = (
+    Operation("add", "write", a.Add, Added, "Store messages", tool=wording.ADD),
+    Operation("regenerate", "write", a.Regenerate, Added, "Replace a session's last reply"),
+    Operation("retract", "write", a.Record, Done, "Keep a message out of recall", end_users=trust.own_record),
+    Operation("messages", "read", a.ListMessages, Message, "List stored messages", paged_by=_ID, slow=True),
+    Operation("recall", "read", a.Recall, Recalled, "Find what answers a query", tool=wording.RECALL),
+    Operation("why", "read", a.Why, Verdict, "Say how far a message gets in a recall"),
+    Operation("context", "read", a.BuildContext, Context, "Build the prompt for the next reply", _context),
+    Operation("preload", "read", a.Arguments, Done, "Load a user ahead of their first question"),
+    Operation(
+        "remember",
+        "write",
+        a.Remember,
+        Fact,
+        "Store a fact",
+        _remember,
+        end_users=trust.as_themselves,
+        tool=wording.REMEMBER,
+    ),
+    Operation("facts", "read", a.ListFacts, Fact, "List facts", paged_by=_ID, tool=wording.FACTS),
+    Operation("history", "read", a.History, Fact, "List the values that a slot has held", paged_by=_ID),
+    Operation("review", "read", a.Paged, Fact, "List the facts that wait for a decision", paged_by=_ID),
+    Operation(
+        "update",
+        "write",
+        a.Update,
+        Fact,
+        "Replace a fact's value",
+        _update,
+        end_users=trust.own_update,
+        tool=wording.UPDATE,
+    ),
+    _decision("approve", "Approve a fact that waits for review"),
+    _decision("reject", "Reject a fact"),
+    _decision("revert", "Undo the last thing that happened to a fact"),
+    Operation("pin", "write", a.Pin, Fact, "Put a fact in every prompt, or stop doing so", end_users=trust.own_pin),
+    Operation("graph", "read", a.Arguments, Graph, "Return the entities and their relations"),
+    Operation("cases", "read", a.ListCases, Case, "List reported problems", paged_by=_ID),
+    Operation("summaries", "read", a.InSession, Summary, "List summaries", paged_by=attrgetter("first", "whole")),
+    Operation("audit", "read", a.Audit, AuditEntry, "List decisions and deletions", paged_by=attrgetter("number")),
+    Operation("writes", "read", a.Writes, Write, "List what each message set off", paged_by=attrgetter("message_id")),
+    Operation(
+        "forget",
+        "write",
+        a.Forget,
+        Receipt,
+        "Erase one message, fact or case",
+        end_users=trust.own_record,
+        erases=True,
+        tool=wording.FORGET,
+    ),
+    Operation(
+        "erase",
+        "write",
+        a.Erase,
+        Receipt,
+        "Erase a user, or some of their messages",
+        _erase,
+        end_users=trust.whole_or_session,
+        erases=True,
+    ),
+    Operation("reset", "write", a.Rehearsable, Receipt, "Hide a namespace, until it is undone or deleted", slow=True),
+    Operation("undo", "write", a.Undo, Receipt, "Undo a reset", slow=True),
+    Operation("expire", "write", a.Expire, Receipt, "Set or lift a TTL", end_users=trust.own_record, slow=True),
+    Operation(
+        "stats",
+        "read",
+        a.Arguments,
+        Stats,
+        "Count what a user's memory holds",
+        lambda call, _: replace(call.scope.stats(), index_bytes=0),  # that one figure is every tenant's
+        slow=True,
+    ),
+    Operation(
+        "import",
+        "write",
+        a.ImportOwn,
+        Imported,
+        "Upload an export or a chat log",
+        lambda call, given: call.scope.import_file(call.file, **given.keywords()),
+        end_users=False,  # an export says who stated each fact
+        file="upload",
+    ),
+    Operation(
+        "export",
+        "read",
+        a.Export,
+        bytes,
+        "Download a user's memory",
+        lambda call, given: call.scope.export(call.file, format=given.format),
+        file="download",
+    ),
+)

@@ -1,0 +1,38 @@
+"""Each model's window and token counter: as configured, and as its server has since corrected them."""
+
+import functools
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from bethink.models.counters import Counter, Estimate, counter_from
+from bethink.serve.config import Config, Model, Use
+
+
+@dataclass
+class Profile:
+    window: int
+    reserve: int
+    counter: Counter
+    memory: Use
+
+    def reserving(self, asked: object) -> int:
+        """Clients often ask for a longer reply than a small window could hold, so it gets half at most."""
+        return min(asked if isinstance(asked, int) and asked > 0 else self.reserve, self.window // 2)
+
+
+class Profiles:
+    def __init__(self, config: Config, attachment_tokens: int) -> None:
+        self._config = config
+        self._attachment = attachment_tokens
+        names = {config.tokenizer, *(model.tokenizer for model in config.models.values())}
+        self._counters = {name: counter_from(name, attachment_tokens) for name in names if name}
+        self.of = functools.lru_cache(maxsize=256)(self._profile)
+
+    def _profile(self, name: str) -> Profile:
+        config = self._config
+        matching = (model for pattern, model in config.models.items() if fnmatchcase(name, pattern))
+        model = config.models.get(name) or next(matching, Model())
+        tokenizer = model.tokenizer or config.tokenizer
+        counter = self._counters[tokenizer] if tokenizer else Estimate(self._attachment)
+        reserve = config.reserve if model.reserve is None else model.reserve
+        return Profile(model.window or config.window, reserve, counter, model.memory)
