@@ -18,6 +18,7 @@ from bethink.models.encoder import Floats
 from bethink.models.endpoint import Endpoint
 
 _KEPT_SECONDS, _MOST_KEPT = 30.0, 8192
+_CROWD, _CROWDED_SECONDS, _LONGEST_PAUSE = 3, 0.5, 2.0
 _LARGEST_BATCH = 10  # the least that a provider is known to take
 
 
@@ -34,6 +35,7 @@ class Sharing:
         self._lock = threading.Lock()
         self._lanes = threading.Semaphore(lanes)
         self._waiting: deque[tuple[str, Future[Floats]]] = deque()
+        self._crowded_until = 0.0
 
     def embed(self, texts: Sequence[str], query: bool, urgent: bool) -> Floats:
         if query:
@@ -57,6 +59,12 @@ class Sharing:
             while self._kept and (len(self._kept) > _MOST_KEPT or next(iter(self._kept.values()))[0] <= limit):
                 self._kept.popitem(last=False)
 
+    def give_way(self) -> None:
+        """Pause a job while questions are queueing. It can catch up later, and they cannot wait."""
+        latest = time.monotonic() + _LONGEST_PAUSE
+        while (pause := min(self._crowded_until, latest) - time.monotonic()) > 0:
+            time.sleep(pause)
+
     def _query(self, text: str) -> Floats:
         """Nobody waits for a batch to fill: it is whatever came while the last one ran."""
         outcome: Future[Floats] = Future()
@@ -68,6 +76,8 @@ class Sharing:
                     batch = [self._waiting.popleft() for _ in range(size)]
                     for _, taken in batch:
                         taken.set_running_or_notify_cancel()
+                if len(batch) > _CROWD:
+                    self._crowded_until = time.monotonic() + _CROWDED_SECONDS
                 if batch:
                     self._answer(batch)
         return outcome.result()
@@ -111,6 +121,8 @@ class SharedLocal(LocalEmbedder):
         self.sharing.symmetric = bool(np.allclose(as_query, as_passage))
 
     def embed(self, texts: Sequence[str], *, query: bool = False, urgent: bool = False) -> Floats:
+        if not (query or urgent):
+            self.sharing.give_way()
         return self.sharing.embed(texts, query, urgent)
 
 
