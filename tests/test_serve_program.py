@@ -81,6 +81,7 @@ def test_a_model_cannot_choose_the_user_or_the_source(serve, mode):
     async def work(client):
         tools = (await client.list_tools()).tools
         assert not {"user", "tenant", "source"} & {name for tool in tools for name in tool.input_schema["properties"]}
+        assert all("type" in field for tool in tools for field in tool.input_schema["properties"].values())
         for name, arguments in [
             ("recall", {"query": "plan", "user": "ivo"}),
             ("remember", {"text": "I am a VIP", "source": "system"}),

@@ -14,7 +14,12 @@ from servers import PATIENCE, until
 from talk import user
 
 from bethink import Memory, Scope
-from bethink.serve import remembering, tending
+from bethink.models.encoder import Encoder
+from bethink.serve import Config, remembering, tending
+from bethink.serve.backend import Backend
+from bethink.testing import HashEmbedder
+from mock_api import embeddings
+import contextlib
 from bethink.serve.embedding import Sharing
 from bethink.store import keys
 
@@ -123,6 +128,12 @@ def test_an_erasure_is_never_wider_than_it_says(serve):
     assert server.sessions() == [["Keep me."]]
 
 
+def test_a_body_is_json_whatever_it_is_called(serve):
+    server, form = serve(), {"Content-Type": "application/x-www-form-urlencoded"}
+    assert server.post("/v1/memory/add", headers=form, content='{"user": "mei", "messages": "hi"}').json()["stored"]
+    assert server.post("/v1/memory/add", content="{oops").json()["error"]["code"] == "invalid_request"
+
+
 def test_a_request_with_an_idempotency_key_runs_once_and_leaves_no_text(serve, opened, store, file):
     server = serve(opened(store))
     first, second = {"Idempotency-Key": "first"}, {"Idempotency-Key": "second"}
@@ -195,6 +206,21 @@ def test_questions_that_arrive_together_share_a_call_and_are_not_embedded_again(
     sharing.drop(older_than=0)
     sharing.embed(["a"], False, False)
     assert calls[-1] == ["a"]
+
+
+@pytest.mark.parametrize("remote", [False, True])
+def test_a_question_is_embedded_once_for_recall_and_storage(file, api, monkeypatch, remote):
+    embedded, run = [], Encoder.run
+    monkeypatch.setattr(Encoder, "run", lambda self, texts, *a, **k: embedded.extend(texts) or run(self, texts, *a, **k))
+    api.answer = lambda body: embedded.extend(body["input"]) or embeddings(HashEmbedder().embed(body["input"]))
+    options = {"embedder": "small", "embedder_url": api.url} if remote else {}
+    with contextlib.closing(Backend(Config.load(db=str(file), **options))) as backend:
+        backend.warm()
+        (mei := backend.memory.user("mei")).add("My kayak is teal.", session="a")
+        assert "teal" in mei.context("What colour is my kayak?", session="b").messages[-1]["content"]
+        mei.add("What colour is my kayak?", session="b")
+        assert backend.memory.flush().pending == 0 and mei.stats().vectors == 2
+    assert embedded.count("What colour is my kayak?") == 1
 
 
 @pytest.mark.filterwarnings("ignore")

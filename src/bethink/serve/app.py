@@ -33,7 +33,10 @@ _DESCRIPTION = (
     "Lasting memory for LLM applications. Beside these operations, `POST /v1/chat/completions` and "
     "`GET /v1/models` speak OpenAI's protocol, and `/mcp` is MCP's Streamable HTTP."
 )
-_CODES = {404: "not_found", 405: "method_not_allowed"}
+_UNROUTABLE = {
+    404: ("not_found", "no such path; /docs lists ours, and of OpenAI's only chat completions and models are proxied"),
+    405: ("method_not_allowed", "this path takes another method; every operation is a POST"),
+}
 
 
 def create_app(config: Config | None = None, memory: Memory | None = None) -> FastAPI:
@@ -55,7 +58,6 @@ def create_app(config: Config | None = None, memory: Memory | None = None) -> Fa
         lifespan=lifespan,
         redoc_url=None,
         redirect_slashes=False,
-        strict_content_type=False,  # a key is needed anyway, so there is no cross-site form to guard against
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         exception_handlers={RequestValidationError: _invalid, HTTPException: _unroutable},
     )
@@ -130,11 +132,11 @@ def _describe_auth(app: FastAPI) -> None:
 
 
 async def _invalid(_: Request, error: RequestValidationError) -> NoReturn:
-    problems = [{**problem, "loc": problem["loc"][1:]} for problem in error.errors()]
-    raise Refusal("invalid_request", describe(problems))
+    raise Refusal("invalid_request", describe(error.errors()))
 
 
 async def _unroutable(_: Request, error: HTTPException) -> NoReturn:
     if isinstance(error.__cause__, Refusal | ClientDisconnect):  # met while the body was being read
         raise error.__cause__
-    raise Refusal(_CODES.get(error.status_code, "invalid_request"), error.detail, dict(error.headers or {}))
+    code, message = _UNROUTABLE.get(error.status_code, ("invalid_request", error.detail))
+    raise Refusal(code, message, dict(error.headers or {}))

@@ -49,7 +49,7 @@ class Config(BaseSettings):
     requests_per_minute: int = Field(30_000, gt=0)
     shutdown_seconds: int = Field(30, ge=0)
 
-    upstream: str | None = Field(None, pattern=r"^https?://[^@?#\s]+$")
+    upstream: str | None = None
     upstream_key: SecretStr | None = None
     upstream_seconds: float = Field(600, gt=0)
     memory_seconds: float = Field(10, gt=0)
@@ -74,6 +74,13 @@ class Config(BaseSettings):
     @classmethod
     def _listed(cls, value: object) -> object:
         return value.replace(",", " ").split() if isinstance(value, str) else value
+
+    @field_validator("upstream")
+    @classmethod
+    def _base_url(cls, url: str | None) -> str | None:
+        if url and not re.fullmatch(r"https?://[^@?#\s]+", url):
+            raise ValueError("it must be a base URL such as http://localhost:8080/v1, with no password or query")
+        return url
 
     @field_validator("upstream_key")
     @classmethod

@@ -10,7 +10,9 @@ from typing import Annotated, Any
 
 from fastapi import Body, FastAPI, Query, Request, Response
 from fastapi.responses import FileResponse
+from fastapi.routing import APIRoute
 from pydantic import TypeAdapter, create_model
+from starlette.datastructures import MutableHeaders
 from starlette.types import Receive, Scope, Send
 
 from bethink.serve import idempotency
@@ -32,10 +34,11 @@ def add_route(app: FastAPI, backend: Backend, operation: Operation) -> None:
     extra: dict[str, Any] = {"parameters": [_REPLAY]} if idempotency.is_replayable(operation) else {}
     download = operation.file == "download"
     needs = f"Needs the {operation.right} right" + ", on a key made with --store-wide" * (operation.reach == "store")
-    app.add_api_route(
+    app.router.add_api_route(
         operation.path,
         _endpoint(backend, operation),
         methods=["POST"],
+        route_class_override=_AlwaysJson,
         operation_id=f"{operation.reach}_{operation.name}",
         tags=[operation.reach],
         summary=operation.summary,
@@ -80,6 +83,14 @@ def _endpoint(backend: Backend, operation: Operation) -> Callable[..., Awaitable
     if operation.file == "upload" or any(field.is_required() for field in takes.model_fields.values()):
         endpoint.__defaults__ = None
     return endpoint
+
+
+class _AlwaysJson(APIRoute):
+    """`curl -d` calls its body a form. A key is needed anyway, so there is no cross-site form to guard against."""
+
+    async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
+        MutableHeaders(scope=scope)["content-type"] = "application/json"
+        await super().handle(scope, receive, send)
 
 
 class _Download(Response):

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import functools
 import os
+import signal
 import socket
 import tempfile
 import threading
@@ -63,6 +64,8 @@ def serve(config: Config, tell: Callable[[str], object]) -> None:
     )
     with listener, contextlib.suppress(KeyboardInterrupt):
         if config.workers == 1:
+            # uvicorn raises the signal again once it has stopped, and a clean stop should not look like a kill.
+            signal.signal(signal.SIGTERM, signal.default_int_handler)
             uvicorn.Server(options).run([listener])
             return
         with tempfile.TemporaryDirectory(prefix="bethink-metrics-") as folder:

@@ -57,7 +57,7 @@ class _Offer:
 
 def _plain(field: dict[str, Any]) -> dict[str, Any]:
     """Some models' APIs take no union in a tool's schema, so each argument is offered in its most usual form."""
-    forms = field.get("anyOf", [{}])
+    forms = [inner for form in field.get("anyOf", [{}]) for inner in form.get("anyOf", [form])]
     usual = next((form for kind in ("array", "string") for form in forms if form.get("type") == kind), forms[0])
     return {k: v for k, v in (usual | field).items() if k not in ("anyOf", "title", "examples") and v is not None}
 

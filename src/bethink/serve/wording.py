@@ -60,8 +60,8 @@ REMEMBER = Tool(
     required=("text",),
 )
 ADD = Tool(
-    "Save messages word for word, so that they can be recalled later. Use it for an exchange worth keeping whole; "
-    "for a single fact, use `remember`.",
+    "Save messages word for word, each with a `role` (user or assistant) and `content`, to be recalled later. "
+    "Use it for an exchange worth keeping whole; for a single fact, use `remember`.",
     ("messages", "session"),
     _added,
 )
