@@ -17,7 +17,9 @@ VERSION = 1
 
 
 Number = Annotated[int, Field(ge=0, lt=10**9, strict=True)]
-Time = Annotated[AwareDatetime, AfterValidator(lambda at: moment(at, UTC, "it"))]
+# Pydantic's own reading refuses the offsets, with seconds in them, that zones had long ago.
+_ISO = BeforeValidator(lambda at: datetime.fromisoformat(at) if isinstance(at, str) else at)
+Time = Annotated[AwareDatetime, _ISO, AfterValidator(lambda at: moment(at, UTC, "it"))]
 Text = Annotated[str, BeforeValidator(lambda text: repaired(text).replace("\0", "") if isinstance(text, str) else text)]
 Name = Annotated[str, AfterValidator(lambda name: checked_name(name, "it"))]
 Namespace = Annotated[str, AfterValidator(lambda path: path and checked_namespace(path))]
@@ -95,6 +97,8 @@ class SummariesLine(_Line):
     type: Literal["summaries"] = "summaries"
     namespace: Namespace
     session: Name
+    messages: Number
+    """How many the session has, so that the summaries are not taken if one has been cut out."""
     rows: list[SummaryRow]
 
 
@@ -123,6 +127,7 @@ class End(_Line):
     """Shows that the file was not cut short."""
 
     type: Literal["end"] = "end"
+    messages: Number
 
 
 Line = MessageLine | SummariesLine | AuditLine | PolicyLine | End
