@@ -1,3 +1,4 @@
+import contextlib
 import json
 import sqlite3
 import tempfile
@@ -8,6 +9,7 @@ import hypothesis
 import numpy as np
 import pytest
 import schemathesis
+from mock_api import embeddings
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance
 from servers import PATIENCE, until
@@ -17,11 +19,9 @@ from bethink import Memory, Scope
 from bethink.models.encoder import Encoder
 from bethink.serve import Config, remembering, tending
 from bethink.serve.backend import Backend
-from bethink.testing import HashEmbedder
-from mock_api import embeddings
-import contextlib
 from bethink.serve.embedding import Sharing
 from bethink.store import keys
+from bethink.testing import HashEmbedder
 
 
 def test_every_method_of_the_library_has_an_operation():
@@ -211,7 +211,9 @@ def test_questions_that_arrive_together_share_a_call_and_are_not_embedded_again(
 @pytest.mark.parametrize("remote", [False, True])
 def test_a_question_is_embedded_once_for_recall_and_storage(file, api, monkeypatch, remote):
     embedded, run = [], Encoder.run
-    monkeypatch.setattr(Encoder, "run", lambda self, texts, *a, **k: embedded.extend(texts) or run(self, texts, *a, **k))
+    monkeypatch.setattr(
+        Encoder, "run", lambda self, texts, *a, **k: embedded.extend(texts) or run(self, texts, *a, **k)
+    )
     api.answer = lambda body: embedded.extend(body["input"]) or embeddings(HashEmbedder().embed(body["input"]))
     options = {"embedder": "small", "embedder_url": api.url} if remote else {}
     with contextlib.closing(Backend(Config.load(db=str(file), **options))) as backend:

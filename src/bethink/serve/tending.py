@@ -37,8 +37,8 @@ def _erase(call: Call, given: a.EraseTenant) -> Receipt:
 
 
 def _import(call: Call, given: a.ImportAll) -> Imported:
-    place = {"user": given.default_user, "tenant": call.caller.tenant, "timezone": call.backend.config.timezone}
-    return call.memory.import_file(call.file, **given.keywords("default_user") | place)
+    tenant, timezone, keywords = call.caller.tenant, call.backend.config.timezone, given.keywords("default_user")
+    return call.memory.import_file(call.file, user=given.default_user, tenant=tenant, timezone=timezone, **keywords)
 
 
 def _observe(call: Call, given: a.Observe) -> None:
