@@ -107,6 +107,10 @@ async def served(store: Path, *options: str) -> AsyncIterator[Server]:
         try:
             server = Server(process, upstream, port)
             await server.pending()
+            spent = 0.0
+            while (now := server.usage()[1]) - spent > 0.05:  # until every worker has loaded its model
+                spent = now
+                await asyncio.sleep(0.5)
             yield server
         finally:
             process.terminate()
@@ -152,10 +156,13 @@ async def delay(store: Path, texts: Iterator[str], questions: list[str], given) 
 
 async def drive(server: Server, texts: Iterator[str], given, rate: float | None, tally: Counter) -> float:
     """Have the clients take turns for the users, flat out or at `rate` a second. Returns the rate reached."""
+    # One at a time, as clients come. A burst of connections would all be taken by the first worker to wake.
+    links = [server.link() for _ in range(given.clients)]
+    for link in links:
+        await link.post("/v1/memory/review", {"user": "nobody"})
     numbers, started, done = itertools.count(), time.monotonic(), tally.total()
 
-    async def client() -> None:
-        link = server.link()
+    async def client(link: Link) -> None:
         for number in numbers:
             due = max(started + number / rate if rate else 0, time.monotonic())
             if due > started + given.seconds:
@@ -167,7 +174,7 @@ async def drive(server: Server, texts: Iterator[str], given, rate: float | None,
             await link.post("/v1/memory/add", whose | {"messages": said, "transcript": False})
             tally[whose["user"]] += 1
 
-    await asyncio.gather(*(client() for _ in range(given.clients)))
+    await asyncio.gather(*map(client, links))
     return (tally.total() - done) / (time.monotonic() - started)
 
 

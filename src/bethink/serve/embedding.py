@@ -1,6 +1,7 @@
 """Embedders for a busy server: questions that arrive together share a call, and storage reuses their vectors."""
 
 import hashlib
+import math
 import secrets
 import threading
 import time
@@ -18,7 +19,7 @@ from bethink.models.encoder import Floats
 from bethink.models.endpoint import Endpoint
 
 _KEPT_SECONDS, _MOST_KEPT = 30.0, 8192
-_CROWD, _CROWDED_SECONDS, _LONGEST_PAUSE = 3, 0.5, 2.0
+_BUSY, _PAUSE_SECONDS, _MOST_PAUSES = 0.5, 0.1, 20
 _LARGEST_BATCH = 10  # the least that a provider is known to take
 
 
@@ -35,7 +36,7 @@ class Sharing:
         self._lock = threading.Lock()
         self._lanes = threading.Semaphore(lanes)
         self._waiting: deque[tuple[str, Future[Floats]]] = deque()
-        self._crowded_until = 0.0
+        self._load = (0.0, 0.0)
 
     def embed(self, texts: Sequence[str], query: bool, urgent: bool) -> Floats:
         if query:
@@ -60,10 +61,16 @@ class Sharing:
                 self._kept.popitem(last=False)
 
     def give_way(self) -> None:
-        """Pause a job while questions are queueing. It can catch up later, and they cannot wait."""
-        latest = time.monotonic() + _LONGEST_PAUSE
-        while (pause := min(self._crowded_until, latest) - time.monotonic()) > 0:
-            time.sleep(pause)
+        """Pause a job while questions take most of the time. It can catch up later, and they cannot wait."""
+        for _ in range(_MOST_PAUSES):
+            if self._busy() < _BUSY:
+                return
+            time.sleep(_PAUSE_SECONDS)
+
+    def _busy(self) -> float:
+        """About what share of the last second was spent on questions."""
+        share, then = self._load
+        return share * math.exp(then - time.monotonic())
 
     def _query(self, text: str) -> Floats:
         """Nobody waits for a batch to fill: it is whatever came while the last one ran."""
@@ -76,10 +83,10 @@ class Sharing:
                     batch = [self._waiting.popleft() for _ in range(size)]
                     for _, taken in batch:
                         taken.set_running_or_notify_cancel()
-                if len(batch) > _CROWD:
-                    self._crowded_until = time.monotonic() + _CROWDED_SECONDS
                 if batch:
+                    started = time.monotonic()
                     self._answer(batch)
+                    self._load = (self._busy() + time.monotonic() - started, time.monotonic())
         return outcome.result()
 
     def _answer(self, batch: list[tuple[str, Future[Floats]]]) -> None:
