@@ -12,6 +12,7 @@ from test_cli import run  # noqa: F401
 
 from bethink import Endpoint, InputError, ModelUnavailableError, StoreError
 from bethink.intake import writing
+from bethink.store import keys
 from bethink.testing import HashEmbedder, ScriptedLLM
 from bethink.text.analysis import analyse
 
@@ -48,6 +49,17 @@ def test_a_backup_outlives_the_archive_and_a_restore_deletes_the_replaced_one(op
     assert not any(b"wisteria" in path.read_bytes() for path in tmp_path.glob("memory.db*"))
     assert (list(saved.parent.iterdir()), saved.read_bytes(), problems(memory)) == ([saved], kept, {})
     assert memory.user("cy").add("hi").ids == ["m3.0"]
+
+
+def test_a_restore_does_not_bring_a_revoked_key_back(opened, file, tmp_path):
+    memory = opened(file)
+    database = memory._services.database
+    old, old_secret = keys.create(database, "default", None, "write")
+    memory.backup(tmp_path / "saved.db")
+    keys.revoke(database, old.id)
+    new, new_secret = keys.create(database, "default", None, "write")
+    memory.restore(tmp_path / "saved.db")
+    assert [keys.find(database, keys.hashed(secret)) for secret in (old_secret, new_secret)] == [None, new]
 
 
 def test_another_process_drops_its_cache_after_a_restore(opened, file, tmp_path):

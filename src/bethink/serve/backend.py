@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Literal, TypeVar
 
+from bethink.demo import story
 from bethink.errors import InputError, ModelError
 from bethink.memory import Memory
 from bethink.models.endpoint import Endpoint
@@ -16,7 +17,6 @@ from bethink.serve.embedding import SharedLocal, SharedRemote
 from bethink.serve.metrics import Metrics
 from bethink.serve.recognising import Answers
 from bethink.serve.windows import Profiles
-from bethink.text.tokens import count_tokens
 
 log = logging.getLogger("bethink.serve")
 T = TypeVar("T")
@@ -55,7 +55,13 @@ class Backend:
 
     def warm(self) -> None:
         """Load what the first question would otherwise wait for."""
-        count_tokens("ready")
+        # The rules compile their patterns as they first need them, so they are shown a conversation in each language.
+        with Memory(":memory:", embedder=None, settings={"background": False, "ttl": {}}) as scratch:
+            for language in ("en", "zh"):
+                turns, scope = story(language)["turns"], scratch.user(language)
+                scope.add([{"role": role, "content": turn[role]} for turn in turns for role in ("user", "assistant")])
+                scope.summaries()
+                scope.context(turns[-1]["user"])
         if isinstance(embedder := self.services.embedder, SharedLocal):
             try:
                 embedder.load()

@@ -21,6 +21,7 @@ class Surroundings(NamedTuple):
     spaces: list[dict[str, Any]]
     segments: list[dict[str, Any]]
     guarded: list[dict[str, Any]]
+    keys: list[dict[str, Any]]
     counters: list[tuple[str, int]]
 
 
@@ -90,7 +91,7 @@ def surroundings(connection: Connection) -> Surroundings:
         return [dict(row) for row in connection.execute(select(table)).mappings()]
 
     counters = [(name, seq) for name, seq in connection.exec_driver_sql("SELECT name, seq FROM sqlite_sequence")]
-    return Surroundings(rows(s.spaces), rows(s.segments), rows(s.guarded), counters)
+    return Surroundings(rows(s.spaces), rows(s.segments), rows(s.guarded), rows(s.api_keys), counters)
 
 
 def fit(around: Surroundings, connection: Connection) -> None:
@@ -103,6 +104,9 @@ def fit(around: Surroundings, connection: Connection) -> None:
         connection.execute(insert(s.segments), row | {"state": "doomed"})
     for row in around.guarded:
         connection.execute(insert(s.guarded).prefix_with("OR IGNORE"), row)
+    for row in around.keys:  # a key that was revoked after the backup stays so
+        connection.execute(insert(s.api_keys).prefix_with("OR REPLACE"), row)
+    connection.execute(delete(s.replays))
     # A number that work in flight still holds must not be given to another user, file or scrub.
     own = dict(surroundings(connection).counters)
     connection.exec_driver_sql("DELETE FROM sqlite_sequence")

@@ -1,0 +1,42 @@
+"""Each fixture was written by the release that introduced its format, and is never written again."""
+
+import shutil
+from pathlib import Path
+
+from talk import ids, user
+
+from bethink.store import keys
+from bethink.store.schema import FORMAT
+from bethink.testing import Clock, HashEmbedder
+
+FIXTURES = Path(__file__).parent / "fixtures"
+
+
+def test_the_present_format_has_a_fixture():
+    assert (FIXTURES / f"format-{FORMAT}.db").exists()
+
+
+def test_a_store_in_format_1_opens_whole(opened, file):
+    shutil.copy(FIXTURES / "format-1.db", file)
+    clock, embedder = Clock("2026-06-02T10:00Z"), HashEmbedder(synonyms={"puppy": "dog"})
+    memory = opened(file, embedder=embedder, clock=clock)
+    mei = memory.user("mei")
+    assert (len(mei.messages()), len(mei.messages(retracted=True))) == (16, 17)
+    assert mei.messages()[0].metadata == {"channel": "web"}
+    assert mei.messages()[5].body["tool_calls"][0]["id"] == "c1"
+    assert [ids(mei.recall(query))[0] for query in ("闻人夏", "dog")] == ["hello", "pup"]
+    assert [(fact.value, fact.status) for fact in mei.history("city")] == [("绵阳", "superseded"), ("烟台", "active")]
+    assert [fact.value for fact in mei.facts() if fact.pinned or fact.slot == "likes"] == ["芒果", "jazz"]
+    assert [fact.value for fact in mei.review()] == ["gout"]
+    assert [[step.outcome for step in case.steps] for case in mei.cases()] == [["failed", "verified"]]
+    assert "QX-20931" in mei.summaries()[0].entities
+    assert {"learned", "superseded", "erased", "reset"} <= {entry.action for entry in mei.audit()}
+    assert mei.add(user("an erased line", id="erased")).skipped == 1
+    assert mei.undo().messages == 1
+    assert (memory.flush().failed, embedder.calls[-1]) == (0, ["I like jazz"])
+    memory.user("mei", namespace="scratch").add("brief too")
+    clock.advance(days=1)
+    assert memory.sweep().messages == 2
+    assert len(memory.user("mei", tenant="shop").messages()) == 1
+    assert [key.label for key in keys.listing(memory._services.database)] == ["fixture"]
+    assert all(check.ok for check in memory.doctor())
