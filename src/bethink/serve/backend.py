@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import logging
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -67,6 +68,9 @@ class Backend:
                 embedder.load()
             except ModelError as error:
                 log.warning("the embedder did not load, so recall is by keywords until it does: %s", error)
+        # A full collection would otherwise walk all of this, and hold up some request for tens of milliseconds.
+        gc.collect()
+        gc.freeze()
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
