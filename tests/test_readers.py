@@ -82,6 +82,14 @@ def test_chatgpt_gives_what_the_person_saw_on_the_live_branch(load):
     assert [message["at"].timestamp() for message in chat.messages] == [1_700_000_000, 1_700_000_060]
 
 
+@pytest.mark.parametrize("role", [None, "", "User", "narrator", 7, ["user"]])
+def test_chatgpt_reports_a_message_whose_role_is_missing_or_unknown(load, role):
+    chat, bad = load(tree(a=node(None, role, "Where to?"), b=node("a", "assistant", "Lisbon")))
+    assert texts([chat]) == ["Lisbon"]
+    assert "role" in bad.reason
+    assert bad.position.endswith("node a")
+
+
 def test_chatgpt_survives_cycles_and_missing_nodes(load):
     assert texts(load(tree(a=node("b", "user", "1"), b=node("a", "assistant", "2")))) == ["1", "2"]
     assert texts(load(tree(current="gone"))) == ["Where to?", "Lisbon"]

@@ -7,6 +7,7 @@ from bethink.readers.fields import Record, dict_in, dressed, first_of, name_of, 
 from bethink.readers.items import Bad, Draft, Found, RecordError
 from bethink.readers.times import Times
 
+_SPEAKING, _BACKSTAGE = ("user", "assistant"), ("system", "developer", "tool")
 _HIDDEN = ("is_visually_hidden_from_conversation", "is_user_system_message", "is_thinking_preamble_message")
 # The app draws these as links and cards. Only an entity's name is part of the sentence.
 _MARKUP = re.compile(
@@ -26,14 +27,12 @@ def conversation(record: Record, where: str, times: Times) -> Iterator[Found]:
     messages, bad = [], []
     for key in branch:
         message = dict_in(nodes[key], "message")
-        if message and (text := _shown(message)):
-            try:
+        try:
+            if (text := _shown(message)) and (role := _role(message)) in _SPEAKING:
                 at = times.read(message.get("create_time") or None, where) or at
-            except RecordError as error:
-                bad.append(Bad(f"{where}, node {key:.40}", str(error)))
-                continue
-            body = {"role": message["author"]["role"], "content": text}
-            messages.append(dressed(body, key, at, titled(record.get("title"))))
+                messages.append(dressed({"role": role, "content": text}, key, at, titled(record.get("title"))))
+        except RecordError as error:
+            bad.append(Bad(f"{where}, node {key:.40}", str(error)))
     yield Draft(where, session, None, messages)
     yield from bad
     if broken:
@@ -60,12 +59,20 @@ def _newest_leaf(nodes: dict[str, Record]) -> str | None:
     return max(reversed(leaves), key=written, default=None)
 
 
+def _role(message: Record) -> str:
+    role = dict_in(message, "author").get("role")
+    if role is None:
+        raise RecordError("has no role")
+    if role not in (*_SPEAKING, *_BACKSTAGE):
+        raise RecordError(f"has the unknown role {role!r:.40}")
+    return str(role)
+
+
 def _shown(message: Record) -> str:
-    """The text that the person saw, if any."""
+    """The text that the person saw, if any, provided that its role is one that speaks."""
     role, content = dict_in(message, "author").get("role"), dict_in(message, "content")
     if (
-        role not in ("user", "assistant")
-        or message.get("recipient") not in (None, "all")
+        message.get("recipient") not in (None, "all")
         or message.get("channel") == "analysis"
         or content.get("content_type") not in (None, "text", "multimodal_text")
         or any(map(dict_in(message, "metadata").get, _HIDDEN))
