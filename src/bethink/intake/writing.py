@@ -12,7 +12,7 @@ from bethink.records.lifetimes import Lifetimes
 from bethink.records.messages import INSTRUCTION_ROLES, NO_SESSION, Incoming, Trace
 from bethink.records.names import Place, key_in, record_id
 from bethink.records.results import Added
-from bethink.records.times import from_micros
+from bethink.records.times import earliest, from_micros
 from bethink.store import marks, messages, summaries, users
 from bethink.store.database import Database
 from bethink.store.jobs import Queue
@@ -73,6 +73,8 @@ class Writer:
         known, replaced, skipped = _sorted_out(connection, head, batch)
         layer = "facts" if session == NO_SESSION else "messages"
         standing = Lifetimes(self.ttls, head.policies).expiry(layer, place.namespace, now)
+        if batch.mode == "regenerate" and replaced:  # the new reply says the same things, so it lasts no longer
+            standing = earliest(standing, messages.earliest_end(connection, head.id, [old.seq for old in replaced]))
         shared = {"owner": head.id, "version": head.version, "expires": now + batch.ttl if batch.ttl else standing}
         new: list[dict[str, Any]] = []
         ids = []

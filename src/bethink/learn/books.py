@@ -7,6 +7,7 @@ from collections.abc import Mapping
 
 from sqlalchemy import Connection
 
+from bethink.errors import ArchiveError
 from bethink.forks import ForkAware
 from bethink.learn.knowledge import Holder, Knowledge, Ledger
 from bethink.learn.reconciling import Policy
@@ -117,5 +118,10 @@ class Books(ForkAware):
 
 
 def before(connection: Connection, user: int, message: Source) -> Source | None:
-    earlier = messages.said(connection, user, message.namespace, message.session, range(message.seq), 1, latest=True)
+    """While the archive is away, a message is read without the turn before it, which is better than not at all."""
+    thread = (user, message.namespace, message.session)
+    try:
+        earlier = messages.said(connection, *thread, range(message.seq), 1, latest=True)
+    except ArchiveError:
+        return None
     return earlier[0] if earlier else None

@@ -10,8 +10,9 @@ from functools import cached_property
 from bethink.learn.amending import amendments
 from bethink.learn.cases import Reported, cases_from
 from bethink.learn.reconciling import UNCLEAR, Belief, Policy, reconciled
-from bethink.learn.slots import USER
-from bethink.learn.values import Value, family, name_key
+from bethink.learn.redacting import redacted
+from bethink.learn.slots import NOTE, USER
+from bethink.learn.values import Value, family, name_key, value_of
 from bethink.records.cases import Case
 from bethink.records.claims import CaseEvent
 from bethink.records.facts import Fact
@@ -51,7 +52,8 @@ class Knowledge:
     def beliefs(self) -> list[Belief]:
         """Oldest first."""
         groups: defaultdict[tuple[str, str], list[Statement]] = defaultdict(list)
-        facts = self._of("fact")
+        stated = self._of("fact")
+        facts = list(redacted(stated, (said for said in stated if said.state == "withdrawn")))
         for said in (*facts, *amendments(self._of("correction"), facts)):
             groups[name_key(self.subject(said)), family(said.slot)].append(said)
         known, policy = self.folds, self.holder.policy
@@ -162,6 +164,21 @@ class Knowledge:
     def _own_names(self) -> set[str]:
         stated = [said.value for said in self._of("fact") if (said.subject, said.slot) == (USER, "name")]
         return set(map(name_key, [*stated, self.holder.name or USER]))
+
+    def fact_of(self, note: Statement, zone: tzinfo) -> Fact:
+        """Return a note's first fact. Free notes on other topics have no bearing on it, and there may be thousands."""
+        if NOTE in self.holder.policy.single_slots:
+            return self.fact(self.by_message[note.seq][0], zone)
+        topic = value_of(NOTE, note.value).topic
+        bearing = [
+            said
+            for said in self.statements
+            if said.slot != NOTE or said.change or said.seq == note.seq or value_of(NOTE, said.value).topic == topic
+        ]
+        near = Knowledge(self.holder, bearing, self.folds)
+        belief = near.by_message[note.seq][0]
+        self.folds = near.folds
+        return near.fact(belief, zone)
 
     def subject(self, said: Statement) -> str:
         """Speakers with a name speak of themselves under it, unless it is the user's own."""

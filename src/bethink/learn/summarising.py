@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 from sqlalchemy import Connection
 
+from bethink.errors import ArchiveError
 from bethink.learn.gists import gist_of, rolled_up
 from bethink.learn.study import said_in
 from bethink.records.lifetimes import Lifetimes
@@ -39,7 +40,16 @@ class Summariser:
     _idf: tuple[int, Callable[[int], float]] | None = None
 
     def refresh(self, thread: Thread, blanks: Sequence[Row], end: int) -> None:
-        """Cover the session's messages before the seq `end`."""
+        """Cover the session's messages before the seq `end`. If the archive is away, leave a blank to come back to."""
+        try:
+            self._refresh(thread, blanks, end)
+        except ArchiveError:
+            self.changes.pop(thread)
+            if not blanks:
+                old = summaries.latest(self.connection, thread, WHOLE) or Row(WHOLE, 0, 0, 0, None, None)
+                self.changes[thread] = {(WHOLE, old.first): old._replace(gist=None)}
+
+    def _refresh(self, thread: Thread, blanks: Sequence[Row], end: int) -> None:
         changes = self.changes.setdefault(thread, {})
         for row in sorted(row for row in blanks if row.level != WHOLE):
             span = range(row.first, row.last + 1)

@@ -80,6 +80,7 @@ class Knowing(Base):
 
     def update(self, id: str, value: str | float, *, source: str = "operator", at: When | None = None) -> Fact:
         """Replace a fact's value. An active one goes into the history, and one under review is rejected."""
+        self._must_record()
         self._caught_up()
         knowledge = self._knowledge()
         belief = deciding.belief_in(knowledge, self._place, checked_name(id, "id"))
@@ -174,7 +175,7 @@ class Knowing(Base):
         knowledge = self._knowledge()
         for said in reversed(knowledge.statements):
             if said.origin == "note" and knowledge.message_id(said) == added.ids[0]:
-                return knowledge.fact(knowledge.by_message[said.seq][0], place.zone)
+                return knowledge.fact_of(said, place.zone)
         raise NotFoundError(f"the note {added.ids[0]!r} is stored, but has expired or was reset")
 
     def _decide(self, id: str, action: str, decision: deciding.Decision, by: str) -> Fact:

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, bindparam, case, delete, func, select, update
+from sqlalchemy import Connection, bindparam, case, delete, exists, func, select, update
 
 from bethink.records.names import record_id
 from bethink.records.results import Backlog, Job
@@ -103,9 +103,13 @@ class Queue:
         return Backlog(pending, total - pending)
 
     def listing(self, most: int) -> list[Job]:
-        m = messages.c
+        m, sent = messages.c, messages.alias("sent").c
+        # A provider's error may quote what it was sent.
+        covered = sent.seq.between(func.coalesce(_c.first, _c.seq), _c.seq)
+        hidden = exists().where(sent.owner == _c.owner, covered, sent.reset.is_not(None) | sent.retracted)
+        shown = case((_c.error.is_not(None) & hidden, "(hidden with its message)"), else_=_c.error)
         query = (
-            select(users.c.tenant, users.c.name, _c.owner, _c.seq, m.key, _c.due, _c.attempts, _c.error)
+            select(users.c.tenant, users.c.name, _c.owner, _c.seq, m.key, _c.due, _c.attempts, shown)
             .join_from(jobs, users, users.c.id == _c.owner)
             .outerjoin(messages, (m.owner == _c.owner) & (m.seq == _c.seq))
             .where(self._mine)

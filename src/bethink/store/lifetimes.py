@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Table, case, delete, exists, insert, or_, select, union, update
+from sqlalchemy import ColumnElement, Connection, Table, case, delete, exists, func, insert, or_, select, union, update
 
 from bethink.records.messages import NO_SESSION, NOTE
+from bethink.records.statements import Key
 from bethink.store import summaries as summary_rows
 from bethink.store.messages import below, readable
 from bethink.store.schema import marks, messages, resets, statements, summaries
@@ -15,8 +16,9 @@ _m, _s, _r, _g = messages.c, statements.c, resets.c, summaries.c
 _KINDS = {"facts": "fact", "cases": "case"}
 
 
-def reset(connection: Connection, user: int, number: int, namespace: str, until: int) -> None:
-    inside = (_m.owner == user, below(_m.namespace, namespace), _m.reset.is_(None))
+def reset(connection: Connection, user: int, number: int, namespace: str, until: int, learned: int) -> None:
+    """A message from `learned` on arrived during the reset. Hidden unread, it would come back without its facts."""
+    inside = (_m.owner == user, below(_m.namespace, namespace), _m.reset.is_(None), _m.seq < learned)
     connection.execute(update(messages).where(*inside).values(reset=number))
     connection.execute(insert(resets).values(owner=user, number=number, namespace=namespace, until=until))
     summary_rows.clear(connection, user, namespace)
@@ -62,6 +64,22 @@ def expire_layer(connection: Connection, user: int, namespace: str, layer: str, 
 def expire_messages(connection: Connection, user: int, seqs: Sequence[int], end: int | None) -> None:
     connection.execute(update(messages).where(_m.owner == user, _m.seq.in_(seqs)).values(expires=end))
     summary_rows.blank(connection, user, seqs)
+
+
+def ending_with_messages(connection: Connection, user: int, now: int) -> dict[Key, tuple[str, str | None, int]]:
+    """Return the statements that took their end from a message, each with its namespace, layer and time."""
+    also = messages.alias("also")
+    query = (
+        select(_s.seq, _s.part, _m.namespace, _s.kind, _m.role, _s.learned)
+        .join_from(statements, messages, (_m.owner == _s.owner) & (_m.seq == _s.seq))
+        .join(also, (also.c.owner == _s.owner) & (also.c.seq == func.coalesce(_s.also, _s.seq)))
+        .where(_s.owner == user, _s.expires > now, (_s.expires == _m.expires) | (_s.expires == also.c.expires))
+    )
+    layers = {kind: layer for layer, kind in _KINDS.items()}
+    return {
+        (seq, part): (namespace, None if role == NOTE else layers.get(kind), learned)
+        for seq, part, namespace, kind, role, learned in connection.execute(query)
+    }
 
 
 def _expire(connection: Connection, table: Table, end: Any, now: int, *where: ColumnElement[bool]) -> None:

@@ -9,7 +9,7 @@ from sqlalchemy import Column, ColumnElement, Connection, bindparam, func, inser
 
 from bethink.records.messages import INSTRUCTION_ROLES, NOTE, Body, Message, Source, Trace
 from bethink.records.names import record_id
-from bethink.records.times import from_micros
+from bethink.records.times import earliest, from_micros
 from bethink.store import cold
 from bethink.store.prepared import Prepared, PreparedIn, Rows
 from bethink.store.schema import instructing, messages
@@ -17,7 +17,8 @@ from bethink.store.schema import instructing, messages
 _c = messages.c
 _OWNED = _c.owner == bindparam("user")
 _CURRENT = (~_c.retracted, _c.reset.is_(None))
-_IN_SESSION = (_OWNED, _c.session == bindparam("of"), _c.namespace == bindparam("under"), *_CURRENT)
+_THREAD = (_OWNED, _c.session == bindparam("of"), _c.namespace == bindparam("under"))
+_IN_SESSION = (*_THREAD, *_CURRENT)
 _TRACE = [_c[field] for field in Trace._fields]
 _SPOKEN = [_c.role != role for role in INSTRUCTION_ROLES]
 _BETWEEN = (_c.seq >= bindparam("start"), _c.seq < bindparam("end"))
@@ -45,6 +46,8 @@ _SOURCE = _with_body(_GONE, *_ABOUT, _c.zone, _c.key, _c.expires)
 _SOURCES = Prepared(_SOURCE.where(_OWNED, *_BETWEEN).order_by(_c.seq).limit(bindparam("most")))
 _SAID = _SOURCE.where(*_IN_SESSION, *_SPOKEN, *_BETWEEN).limit(bindparam("most"))
 _ONWARDS, _BACKWARDS = Prepared(_SAID.order_by(_c.seq)), Prepared(_SAID.order_by(_c.seq.desc()))
+_RETRACTED = Prepared(select(_c.seq).where(*_THREAD, *_BETWEEN, _c.retracted).limit(1))
+_ENDS = PreparedIn(select(_c.expires).where(_OWNED).where, _c.seq)
 _TERMS = Prepared(select(_c.terms).where(_OWNED, *_BETWEEN, *_CURRENT))
 
 
@@ -105,6 +108,14 @@ def said(
     """Return the first or the latest of a session's current messages within a span of seqs."""
     where = {"user": user, "of": session, "under": namespace, "start": span.start, "end": span.stop}
     return _sources(connection, (_BACKWARDS if latest else _ONWARDS).run(connection, most=most, **where))
+
+
+def any_retracted(connection: Connection, user: int, namespace: str, session: str, span: range) -> bool:
+    return bool(_RETRACTED.run(connection, user=user, of=session, under=namespace, start=span.start, end=span.stop))
+
+
+def earliest_end(connection: Connection, user: int, seqs: Sequence[int]) -> int | None:
+    return earliest(*(row[0] for row in _ENDS.run(connection, seqs, user=user)))
 
 
 def terms(connection: Connection, user: int, start: int, end: int) -> list[bytes]:

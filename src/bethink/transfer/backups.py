@@ -22,6 +22,9 @@ def backup(services: Services, path: str | os.PathLike[str]) -> Backup:
     database, file = services.database, checked_path(path)
     _file_of(database)
     services.usage.save()
+    # A backup outlives every TTL. A store that cannot be written is still worth copying, though.
+    with contextlib.suppress(StoreError, ArchiveError):
+        services.expirer.sweep()
     for _ in range(_ATTEMPTS - 1):
         # An erasure may delete an archive file that the snapshot still lists.
         with contextlib.suppress(ArchiveError):

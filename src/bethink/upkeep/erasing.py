@@ -9,8 +9,8 @@ from sqlalchemy import ColumnElement, Connection, delete, select
 
 from bethink.learn.knowledge import Knowledge
 from bethink.learn.reconciling import Belief
+from bethink.learn.redacting import redacted
 from bethink.learn.slots import USER
-from bethink.learn.values import name_key
 from bethink.records.messages import NOTE
 from bethink.records.names import RECEIPT, Place, record_id, within
 from bethink.records.receipts import Receipt
@@ -18,10 +18,10 @@ from bethink.records.statements import Statement
 from bethink.store import audit, erasure, messages, schema, statements, summaries, users
 from bethink.store.audit import Event
 from bethink.store.users import Head
-from bethink.text.content import searchable, to_json
 from bethink.upkeep.bookkeeping import Bookkeeper
 from bethink.upkeep.learning import Learner
 from bethink.upkeep.scrubbing import Scrubber
+from bethink.upkeep.seeking import Sought
 
 _m = schema.messages.c
 _PAGE = 1000
@@ -61,8 +61,7 @@ class Eraser:
         knowledge = self.keeper.books.knowledge(place, self.keeper.now())
 
         def work(connection: Connection, user: int) -> Counter[str]:
-            query = select(_m.seq).where(_m.owner == user, messages.below(_m.namespace, place.namespace), *where)
-            seqs = [seq for seq in connection.scalars(query.order_by(_m.seq)) if only is None or seq in only]
+            seqs = [seq for seq in _seqs(connection, user, place, *where) if only is None or seq in only]
             if not seqs:
                 return Counter()
             erasure.mark(self.keeper.database, connection, user, seqs, None)
@@ -71,15 +70,14 @@ class Eraser:
         return self._run(place, work, dry_run, everything=whole and not place.namespace, scrub=scrub)
 
     def containing(self, place: Place, text: str) -> set[int]:
-        """Find the messages that hold a text anywhere, whatever its case, width or form of Chinese."""
-        found: set[int] = set()
+        """Find the scope's messages that hold a text anywhere, hidden ones too."""
+        sought, found = Sought(text), set[int]()
         with self.keeper.database.connection() as connection:
-            head = users.head(connection, place.owner)
-            for start in range(0, head.messages if head else 0, _PAGE):
-                page = messages.fetch(connection, head.id if head else 0, range(start, start + _PAGE), place.zone)
-                for seq, m in page.items():
-                    if name_key(text) in name_key.__wrapped__(searchable(m.body) + to_json([m.body, m.metadata])):
-                        found.add(seq)
+            user = head.id if (head := users.head(connection, place.owner)) else 0
+            seqs = _seqs(connection, user, place)
+            for start in range(0, len(seqs), _PAGE):
+                page = messages.fetch(connection, user, seqs[start : start + _PAGE], place.zone)
+                found.update(seq for seq, message in page.items() if sought.is_in(message))
         return found
 
     def statements(self, place: Place, doomed: Sequence[Statement], counts: Counter[str], dry_run: bool) -> Receipt:
@@ -93,6 +91,10 @@ class Eraser:
         def work(connection: Connection, user: int) -> Counter[str]:
             for said in doomed:
                 _blank(connection, user, said)
+            stored = statements.current(connection, user, 0)
+            for old, new in zip(stored, redacted(stored, doomed), strict=True):
+                if new != old:
+                    statements.change(connection, user, [old.key], value=new.value, quote=new.quote)
             summaries.blank(connection, user, sorted({said.seq for said in doomed}))
             erasure.mark(self.keeper.database, connection, user, notes, None)
             return counts + erasure.remove(connection, user, notes)
@@ -146,6 +148,11 @@ class Eraser:
         except _DryRun as rehearsal:
             return Receipt("erase", True, dict(+rehearsal.counts))
         return self.finish(seen.id, receipt, scrub=scrub)
+
+
+def _seqs(connection: Connection, user: int, place: Place, *where: ColumnElement[bool]) -> Sequence[int]:
+    query = select(_m.seq).where(_m.owner == user, messages.below(_m.namespace, place.namespace), *where)
+    return connection.scalars(query.order_by(_m.seq)).all()
 
 
 def derived_only_from(knowledge: Knowledge, seqs: Collection[int]) -> Counter[str]:

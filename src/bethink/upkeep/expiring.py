@@ -1,18 +1,19 @@
 """The two ways to hide data before it is deleted, reset and expiry, and the sweep that deletes it."""
 
+import contextlib
 import functools
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
-from bethink.errors import NotFoundError
+from bethink.errors import ArchiveError, NotFoundError
 from bethink.records.lifetimes import Lifetimes
 from bethink.records.messages import NOTE
 from bethink.records.names import RECEIPT, Place, key_in, record_id, within
 from bethink.records.receipts import Receipt
-from bethink.records.statements import Statement
+from bethink.records.statements import Key, Statement
 from bethink.records.times import DAY, from_micros, passed
 from bethink.store import audit, erasure, lifetimes, messages, statements, summaries, users
 from bethink.store.audit import Event
@@ -41,7 +42,7 @@ class Expirer:
         until = now + round(self.undo_days * DAY)
 
         def work(connection: Connection, head: Head, number: int) -> None:
-            lifetimes.reset(connection, head.id, number, place.namespace, until)
+            lifetimes.reset(connection, head.id, number, place.namespace, until, head.learned)
 
         identifier = None if dry_run or not seqs else self._apply(place, "reset", counts, work)
         return Receipt(
@@ -86,8 +87,10 @@ class Expirer:
         def work(connection: Connection, head: Head, _: int) -> None:
             policies = head.policies
             for layer in layers:
-                lifetimes.expire_layer(connection, head.id, place.namespace, layer, ttl, now)
                 policies = Lifetimes(self.ttls, policies).changed(layer, place.namespace, ttl)
+            with self._following_messages(connection, head.id, policies, now) if not ttl else contextlib.nullcontext():
+                for layer in layers:
+                    lifetimes.expire_layer(connection, head.id, place.namespace, layer, ttl, now)
             users.change(connection, head.id, policies=policies)
 
         return Receipt(
@@ -102,10 +105,13 @@ class Expirer:
         counts = Counter(messages=len(seqs)) + derived_only_from(self.eraser.keeper.books.knowledge(place, now), seqs)
         counts.update({f"{said.kind}s" for said in derived})
         notes = [said.seq for said in derived if said.origin == NOTE]
+        # A withdrawn statement is what keeps its message out of recall, so it must not end first.
+        ending = [said.key for said in derived if said.state != "withdrawn"]
 
         def work(connection: Connection, head: Head, _: int) -> None:
-            lifetimes.expire_messages(connection, head.id, seqs + notes, ttl and now + ttl)
-            statements.change(connection, head.id, [said.key for said in derived], expires=ttl and now + ttl)
+            with self._following_messages(connection, head.id, head.policies, now):
+                lifetimes.expire_messages(connection, head.id, seqs + notes, ttl and now + ttl)
+            statements.change(connection, head.id, ending, expires=ttl and now + ttl)
 
         return Receipt(
             "expire", dry_run, dict(counts), None if dry_run else self._apply(place, "expiry set", counts, work)
@@ -119,12 +125,32 @@ class Expirer:
             if dry_run:
                 return sum((_due(connection, user, now) for user in due), Counter())
         counts: Counter[str] = Counter()
+        failure = None
         for user in due:
-            counts += database.write(functools.partial(self._purge, user, now))
-            self.eraser.finish(user, Receipt("sweep"), scrub=False)
+            try:
+                counts += database.write(functools.partial(self._purge, user, now))
+                self.eraser.finish(user, Receipt("sweep"), scrub=False)
+            except ArchiveError as error:  # one user's missing file must not keep the others' expired text
+                failure = error
         if stale:
             database.write(lambda connection: lifetimes.purge_marks(connection, now))
+        if failure:
+            self.eraser.scrubber.run()
+            raise failure
         return counts
+
+    @contextlib.contextmanager
+    def _following_messages(self, connection: Connection, user: int, policies: str | None, now: int) -> Iterator[None]:
+        """A statement is stored with its message's end. If that moves within the block, only its layer's TTL stays."""
+        before, standing = lifetimes.ending_with_messages(connection, user, now), Lifetimes(self.ttls, policies)
+        yield
+        still = lifetimes.ending_with_messages(connection, user, now)
+        ends: defaultdict[int | None, list[Key]] = defaultdict(list)
+        for key, (namespace, layer, learned) in before.items():
+            if key not in still:
+                ends[standing.expiry(layer, namespace, learned) if layer else None].append(key)
+        for end, keys in ends.items():
+            statements.change(connection, user, keys, expires=end)
 
     def _purge(self, user: int, now: int, connection: Connection) -> Counter[str]:
         users.advance(connection, user)

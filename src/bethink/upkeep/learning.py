@@ -97,7 +97,7 @@ class Learner(ForkAware):
                 for span in spans:
                     queue.put(connection, head.id, [span[-1]], first=span[0])
 
-        if end > seen.learned or blanks:
+        if end > seen.learned or summariser.changes:
             entry.also.append(write)
             entry.appends_only = True
         return end
@@ -115,5 +115,4 @@ class Learner(ForkAware):
 def _replaces_a_reply(connection: Connection, user: int, reply: Source) -> bool:
     if reply.gone or not (asked := before(connection, user, reply)):
         return False
-    between = messages.sources(connection, user, asked.seq + 1, reply.seq, _BATCH)
-    return any(old.gone and (old.namespace, old.session) == (reply.namespace, reply.session) for old in between)
+    return messages.any_retracted(connection, user, reply.namespace, reply.session, range(asked.seq + 1, reply.seq))
