@@ -178,3 +178,44 @@ def test_a_note_is_returned_as_it_stands_among_all_the_others(mei):
         assert mei.remember(text) in mei.facts()
     assert mei.update(mei.facts()[0].id, "The gate was oiled") in mei.facts()
     assert mei.remember("The gate sticks") in mei.facts()
+
+
+def test_a_request_to_forget_holds_though_its_session_is_erased_at_once(mei):
+    mei.add("I'm allergic to sesame", session="one")
+    mei.add("forget my allergy", session="two")
+    mei.erase(session="two")
+    assert values(mei) == []
+
+
+def test_forgetting_a_corrected_value_keeps_the_correction(mei):
+    mei.add("I live in Leeds")
+    mei.add("Actually make that York, not Leeds")
+    mei.forget(mei.facts(status="superseded")[0].id)
+    assert values(mei) == ["York"]
+    assert "Leeds" not in shown(mei) + mei.recall("Leeds or York").text
+
+
+def test_a_withdrawn_fact_hides_the_reply_that_followed_a_tool_call(mei):
+    call = {"id": "1", "type": "function", "function": {"name": "save", "arguments": "芝麻"}}
+    result = {"role": "tool", "tool_call_id": "1", "content": "已保存芝麻"}
+    mei.add([user("我对芝麻过敏"), assistant(None, tool_calls=[call]), result, assistant("记住了，您对芝麻过敏")])
+    mei.add([user("芝加哥远吗"), assistant("芝加哥很远")])
+    mei.add("忘掉我的过敏", session="later")
+    text = mei.recall("芝麻过敏 芝加哥").text
+    assert "芝麻" not in text
+    assert "很远" in text
+
+
+def test_lifting_one_messages_ttl_does_not_end_its_old_fact_early(memory, mei, clock):
+    mei.add(user("I live in Leeds", id="home"))
+    memory.flush()
+    clock.advance(days=9)
+    mei.expire("1d")
+    mei.expire(None, id="home")
+    assert values(mei) == ["Leeds"]
+
+
+def test_an_updated_note_keeps_its_ttl(mei, clock):
+    old = mei.remember(slot="door code", value="4471", ttl="12h")
+    clock.advance(hours=1)
+    assert mei.update(old.id, "9902").expires == old.expires

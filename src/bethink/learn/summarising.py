@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
 
 import numpy as np
 from sqlalchemy import Connection
@@ -156,5 +155,9 @@ class Summariser:
 
 def without_muted(run: Sequence[Source], muted: Collection[int]) -> list[Source]:
     """The reply to a forgotten statement usually repeats it, so that goes too."""
-    after = {reply.seq for said, reply in pairwise(run) if said.seq in muted and reply.role != "user"}
-    return [message for message in run if message.seq not in muted and message.seq not in after]
+    kept, hiding = [], False
+    for message in run:
+        hiding = message.seq in muted or (hiding and message.role != "user")
+        if not hiding:
+            kept.append(message)
+    return kept

@@ -9,7 +9,7 @@ from bethink.learn.reconciling import Belief
 from bethink.learn.relevance import relevant
 from bethink.learn.slots import slot_of
 from bethink.recall.columns import Array
-from bethink.recall.index import ASSISTANT, NONE, Index
+from bethink.recall.index import NONE, USER, Index
 from bethink.recall.question import Question
 from bethink.text.intents import Intent
 
@@ -57,5 +57,9 @@ def _inside(index: Index, seqs: list[int]) -> Array:
 
 
 def _replies(index: Index, seqs: Array) -> Array:
-    after = index.messages.after[seqs]
-    return np.asarray(after[(after != NONE) & (index.messages.role[after] == ASSISTANT)])
+    """A reply runs up to the user's next message, through any tool calls."""
+    m, found = index.messages, [seqs[:0]]
+    while len(seqs):
+        after = m.after[seqs]
+        found.append(seqs := after[(after != NONE) & (m.role[after] != USER)])
+    return np.concatenate(found)

@@ -90,7 +90,9 @@ class Knowing(Base):
             self._decide(id, "edited", deciding.reject, source)
             del body["replaces"]
         place = Place(self._place.owner, max(old.namespace, self.namespace, key=len), self._place.zone)
-        return self._note(body | {"at": at}, place, None)
+        # The TTL that a note was given belongs to the fact, whatever its value.
+        ttl = old.expires - self._services.now() if old.expires and belief.first.origin == "note" else None
+        return self._note(body | {"at": at}, place, ttl)
 
     def approve(self, id: str, *, by: str = "operator") -> Fact:
         return self._decide(id, "approved", deciding.approve, by)

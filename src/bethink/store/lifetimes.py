@@ -1,7 +1,7 @@
 """Queries on what hides a record for a while or ends it: resets and expiry times."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Table, case, delete, exists, func, insert, or_, select, union, update
 
@@ -14,6 +14,14 @@ from bethink.store.summaries import WHOLE, Row, Thread
 
 _m, _s, _r, _g = messages.c, statements.c, resets.c, summaries.c
 _KINDS = {"facts": "fact", "cases": "case"}
+
+
+class Ending(NamedTuple):
+    at: int
+    namespace: str
+    layer: str | None
+    """None where no layer's TTL applies to the statement itself."""
+    learned: int
 
 
 def reset(connection: Connection, user: int, number: int, namespace: str, until: int, learned: int) -> None:
@@ -66,19 +74,19 @@ def expire_messages(connection: Connection, user: int, seqs: Sequence[int], end:
     summary_rows.blank(connection, user, seqs)
 
 
-def ending_with_messages(connection: Connection, user: int, now: int) -> dict[Key, tuple[str, str | None, int]]:
-    """Return the statements that took their end from a message, each with its namespace, layer and time."""
+def ending_with_messages(connection: Connection, user: int, now: int) -> dict[Key, Ending]:
+    """Return the statements that end when one of their messages does."""
     also = messages.alias("also")
     query = (
-        select(_s.seq, _s.part, _m.namespace, _s.kind, _m.role, _s.learned)
+        select(_s.seq, _s.part, _s.expires, _m.namespace, _s.kind, _m.role, _s.learned)
         .join_from(statements, messages, (_m.owner == _s.owner) & (_m.seq == _s.seq))
         .join(also, (also.c.owner == _s.owner) & (also.c.seq == func.coalesce(_s.also, _s.seq)))
         .where(_s.owner == user, _s.expires > now, (_s.expires == _m.expires) | (_s.expires == also.c.expires))
     )
     layers = {kind: layer for layer, kind in _KINDS.items()}
     return {
-        (seq, part): (namespace, None if role == NOTE else layers.get(kind), learned)
-        for seq, part, namespace, kind, role, learned in connection.execute(query)
+        (seq, part): Ending(end, namespace, None if role == NOTE else layers.get(kind), learned)
+        for seq, part, end, namespace, kind, role, learned in connection.execute(query)
     }
 
 

@@ -58,6 +58,10 @@ class Eraser:
     ) -> Receipt:
         """Erase a scope's messages that meet some conditions, and are among `only`. Hidden ones go too."""
         whole = not where and only is None
+        everything = whole and not place.namespace
+        # A request to forget must take effect, even if it is erased before the background has read it.
+        if not (dry_run or everything) and (head := self.head(place)):
+            self.learner.catch_up(head)
         knowledge = self.keeper.books.knowledge(place, self.keeper.now())
 
         def work(connection: Connection, user: int) -> Counter[str]:
@@ -67,7 +71,7 @@ class Eraser:
             erasure.mark(self.keeper.database, connection, user, seqs, None)
             return erasure.remove(connection, user, seqs) + derived_only_from(knowledge, set(seqs))
 
-        return self._run(place, work, dry_run, everything=whole and not place.namespace, scrub=scrub)
+        return self._run(place, work, dry_run, everything=everything, scrub=scrub)
 
     def containing(self, place: Place, text: str) -> set[int]:
         """Find the scope's messages that hold a text anywhere, hidden ones too."""
@@ -87,8 +91,12 @@ class Eraser:
         shared = {said.seq for said in knowledge.statements if said.key not in keys and said.state != "erased"}
         notes = sorted({said.seq for said in doomed if said.origin == NOTE} - shared)
         kept = list(dict.fromkeys(knowledge.message_id(said) for said in doomed if said.seq not in notes))
+        # One correction both ends the old value and states the new, which is to outlive it.
+        heirs = [s for belief in knowledge.beliefs for s in belief.support if s.key in keys and s not in doomed]
 
         def work(connection: Connection, user: int) -> Counter[str]:
+            for said in heirs:
+                _restate(connection, user, said)
             for said in doomed:
                 _blank(connection, user, said)
             stored = statements.current(connection, user, 0)
@@ -167,6 +175,12 @@ def derived_only_from(knowledge: Knowledge, seqs: Collection[int]) -> Counter[st
 
 def worded(counts: Counter[str]) -> str:
     return ", ".join(f"{count} {kind}" for kind, count in sorted((+counts).items())) or "nothing matched"
+
+
+def _restate(connection: Connection, user: int, said: Statement) -> None:
+    if (head := users.numbered(connection, user)) and messages.stored(connection, user, [said.seq]):
+        part = statements.next_part(connection, user, said.seq)
+        statements.append(connection, user, head.version, [said._replace(part=part)])
 
 
 def _blank(connection: Connection, user: int, said: Statement) -> None:

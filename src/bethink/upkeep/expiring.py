@@ -146,9 +146,11 @@ class Expirer:
         yield
         still = lifetimes.ending_with_messages(connection, user, now)
         ends: defaultdict[int | None, list[Key]] = defaultdict(list)
-        for key, (namespace, layer, learned) in before.items():
+        for key, old in before.items():
             if key not in still:
-                ends[standing.expiry(layer, namespace, learned) if layer else None].append(key)
+                own = standing.expiry(old.layer, old.namespace, old.learned) if old.layer else None
+                # A TTL that was set after the statement was learned counts from when it was set.
+                ends[own and max(own, old.at)].append(key)
         for end, keys in ends.items():
             statements.change(connection, user, keys, expires=end)
 
