@@ -14,6 +14,11 @@ from bethink.upkeep.learning import Learner
 LONG_NOTE = "Allergic to sesame. Wants the kitchen told well before every visit, and a table far from the door"
 
 
+class Quoting(HashEmbedder):
+    def embed(self, texts, **options):
+        raise ValueError(texts[0])
+
+
 def values(scope):
     return [fact.value for fact in scope.facts()]
 
@@ -126,10 +131,6 @@ def test_a_backup_holds_nothing_that_had_expired(opened, file, clock, tmp_path):
 
 
 def test_a_job_error_does_not_quote_a_message_that_was_reset(opened, store):
-    class Quoting(HashEmbedder):
-        def embed(self, texts, **options):
-            raise ValueError(texts[0])
-
     memory = opened(store, embedder=Quoting(), settings={"job_attempts": 1})
     memory.user("mei").add("zebra77")
     memory.flush()
@@ -219,3 +220,28 @@ def test_an_updated_note_keeps_its_ttl(mei, clock):
     old = mei.remember(slot="door code", value="4471", ttl="12h")
     clock.advance(hours=1)
     assert mei.update(old.id, "9902").expires == old.expires
+
+
+def test_erased_words_leave_the_error_that_an_outage_put_on_other_jobs(opened, store):
+    memory = opened(store, embedder=Quoting(), settings={"job_attempts": 1})
+    memory.user("mei").add("zebra77")
+    memory.user("tom").add("hello")
+    memory.flush()
+    assert ["zebra77" in job.error for job in memory.jobs()] == [True, True]
+    memory.user("mei").erase()
+    assert ["zebra77" in job.error for job in memory.jobs()] == [False]
+
+
+def test_an_extractor_that_fails_after_an_erasure_leaves_no_quote(opened, store):
+    class Slow:
+        def extract(self, messages):
+            if "zebra77" not in repr(messages):
+                return []
+            memory.user("mei").forget("code")
+            raise ValueError(repr(messages))
+
+    memory = opened(store, extractors=[Slow()], settings={"job_attempts": 1, "summary_turns": 1})
+    memory.user("mei").add([user("Remember that my code is zebra77", id="code"), assistant("Noted")])
+    memory.flush()
+    assert memory.jobs()
+    assert "zebra77" not in repr(memory.jobs())

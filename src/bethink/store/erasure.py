@@ -12,6 +12,9 @@ from bethink.store.database import Database
 from bethink.store.prepared import PreparedIn
 from bethink.store.schema import audit, jobs, messages, spaces, statements, vectors
 
+ERASED = "(erased)"
+"""Takes the place of a job's error that may have quoted an erased message."""
+
 
 def _deleting(table: Table) -> PreparedIn:
     statement = delete(table).where(table.c.owner == bindparam("user"))
@@ -31,30 +34,41 @@ def remove(connection: Connection, user: int, seqs: Sequence[int]) -> Counter[st
     )
     for name, statement in _DELETES.items():
         counts[name] = len(statement.run(connection, seqs, user=user))
-
-    def touches(first: int, last: int) -> bool:
-        return (at := bisect_left(seqs, first)) < len(seqs) and seqs[at] <= last
-
-    s, a, j = statements.c, audit.c, jobs.c
+    s, a = statements.c, audit.c
     seconds = set(connection.scalars(select(s.also).where(s.owner == user, s.also.is_not(None)))) & gone
     for seq in seconds:
         connection.execute(delete(statements).where(s.owner == user, s.also == seq))
     detailed = connection.execute(select(a.number, a.first, a.seq).where(a.owner == user, a.detail.is_not(None)))
-    if rows := [{"which": number} for number, first, last in detailed.all() if touches(first, last)]:
+    if rows := [{"which": number} for number, first, last in detailed.all() if _touches(seqs, first, last)]:
         connection.execute(
             update(audit).where(a.owner == user, a.number == bindparam("which")).values(detail=None), rows
         )
-    waiting = connection.execute(select(j.kind, j.first, j.seq).where(j.owner == user)).all()
-    one = (j.owner == user, j.kind == bindparam("of"), j.seq == bindparam("number"))
-    if rows := [{"of": kind, "number": seq} for kind, first, seq in waiting if first is None and seq in gone]:
-        connection.execute(delete(jobs).where(*one), rows)
-    # A provider's error may quote what it was sent.
-    if rows := [
-        {"of": kind, "number": seq} for kind, first, seq in waiting if first is not None and touches(first, seq)
-    ]:
-        connection.execute(update(jobs).where(*one, j.error.is_not(None)).values(error="(erased)"), rows)
+    _clear_jobs(connection, user, seqs)
     users.revise(connection, user, reindex=True)
     return Counter({name: counts[name] for name in ("messages", "vectors", "summaries", "archived")})
+
+
+def _clear_jobs(connection: Connection, user: int, seqs: Sequence[int]) -> None:
+    """A provider's error may quote what it was sent, and an outage writes one error on everybody's jobs."""
+    j, gone = jobs.c, set(seqs)
+    waiting = connection.execute(select(j.kind, j.first, j.seq, j.outage).where(j.owner == user)).all()
+    one = (j.owner == user, j.kind == bindparam("of"), j.seq == bindparam("number"))
+    single = [{"of": kind, "number": seq} for kind, first, seq, _ in waiting if first is None and seq in gone]
+    spanning = [
+        {"of": kind, "number": seq}
+        for kind, first, seq, _ in waiting
+        if first is not None and _touches(seqs, first, seq)
+    ]
+    if single:
+        connection.execute(delete(jobs).where(*one), single)
+    if spanning:
+        connection.execute(update(jobs).where(*one, j.error.is_not(None)).values(error=ERASED), spanning)
+    if kinds := {kind for kind, *_, outage in waiting if outage}:
+        connection.execute(update(jobs).where(j.kind.in_(kinds), j.outage, j.error != ERASED).values(error=ERASED))
+
+
+def _touches(seqs: Sequence[int], first: int, last: int) -> bool:
+    return (at := bisect_left(seqs, first)) < len(seqs) and seqs[at] <= last
 
 
 def remove_user(connection: Connection, user: int, keeping_from: int) -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from bethink.errors import ModelUnavailableError, StoreError
+from bethink.errors import ModelError, ModelUnavailableError, StoreError
 from bethink.learn.extractors import Extractor, LLMExtractor, Reading
 from bethink.learn.study import said_in
 from bethink.learn.summarising import without_muted
@@ -15,8 +15,9 @@ from bethink.learn.values import mentions, name_key, value_of
 from bethink.records.claims import Claim, Gist, Said
 from bethink.records.messages import Source
 from bethink.records.times import earliest, passed
-from bethink.store import messages, summaries
+from bethink.store import messages, summaries, users
 from bethink.store.audit import Event
+from bethink.store.erasure import ERASED
 from bethink.store.jobs import Queue, Task
 from bethink.store.summaries import Row, Thread
 from bethink.store.users import Head
@@ -53,6 +54,7 @@ class Extraction:
     def run(self, tasks: Sequence[Task]) -> Mapping[Task, Exception]:
         failures: dict[Task, Exception] = {}
         for task in sorted(tasks, key=lambda task: task[:2]):
+            epoch = self._epoch(task.user)
             try:
                 for stretch in self._keeper.change(task.user, functools.partial(self._stretches, task)) or ():
                     self._keeper.change(task.user, functools.partial(self._save, task, stretch, self._ask(stretch)))
@@ -60,8 +62,13 @@ class Extraction:
             except (ModelUnavailableError, StoreError):
                 raise
             except Exception as error:
-                failures[task] = error
+                # It may quote a message that was erased during the call.
+                failures[task] = error if self._epoch(task.user) == epoch else ModelError(ERASED)
         return failures
+
+    def _epoch(self, user: int) -> int | None:
+        with self._keeper.database.connection() as connection:
+            return head.epoch if (head := users.numbered(connection, user)) else None
 
     def _stretches(self, task: Task, entry: Entry) -> list[_Stretch]:
         """Namespaces are read apart, so that what one holds is never filed under another."""
