@@ -80,6 +80,7 @@ class Knowing(Base):
 
     def update(self, id: str, value: str | float, *, source: str = "operator", at: When | None = None) -> Fact:
         """Replace a fact's value. An active one goes into the history, and one under review is rejected."""
+        self._must_record()
         self._caught_up()
         knowledge = self._knowledge()
         belief = deciding.belief_in(knowledge, self._place, checked_name(id, "id"))
@@ -89,7 +90,9 @@ class Knowing(Base):
             self._decide(id, "edited", deciding.reject, source)
             del body["replaces"]
         place = Place(self._place.owner, max(old.namespace, self.namespace, key=len), self._place.zone)
-        return self._note(body | {"at": at}, place, None)
+        # The TTL that a note was given belongs to the fact, whatever its value.
+        ttl = old.expires - self._services.now() if old.expires and belief.first.origin == "note" else None
+        return self._note(body | {"at": at}, place, ttl)
 
     def approve(self, id: str, *, by: str = "operator") -> Fact:
         return self._decide(id, "approved", deciding.approve, by)
@@ -174,7 +177,7 @@ class Knowing(Base):
         knowledge = self._knowledge()
         for said in reversed(knowledge.statements):
             if said.origin == "note" and knowledge.message_id(said) == added.ids[0]:
-                return knowledge.fact(knowledge.by_message[said.seq][0], place.zone)
+                return knowledge.fact_of(said, place.zone)
         raise NotFoundError(f"the note {added.ids[0]!r} is stored, but has expired or was reset")
 
     def _decide(self, id: str, action: str, decision: deciding.Decision, by: str) -> Fact:

@@ -9,8 +9,8 @@ from sqlalchemy import ColumnElement, Connection, delete, select
 
 from bethink.learn.knowledge import Knowledge
 from bethink.learn.reconciling import Belief
+from bethink.learn.redacting import redacted
 from bethink.learn.slots import USER
-from bethink.learn.values import name_key
 from bethink.records.messages import NOTE
 from bethink.records.names import RECEIPT, Place, record_id, within
 from bethink.records.receipts import Receipt
@@ -18,10 +18,10 @@ from bethink.records.statements import Statement
 from bethink.store import audit, erasure, messages, schema, statements, summaries, users
 from bethink.store.audit import Event
 from bethink.store.users import Head
-from bethink.text.content import searchable, to_json
 from bethink.upkeep.bookkeeping import Bookkeeper
 from bethink.upkeep.learning import Learner
 from bethink.upkeep.scrubbing import Scrubber
+from bethink.upkeep.seeking import Sought
 
 _m = schema.messages.c
 _PAGE = 1000
@@ -58,28 +58,30 @@ class Eraser:
     ) -> Receipt:
         """Erase a scope's messages that meet some conditions, and are among `only`. Hidden ones go too."""
         whole = not where and only is None
+        everything = whole and not place.namespace
+        # A request to forget must take effect, even if it is erased before the background has read it.
+        if not (dry_run or everything) and (head := self.head(place)):
+            self.learner.catch_up(head)
         knowledge = self.keeper.books.knowledge(place, self.keeper.now())
 
         def work(connection: Connection, user: int) -> Counter[str]:
-            query = select(_m.seq).where(_m.owner == user, messages.below(_m.namespace, place.namespace), *where)
-            seqs = [seq for seq in connection.scalars(query.order_by(_m.seq)) if only is None or seq in only]
+            seqs = [seq for seq in _seqs(connection, user, place, *where) if only is None or seq in only]
             if not seqs:
                 return Counter()
             erasure.mark(self.keeper.database, connection, user, seqs, None)
             return erasure.remove(connection, user, seqs) + derived_only_from(knowledge, set(seqs))
 
-        return self._run(place, work, dry_run, everything=whole and not place.namespace, scrub=scrub)
+        return self._run(place, work, dry_run, everything=everything, scrub=scrub)
 
     def containing(self, place: Place, text: str) -> set[int]:
-        """Find the messages that hold a text anywhere, whatever its case, width or form of Chinese."""
-        found: set[int] = set()
+        """Find the scope's messages that hold a text anywhere, hidden ones too."""
+        sought, found = Sought(text), set[int]()
         with self.keeper.database.connection() as connection:
-            head = users.head(connection, place.owner)
-            for start in range(0, head.messages if head else 0, _PAGE):
-                page = messages.fetch(connection, head.id if head else 0, range(start, start + _PAGE), place.zone)
-                for seq, m in page.items():
-                    if name_key(text) in name_key.__wrapped__(searchable(m.body) + to_json([m.body, m.metadata])):
-                        found.add(seq)
+            user = head.id if (head := users.head(connection, place.owner)) else 0
+            seqs = _seqs(connection, user, place)
+            for start in range(0, len(seqs), _PAGE):
+                page = messages.fetch(connection, user, seqs[start : start + _PAGE], place.zone)
+                found.update(seq for seq, message in page.items() if sought.is_in(message))
         return found
 
     def statements(self, place: Place, doomed: Sequence[Statement], counts: Counter[str], dry_run: bool) -> Receipt:
@@ -89,10 +91,18 @@ class Eraser:
         shared = {said.seq for said in knowledge.statements if said.key not in keys and said.state != "erased"}
         notes = sorted({said.seq for said in doomed if said.origin == NOTE} - shared)
         kept = list(dict.fromkeys(knowledge.message_id(said) for said in doomed if said.seq not in notes))
+        # One correction both ends the old value and states the new, which is to outlive it.
+        heirs = [s for belief in knowledge.beliefs for s in belief.support if s.key in keys and s not in doomed]
 
         def work(connection: Connection, user: int) -> Counter[str]:
+            for said in heirs:
+                _restate(connection, user, said)
             for said in doomed:
                 _blank(connection, user, said)
+            stored = statements.current(connection, user, 0)
+            for old, new in zip(stored, redacted(stored, doomed), strict=True):
+                if new != old:
+                    statements.change(connection, user, [old.key], value=new.value, quote=new.quote)
             summaries.blank(connection, user, sorted({said.seq for said in doomed}))
             erasure.mark(self.keeper.database, connection, user, notes, None)
             return counts + erasure.remove(connection, user, notes)
@@ -148,6 +158,11 @@ class Eraser:
         return self.finish(seen.id, receipt, scrub=scrub)
 
 
+def _seqs(connection: Connection, user: int, place: Place, *where: ColumnElement[bool]) -> Sequence[int]:
+    query = select(_m.seq).where(_m.owner == user, messages.below(_m.namespace, place.namespace), *where)
+    return connection.scalars(query.order_by(_m.seq)).all()
+
+
 def derived_only_from(knowledge: Knowledge, seqs: Collection[int]) -> Counter[str]:
     """Count the facts and cases that have no other source than these messages."""
 
@@ -160,6 +175,12 @@ def derived_only_from(knowledge: Knowledge, seqs: Collection[int]) -> Counter[st
 
 def worded(counts: Counter[str]) -> str:
     return ", ".join(f"{count} {kind}" for kind, count in sorted((+counts).items())) or "nothing matched"
+
+
+def _restate(connection: Connection, user: int, said: Statement) -> None:
+    if (head := users.numbered(connection, user)) and messages.stored(connection, user, [said.seq]):
+        part = statements.next_part(connection, user, said.seq)
+        statements.append(connection, user, head.version, [said._replace(part=part)])
 
 
 def _blank(connection: Connection, user: int, said: Statement) -> None:
