@@ -20,6 +20,7 @@ _EVERYTHING = re.compile(
 )
 _JUST_SAID = re.compile(
     r"(?:what|everything|the last thing) i(?:'ve| have)? (?:just )?(?:said|told you|mentioned|shared)(?: just now)?"
+    r"|i (?:ever |just )?(?:said|mentioned|told you) (?:that|it|this)"
     r"|my (?:last|previous) message|我?(?:刚才|刚刚?)(?:跟你|和你)?(?:说|讲|提到?|告诉你)的(?:话|事情?|内容)?"
 )
 _MOSTLY = 0.6

@@ -4,7 +4,7 @@ from datetime import date
 
 from bethink.records.claims import Claim
 
-from . import chinese, english, forms, fragments, notes
+from . import chinese, english, forms, fragments, moves, notes
 from .choices import accepted_choice
 from .corrections import corrections_in
 from .disclosure import about_self
@@ -62,7 +62,7 @@ def slip_in(slot: str, text: str, today: date) -> list[Claim]:
 
 
 def _stated(message: Message) -> list[Claim]:
-    found = [*english.read(message), *chinese.read(message)]
+    found = [*english.read(message), *chinese.read(message), *moves.read(message)]
     if found:
         end = own_voice_ends(message.plain)
         found = [(position, claim) for position, claim in found if position < end]

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from datetime import date
 
 from bethink.records.claims import Correction
 
-from .message import compiled, sentences, visible
+from .message import Message, compiled, sentences, visible
+from .moves import departures
 from .voice import own_voice_ends
 
 _LONGEST_SENTENCE = 400
@@ -95,9 +97,11 @@ _POLITE = r"\b(?:can|could) (?:you|we)\b|帮我|麻烦|能不能|可以吗|好�
 def corrections_in(text: str) -> list[Correction]:
     """The speaker's explicit changes to earlier statements, on any topic."""
     plain = visible(text)
+    found = list(departures(Message(text, plain, date.min)))
+    if found and own_voice_ends(plain) < len(plain):
+        found = []
     if not compiled(_CUE).search(plain):
-        return []
-    found: list[Correction] = []
+        return found
     voice_end = None
     for start, end in sentences(plain):
         sentence = plain[start:end]

@@ -12,6 +12,8 @@ CHINESE_LEVEL = any_of(
     """免费 基础 入门 标准 普通 高级 专业 企业 团队 家庭 个人 旗舰 尊享 至尊 豪华 超级 青铜 白银 黄金 白金 铂金
     钻石 黑金 [金银黑]卡 白金卡 钻石卡 年[费度卡] 包[年月] 终身 plus pro"""
 )
+# A plan may have any name, once the sentence says that it is a plan.
+CHINESE_PLAN_NAME = rf"(?:(?![的了是不么啥哪这那个])[{HAN}a-z\d]){{1,8}}?(?:版|套餐|卡)"
 CHINESE_PLAN = rf"(?:{CHINESE_LEVEL}(?:版套餐|版|套餐)|[a-z\d]{{1,6}}[元块]?的?(?:[{HAN}]{{2}})?套餐)"
 CHINESE_TIER = rf"(?:{CHINESE_LEVEL}? ?s?vip\d?(?![a-z])|{CHINESE_LEVEL}(?:会员|(?<=卡)(?=用户|客户))|贵宾)"
 

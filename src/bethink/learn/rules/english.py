@@ -9,7 +9,7 @@ from . import english_rules as rules
 from . import english_values as values
 from . import english_words as words
 from .english_clauses import clause_around
-from .english_plans import planned
+from .english_plans import noted, planned
 from .grammar import PET_SLOTS, USER, Mark, Placed, Stance, Value, claims_of, pet_values
 from .kin import RELATIONS, SLOT_OF
 from .message import Message, compiled
@@ -39,7 +39,8 @@ _THIRD_PERSON = (
 _NO_SUBJECT = (
     r"[.!?\n,:] ?(?:(?:ok|so|btw|fyi|also|well|oh|remember(?: that)?) )?(?:(?P<as>as (?=an? ))|(?P<no>"
     rf"(?=no {words.AVOIDED_FOOD}))"
-    r"|(?P<alone>(?=(?:\w{4,10} |not |no longer )?(?:moved|relocated|allergic|grew|born|started|landed|got|resigned)\b"
+    r"|(?P<alone>(?=(?:\w{4,10} |not |no longer )?(?:moved|relocated|allergic|grew|born|started|joined"
+    r"|landed|got|resigned)\b"
     r"|originally ))"
     r"|(?P<nicknamed>(?=[^\W\d]{2,20}+'s nickname is ))"
     rf"|(?P<name>(?=[^\W\d]{{2,20}}+(?: [^\W\d]{{2,20}}+)?{_THIRD_PERSON})))"
@@ -86,6 +87,7 @@ class _Subject(NamedTuple):
 def read(message: Message) -> Iterator[Placed]:
     if not compiled("[a-z] [a-z0-9]").search(message.plain):
         return
+    yield from noted(message)
     relatives: list[_Subject] = []
     for word in compiled(_PRONOUN).finditer(message.plain):
         start, end = word.span()

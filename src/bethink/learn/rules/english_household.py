@@ -26,7 +26,11 @@ _FAMILY = (
     rf"|grand(?:kids?|child(?:ren)?|sons?|daughters?))|twin (?:boys|girls|sons|daughters)"
     rf"|twins|triplets|kids|children){ENDED}"
 )
-_NAMING = r",? (?:(?:who(?:'s| is) |is )?(?:named|called)|whose name is) "
+_NAMING = (
+    r",? (?:(?:who(?:'s| is) |is )?(?:named|called)|whose name is) "
+    r"|(?: last \w{4,7}| yesterday| recently)?(?:[,.!]| and) (?:(?:her|his|its) name(?:'s| is)|(?:we "
+    r"|i )?named (?:her|him)) "
+)
 _NOT_NAME_NEXT = r" (?:\w+s|food|group|company|bed|toy|hair|litter|walker|sitter|\w+ing|think|said|kinda)\b"
 
 

@@ -1,8 +1,10 @@
 """English statements about the speaker that do not open with "I" or "my". A rule starts where its sentence does."""
 
+from . import english_household as home
 from . import english_rules as rules
 from . import english_values as values
 from . import english_words as words
+from . import english_work as work
 from .grammar import Rule, Table, followed, matching, one
 
 START = (
@@ -21,6 +23,7 @@ _IS_FAVOURITE = (
     r" (?:is|are|ha(?:s|ve) always been) (?:\w+ly )?(?:one of )?my (?:all-time |absolute )?"
     r"(?:fav(?:ou?rite|e)s?(?! (?:part|one|bit|option))|passion|hobby)\b"
 )
+_NOT_MY_THING = r" (?:is|are)(?: just| really)?(?: not|n'?t) (?:really )?my (?:thing|cup of tea)"
 _GIVES_HIVES = r" (?:gives? me (?:hives|a rash|an allergic)|(?:makes?|brings?) me (?:break )?out in (?:hives|a rash))"
 
 ELLIPTICAL = Table(
@@ -28,6 +31,8 @@ ELLIPTICAL = Table(
     Rule(r"home is (?:now )?(?:in )?", followed(one("city", values.capitalised), _NO_VERB_FOLLOWS)),
     Rule(r"(?:currently |now |still |been )?working (?:at|for) ", followed(values.employment, _NO_VERB_FOLLOWS)),
     Rule(r"(?:currently |now |still |been )?working as ", followed(values.job, _NO_VERB_FOLLOWS)),
+    Rule(r"(?:ever )?since (?:moving|relocating) to (?=[^.!?\n]{2,30} (?:i|ive|we|my)\b)", rules.CITY),
+    Rule(r"(?:just|finally) (?:got|adopted) ", home.household),
     Rule(r"been living in ", rules.CITY),
     Rule(r"been ", followed(rules.DIETS, _NO_VERB_FOLLOWS)),
     Rule(r"diagnosed with ", followed(rules.CONDITIONS, rf" (?:last|in \d)|{_NO_VERB_FOLLOWS}")),
@@ -37,6 +42,16 @@ ELLIPTICAL = Table(
 """With the subject left out, so they hold only where nobody else has just been mentioned."""
 
 INVERTED = Table(
+    Rule(r"(?:today|yesterday|\w+day) (?:was|is) my first day at ", work.first_day),
+    Rule(rf"(?={_SHORT} is (?:my )?home now)", followed(one("city", values.capitalised), " is")),
+    Rule(rf"(?={_SHORT}{_NOT_MY_THING})", followed(one("dislikes", values.topic), _NOT_MY_THING)),
+    Rule(r"(?:everyone|everybody|people) knows? me as ", one("name", values.name)),
+    Rule(r"(?:it'?s|this is) ", followed(one("name", values.name), ",? (?:by the way|btw)")),
+    Rule(
+        r"in my (?:spare|free) time,? i (?=play|go|do|read|paint|bake|knit)",
+        one("likes", matching(rf"[a-z]+(?: (?:the )?[a-z]+)??{values.ENDED}")),
+    ),
+    Rule(r"this is (?=\w+ \w+(?:, i\b| speaking))", one("name", values.name)),
     Rule(r"(?:the )?name'?s ", followed(one("name", values.name), _INTRODUCED)),
     Rule(
         r"(?:(?<=hi, )|(?<=hi )|(?<=hello, )|(?<=hey, ))(?:this is|it'?s) ",
@@ -44,7 +59,7 @@ INVERTED = Table(
     ),
     Rule(rf"(?!the |an? )(?={_SHORT} here[,.!])", followed(values.job, " here")),
     Rule(rf"(?={_SHORT} here[,.!])", followed(rules.DIETS, " here")),
-    Rule(rf"(?={_SHORT} allergy here\b)", rules.NAMED_ALLERGIES),
+    Rule(rf"(?={_SHORT} allergy(?: here\b|, (?:just so|fyi|btw)))", rules.NAMED_ALLERGIES),
     Rule(rf"(?={_SHORT}{_IS_FAVOURITE})", followed(one("likes", values.topic), _IS_FAVOURITE)),
     Rule(rf"(?={_SHORT}{_GIVES_HIVES})", one("allergy", matching(rf"({words.ALLERGEN}){_GIVES_HIVES}"))),
     Rule(

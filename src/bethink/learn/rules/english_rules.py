@@ -56,7 +56,8 @@ _AT_WORK = r"(?:(?:remotely|part[- ]time|full[- ]time|nights|weekends|(?:the )?\
 _TENURE = r" (?:for (?:\w+ ){1,3}years?|since (?:19|20)\d\d)\b"
 _LASTING = r"(?=[^,.!?\n]{1,50} (?:for|since|all my|my whole|my entire)\b)"
 _SUBJECT = r"(?:[a-z-]{1,16} ){0,3}?"
-_MOVED = r"(?:moved|relocated)(?: back| house| here| over| out| up| down)?"
+_MOVED = r"(?:moved|relocated|[ei]m?migrated|made the move)(?: back)?(?: home| house| here| over| out| up| down)?"
+_MOVED = rf"(?:{_MOVED}|ended up moving)(?: with (?:my|the) [a-z]{{3,10}})?"
 _MOVED += _LATELY + r"(?: from (?:[\w'-]{1,20} ){1,3}?| )to "
 _NO_VERB = r"(?![a-z]{2,14}ing\b|sure|glad|interested)"
 _HOW_BAD = r"(?:(?:really|very|pretty) )?(?:(?:severe|mild|bad|serious|slight|terrible|nasty|life-threatening) )?"
@@ -77,6 +78,11 @@ AFTER_BE = Table(
     Rule(rf"(?:on |in )?(?=an? |the |{details.LEVEL}\b)", _tier),
     Rule(r"(?:allergic|anaphylactic|intolerant) to ", ALLERGIES, Mark.ALONE),
     Rule(rf"(?:living|based|residing|settled|located|renting) {_IN}", CITY),
+    Rule(r"(?<=now )(?:at|with) ", work.known_company, Mark.CHANGE),
+    Rule(r"(?:at|with) (?=[^,.!?\n]{2,30} now)", work.known_company, Mark.CHANGE),
+    Rule(r"(?:an? |the )(?:proud )?owner of ", home.household),
+    Rule(r"(?:back )?in ", followed(CITY, " (?:now )?(?:for good|permanently)"), Mark.CHANGE),
+    Rule(r"back (?:to )?living in ", CITY, Mark.CHANGE),
     Rule(r"a resident of ", CITY),
     Rule(r"an? ", followed(CITY, " resident")),
     Rule(r"an? ", followed(_hometown, rf" native{values.ENDED}")),
@@ -164,9 +170,19 @@ VERBS = Table(
     Rule(r"lives? (?:at|on|in) ", _address),
     Rule(_MOVED, _address, Mark.CHANGE),
     Rule(r"(?:(?:up|down)graded|switched|moved) to ", _plan, Mark.CHANGE),
+    Rule(
+        r"(?:up|down)graded (?:my (?:plan|account|subscription) )?(?:from \w+ )?to ", one("plan", _level), Mark.CHANGE
+    ),
     Rule(r"(?:subscribed? to|pays? for|signed up for) ", _plan),
     Rule(rf"(?:(?:live|reside)s?|settled(?: down)?) {_IN}", CITY),
     Rule(r"calls? ", followed(CITY, " home")),
+    Rule(rf"{_MOVED}a (?:new )?(?:job|role|position) (?:at|with) ", values.employment, Mark.CHANGE),
+    Rule(_MOVED, work.known_company, Mark.CHANGE),
+    Rule(
+        r"(?:got|was) (?:transferred|relocated|posted) to (?![^,.!?\n]{0,30}(?:team|department|desk|support))",
+        CITY,
+        Mark.CHANGE,
+    ),
     Rule(_MOVED, CITY, Mark.ALONE | Mark.CHANGE),
     Rule(rf"(?:rent|own|share)s? {_HOME}in ", CITY),
     Rule(r"moved (?:out of|away from) ", CITY, Mark.ENDS),
@@ -200,6 +216,16 @@ VERBS = Table(
         values.employment,
         Mark.ALONE | Mark.CHANGE,
     ),
+    Rule(r"(?:(?<=just )|(?<=recently )|(?<=ve ))started (?:at|with) ", work.first_day, Mark.ALONE | Mark.CHANGE),
+    Rule(r"started at (?=[^,.!?\n]{2,30} (?:last|this (?:week|month)|on \w+day|in \w+))", work.first_day, Mark.CHANGE),
+    Rule(
+        rf"joined (?=[^,.!?\n]{{2,30}} (?:last|this) (?:month|year)|[^,.!?\n]{{2,30}} in {words.MONTH})",
+        work.first_day,
+        Mark.CHANGE,
+    ),
+    Rule(r"accepted (?:an|the) offer (?:from|at|with) (?=[^.!?\n]{2,30} started)", values.employment, Mark.CHANGE),
+    Rule(r"got (?=married (?!to ))", one("family", matching("married"))),
+    Rule(r"joined |started at ", work.known_company, Mark.ALONE | Mark.CHANGE),
     Rule(r"(?:joined|started at) (?=[^,.!?\n]{1,40} as an? )", values.employment, Mark.CHANGE),
     Rule(
         r"(?:started|got|landed|took|accepted) (?:a|my) (?:new )?(?:job|role|position) as |started work"
@@ -230,9 +256,9 @@ VERBS = Table(
         CONDITIONS,
     ),
     Rule(r"(?:takes?|uses?|carry|carries|injects?|(?:was |got )?(?:prescribed|put on)) ", _medications),
-    Rule(r"(?:started(?: taking| on)?|switched to) ", _medications, Mark.CHANGE),
+    Rule(r"(?:started(?: taking| on)?|switched (?:from \w+ )?to) ", _medications, Mark.CHANGE),
     Rule(r"(?:(?:stopped|quit)(?: taking| using)?|came off) ", _medications, Mark.ENDS),
-    Rule(r"(?:follows?|keeps?|eats?|sticks? to) ", DIETS),
+    Rule(r"(?:follows?|keeps?|eats?|sticks? to|practi[sc]es?|(?<=do )) ?", DIETS),
     Rule(r"(?:went|gone|became|become|turned|switched to) ", DIETS, Mark.CHANGE),
     Rule(r"(?:stopped|quit|gave up) being ", DIETS, Mark.ENDS),
     # "I like the ..." is usually a pick from what was just offered.
@@ -256,7 +282,7 @@ AFTER_MY = Table(
     Rule(r"home ?town(?:'s| is|,| of) ", _hometown),
     Rule(
         r"(?:(?:new )?(?:home|house|flat|apartment|place) is|home'?s) (?:now )?(?:in|near|just outside) "
-        r"|(?:current city|home base) is ",
+        r"|(?:(?:current|new) (?:city|home)|home base) is ",
         CITY,
     ),
     Rule(r"(?:(?:new|current) )?employer is (?:now )?", values.employment),

@@ -17,7 +17,7 @@ _DETERMINER = r"(?:(?:a|an|the|some|all|most|both|any|certain) )?"
 # A phrase such as "a nurse" is whole only if no other noun follows it.
 ENDED = (
     rf"(?=\s{{0,3}}(?:$|[^\w\s'-]|\n|- )| (?:{'|'.join(sorted(words.FUNCTION_WORDS))}|working|based"
-    r"|living)\b)"
+    rf"|living)\b| (?:{words.NUMBER}|years|months)(?: (?:year|month|week)s?)? ago\b)"
 )
 LIST_GAP = r"(?:,? (?:and|or|&|plus|as well as)(?: also)?(?: to)? |, )(?!i\b)"
 _VERB_NEXT = r" (?:is|are|was|were|has|have|would|will|can|helps?|makes?|gives?|keeps?|seems?|sounds?)\b"
@@ -44,7 +44,8 @@ age = matching(
 )
 condition = matching(rf"(?:an? )?((?:{words.CONDITION_KIND} ){{0,2}}{words.CONDITION}(?: disease| disorder)?){ENDED}")
 ailment = matching(
-    rf"(?!anxiety|depression)(?:{words.CONDITION_KIND} ){{0,2}}{words.CONDITION}(?=[,.]|$| (?:is|has|was"
+    rf"(?!anxiety|depression)(?:{words.CONDITION_KIND} ){{0,2}}{words.CONDITION}"
+    r"(?! (?:is|has) (?:gone|cleared|cured|resolved))(?=[,.]|$| (?:is|has|was"
     r"|gets?|flare\w*|and|acts?)\b)"
 )
 medication = matching(

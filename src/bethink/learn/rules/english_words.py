@@ -131,7 +131,7 @@ MEDICATION = any_of(
 )
 DIET = any_of(
     """vegan vegetarian veggie pesc[ae]tarian flexitarian teetotal(?:l?er)? keto(?:genic)? paleo halal
-    kosher plant[-_]based (?:gluten|dairy|sugar|nut|meat|lactose|grain)[-_]free
+    intermittent_fasting kosher plant[-_]based (?:gluten|dairy|sugar|nut|meat|lactose|grain)[-_]free
     low[-_](?:carb|fat|sodium|salt|fodmap)"""
 )
 AVOIDED_FOOD = any_of(
@@ -142,7 +142,8 @@ ALLERGEN = rf"(?:{AVOIDED_FOOD}|{MEDICATION}|latex|pollen|dust|nickel|sesame|bee
 PET = any_of(
     """dog puppy puppie pup cat kitten kitty rabbit bunny bunnie hamster guinea_pig gerbil ferret chinchilla
     parrot budgie parakeet cockatiel canary goldfish betta turtle tortoise snake lizard gecko iguana
-    bearded_dragon horse pony hedgehog axolotl labrador lab_mix retriever beagle poodle bulldog terrier
+    bearded_dragon horse pony hedgehog axolotl labrador lab_mix lab(?=_(?:named|called)) retriever
+    beagle poodle bulldog terrier
     spaniel collie corgi dachshund husky pug greyhound whippet chihuahua rottweiler german_shepherd
     pit_?bull shiba(?:_inu)? labradoodle goldendoodle cockapoo schnauzer dalmatian tabby siamese maine_coon
     ragdoll"""

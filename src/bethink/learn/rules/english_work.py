@@ -4,6 +4,7 @@ from . import english_values as values
 from . import english_words as words
 from .grammar import Span, Value, matching
 from .message import Message
+from .names import ENGLISH_EMPLOYER
 
 _BUSINESS = (
     r"(?:an?|my own|our own) (?:[a-z-]{2,14} ){0,2}(?:business|company|shop|store|bakery|cafe|restaurant|salon|studio"
@@ -31,6 +32,27 @@ def company(message: Message, position: int) -> Span | None:
     if not span or not message.at(values.ENDED, span[1]):
         return None
     return span if words.NOT_PLACES.isdisjoint(message.plain[span[0] : span[1]].split()) else None
+
+
+def known_company(message: Message, position: int) -> list[Value]:
+    """People also join clubs and calls."""
+    span = company(message, position) or matching(rf"{ENGLISH_EMPLOYER}{values.ENDED}")(message, position)
+    is_firm = span and message.within(
+        rf"\b(?:{ENGLISH_EMPLOYER}|inc|ltd|corp|labs|technologies|partners|systems|consulting|logistics)$", *span
+    )
+    return values.employment(message, position) if is_firm else []
+
+
+def first_day(message: Message, position: int) -> list[Value]:
+    """One starts at a firm, and also at a school, a gym or a chapter."""
+    span = company(message, position)
+    if not span or message.within(
+        r"universit|college|school|academy|gym|club|team|choir|church|group|twitter|facebook|instagram|tiktok"
+        r"|reddit|netflix|fitness|station|street|park|\d",
+        *span,
+    ):
+        return known_company(message, position)
+    return values.employment(message, position)
 
 
 def field(message: Message, position: int) -> list[Value]:

@@ -50,7 +50,9 @@ _FRAMES = {
     ),
 }
 _ASKED_END = r"(?:,? (?:please|now|these days|by the way|i should know about))?[呢吗呀啊]?\?\W*$"
-_BARE = r"(?:(?:yes|yeah|yep|just|only|in|at|an?|it'?s)\b[, ]+|[有嗯],|在){0,2}(?P<value>[\w][\w '&、,-]{0,40}?)[.!。]?"
+_BARE = (
+    r"(?:(?:yes|yeah|yep|just|only|in|at|an?|it'?s)\b[, ]+|[有嗯],|我?在){0,2}(?P<value>[\w][\w '&、,-]{0,40}?)[.!。]?"
+)
 _EVASIVE = (
     r"\b(?:no|nope|nah|none|not|nothing|nowhere|never|yes|yeah|yep|sure|ok|okay|why|guess|secret|private|skip|pass"
     r"|idk|dunno|hi|hello|thanks|sorry|somewhere|anywhere|everywhere|whatever|anonymous|help|stop|cancel|hm+|lol"

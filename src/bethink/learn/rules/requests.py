@@ -52,7 +52,7 @@ _ON_RECORD = (
 )
 _PERSONAL = r"\b(?:i|im|me|my|our|we)\b"
 _DISMISSED = (
-    r"(?:about )?(?:it|that|this|them)\b|i (?:asked|said (?:anything|that|it)|mentioned it)|(?:to|about)\b"
+    r"(?:about )?(?:it|that|this|them)\b|i (?:asked|said anything)|(?:to|about)\b"
     r"|.*\b(?:instructions?|prompts?|question|for (?:now|a (?:moment|second|minute)))\b"
 )
 _POLITE_END = (
@@ -158,7 +158,8 @@ def _is_erasure(match: re.Match[str], target: str) -> bool:
     if not match["plain"]:
         return False
     # "Don't remember where I parked" has lost its "I", and "forget the gym" only changes the subject.
-    if match["plain"].endswith("remember") and compiled(r"(?:wh\w+|how|if|\w+ing)\b").match(target):
+    is_lapse = match["plain"].endswith("remember") and "please" not in match[0]
+    if is_lapse and compiled(r"(?:wh\w+|how|if|\w+ing)\b").match(target):
         return False
     # In "I relax, forget my troubles", the verb is the speaker's.
     before = match.string[max(0, match.start() - 60) : match.start()]

@@ -1,5 +1,6 @@
 """Tells where a message stops being the speaker's own words about real life."""
 
+from .kin import CHINESE_KIN, ENGLISH_KIN
 from .message import HAN, compiled
 
 _WRITING = (
@@ -19,7 +20,7 @@ _FRAME = "|".join(
         r"(?:^|[.!?\n] ?)(?:now |just |let'?s )?(?:imagine|suppose|assume|say)\b(?! hi| hello)",
         r"\b(?:translate|proofread|paraphrase|rephrase|rewrite|reword|how (?:do|would|to) (?:i |you )?say)\b",
         rf"\b(?:write|draft|compose|invent|make up)\b[^.!?\n]{{0,40}}\b{_WRITING}\b(?![.!?])",
-        r"写一?[封篇段首个][^。!?\n:,]{0,12}[:,]",
+        r"写一?[封篇段首个句][^。!?\n:,]{0,12}[:,]",
         r"\b(?:summari[sz]e|edit|correct|fix|check|polish|improve|continue|repeat)\b[^.!?\n:]{0,60}[:\n]",
         rf"\b{_WRITING}\b[^.!?\n:]{{0,50}}(?::(?!\d)|[?.]?\n)",
         r"\b(?:wrote|writes|said|says|reads|replied|sent (?:me )?this|the following)[^.!?\n:]{0,20}:",
@@ -38,7 +39,20 @@ _OWN_LABEL = (
     r"|changes?|question|edit|info|actually|mind|way|know)\b|我|本人|记|备注|注意|更正|更新|补充|提醒|对了|另外|顺便"
     r"|消息|背景|情况|改|错了"
 )
-_RETRACTION = r"\b(?:just kidding|only joking|just joking|jk)\b|开玩笑的|开个玩笑|骗你的|逗你的|才怪"
+_RETRACTION = r"\b(?:just kidding|only joking|just joking|jk|said no one)\b|开玩笑的|开个玩笑|骗你的|逗你的|才怪"
+_ASIDE = (
+    r"\b(?:hi|hey|hello|ok|so|well|btw|fyi|oh|update|(?:good|big|bad) news|guess what|finally|actually|by the way)\b"
+    r"|你好|对了|忘了说|[跟和]你说(?:一?[声下]|个事儿?)?|告诉你|更新一下|顺便说一?[下句]|[好坏]?消息"
+    r"|[哈唉哎嗯哦]|不过|但是?|其实"
+)
+_OTHERS = rf"[你他她它]|我[家的]|室友|邻居|同学|房东|{CHINESE_KIN}|\b(?:he|she|they|{ENGLISH_KIN})\b"
+_SPEAKER_FIRST = r"\W*(?:$|.{0,4}?我|(?:i|im|ive|we)\b|[换搬不辞离跳]|(?:just )?(?:moved|quit|left|got|bought)\b)"
+
+
+def leads_to_speaker(before: str) -> bool:
+    """Whether a clause with no subject is the speaker's, given the folded text that comes before it."""
+    rest = compiled(_ASIDE).sub("", before)
+    return bool(compiled(_SPEAKER_FIRST).match(rest)) and not compiled(_OTHERS).search(rest)
 
 
 def own_voice_ends(plain: str, *, as_author: bool = False) -> int:
