@@ -40,6 +40,6 @@ def fronted(message: Message) -> Iterator[tuple[list[Value], Span, Stance]]:
                 yield [Value("diet", match.start("topic"), match.end("diet"))], match.span(), Stance()
             continue
         slot = "allergy" if match["allergy"] else "dislikes" if match["dislikes"] else "likes"
-        items = compiled("[^、和]+").finditer(match["topic"])
-        found = [Value(slot, *(match.start("topic") + edge for edge in item.span())) for item in items]
+        items = compiled("[^、和]+").finditer(message.plain, *match.span("topic"))
+        found = [Value(slot, *item.span()) for item in items]
         yield found, match.span(), Stance(bool(match["not"]), bool(match["not"] and match["over"]))

@@ -79,14 +79,15 @@ RULES = Table(
         Mark.ALONE | Mark.CHANGE,
     ),
     Rule(r"[和跟]\w{2,4}?(?:一起|一块儿?)?(?:住在?|生活在)", values.city),
-    Rule(r"在", one("city", values.place(rf"(?:安了家|安顿下来|落了户){END}")), Mark.ALONE | Mark.CHANGE),
+    Rule(r"在", one("city", values.place(rf"(?:安了家|安顿下来|落了户|落户){END}")), Mark.ALONE | Mark.CHANGE),
+    Rule(r"(?:(?<=长期)|(?<=常年))在", one("city", values.known_place)),
     Rule(r"家是", one("city", matching(rf"({words.REGION})的{END}"))),
     Rule(r"家?(?:居?住在|生活在|家在|现居|常住|住(?![在院校]))", values.city),
     Rule(r"住(?:在|回)?", one("city", values.known_place), Mark.ALONE),
     Rule(r"在", one("city", values.place(rf"(?:定居|生活|居住|(?:租房子?|合租)住?|住|安家){END}"))),
     Rule(
         rf"(?:从{WORD}{{2,8}})?搬家?(?:到|回到?|去|来)了?",
-        one("city", values.place(rf"(?:住|定居|生活)?{END}")),
+        one("city", values.place(rf"(?:住|定居|生活|去|来)?{END}")),
         Mark.ALONE | Mark.CHANGE,
     ),
     Rule(r"(?:搬离|搬出)了?", values.city, Mark.ENDS),
@@ -104,6 +105,16 @@ RULES = Table(
     Rule(r"在", values.post),
     Rule(r"在", values.works_at),
     Rule(r"在", values.teaches_at),
+    Rule(
+        r"加入了",
+        one("employer", matching(rf"({WORD}{{2,8}}?(?:网络|传媒|资本|物流|银行|软件|电子|汽车)){END}")),
+        Mark.CHANGE,
+    ),
+    Rule(r"是", one("employer", matching(rf"({CHINESE_EMPLOYER})的?员工{END}"))),
+    Rule(r"做(?=\w{2,8}的)", one("occupation", matching(rf"({words.OCCUPATION}|{words.FIELD})(?=的){END}"))),
+    Rule(r"是", one("family", matching(rf"({NUMBER}个(?:孩子|娃))的?(?:妈妈?|爸爸?|母亲|父亲){END}"))),
+    Rule(r"的?(?=[腰胃膝肠心颈])", one("condition", matching(rf"((?:腰|肠?胃|膝盖|心脏|颈椎)(?:一直)?不太?好){END}"))),
+    Rule(r"的?口味(?:比较|偏|很)", one("likes", matching(rf"(清淡|[甜辣咸酸]){END}"))),
     Rule(r"改[到在去]", values.works_at, Mark.CHANGE),
     Rule(r"[给为替]", one("employer", matching(rf"({CHINESE_EMPLOYER})(?:打工|工作|效力){END}"))),
     Rule(
@@ -193,7 +204,7 @@ RULES = Table(
     Rule(r"(?:家里?)?(?:养了?|养着|领养了|收养了)", values.pets, Mark.ALONE),
     Rule(r"(?:家里?)?有", values.pets),
     Rule(r"有|生了", values.relatives),
-    Rule(r"最?(?:喜欢|爱)的(?![是话])\w{1,5}?是|的?(?:兴趣)?爱好(?:是|有)", values.likes),
+    Rule(r"最?(?:喜欢|爱)的(?![是话])\w{1,5}?是|的?(?:(?:最?大|唯一|业余)的?)?(?:兴趣)?爱好(?:就?是|有)", values.likes),
     Rule(
         r"(?:喜欢|喜爱|热爱|酷爱|偏爱|爱好|钟爱|钟情于|痴迷于?)(?:的是)?|爱(?=[吃喝看听玩打])|(?<=最)爱", values.likes
     ),
@@ -201,7 +212,7 @@ RULES = Table(
     Rule(r"(?:讨厌|(?<=最)烦|反感|受不了|厌恶|怕吃|嫌弃)(?:的是)?", each("dislikes", values.taste, GAP)),
 )
 DIET_HABIT = (
-    rf"(?:不能|不可以|不|(?P<can>能|可以))[吃喝]{FOODS}{END}|不[碰沾](?:酒|烟酒|辣|海鲜){END}"
+    rf"(?:不能|不可以|不怎么|不太能?|不|(?P<can>能|可以))[吃喝]{FOODS}{END}|不[碰沾](?:酒|烟酒|辣|海鲜){END}"
     rf"|忌口{FOODS}{END}|[吃喝]不了{FOODS}{END}|[戒忌]了?(?:酒|糖|辣"
     rf"|咖啡){END}"
 )

@@ -18,7 +18,7 @@ _DAY = r" ?[\d一二三四五六七八九十]{1,3} ?"
 DATE = rf"(?:农历|阴历)?(?:\d{{2,4}}年)?(?:{_DAY}|[正腊冬])月[初廿]?{_DAY}[日号]?"
 _TRADE = rf"(?:(?![当做干]){WORD}){{0,8}}?(?:{words.OCCUPATION})"
 SCHOOL = rf"{WORD}{{0,10}}{words.CAMPUS}"
-_A = "(?:一?[名个位])?"
+_A = "(?:一?[名个位])?(?:普通的)?"
 _COUNT = rf"(?:{NUMBER}|几)?[只条个头对缸]"
 _KIND = rf"(?:[小大老黑白]|流浪|宠物){{0,2}}?({words.PET})"
 _FIRM = rf"(?:{words.ORGANISATION}|{CHINESE_EMPLOYER})$"
@@ -72,7 +72,7 @@ work = matching(rf"{_A}({_TRADE}|{WORD}{{0,4}}?{words.FIELD})(?:工作|行业|�
 taste = _quoted_or(
     unless(words.NOT_TASTE, rf"(?:[吃喝看听玩](?=\w\w|[辣鱼肉茶酒面]))?((?:(?!我)\w){{1,12}}?)(?!的\w){ITEM_END}")
 )
-_condition = matching(rf"(?:点儿?|些|严重的|轻微的)?({words.CONDITION})(?:病?史|患者|病人)?{ITEM_END}")
+_condition = matching(rf"(?:点儿?|些|(?:很|比较|挺)?严重的|轻微的)?({words.CONDITION})(?:病?史|患者|病人)?{ITEM_END}")
 _medication = matching(rf"({words.MEDICATION})(?:片)?(?:{ITEM_END}|(?=控制|治疗|降))")
 food = rf"(?!饭|[早午晚夜][饭餐宵]|东西|药|[完下饱到起得惯好了亏消上太]|那|这|水\W){WORD}{{1,6}}?"
 FOODS = rf"{food}(?:(?:{GAP}){food}){{0,4}}"

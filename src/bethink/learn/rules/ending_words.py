@@ -11,7 +11,7 @@ CUE = (
 _I = r"(?P<i>(?:i|we)(?:'?ve| have)? )?(?:(?:just|finally|recently|actually|now|already|since) )?"
 _I_AM = r"(?:i'?m|i am|we'?re|we are)(?: (?:now|currently|actually|officially|finally))? "
 _THING = r"(?P<value>[\w'&-]{2,20}(?: (?!for |to )[\w'&-]{2,20}){0,2}?)"
-_NO_MORE = r"(?= ?no longer|.{1,60} any ?more)(?:not|no longer|don'?t|do not)"
+_NO_MORE = r"(?= ?no longer|.{1,60} (?:any ?more|now))(?:not|no longer|don'?t|do not)"
 _ANY_MORE = "(?: any ?more)?"
 ENGLISH = (
     (
@@ -27,13 +27,14 @@ ENGLISH = (
     ("occupation", r"i(?:'?ve| have)? (?:left|quit|gave up|given up) (?:teaching|nursing|law|medicine|accounting)"),
     ("employer", rf"{_THING} (?:let me go|laid me off|fired me|made me redundant)"),
     ("employer", rf"(?:\w+ ){{1,2}}was my last day at {_THING}"),
-    ("employer", rf"{_I_AM}{_NO_MORE} (?:at|with) {_THING}{_ANY_MORE}"),
+    ("employer", rf"{_I_AM}(?!.*now){_NO_MORE} (?:at|with) {_THING}{_ANY_MORE}"),
     ("city", rf"{_I}(?:{_NO_MORE} live there{_ANY_MORE}|moved away)"),
-    ("city", rf"{_I_AM}{_NO_MORE} in {_THING}{_ANY_MORE}"),
+    ("city", rf"{_I_AM}(?!.*now){_NO_MORE} in {_THING}{_ANY_MORE}"),
     (
         "city",
         rf"(?:i|we)(?:(?:'?ve| have)(?= left)|(?= left .{{2,40}} (?:for good|last year|months ago))) left {_THING}",
     ),
+    ("city", rf"{_THING} (?:isn'?t|is not|is no longer) (?:my )?home{_ANY_MORE}"),
     ("allergy", rf"my {_THING} allergy(?:'s| is| has)? (?:gone(?: away)?|went away|cleared up)"),
     ("allergy", rf"{_I}can (?:eat|have) {_THING} again"),
     ("condition", rf"my {_THING}(?:'s| is| has| are| have)? (?:gone(?: away)?|went away|cleared up|cured|resolved)"),
@@ -68,7 +69,7 @@ CHINESE = (
         rf"|跳槽|没有?工作){_DONE}",
     ),
     ("employer", rf"{_WO}不在(?:{_THERE}|{_WORD})(?:上班|工作|干|做){_DONE}"),
-    ("employer", rf"{_WO}(?:从|被){_WORD}(?:出来|走|裸辞|裁员?|辞退|开除){_DONE}"),
+    ("employer", rf"(?!.{{0,3}}刚从){_WO}(?:从|被){_WORD}(?:出来|走|裸辞|裁员?|辞退|开除){_DONE}"),
     ("employer", rf"{_WO}(?:辞[掉去]?了工作|[换进]了一?[份个家](?:新的?)?(?:工作|公司)|换了(?:工作|公司))"),
     ("employer", rf"{_WORD}(?:那边|的工作)?我{_LATELY}(?:辞掉?|不干|离职){_DONE}"),
     ("city", rf"{_WORD}(?:那边)?我{_LATELY}不住{_DONE}"),

@@ -24,7 +24,7 @@ _OPENING = (
 )
 _WHEN = (
     r"(?: (?:now|yesterday|today|recently|for good|completely|btw|though|(?:last|this(?! morning)|in) \w+"
-    r"|(?:a few|a couple of|\w+) (?:days?|weeks?|months?) ago)){0,2}"
+    r"|(?:a few|a couple of|\w+) (?:days?|weeks?|months?) (?:ago|back))){0,2}"
 )
 # Who is away for a while has not left.
 _AWAY = (

@@ -20,7 +20,7 @@ _ADVERB = (
     r"|definitely|honestly|truly|very|super|quite|pretty|so|severely|badly|highly|mildly|slightly|deathly"
     r"|extremely|only"
     r"|strictly|mostly|both|all|officially|personally|generally|usually|particularly|especially|kinda|a bit"
-    r"|even)"
+    r"|even|since)"
 )
 _LEAD = (
     r"(?:(?:'| ?)(?:(?P<be>m|am|is|are|re|s|be|been)|(?P<have>ve|have|has)(?: got(?! (?:hired|promoted|laid"
@@ -48,6 +48,10 @@ _NO_SUBJECT = (
 # The commonest things to follow "I", none of which leads to a fact.
 _IDLE = r"'d| (?:would|think|want|need(?! to)|was \w+ing|could|should|hope|feel|know|guess|appreciate|had|did)\b"
 _AND = r"(?: years? old)?(?:,? (?:and|but)|,|(?= living | based )) (?!(?:i|im|ive|we|my|our|he|she)\b)"
+_AND_THEN = (
+    r" (?:(?!want|plan|hop|wish|dream|[a-z]+ to )[a-z]{2,12}ed|sold|quit|left|got|bought|took)(?: [a-z]{1,12}){0,4}? "
+    r"and (?=moved |relocated |now )"
+)
 # After any other word, as in "the things I love", what follows the verb is not its object.
 _OPENS_CLAUSE = (
     r"(?:^|[^a-z ]|\b(?:and|but|so|because|since|as|though|although|why|that|know|think|guess|except|also"
@@ -69,7 +73,7 @@ _DIET_HABIT = (
     r"|(?P<shun>avoids?|can(?:'?t|not) (?:have|tolerate|digest)|(?:don'?t|never) (?:do|touch)|(?:stay|keep)s? away from"
     rf"|steers? clear of|cut out|g[ai]ven? up|quit)(?= {words.AVOIDED_FOOD}{values.ENDED}))\b"
 )
-_NO_OBJECT = r"(?: at all| any ?more)? ?(?:$|[.,!])"
+_NO_OBJECT = r"(?: at all| any ?more| (?:in|last) \w+)? ?(?:$|[.,!])"
 _NOT_FOOD = (
     r"\b(?:enough|breakfast|lunch|dinner|out|well|late|alone|properly|regularly|fast|water|until|before"
     r"|after)\b"
@@ -225,7 +229,10 @@ def _said_of(message: Message, subject: _Subject, *, alone: bool = False) -> Ite
             found, marks = rules.AFTER_BE.read(message, lead.end(), subject.name, alone=alone)
             found = [value for value in found if value.slot != "name"]
         if not found:
-            return
+            if link or not (then := message.at(_AND_THEN, position)):
+                return
+            position = then.end()
+            continue
         denied = bool(lead["not"] or lead["is_not"] or lead["has_not"])
         stance = Stance(denied, bool(lead["over"]), bool(lead["hedge"]))
         yield from _stated(message, subject, found, stance, marks)

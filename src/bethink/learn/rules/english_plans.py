@@ -10,7 +10,7 @@ from .message import Message
 _DAY_CUE = r"days?\b|tomorrow|tmrw|tonight|\d"
 _APPOINTMENT = (
     r"(?:(?:'ve| have)(?: got)? (?:an?|my|our|the)|(?<=my)|(?<=our)) "
-    rf"(?:[\w'-]{{1,16}} ){{0,3}}?(?:{words.EVENT}\b|(?<=[a-z] )is due\b)"
+    rf"(?:[\w'-]{{1,16}} ){{0,3}}?(?:{words.EVENT}\b|(?<=[a-z] )(?:is due|expires)\b)"
 )
 _PLAN = (
     r"(?:'ll| will| promised?| agreed to| have to"
@@ -56,7 +56,7 @@ def noted(message: Message) -> Iterator[Placed]:
 
 def planned(message: Message, start: int, end: int) -> Iterator[Placed]:
     appointment = message.at(_APPOINTMENT, end)
-    if not message.within(_DAY_CUE, max(0, start - 24), end + 120):
+    if not message.within(_DAY_CUE, max(0, start - 40), end + 120):
         return
     settled = appointment or message.at(_PLAN, end)
     doing = message.at(_DOING, end)
@@ -66,10 +66,12 @@ def planned(message: Message, start: int, end: int) -> Iterator[Placed]:
     clause = clause_around(message, start, match.end())
     if not clause:
         return
-    if message.plain[start] in "mo" and not message.within(r"\b(?:is|starts|leaves|departs|begins)\b", *clause):
+    if message.plain[start] in "mo" and not message.within(r"\b(?:is|starts|leaves|departs|begins|expires)\b", *clause):
         return
     fronted = message.within(
-        r"\b(?:tomorrow|tonight|(?:on|next|this) \w{3,6}day)(?: \w{5,9})?,? $", max(0, start - 30), start
+        r"\b(?:tomorrow|tonight|(?:on|next|this) \w{3,6}day)(?: \w{5,9})?(?: at [\d:]{1,5} ?(?:[ap]m)?)?,? $",
+        max(0, start - 40),
+        start,
     )
     first = fronted.start() if fronted else start
     if not settled and not message.within(rf"{_AHEAD}|{_WEEKDAY}" if doing or fronted else _AHEAD, first, clause[1]):

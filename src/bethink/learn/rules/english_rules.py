@@ -57,7 +57,9 @@ _TENURE = r" (?:for (?:\w+ ){1,3}years?|since (?:19|20)\d\d)\b"
 _LASTING = r"(?=[^,.!?\n]{1,50} (?:for|since|all my|my whole|my entire)\b)"
 _SUBJECT = r"(?:[a-z-]{1,16} ){0,3}?"
 _MOVED = r"(?:moved|relocated|[ei]m?migrated|made the move)(?: back)?(?: home| house| here| over| out| up| down)?"
-_MOVED = rf"(?:{_MOVED}|ended up moving)(?: with (?:my|the) [a-z]{{3,10}})?"
+_MOVED = (
+    rf"(?:{_MOVED}|(?:ended up|finished) moving)(?: across the (?:country|world))?(?: with (?:my|the) [a-z]{{3,10}})?"
+)
 _MOVED += _LATELY + r"(?: from (?:[\w'-]{1,20} ){1,3}?| )to "
 _NO_VERB = r"(?![a-z]{2,14}ing\b|sure|glad|interested)"
 _HOW_BAD = r"(?:(?:really|very|pretty) )?(?:(?:severe|mild|bad|serious|slight|terrible|nasty|life-threatening) )?"
@@ -83,6 +85,8 @@ AFTER_BE = Table(
     Rule(r"(?:an? |the )(?:proud )?owner of ", home.household),
     Rule(r"(?:back )?in ", followed(CITY, " (?:now )?(?:for good|permanently)"), Mark.CHANGE),
     Rule(r"back (?:to )?living in ", CITY, Mark.CHANGE),
+    Rule(r"(?<=been )in ", followed(one("city", values.capitalised), rf"(?={_TENURE})")),
+    Rule(r"in (?=marketing|sales|finance|tech\b|real estate|construction|retail|healthcare)", work.field),
     Rule(r"a resident of ", CITY),
     Rule(r"an? ", followed(CITY, " resident")),
     Rule(r"an? ", followed(_hometown, rf" native{values.ENDED}")),
@@ -113,7 +117,9 @@ AFTER_BE = Table(
         r"|(?:crazy|mad|nuts) about|big on|a sucker for|hooked on|partial to) ",
         LIKES,
     ),
-    Rule(r"an? ", one("likes", matching(rf"(cat|dog|tea|coffee) (?:person|lover|addict){values.ENDED}"))),
+    Rule(
+        r"an? (?:big )?", one("likes", matching(rf"(cat|dog|tea|coffee) (?:person|lover|addict|drinker){values.ENDED}"))
+    ),
     Rule(r"an? (?:proud )?", one("pet", matching(rf"({words.PET}) (?:owner|mom|mum|dad|parent){values.ENDED}"))),
     Rule(r"married(?:,| with) ", home.household),
     Rule(
@@ -212,11 +218,15 @@ VERBS = Table(
     Rule(r"graduated from ", one("school", values.capitalised)),
     Rule(
         r"(?:started|got|landed|took|accepted|began) (?:a|my) (?:new )?(?:job|role|position) (?:at|with) "
-        r"|started work(?:ing)? (?:at|for) |(?:got|was) hired (?:at|by) |(?:switched|changed) jobs to ",
+        r"|(?:started|switched to) work(?:ing)? (?:at|for) |(?:got|was) hired (?:at|by) |(?:switched|changed) jobs to ",
         values.employment,
         Mark.ALONE | Mark.CHANGE,
     ),
-    Rule(r"(?:(?<=just )|(?<=recently )|(?<=ve ))started (?:at|with) ", work.first_day, Mark.ALONE | Mark.CHANGE),
+    Rule(
+        r"(?:(?<=just )|(?<=recently )|(?<=ve ))(?:started (?:at|with)|joined) ",
+        work.first_day,
+        Mark.ALONE | Mark.CHANGE,
+    ),
     Rule(r"started at (?=[^,.!?\n]{2,30} (?:last|this (?:week|month)|on \w+day|in \w+))", work.first_day, Mark.CHANGE),
     Rule(
         rf"joined (?=[^,.!?\n]{{2,30}} (?:last|this) (?:month|year)|[^,.!?\n]{{2,30}} in {words.MONTH})",
@@ -244,7 +254,7 @@ VERBS = Table(
     Rule(r"(?:quit|left|lost) my job as ", values.job, Mark.ENDS),
     Rule(rf"(?:study|studies) {_SUBJECT}at ", _school),
     Rule(r"(?:attends?|(?:go|goes) to) ", one("school", values.campus)),
-    Rule(r"(?:owns?|keeps?|adopted|rescued|got|brought home) ", home.household),
+    Rule(r"(?:shares? (?:my|our) \w+ with|lives? with|owns?|keeps?|adopted|rescued|got|brought home) ", home.household),
     Rule(r"(?:outgrew|grew out of|got over) my ", NAMED_ALLERGIES, Mark.ENDS),
     Rule(rf"(?:developed|gets?) {_ALLERGY_TO}|reacts? badly to (?={words.ALLERGEN})|became allergic to ", ALLERGIES),
     Rule(rf"developed {_NAMES_ALLERGY}", NAMED_ALLERGIES),
@@ -286,7 +296,7 @@ AFTER_MY = Table(
         CITY,
     ),
     Rule(r"(?:(?:new|current) )?employer is (?:now )?", values.employment),
-    Rule(r"(?:company|workplace) is (?:called |(?!\w+ing\b))", _company),
+    Rule(r"(?:new |current )?(?:company|workplace) is (?:called |(?!\w+ing\b))", _company),
     Rule(r"(?:(?:new|current|day) )?(?:job|role|occupation|profession|job title) (?:is|as) ", values.job),
     Rule(r"(?:(?:new|current|day) )?job at ", values.employment),
     Rule(

@@ -59,7 +59,8 @@ NOT_PLACES = CALENDAR | _set(
     mars internet corp inc ltd llc team support sales marketing finance hr accounting engineering management
     tech retail healthcare education night nights day days weekends morning mornings evening noon scratch
     abroad overseas least times money fun free hours years months weeks april june august premium basic pro
-    gold another other different"""
+    gold another other different billing settings
+    checkout voicemail dashboard menu tab folder inbox"""
 )
 OCCUPATION = any_of(
     """accountant actor actress actuary administrator adviser advisor analyst animator apprentice architect

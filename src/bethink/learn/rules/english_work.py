@@ -47,7 +47,7 @@ def first_day(message: Message, position: int) -> list[Value]:
     """One starts at a firm, and also at a school, a gym or a chapter."""
     span = company(message, position)
     if not span or message.within(
-        r"universit|college|school|academy|gym|club|team|choir|church|group|twitter|facebook|instagram|tiktok"
+        r"universit|college|school|academy|gym|costco|club|team|choir|church|group|twitter|facebook|instagram|tiktok"
         r"|reddit|netflix|fitness|station|street|park|\d",
         *span,
     ):

@@ -36,6 +36,9 @@ _ARRIVALS: tuple[tuple[str, str, str, Finder], ...] = (
     ("city", _MOVED, rf"{_I_AM}in |, living in |\bbought an? (?:house|flat|apartment|place) in ", english_values.place),
     ("city", _MOVED, _NOW, chinese_values.known_place),
     ("employer", _CHANGED_JOBS, rf"{_I_AM}(?:at|with) ", english_work.company),
+    ("city", _MOVED, "这[次回](?:是|在|到了?)", chinese_values.known_place),
+    ("city", _MOVED, r"this time to ", english_values.place),
+    ("employer", r"\bi(?:'?ve)? (?:quit|left|resigned)\b", r"\band (?:joined|started at) ", english_work.company),
     ("employer", _CHANGED_JOBS, _NOW, chinese_values.named_employer),
 )
 _LEFT = r"\b(?:i|we)(?:'?ve| have)?(?: just| finally| recently)? (?:left|swapped|quit) "
