@@ -3,7 +3,8 @@
     python benchmarks/facts.py DATA_DIR [--sample FILE] [--seed N] [--half tuning]
 
 DATA_DIR holds `recall/*.jsonl.gz` and `dialogues/*.jsonl.gz`. Their sessions are split in two by a hash:
-tune on one half, and label only the other.
+tune on one half, and label only the other. The statements of the batch "held-out" were written after the
+rules, and no rule has been fitted to them.
 """
 
 import argparse
@@ -44,14 +45,15 @@ def print_recall() -> None:
     for line in STATEMENTS.read_text(encoding="utf-8").splitlines():
         case = json.loads(line)
         claims = claims_in(case["text"], TODAY)
+        group = f"{case.get('batch', 'tuning')}, {case['language']}"
         for expected in case["claims"]:
-            wanted[case["language"]] += 1
+            wanted[group] += 1
             if any(meets(claim, expected) for claim in claims):
-                found[case["language"]] += 1
+                found[group] += 1
             else:
                 print(f"missed {expected['slot']}: {case['text']}")
-    for language, count in wanted.items():
-        print(f"recall, {language}: {found[language]}/{count} = {found[language] / count:.1%}")
+    for group, count in sorted(wanted.items()):
+        print(f"recall, {group}: {found[group]}/{count} = {found[group] / count:.1%}")
     print(f"recall: {found.total()}/{wanted.total()} = {found.total() / wanted.total():.1%}")
 
 
