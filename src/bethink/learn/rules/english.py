@@ -9,7 +9,7 @@ from . import english_rules as rules
 from . import english_values as values
 from . import english_words as words
 from .english_clauses import clause_around
-from .english_plans import planned
+from .english_plans import noted, planned
 from .grammar import PET_SLOTS, USER, Mark, Placed, Stance, Value, claims_of, pet_values
 from .kin import RELATIONS, SLOT_OF
 from .message import Message, compiled
@@ -20,7 +20,7 @@ _ADVERB = (
     r"|definitely|honestly|truly|very|super|quite|pretty|so|severely|badly|highly|mildly|slightly|deathly"
     r"|extremely|only"
     r"|strictly|mostly|both|all|officially|personally|generally|usually|particularly|especially|kinda|a bit"
-    r"|even)"
+    r"|even|since)"
 )
 _LEAD = (
     r"(?:(?:'| ?)(?:(?P<be>m|am|is|are|re|s|be|been)|(?P<have>ve|have|has)(?: got(?! (?:hired|promoted|laid"
@@ -39,7 +39,8 @@ _THIRD_PERSON = (
 _NO_SUBJECT = (
     r"[.!?\n,:] ?(?:(?:ok|so|btw|fyi|also|well|oh|remember(?: that)?) )?(?:(?P<as>as (?=an? ))|(?P<no>"
     rf"(?=no {words.AVOIDED_FOOD}))"
-    r"|(?P<alone>(?=(?:\w{4,10} |not |no longer )?(?:moved|relocated|allergic|grew|born|started|landed|got|resigned)\b"
+    r"|(?P<alone>(?=(?:\w{4,10} |not |no longer )?(?:moved|relocated|allergic|grew|born|started|joined"
+    r"|landed|got|resigned)\b"
     r"|originally ))"
     r"|(?P<nicknamed>(?=[^\W\d]{2,20}+'s nickname is ))"
     rf"|(?P<name>(?=[^\W\d]{{2,20}}+(?: [^\W\d]{{2,20}}+)?{_THIRD_PERSON})))"
@@ -47,6 +48,10 @@ _NO_SUBJECT = (
 # The commonest things to follow "I", none of which leads to a fact.
 _IDLE = r"'d| (?:would|think|want|need(?! to)|was \w+ing|could|should|hope|feel|know|guess|appreciate|had|did)\b"
 _AND = r"(?: years? old)?(?:,? (?:and|but)|,|(?= living | based )) (?!(?:i|im|ive|we|my|our|he|she)\b)"
+_AND_THEN = (
+    r" (?:(?!want|plan|hop|wish|dream|[a-z]+ to )[a-z]{2,12}ed|sold|quit|left|got|bought|took)(?: [a-z]{1,12}){0,4}? "
+    r"and (?=moved |relocated |now )"
+)
 # After any other word, as in "the things I love", what follows the verb is not its object.
 _OPENS_CLAUSE = (
     r"(?:^|[^a-z ]|\b(?:and|but|so|because|since|as|though|although|why|that|know|think|guess|except|also"
@@ -68,7 +73,7 @@ _DIET_HABIT = (
     r"|(?P<shun>avoids?|can(?:'?t|not) (?:have|tolerate|digest)|(?:don'?t|never) (?:do|touch)|(?:stay|keep)s? away from"
     rf"|steers? clear of|cut out|g[ai]ven? up|quit)(?= {words.AVOIDED_FOOD}{values.ENDED}))\b"
 )
-_NO_OBJECT = r"(?: at all| any ?more)? ?(?:$|[.,!])"
+_NO_OBJECT = r"(?: at all| any ?more| (?:in|last) \w+)? ?(?:$|[.,!])"
 _NOT_FOOD = (
     r"\b(?:enough|breakfast|lunch|dinner|out|well|late|alone|properly|regularly|fast|water|until|before"
     r"|after)\b"
@@ -86,6 +91,7 @@ class _Subject(NamedTuple):
 def read(message: Message) -> Iterator[Placed]:
     if not compiled("[a-z] [a-z0-9]").search(message.plain):
         return
+    yield from noted(message)
     relatives: list[_Subject] = []
     for word in compiled(_PRONOUN).finditer(message.plain):
         start, end = word.span()
@@ -223,7 +229,10 @@ def _said_of(message: Message, subject: _Subject, *, alone: bool = False) -> Ite
             found, marks = rules.AFTER_BE.read(message, lead.end(), subject.name, alone=alone)
             found = [value for value in found if value.slot != "name"]
         if not found:
-            return
+            if link or not (then := message.at(_AND_THEN, position)):
+                return
+            position = then.end()
+            continue
         denied = bool(lead["not"] or lead["is_not"] or lead["has_not"])
         stance = Stance(denied, bool(lead["over"]), bool(lead["hedge"]))
         yield from _stated(message, subject, found, stance, marks)

@@ -59,7 +59,8 @@ NOT_PLACES = CALENDAR | _set(
     mars internet corp inc ltd llc team support sales marketing finance hr accounting engineering management
     tech retail healthcare education night nights day days weekends morning mornings evening noon scratch
     abroad overseas least times money fun free hours years months weeks april june august premium basic pro
-    gold another other different"""
+    gold another other different billing settings
+    checkout voicemail dashboard menu tab folder inbox"""
 )
 OCCUPATION = any_of(
     """accountant actor actress actuary administrator adviser advisor analyst animator apprentice architect
@@ -131,7 +132,7 @@ MEDICATION = any_of(
 )
 DIET = any_of(
     """vegan vegetarian veggie pesc[ae]tarian flexitarian teetotal(?:l?er)? keto(?:genic)? paleo halal
-    kosher plant[-_]based (?:gluten|dairy|sugar|nut|meat|lactose|grain)[-_]free
+    intermittent_fasting kosher plant[-_]based (?:gluten|dairy|sugar|nut|meat|lactose|grain)[-_]free
     low[-_](?:carb|fat|sodium|salt|fodmap)"""
 )
 AVOIDED_FOOD = any_of(
@@ -142,7 +143,8 @@ ALLERGEN = rf"(?:{AVOIDED_FOOD}|{MEDICATION}|latex|pollen|dust|nickel|sesame|bee
 PET = any_of(
     """dog puppy puppie pup cat kitten kitty rabbit bunny bunnie hamster guinea_pig gerbil ferret chinchilla
     parrot budgie parakeet cockatiel canary goldfish betta turtle tortoise snake lizard gecko iguana
-    bearded_dragon horse pony hedgehog axolotl labrador lab_mix retriever beagle poodle bulldog terrier
+    bearded_dragon horse pony hedgehog axolotl labrador lab_mix lab(?=_(?:named|called)) retriever
+    beagle poodle bulldog terrier
     spaniel collie corgi dachshund husky pug greyhound whippet chihuahua rottweiler german_shepherd
     pit_?bull shiba(?:_inu)? labradoodle goldendoodle cockapoo schnauzer dalmatian tabby siamese maine_coon
     ragdoll"""
