@@ -103,3 +103,31 @@ def test_a_value_is_found_wherever_it_stands(text, found):
 )
 def test_a_plan_gets_its_day_whatever_its_verb(text, days):
     assert [claim.on for claim in claims_in(text, MONDAY)] == [date(2026, 6, day) for day in days]
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ("我就职于柏舟环保", ["柏舟环保"]),
+        ("我上个星期搬到了湖州", ["湖州"]),
+        ("我前两个月搬去芜湖了", ["芜湖"]),
+        ("我現在居住於高雄", ["高雄"]),
+        ("我家有两个女儿", ["两个女儿"]),
+        ("后天打雷", []),
+        ("明天就见分晓", []),
+        ("We shall find out tomorrow", []),
+        ("I'm joking about next Monday", []),
+        ("I recently joined Strava", []),
+    ],
+)
+def test_wordings_at_the_edge_of_a_rule(plain, text, values):
+    plain.add(text)
+    assert [fact.value for fact in plain.facts()] == values
+
+
+def test_a_user_cannot_talk_an_operators_word_away(plain):
+    plain.remember(slot="tier", value="Silver")
+    plain.remember("Flagged for chargebacks")
+    plain.remember("Allergic to kiwi")
+    plain.add("Forget my tier"), plain.add("Please forget everything about me")
+    assert [fact.value for fact in plain.facts()] == ["Silver", "Flagged for chargebacks"]

@@ -8,7 +8,7 @@ from bethink.learn.graph import reached
 from bethink.learn.knowledge import Knowledge
 from bethink.learn.reconciling import Belief
 from bethink.learn.rules import claims_in
-from bethink.learn.slots import RELATING, SLOTS, USER, speaks_of
+from bethink.learn.slots import NOTE, RELATING, SLOTS, USER, slot_of, speaks_of
 from bethink.learn.values import mentions, name_key
 from bethink.records.statements import Key
 from bethink.text.terms import stream
@@ -33,16 +33,17 @@ def meant(request: str, speaker: str, knowledge: Knowledge, today: date, latest:
     `latest` holds the statements of the speaker's previous turn.
     """
     plain = name_key(request).strip(" .。!")
-    # Nobody withdraws a system's record by saying so, or another speaker's word.
+    # Nobody withdraws a system's record by saying so, an operator's word on a plan or a tier, or another speaker's.
     open_to_it = [
         belief
         for belief in knowledge.beliefs
         if belief.source != "system"
+        and (belief.source != "operator" or belief.support[0].slot == NOTE or slot_of(belief.support[0].slot).personal)
         and belief.status not in ("withdrawn", "rejected", "reverted")
         and any(said.source != "user" or (said.speaker or speaker) == speaker for said in belief.support)
     ]
     if _EVERYTHING.fullmatch(plain):
-        return open_to_it
+        return [belief for belief in open_to_it if (belief.source, belief.support[0].slot) != ("operator", NOTE)]
     if _JUST_SAID.fullmatch(plain):
         return [belief for belief in open_to_it if any(said.key in latest for said in belief.support)]
     others = set(reached(plain, speaker, knowledge))

@@ -2,6 +2,7 @@
 
 import functools
 import re
+import string
 from typing import NamedTuple
 
 from bethink.learn.slots import NOTE, SLOTS
@@ -15,6 +16,7 @@ _EATING = re.compile(r"\b(?:eat(?:s|ing)?|drink(?:s|ing)?|have|touch|tolerate|di
 _SHUNNING = re.compile(r"^(?:avoids?|(?:stay|keep)s? away from|steers? clear of|cut out|g[ai]ven? up|quit|stopped)\b")
 _REGIMEN = re.compile(r"^(?:vegan|vegetarian|pesc[ae]tarian|omnivore|纯素|素食(?:主义)?者?|素)$")
 _MARITAL = ("married", "divorced", "widowed")
+_JOINING = frozenset(string.ascii_lowercase + string.digits)
 _FEELINGS = ("likes", "dislikes")
 
 
@@ -57,8 +59,10 @@ def name_key(name: str) -> str:
 def mentions(plain: str, name: str) -> bool:
     """Say whether folded text holds a name or value, and not just a longer word or number that contains it."""
     key = name_key(name)
-    if not key or key not in plain:
-        return False
-    start = r"(?<![a-z0-9])" if key[0].isascii() else ""
-    end = r"(?![a-z0-9])" if key[-1].isascii() else ""
-    return bool(re.search(f"{start}{re.escape(key)}{end}", plain))
+    at = plain.find(key) if key else -1
+    while at >= 0:
+        before, after = plain[max(at - 1, 0) : at], plain[at + len(key) : at + len(key) + 1]
+        if not (key[0].isascii() and before in _JOINING) and not (key[-1].isascii() and after in _JOINING):
+            return True
+        at = plain.find(key, at + 1)
+    return False

@@ -82,7 +82,7 @@ RULES = Table(
     Rule(r"在", one("city", values.place(rf"(?:安了家|安顿下来|落了户|落户){END}")), Mark.ALONE | Mark.CHANGE),
     Rule(r"(?:(?<=长期)|(?<=常年))在", one("city", values.known_place)),
     Rule(r"家是", one("city", matching(rf"({words.REGION})的{END}"))),
-    Rule(r"家?(?:居?住在|生活在|家在|现居|常住|住(?![在院校]))", values.city),
+    Rule(r"家?(?:居?住[在于]|生活在|家在|现居|常住|住(?![在院校]))", values.city),
     Rule(r"住(?:在|回)?", one("city", values.known_place), Mark.ALONE),
     Rule(r"在", one("city", values.place(rf"(?:定居|生活|居住|(?:租房子?|合租)住?|住|安家){END}"))),
     Rule(
@@ -203,7 +203,7 @@ RULES = Table(
     ),
     Rule(r"(?:家里?)?(?:养了?|养着|领养了|收养了)", values.pets, Mark.ALONE),
     Rule(r"(?:家里?)?有", values.pets),
-    Rule(r"有|生了", values.relatives),
+    Rule(r"(?:家里?)?有|生了", values.relatives),
     Rule(r"最?(?:喜欢|爱)的(?![是话])\w{1,5}?是|的?(?:(?:最?大|唯一|业余)的?)?(?:兴趣)?爱好(?:就?是|有)", values.likes),
     Rule(
         r"(?:喜欢|喜爱|热爱|酷爱|偏爱|爱好|钟爱|钟情于|痴迷于?)(?:的是)?|爱(?=[吃喝看听玩打])|(?<=最)爱", values.likes

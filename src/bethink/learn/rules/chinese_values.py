@@ -182,7 +182,7 @@ def relatives(message: Message, position: int) -> list[Value]:
     if kin and (named := name_after(message, kin.end(), given_name)):
         return [Value(SLOT_OF[kin[1]], *named)]
     family = matching(
-        rf"(?:个(?!孩))?((?:{NUMBER}个|俩|一对)?(?:{NUMBER}岁的)?(?:孩子|小孩|娃|儿子|女儿|哥哥|姐姐|弟弟"
+        rf"(?:个(?!孩))?((?:{NUMBER}个|俩|一对)?(?:{NUMBER}岁的|[上读]\w{{2,4}}的)?(?:孩子|小孩|娃|儿子|女儿|哥哥|姐姐|弟弟"
         r"|妹妹|孙子|孙女|双胞胎)"
         rf"|一儿一女){ITEM_END}"
     )

@@ -29,11 +29,12 @@ _ENTRY = (
 _AHEAD = r"\b(?:tomorrow|tmrw|(?:next|this coming) \w{3,6}day|in \w{1,5} days)\b(?!')"
 _WEEKDAY = r"\b(?:on|this|by) (?:mon|tues|wednes|thurs|fri|satur|sun)day\b"
 _STATE = (
-    r"(?:am|are|be|do|can|may|love|like|hate|wish|want|need(?! to)|see|mean|know|bet|hear|expect|assume|believe|suppose"
+    r"(?:am|are|be|do|can|may|shall|should|kidd?|jok|talk(?:ing)? about"
+    r"|love|like|hate|wish|want|need(?! to)|see|mean|know|bet|hear|expect|assume|believe|suppose"
     r"|wonder|understand|realis|realiz|realise|realize|notice|open|plan|dread|worry|doubt|prefer|said"
     r"|told|heard|read|saw|found|forgot|only|usually|always|often|just|really"
     r"|also|still|met|got|took|made|left|came|gave|ran|ate|bought|sent|spent|felt|drove|flew|paid|won"
-    r"|lost|wrote|spoke|began|woke|look|feel|hop|wonder|consider|think|try|ask)(?:n?ing)?\b|\w+ed\b"
+    r"|lost|wrote|spoke|began|woke|look|feel|hop|consider|think|try|ask)(?:n?ing)?\b|\w+ed\b"
 )
 _DOING = (
     rf"(?:'?m| am|'re| are)(?: also| finally)? (?!{_STATE})(?:[a-z]{{2,12}}ing|off to|gonna)\b"

@@ -15,6 +15,12 @@ _TAUGHT = (
     r"(?:maths?|english|history|science|chemistry|physics|biology|geography|music|art|french|spanish|piano|yoga"
     r"|kindergarten|preschool|\w{3,7} grade|(?:high|middle|primary|secondary|elementary) school)"
 )
+# To join one of these is nearly always to sign up.
+_SERVICES = (
+    r"\b(?:twitter|facebook|instagram|tiktok|reddit|netflix|discord|slack|linkedin|youtube|twitch|snapchat|telegram"
+    r"|whatsapp|wechat|tinder|bumble|hinge|strava|spotify|duolingo|pinterest|mastodon|bluesky|threads|costco|zoom)\b"
+)
+_NOT_ONLY_FIRMS = r"universit|college|school|academy|gym|club|team|choir|church|group|fitness|station|street|park|\d"
 _field = matching(rf"(?:the )?({words.FIELD})(?: industry| sector| department)?{values.ENDED}")
 _headship = matching(
     rf"(?:the )?((?:head|vp|director) of {words.FIELD}|(?:owner|(?:co-?)?founder) of {_BUSINESS}){values.ENDED}"
@@ -46,11 +52,9 @@ def known_company(message: Message, position: int) -> list[Value]:
 def first_day(message: Message, position: int) -> list[Value]:
     """One starts at a firm, and also at a school, a gym or a chapter."""
     span = company(message, position)
-    if not span or message.within(
-        r"universit|college|school|academy|gym|costco|club|team|choir|church|group|twitter|facebook|instagram|tiktok"
-        r"|reddit|netflix|fitness|station|street|park|\d",
-        *span,
-    ):
+    if span and message.within(_SERVICES, *span):
+        return []
+    if not span or message.within(_NOT_ONLY_FIRMS, *span):
         return known_company(message, position)
     return values.employment(message, position)
 
