@@ -12,7 +12,7 @@ from typing import Any
 
 from bethink.learn import rules
 from bethink.learn.answers import answered
-from bethink.learn.cases import case_events, complaint_in, proposes_repair
+from bethink.learn.cases import Troubles, complaint_in, id_given, proposes_repair
 from bethink.learn.forgetting import meant
 from bethink.learn.knowledge import Ledger
 from bethink.learn.notes import note_claims
@@ -21,7 +21,7 @@ from bethink.learn.slots import NOTE, USER, slot_named, slot_of
 from bethink.learn.triggers import Trigger
 from bethink.learn.values import name_key, value_of
 from bethink.records import messages
-from bethink.records.claims import CaseEvent, Claim, Said
+from bethink.records.claims import Claim, Said
 from bethink.records.lifetimes import Lifetimes
 from bethink.records.messages import Source
 from bethink.records.statements import Key, Statement
@@ -30,7 +30,6 @@ from bethink.text.content import spoken
 from bethink.text.intents import is_small_talk
 
 _LONGEST_READ, _LONGEST_REPLY, _LONGEST_ANSWER, _LONGEST_VALUE = 20_000, 300, 80, 500
-_TROUBLE_LASTS = 30
 _MOST_IDS = 20
 
 
@@ -90,7 +89,7 @@ class Study:
         self.errors: dict[int, Exception] = {}
         self._patterns = patterns
         self._latest: dict[tuple[str, str], Source] = {}
-        self._trouble: dict[tuple[str, str], int] | None = None
+        self._troubles: Troubles | None = None
         self._questions: dict[str, list[Belief]] = {}
         self._entities: list[str] | None = None
 
@@ -133,7 +132,7 @@ class Study:
                 self._add(message, claim, "note", source=message.body["source"], pinned=message.body["pin"])
             return Trigger.REMEMBER
         if message.role == "assistant":
-            self._read_case(message, text, "")
+            self._read_case(message, text, [])
             return Trigger(0)
         if request := rules.to_forget(text):
             self._forget(message, request, today)
@@ -141,7 +140,7 @@ class Study:
             return Trigger.TURN | Trigger.FORGET
         plain, references = name_key(text) if len(text) < _LONGEST_REPLY else "", self._references(text)
         fired = Trigger.TURN | self._read_facts(message, text, today, references)
-        fired |= self._read_case(message, text, references[0].value if references else "")
+        fired |= self._read_case(message, text, [claim.value for claim in references])
         if plain and (offer := self._before(message)) and offer.role == "assistant":
             fired |= self._read_reply(message, text, offer, today)
         self._read_corrections(message, text)
@@ -181,19 +180,18 @@ class Study:
                     found[match[0]] = Claim(USER, slot_named(kind), match[0], _sentence_around(text, match))
         return list(found.values())[:_MOST_IDS]
 
-    def _read_case(self, message: Source, text: str, reference: str) -> Trigger:
-        if self._trouble is None:
-            reports = sorted(said for said in self.ledger.statements.values() if said.kind == "case")
-            self._trouble = {(said.namespace, said.session): said.seq for said in reports}
-        thread = (message.namespace, message.session)
-        troubled = message.seq - self._trouble.get(thread, -_TROUBLE_LASTS - 1) <= _TROUBLE_LASTS
-        if message.role == "assistant" and not troubled and self._read_complaint(message, text):
-            troubled, self._trouble[thread] = True, message.seq
-        events = case_events(text, message.role, troubled=troubled)
-        for event in events or [CaseEvent("problem", "")] * bool(troubled and reference):
-            self._add(message, Claim(reference, event.kind, event.step, event.quote), kind="case")
-            if message.role == "user":
-                self._trouble[thread] = message.seq
+    def _read_case(self, message: Source, text: str, ids: list[str]) -> Trigger:
+        self._troubles = troubles = self._troubles or Troubles(self.ledger.statements.values())
+        troubled = troubles.is_live(message)
+        if message.role == "assistant":
+            troubled = troubled or self._read_complaint(message, text)
+            ids = [claim.value for claim in self._references(text)] if troubled else []
+        elif troubled and not ids and len(text) <= _LONGEST_ANSWER and (asked := self._before(message)):
+            ids = [given] if (given := id_given(spoken(asked.body)[:_LONGEST_READ], text)) else []
+        events = troubles.events_in(message, text, ids, troubled=troubled)
+        for event in events:
+            self._add(message, Claim(event.reference, event.kind, event.step, event.quote), kind="case")
+        troubles.note(self._found)
         return Trigger.SOLUTION if any(event.kind == "verified" for event in events) else Trigger(0)
 
     def _read_complaint(self, reply: Source, text: str) -> bool:

@@ -1,8 +1,9 @@
 """Follows a problem from its report, through the steps tried, to its outcome, with no model."""
 
-from .complaints import complaint_in, proposes_repair
+from .complaints import complaint_in, id_given, proposes_repair
 from .events import case_events
 from .fold import Reported, cases_from
 from .relevance import relevant
+from .troubles import Troubles
 
-__all__ = ["Reported", "case_events", "cases_from", "complaint_in", "proposes_repair", "relevant"]
+__all__ = ["Reported", "Troubles", "case_events", "cases_from", "complaint_in", "id_given", "proposes_repair", "relevant"]

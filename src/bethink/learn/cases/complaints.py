@@ -1,9 +1,10 @@
-"""Finds a problem whose symptom is worded in no known way, by the repair that the assistant proposes for it."""
+"""Finds a problem whose symptom is worded in no known way, by its id or by the repair proposed for it."""
 
 from bethink.learn.rules.message import aligned, compiled
 from bethink.text.intents import is_small_talk
 
 from .clauses import LONGEST_QUOTE, quote
+from .effects import MISHAP
 from .events import FICTION, case_events
 from .symptoms import SUPPOSED
 
@@ -19,6 +20,25 @@ _NO_COMPLAINT = (
     r"|need to|thanks?|steps|set(?:ting)? ?up)\b"
     r"|如何|怎样|怎么(?!办|回事|都|也|老|总|又|还|不|没)|什么是|哪|谢|推荐|教|写|我[想要](?!反)"
 )
+_FAULT = (
+    rf"\b(?:{MISHAP}|won'?t \w+|(?:is|are|does)(?:n'?t| not) (?!need|urgent|mine|matter)\w+|has no|stopped|offline|dead"
+    r"|blank|stuck|invalid|broken|(?:is|went|goes|stays) black|keeps \w+ing)\b"
+    r"|(?<![我们])不(?![想要需用错客是太急好知过如少同])\w|\w不[了上出进开到动着]|没有?(?:反应|声|电|信号)|总是|老是"
+)
+_ASKS_FOR_ID = r"\b(?:order|ticket|case|reference) (?:number|id|no)\b|单号|订单编号"
+_BARE_ID = r"(?i)\W*(?:(?:it'?s|it is|sure|yes|是|好的)\W*){0,2}([a-z]{0,6}-?\d[a-z\d-]{3,30})\W*"
+
+
+def fault_in(text: str) -> str:
+    """A message that names an order or ticket as a problem, if it says that something does not do its job."""
+    plain = aligned(text[:_READ])
+    return complaint_in(text) if compiled(_FAULT).search(plain) and not compiled(r"[?吗]").search(plain) else ""
+
+
+def id_given(question: str, answer: str) -> str:
+    """The id with which a user answers when asked for one."""
+    given = compiled(_BARE_ID).fullmatch(answer)
+    return given[1] if given and compiled(_ASKS_FOR_ID).search(aligned(question)) else ""
 
 
 def proposes_repair(reply: str) -> bool:

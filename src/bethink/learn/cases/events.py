@@ -5,7 +5,7 @@ from typing import Literal
 from bethink.learn.rules.message import aligned, compiled
 from bethink.records.claims import CaseEvent
 
-from . import outcomes, remedies
+from . import effects, outcomes, remedies
 from .clauses import LONGEST_QUOTE, Clause, clauses_of, quote
 from .symptoms import BYGONE, CONCERN, SUPPOSED, WAITING, symptom_in
 
@@ -52,7 +52,15 @@ ORDINAL = (
     r"\b(?:first|second|third|last) (?:one|option|step|suggestion|method|fix)\b|\b(?:step|option) [123]\b"
     r"|第[一二三123][个种步条]|方[法案][一二三123]"
 )
+_RESULT = r" and (?:it|they|now|the|everything|that)\b|[之以]后|就|现在"
+# No list holds every verb, and what the user did unasked must not be credited to what was proposed.
+_DEED = (
+    r"(?:(?<=\bi )|(?<=\bi just ))(?!tried|followed|managed|need|want|wait|look|test|ask)\w{3,}ed (?:an?|the|my|some) \w"
+    r"|(?<=我)自己|买了|[叫找请]了?(?:人|师傅)"
+)
+_TRIED = r"(\w+ed\b[^,]{0,40}?)(?=,| and | but )|([^\W了过]{1,4}[了过]\w{0,8})(?=[, ])"
 _ASIDE = r"(?:if|which|that|this|it|because|since|and see)\b|如果|若|看看|看是否|一般|通常|这样|应该"
+_COURTESY = r"(?:note|be|bear|accept|let|do not|don'?t|not|rest|feel|reach|keep|describe|share|confirm|rate|the|i|we)\b"
 _THANKS = r"(?:\W|好了|行了|谢+[你您了啦]?|多谢|感谢|太好了|嗯|哦|啊|哈|真的)*+"
 
 
@@ -84,7 +92,7 @@ def _reports(text: str, plain: str, troubled: bool) -> list[CaseEvent]:
     unread = 0
     for index, clause in enumerate(clauses):
         earlier = clauses[max(unread, index - 2) : index]
-        symptom = symptom_in(clause.plain)
+        symptom = symptom_in(clause.plain) and not compiled(effects.CEASED).search(clause.plain)
         outcome = _outcome(text, plain, clause, earlier, symptom, troubled or bool(events))
         if not (outcome or symptom):
             continue
@@ -92,31 +100,52 @@ def _reports(text: str, plain: str, troubled: bool) -> list[CaseEvent]:
         framing = " ".join(other.plain for other in (*lead, clause))
         if compiled(SUPPOSED).search(framing):
             continue
-        if outcome:
+        if events and events[-1].kind == "verified" and _takes_back(clause, outcome):
+            events[-1] = events[-1]._replace(kind="failed")
+        elif outcome and events and events[-1].kind == outcome.kind and not outcome.step:
+            # In "that fixed it, it works now", the second clause reports on no further step.
+            events[-1] = events[-1]._replace(quote=quote(text, text.find(events[-1].quote), clause.end))
+        elif outcome:
             events.append(outcome)
+        elif troubled and (tried := _tried_in_vain(text, plain, clause, earlier)):
+            events.append(tried)
         elif compiled(BYGONE).search(framing):
             continue
         elif not any(event.kind == "problem" for event in events):
             start = next((other.start for other in lead if clause.end - other.start <= LONGEST_QUOTE), clause.start)
             events.append(CaseEvent("problem", quote(text, _after(_OPENING, plain, start), clause.end)))
         unread = index + 1
-    return [event for index, event in enumerate(events) if not _echoes(event, events[:index])]
+    return events
 
 
-def _echoes(event: CaseEvent, earlier: list[CaseEvent]) -> bool:
-    """In "that fixed it, it works now", the second clause reports on no further step."""
-    return bool(earlier) and not event.step and earlier[-1].kind == event.kind
+def _takes_back(clause: Clause, outcome: CaseEvent | None) -> bool:
+    """As the end of "it worked, but then it crashed again" does."""
+    if outcome:
+        return outcome.kind == "recurs" or (outcome.kind == "failed" and not outcome.step)
+    return bool(compiled("but|但|不过|可是").match(clause.plain))
+
+
+def _tried_in_vain(text: str, plain: str, clause: Clause, earlier: list[Clause]) -> CaseEvent | None:
+    """A symptom that follows a repair, as in "rebooted twice and it keeps dropping"."""
+    left = earlier[-1].start if earlier else clause.start
+    tried = compiled(_TRIED).match(plain, _after(_BEFORE_STEP, plain, left), clause.end)
+    if not (tried and compiled(remedies.REMEDY).match(tried[1] or tried[2])):
+        return None
+    return CaseEvent("failed", quote(text, left, clause.end), quote(text, tried.start(), tried.end()))
 
 
 def _outcome(
     text: str, plain: str, clause: Clause, earlier: list[Clause], symptom: bool, troubled: bool
 ) -> CaseEvent | None:
+    effect = _effect(clause) if troubled or compiled(remedies.REPAIR).search(plain, 0, clause.end) else None
     verdict = _verdict(clause, symptom)
-    if not verdict:
+    if verdict and not (verdict[2] or _is_about_trouble(clause.plain[: verdict[1]])):
+        verdict = None
+    if effect and compiled(f"{effects.CEASED}|{effects.RELAPSED}").search(clause.plain):
+        verdict = effect
+    if not (verdict := verdict or effect):
         return None
     kind, position, sure = verdict
-    if not (sure or _is_about_trouble(clause.plain[:position])):
-        return None
     if kind == "recurs":
         return CaseEvent(kind, quote(text, clause.start, clause.end)) if sure or troubled else None
     start, step = _step(text, plain, clause, earlier, position)
@@ -159,6 +188,24 @@ def _verdict(clause: Clause, symptom: bool) -> tuple[Verdict, int, bool] | None:
     )
 
 
+def _effect(clause: Clause) -> tuple[Verdict, int, bool] | None:
+    """The same, where the clause only says what the faulty thing now does."""
+    words = clause.plain
+    if clause.asks or compiled(f"{outcomes.UNSURE}|{effects.UNTRIED}").search(words):
+        return None
+    if found := compiled(effects.RELAPSED).search(words):
+        return "failed", found.start(), False
+    found = compiled(effects.CEASED).search(words)
+    if not found and (lasting := compiled(effects.PERSISTS).search(words)):
+        return "failed", lasting.start(), False
+    if not found and compiled(effects.RETURNED).search(words):
+        return None if compiled(outcomes.DOUBTED).search(words) else ("recurs", 0, False)
+    found = found or compiled(effects.RESTORED).search(words)
+    if not found or compiled(outcomes.DENIED).search(words, 0, found.start()):
+        return None
+    return "verified", found.start(), False
+
+
 def _step(text: str, plain: str, clause: Clause, earlier: list[Clause], position: int) -> tuple[int, str]:
     """The step that an outcome at `position` of its clause reports on, and where the words for both start."""
     offset = plain.index(clause.plain, clause.start)
@@ -168,9 +215,11 @@ def _step(text: str, plain: str, clause: Clause, earlier: list[Clause], position
     spans += [(other.start, other.end) for other in reversed(earlier) if not other.asks]
     for left, right in spans:
         start, end = _after(_BEFORE_STEP, plain, left), right
+        if result := compiled(_RESULT).search(plain, start + 1, end):
+            end = result.start()
         while tail := compiled(_AFTER_STEP).search(plain, max(start, end - 12), end):
             end = tail.start()
-        if start < end and compiled(f"{remedies.ACTION}|{ORDINAL}").search(plain, start, end):
+        if start < end and compiled(f"{remedies.ACTION}|{ORDINAL}|{_DEED}").search(plain, start, end):
             return min(left, clause.start), quote(text, start, end)
     return clause.start, ""
 
@@ -198,7 +247,7 @@ def _is_instruction(lead: str, rest: str) -> bool:
     if not compiled(r"[a-z]").match(rest):
         action = compiled(remedies.ACTION).search(rest)
         if not action:
-            return False
+            return bool(compiled("请|建议|麻烦|试").search(lead) or compiled("试试$|试一?下$").search(rest))
         if compiled(r"请|麻烦|建议|可以|不妨|试|先|要|已").search(lead) or compiled("试试|试一?下").search(rest):
             return True
         return bool(action.start() == 0 or rest[0] in "把将在") and not compiled("后|了|失败|[可会是]").search(rest[:8])
@@ -208,7 +257,7 @@ def _is_instruction(lead: str, rest: str) -> bool:
         )
     is_statement = compiled(r"\w+(?:ed|[^s]s)\b|\w+ (?:is|are|was)\b|another|different").match(rest)
     return bool(compiled(remedies.ACTION).match(rest) and (led or not is_statement)) or (
-        "try" in lead and bool(compiled(remedies.REMEDY).search(rest))
+        bool(compiled(r"\b(?:try|please)\b").search(lead)) and not compiled(_COURTESY).match(rest)
     )
 
 

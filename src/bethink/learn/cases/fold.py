@@ -10,13 +10,15 @@ from bethink.records.cases import Case
 from bethink.records.claims import CaseEvent
 
 from .clauses import clauses_of
+from .effects import BY_ITSELF, answers
 from .history import History
 from .likeness import Wording, problem_wording, reference_key
+from .resuming import resumed
 from .symptoms import symptom_in
 
 # Each event is compared with a bounded number of cases, which keeps the fold linear.
 _SHORTLIST = 8
-_AWAITED_FOR = timedelta(days=30)
+AWAITED_FOR = timedelta(days=30)
 _DETAIL = (
     r"(?:it|it'?s|this|that|now|i (?:just |only )?(?:get|got|see)|the (?:error|message|screen|page))\b|它|就是|一直"
     r"|页面|提示|显示|报错|错误"
@@ -32,7 +34,10 @@ class Reported(NamedTuple):
 
 
 def cases_from(reports: Sequence[Reported]) -> list[Case]:
-    """Fold reports, oldest first, into cases, in the order in which they were opened."""
+    """Fold reports, oldest first, into cases, in the order in which they were opened.
+
+    A problem with no quote only mentions a case: by its id, or by the words that stand in place of its step.
+    """
     docket = _Docket()
     for report in reports:
         docket.file(report)
@@ -55,6 +60,8 @@ class _Docket:
         key = reference_key(event.reference)
         if event.kind == "step" or not event.quote:
             history = self._by_reference.get(key) or next(iter(self._by_session[report.session]), None)
+            if event.kind == "problem" and event.step and key not in self._by_reference:
+                history = self._resumed(event.step)
             # Advice that follows a solution is about something else.
             if history is None or (event.kind == "step" and history.status == "solved"):
                 return
@@ -66,15 +73,26 @@ class _Docket:
                     return
                 history = History(report.id, problem, report.at, report.at)
                 self.histories.append(history)
+            if event.kind == "verified" and not answers(event.quote, history.problem):
+                return
         self._index(history, report, key)
         if event.kind == "step":
             history.propose(event.step or event.quote, report.message_id, report.at)
         elif event.kind == "failed":
             history.fail(event.step, report.message_id, report.at)
+        elif event.kind == "verified" and compiled(BY_ITSELF).search(aligned(event.quote)):
+            history.clear_up(report.message_id)
         elif event.kind == "verified":
             history.verify(event.step, report.message_id, report.at)
+        elif event.kind == "recurs":
+            history.recur(report.message_id, report.at)
         elif event.quote:
             history.reopen()
+
+    def _resumed(self, words: str) -> History | None:
+        cases = [history.case() for history in self._recent]
+        case = resumed(cases, words)
+        return self._recent[cases.index(case)] if case else None
 
     def _find(self, report: Reported, key: str, problem: str) -> History | None:
         event = report.event
@@ -153,7 +171,7 @@ def _latest(report: Reported, recent: list[History]) -> History | None:
     """The case that an outcome is most likely about, when it names none."""
     if report.event.kind == "recurs":
         return next((history for history in recent if history.status != "open"), next(iter(recent), None))
-    recent = [history for history in recent if report.at - history.updated <= _AWAITED_FOR]
+    recent = [history for history in recent if report.at - history.updated <= AWAITED_FOR]
     if report.event.kind == "verified":
         recent.sort(key=lambda history: history.status == "solved")
     return _with_step(report.event.step, recent) or next(iter(recent), None)

@@ -1,16 +1,18 @@
 """One case as its events arrive: which step each outcome belongs to, and where the case stands."""
 
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Literal
 
 from bethink.learn.rules.message import aligned, compiled
 from bethink.records.cases import Case, Step
 
 from .events import ORDINAL
-from .likeness import step_wording
+from .likeness import retells, step_wording
 
 _COMPARED_STEPS = 24
+_STRAIGHT_AFTER = timedelta(hours=12)
+_BARE_VERB = r"([\u3400-\u9fff]{1,2}?)(?:[完了过好掉上]|一些|一下|几次|[两三]个)*"
 _PLACES = (("first", "一", "1"), ("second", "二", "2"), ("third", "三", "3"))
 
 
@@ -31,6 +33,7 @@ class History:
     _awaited: list[int] = field(default_factory=list)
     """Those of them that have had no outcome since."""
     _offered_in: str = ""
+    _offered_at: datetime | None = None
     _fix: int | None = None
     _solved_in: str = ""
 
@@ -43,13 +46,14 @@ class History:
     def propose(self, text: str, message_id: str, at: datetime) -> None:
         if message_id != self._offered_in:
             self._offered, self._awaited, self._offered_in = [], [], message_id
+        self._offered_at = at
         known = self._like(text)
         number = self._add(text, at) if known is None or known in self._offered else known
         self._offered.append(number)
         self._awaited.append(number)
 
     def fail(self, text: str, message_id: str, at: datetime) -> None:
-        if text:
+        if self._names_a_step(text):
             numbers = [self._named(text, at)]
         elif self.status == "solved":
             numbers = [] if self._fix is None else [self._fix]
@@ -63,13 +67,23 @@ class History:
             self.reopen()
 
     def verify(self, text: str, message_id: str, at: datetime) -> None:
-        if text:
+        if self._names_a_step(text):
             self._fix = self._named(text, at)
         elif self.status != "solved":
             self._fix = self._joined(at)
         if self._fix is not None:
             self.steps[self._fix] = replace(self.steps[self._fix], outcome="verified", at=at)
         self.status, self._solved_in, self._awaited = "solved", message_id, []
+
+    def clear_up(self, message_id: str) -> None:
+        """The problem went away with no step to thank."""
+        self.status, self._solved_in, self._awaited, self._fix = "solved", message_id, [], None
+
+    def recur(self, message_id: str, at: datetime) -> None:
+        """Straight after a proposal, the symptom's return is that step's failure."""
+        if self._awaited and self._offered_at and at - self._offered_at < _STRAIGHT_AFTER:
+            self.fail("", message_id, at)
+        self.reopen()
 
     def reopen(self) -> None:
         if self.status == "solved":
@@ -79,6 +93,11 @@ class History:
         """How well a step that the user names matches one of this case's."""
         number = self._like(text)
         return 0.0 if number is None else step_wording(text).overlap(step_wording(self.steps[number].text))
+
+    def _names_a_step(self, text: str) -> bool:
+        """A verb alone, such as 换了, only echoes the proposal."""
+        bare = compiled(_BARE_VERB).fullmatch(aligned(text))
+        return bool(text) and not (bare and any(bare[1] in aligned(self.steps[n].text) for n in self._awaited))
 
     def _joined(self, at: datetime) -> int | None:
         """The awaited steps as one, since nobody has said which of them did it."""
@@ -96,6 +115,8 @@ class History:
             places = (place for place, words in enumerate(_PLACES) if any(word in ordinal[0] for word in words))
             return self._offered[min(next(places, -1), len(self._offered) - 1)]
         known = self._like(text)
+        if known is None:
+            known = next((number for number in self._awaited if retells(text, self.steps[number].text)), None)
         return self._add(text, at) if known is None else known
 
     def _like(self, text: str) -> int | None:

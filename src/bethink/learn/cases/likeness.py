@@ -17,7 +17,7 @@ _TOPICS = {
     "refund": (r"refund", "退款|退钱|到账"),
     "delivery": (r"deliver|delivery|package|parcel|shipment|shipp|arriv|tracking", "快递|包裹|物流|发货|送到|配送|货"),
     "login": (r"(?:log|sign)(?:ging|ing)? ?(?:in|on|into)|password|locked out", "登[录陆]|登不[上进了]去?|密码"),
-    "network": (r"wi-?fi|internet|network|online|router", "网络|断网|上网|上不了网|联网|宽带|掉线|路由器"),
+    "network": (r"wi-?fi|internet|network|online|router", "网络|网速|断网|上网|上不了网|联网|宽带|掉线|路由器"),
     "crash": (r"crash|freez|froze|frozen", "闪退|崩溃|崩了|死机|卡死"),
     "printing": (r"print|printer", "打印机?"),
 }
@@ -69,6 +69,12 @@ def step_wording(text: str) -> Wording:
     return Wording(actions, frozenset({*actions, *objects, *words, *"".join(runs)}))
 
 
+def retells(told: str, proposed: str) -> bool:
+    """Whether a step as the user tells it could be the proposed one: half of it agrees, in more than a common verb."""
+    one, other = step_wording(told), step_wording(proposed)
+    return one.overlap(other) >= 0.5 and bool((one.terms & other.terms) - one.kinds)
+
+
 @functools.cache
 def _groups(table: str) -> str:
     kinds = {"topics": _TOPICS, "actions": ACTIONS, "objects": _OBJECTS}[table]
@@ -84,7 +90,7 @@ def _take(groups: str, plain: str) -> tuple[frozenset[str], str]:
 
 def _content(plain: str) -> tuple[list[int], list[str]]:
     plain = compiled(_EMPTY_WORDS).sub(" ", plain)
-    words = compiled(r"(?<![a-z\d-])[a-z][a-z']*(?![a-z\d-])").findall(plain)
+    words = compiled(r"(?<![a-z\d-])\d?[a-z][a-z']*(?![a-z\d-])").findall(plain)
     return [code for word in words for code in word_codes(word)], compiled(f"[{HAN}]+").findall(plain)
 
 

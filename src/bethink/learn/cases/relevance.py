@@ -7,20 +7,24 @@ from bethink.learn.rules.message import aligned, compiled
 from bethink.records.cases import Case
 from bethink.text.intents import Intent, intent_of
 
+from .effects import RETURNED
 from .events import case_events
 from .likeness import problem_wording, reference_key
+from .outcomes import RECURS
 
 _READ = 600
-_POINTS_BACK = (
+POINTS_BACK = (
     r"\b(?:(?:that|same|earlier|previous|last|old|my) (?:\w+ )?(?:problem|issue|error|bug|ticket|complaint|case)s?"
     r"|(?:problem|issue|error|fix|solution|workaround)s? (?:\w+ ){0,4}(?:last (?:time|week|month)|before|earlier"
     r"|yesterday)"
     r"|(?:how|what) did (?:\w+ ){1,3}(?:fix|solve|resolve)|what (?:fixed|solved|was the fix)"
     r"|what (?:have|did) (?:i|we) (?:already )?tr[yi]\w*"
-    r"|any (?:update|progress))\b"
+    r"|same (?:\w+ )?(?:again|as (?:last|before))|here we go again|(?:that|the) \w+ thing is back|any (?:update|progress))\b"
+    r"|又(?:遇到|碰到|是)了?那|[和跟](?:上次|上回|之前)一样|还是(?:上次|上回|之前)那"
     r"|(?:上次|上回|之前|以前|那个|同样|前几天|昨天|上周|老)\w{0,8}(?:问题|故障|毛病|报错|工单|投诉)"
     r"|(?:怎么|如何|咋)(?:解决|修好|弄好|处理)的|试过(?:什么|哪些)|我的(?:问题|工单|投诉)|处理得怎么样|有进展"
 )
+_UNNAMED = r"(?:(?:ugh|oh no|and|well)\W+)?(?:it|they|this|that)\b|(?:[唉哎]\W*)?(?:怎么|今天|现在|它)*又"
 _FOLLOWS_UP = (
     r"\b(?:last time|again|still|status|update|where(?:'s| is) my|what about my)\b|上次|之前|又|还[是没]|进度|怎么样了"
     r"|到哪|了[吗没]"
@@ -37,10 +41,9 @@ def relevant(cases: Sequence[Case], text: str, session: str, most: int = 2) -> l
     if not events and Intent.SMALL_TALK in intent_of(plain):
         return []
     latest_first = sorted(cases, key=lambda case: case.updated)[::-1]
-    squeezed = compiled(r"[-_#]").sub("", plain)
-    if named := [case for case in latest_first if case.reference and _names(squeezed, case.reference)]:
+    if named := [case for case in latest_first if case.reference and names(plain, case.reference)]:
         return named[:most]
-    points_back = bool(compiled(_POINTS_BACK).search(plain))
+    points_back = bool(compiled(POINTS_BACK).search(plain)) or _only_recurs(plain)
     concerned = bool(events or points_back or compiled(_FOLLOWS_UP).search(plain))
     chosen = _described(latest_first, text, concerned)
     chosen += [case for case in latest_first if case.status != "solved" and session in case.sessions]
@@ -50,7 +53,13 @@ def relevant(cases: Sequence[Case], text: str, session: str, most: int = 2) -> l
     return list({case.id: case for case in chosen}.values())[:most]
 
 
-def _names(squeezed: str, reference: str) -> bool:
+def _only_recurs(plain: str) -> bool:
+    """As "it's started again" does, with no word of what."""
+    return bool(compiled(_UNNAMED).match(plain) and compiled(f"{RECURS}|{RETURNED}").search(plain))
+
+
+def names(plain: str, reference: str) -> bool:
+    squeezed = plain.replace("-", "").replace("_", "").replace("#", "")
     key = _key(reference)
     at = squeezed.find(key)
     while key and at >= 0:

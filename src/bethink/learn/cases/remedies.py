@@ -26,12 +26,14 @@ _WORDS = "|".join(chinese for _, chinese in ACTIONS.values())
 _VERBS = (
     r"check|verify|make sure|ensure|go(?:ing)? (?:in)?to|open|clos|press|hold|tap|click|select|set|run|ran|us|turn|mov"
     r"|increas|lower|reduc|rais|pin|forget|forgot|contact|call|wait|tighten|charg|allow|grant|pass|wrap|renew|connect"
+    r"|convert|compress|free|sync|(?:re-?)?calibrat|descal|retyp|rejoin|leav|whitelist|drain|rins|dry|blow|adjust|unblock"
+    r"|unlock|bleed|defrost|repair|scan|put|tak(?=e|ing)|took|bought|enter|toggl|untick|uncheck|ask(?=ed (?:the|our) )"
 )
 REMEDY = rf"\b(?:{_STEMS}){ENDING}\b|{_WORDS}|重新\w"
 ACTION = (
     rf"{REMEDY}|\b(?:{_VERBS}){ENDING}\b"
     r"|检查|确[认保]|打开|进入|点击|长按|按住|设置|设为|调[整高低大小到成]|运行|执行|使用(?=其他|另|[a-z\d])|联系|等待"
-    r"|稍后|加上|改|允许|授权|充电|重试"
+    r"|稍后|加上|改|允许|授权|充电|重试|取消|压缩|降低|擦|除[霜垢]|校准|拧|调[了完]"
 )
 REPAIR = (
     r"\b(?:re-?(?:start|boot|install|set|bind|bound|link|add|pair|connect|load|fresh)|unplug|uninstall|power[- ]?cycl)"
@@ -46,10 +48,10 @@ PROPOSAL = (
     r"(?:(?:please|first(?:ly)?|then|next|now|also|just|and|or|so|otherwise|alternatively|instead|finally|maybe"
     r"|(?:can|could|would) you|you (?:can|could|should|may|might|will|'ll)|you'll|(?:want|need|have) to|let'?s"
     r"|i(?:'d| would)? (?:suggest|recommend)(?: that)?(?: you)?|how about|have you|the (?:fix|next step) is to"
-    r"|i(?:'ve| have)(?: just)?(?= re)|(?P<trying>try|tried)(?: to| and)?)\b ?"
+    r"|i(?:'ve| have)(?: just)?(?= re| asked)|(?P<trying>try|tried)(?: to| and)?)\b ?"
     r"|请|麻烦|建议|我们|[你您]|可以|可|不妨|需要|首先|先|然后|接着|再|那么?|或者|也|还|另外|其次|最后|试着|试试看?"
     r"|试一?下|尝试"
-    r"|要不|能否|我?已经?[为帮给][你您]| )*+"
+    r"|[a-z]{1,6}-?\d{3,20}|要不|能否|我?已经?[为帮给][你您]| )*+"
 )
 """The words that lead up to a proposed action."""
 NOT_A_STEP = (
@@ -58,5 +60,5 @@ NOT_A_STEP = (
     r"|(?:did|does)(?:n't| not) (?:work|help)"
     r"|fixed|worked|solved|contact us)\b"
     r"|单号|请问|什么|哪|提供|告诉我|告知|抱歉|对不起|不好意思|稍等|高兴|随时|截图|没有?用|无效|解决了|成功了|好了"
-    r"|不要|请勿"
+    r"|不要|请勿|放心|耐心|谅解|见谅|理解|留意|注意查收|评价|描述|反馈|(?:建立|创建)了?工单"
 )

@@ -1,0 +1,85 @@
+"""Outcomes that are told by what the faulty thing now does: its symptom gone, its job done, or neither.
+
+For folded clauses, and only while a problem is under discussion.
+"""
+
+from bethink.learn.rules.message import aligned, any_of, compiled
+
+from . import outcomes
+from .clauses import clauses_of
+from .likeness import problem_wording
+from .symptoms import NOT
+
+MISHAP = (
+    r"(?:crash|freez|froze|drop|disconnect|leak|jam|flicker|overheat|lag|stutter|buffer|hang|fail|declin|reject|error"
+    r"|beep|rattl|buzz|glitch|bounc|stall|cut(?:s|ting)? out|tim(?:e|es|ed|ing) out|(?:act|play)(?:s|ed|ing)? up"
+    r"|(?:log|kick)\w* me out)(?:e|es|s|n|ures?|[pmg]?ed|[pmg]?ing)?"
+)
+_MISHAP = any_of(
+    "掉线 断网 断线 断连 断开 断流 闪退 报错 出错 死机 卡顿 卡纸 卡住 卡死 [蓝黑白花闪]屏 漏[水电气] 转圈 打转 异响 "
+    "发烫 闪烁 崩溃 超时 失败 跳闸 乱码 [杂噪]音 延迟 重影 条纹 自动(?:关机|重启|退出)"
+)
+# Alone these also end a verb, as in 删不掉.
+_SHORT = "[掉断卡闪漏抖崩慢烫堵]"
+
+CEASED = (
+    rf"\b(?:no (?:more|longer|further) (?:\w+ )?{MISHAP}|(?:stopped|quit) (?=\w+ing){MISHAP}"
+    rf"|(?:(?:has|have|does|do|is|are|did){NOT}|not|no) (?:\w+ ){{0,2}}{MISHAP} (?:\w+ ){{0,2}}?"
+    r"(?:any ?more|since|once|now|at all|all (?:day|week|night))"
+    rf"|(?:{MISHAP}|noise|warning|lines|streaks)(?:'s| has| have| is| are)? (?:stopped(?! (?:it|me|the|my))|gone"
+    r"|went away|disappeared))\b"
+    rf"|(?:不会?再?|没有?)(?:{_MISHAP})[了啦]|(?:[不没]有?再|再也?[没不]有?)(?:出现过?)?(?:{_MISHAP}|{_SHORT})"
+    rf"|(?:(?<=[就也后都在经于然])|^)不{_SHORT}[了啦]|(?:{_MISHAP})[也都就]?(?:消失|没有?)了|(?:流畅|稳定|快)多了"
+)
+RESTORED = (
+    r"\b(?:(?:it|they|everything)(?:'?s|'?re| is| are) (?:finally |all )?(\w+ing)(?= now| again|$)"
+    r"|(\w+) (?:up |on |through )?(?:just )?(?:fine|properly|normally|perfectly|successfully|first time)"
+    r"|(?<!\bis )(\w+(?:[^s'i]s|ing)|work)(?: up| on)? now|(\w+)(?:'s| is| are) back(?= now|$)"
+    r"|i (?:can|could|managed to|was able to) (\w+)(?= (?:\w+ ){0,3}(?:now|again)$)|(?:finally|just) (got|received|came))\b"
+    r"|(?<![不可只才功智性])(?:能|可以)(\w{1,5}?)[了啦]$|(?<![没还])有(\w{1,3})[了啦]$"
+    r"|(?<![不没])([^\W不没]{1,2}?)(?:成功|上|进去|进来|出去|出来|通过|着|开)[了啦]$|^(进去)了|(?<=[天于后就经])(收到)了$"
+)
+"""Its group is what the thing now does, which counts only if that is what it failed to do."""
+RELAPSED = (
+    r"\b(?:work|help|fine|ok|good)\w* (?:for (?:an?|about|\w+) (?:\w+ )?(?:while|bit|sec|min|hour|day)\w*|at first|briefly)"
+    r"|(?:好|正常|管用|撑|用)了?(?:一会儿?|一阵子?|[一两几半\d]+个?(?:分钟|小时|天))\w{0,2}又"
+)
+PERSISTS = (
+    r"\b(?:still (?!here|want|need|think|wonder|interested|trying|work(?:s|ing)\b|fine|good|ok|have to|like|love)\w+"
+    rf"|{MISHAP} (?:too|as well|just as \w+|anyway|regardless)|(?:made|makes) no diff\w+|^same (?:thing|story|deal)"
+    r"|none of (?:them|those|that|it) (?:work|help)\w*|^nothing$|^nope$|^no better|even worse"
+    r"|tried (?:that|it|this) already|already (?:tried|did|done) (?:that|it|this)$)\b"
+    r"|(?:还是?|仍然?|依然|依旧|照样|一样|同样|[也都])(?:会|在|老|很|一直)?"
+    rf"(?:{_MISHAP}|{_SHORT}|(?<![也都])没有?(?:$|收到|到|反应|动静|好|声|显示)|没收到|\w{{1,2}}不[了上出进开到动着]|提示|无法"
+    r"|(?<![也都])不(?![知清明太懂会是错想要]))|还是(?:\w的|[这那]样)$|照旧|白搭|白费|老样子|用[都也]没有?|更(?:糟|严重)"
+)
+UNTRIED = (
+    rf"\b(?:(?:have|did){NOT}|not) (?:yet )?(?:tried|try|done|had (?:a chance|time))|{NOT} (?:understand|know|find)"
+    r"|没有?(?:试|弄|来得及|空|时间)|找不到|看不[懂到]"
+)
+RETURNED = (
+    rf"\b(?:{MISHAP}|gone wrong|started|stuck|dead|offline) again\b"
+    rf"|又(?:开始|犯|那样|{_MISHAP}|{_SHORT}|不\w{{1,3}}了|\w{{1,2}}不[了上出进开到动])"
+)
+BY_ITSELF = r"\b(?:by itself|on its own|(?:fixed|sorted|resolved) itself)\b|自己就?(?:又?好|恢复)|什么[都也]没[做动干]|莫名其妙"
+_ANY_JOB = r"work|run|用|使|正常|工作"
+_SAME_JOB = (r"\b(?:got|get|receiv|came|come|arriv|track|deliver|ship)|收|到|物流|快递|货", r"画面|图像|屏|picture|screen|display", r"声|响|sound|audio")
+
+
+def answers(report: str, problem: str) -> bool:
+    """Whether a report of success is about this problem. "It updated fine" may only say that a step was taken."""
+    clauses = [clause.plain for clause in clauses_of(aligned(report))]
+    if any(map(compiled(f"{outcomes.SURE_VERIFIED}|{outcomes.VERIFIED}|{CEASED}").search, clauses)):
+        return True
+    jobs = [found[found.lastindex or 0] for found in map(compiled(RESTORED).search, clauses) if found]
+    return not jobs or any(_was_wanted(job, aligned(problem)) for job in jobs)
+
+
+def _was_wanted(job: str, problem: str) -> bool:
+    if compiled(_ANY_JOB).match(job) or any(all(map(compiled(same).search, (job, problem))) for same in _SAME_JOB):
+        return True
+    if job.isascii():
+        return not problem_wording(job).terms.isdisjoint(problem_wording(problem).terms) or job[:5] in problem
+    if job == "进去":
+        return "进" in problem or "登" in problem
+    return any(character in problem for character in job.strip("了的就也都完一"))
