@@ -6,4 +6,13 @@ from .fold import Reported, cases_from
 from .relevance import relevant
 from .troubles import Troubles
 
-__all__ = ["Reported", "Troubles", "case_events", "cases_from", "complaint_in", "id_given", "proposes_repair", "relevant"]
+__all__ = [
+    "Reported",
+    "Troubles",
+    "case_events",
+    "cases_from",
+    "complaint_in",
+    "id_given",
+    "proposes_repair",
+    "relevant",
+]

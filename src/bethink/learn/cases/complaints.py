@@ -26,6 +26,7 @@ _FAULT = (
     r"|(?<![我们])不(?![想要需用错客是太急好知过如少同])\w|\w不[了上出进开到动着]|没有?(?:反应|声|电|信号)|总是|老是"
 )
 _ASKS_FOR_ID = r"\b(?:order|ticket|case|reference) (?:number|id|no)\b|单号|订单编号"
+_LABELLED_ID = r"(?i)\b(?:order|ticket|ref|reference)[ :#.]{1,3}([a-z]{1,6}-?\d{3,20})\b"
 _BARE_ID = r"(?i)\W*(?:(?:it'?s|it is|sure|yes|是|好的)\W*){0,2}([a-z]{0,6}-?\d[a-z\d-]{3,30})\W*"
 
 
@@ -33,6 +34,11 @@ def fault_in(text: str) -> str:
     """A message that names an order or ticket as a problem, if it says that something does not do its job."""
     plain = aligned(text[:_READ])
     return complaint_in(text) if compiled(_FAULT).search(plain) and not compiled(r"[?吗]").search(plain) else ""
+
+
+def labelled_ids(text: str) -> list[str]:
+    """Ids that are too loosely worded to be facts, but will do to file a problem under."""
+    return compiled(_LABELLED_ID).findall(text[:_READ])
 
 
 def id_given(question: str, answer: str) -> str:

@@ -27,17 +27,17 @@ CEASED = (
     rf"|(?:(?:has|have|does|do|is|are|did){NOT}|not|no) (?:\w+ ){{0,2}}{MISHAP} (?:\w+ ){{0,2}}?"
     r"(?:any ?more|since|once|now|at all|all (?:day|week|night))"
     rf"|(?:{MISHAP}|noise|warning|lines|streaks)(?:'s| has| have| is| are)? (?:stopped(?! (?:it|me|the|my))|gone"
-    r"|went away|disappeared))\b"
+    r"|went away|disappeared)|^(?:it'?s )?(?:much|way|a lot) (?:faster|smoother) now)\b"
     rf"|(?:不会?再?|没有?)(?:{_MISHAP})[了啦]|(?:[不没]有?再|再也?[没不]有?)(?:出现过?)?(?:{_MISHAP}|{_SHORT})"
     rf"|(?:(?<=[就也后都在经于然])|^)不{_SHORT}[了啦]|(?:{_MISHAP})[也都就]?(?:消失|没有?)了|(?:流畅|稳定|快)多了"
 )
 RESTORED = (
     r"\b(?:(?:it|they|everything)(?:'?s|'?re| is| are) (?:finally |all )?(\w+ing)(?= now| again|$)"
     r"|(\w+) (?:up |on |through )?(?:just )?(?:fine|properly|normally|perfectly|successfully|first time)"
-    r"|(?<!\bis )(\w+(?:[^s'i]s|ing)|work)(?: up| on)? now|(\w+)(?:'s| is| are) back(?= now|$)"
-    r"|i (?:can|could|managed to|was able to) (\w+)(?= (?:\w+ ){0,3}(?:now|again)$)|(?:finally|just) (got|received|came))\b"
+    r"|(?<!\bis )(?<!\bat )(\w+(?:[^s'i]s|ing)|work)(?: up| on)? now|(\w+)(?:'s| is| are) back(?= now|$)"
+    r"|i (?:can|could|managed to|was able to) (?!try|check|test|do)(\w+)(?= (?:\w+ ){0,3}(?:now|again)$)|(came) through|(?:finally|just) (got|received|came))\b"
     r"|(?<![不可只才功智性])(?:能|可以)(\w{1,5}?)[了啦]$|(?<![没还])有(\w{1,3})[了啦]$"
-    r"|(?<![不没])([^\W不没]{1,2}?)(?:成功|上|进去|进来|出去|出来|通过|着|开)[了啦]$|^(进去)了|(?<=[天于后就经])(收到)了$"
+    r"|(?<![不没])([^\W不没]{1,2}?)(?:成功|上|过去|进去|进来|出去|出来|通过|着)[了啦]$|(^进去|打开)了$|(?<=[天于后就经])(收到)了$"
 )
 """Its group is what the thing now does, which counts only if that is what it failed to do."""
 RELAPSED = (
@@ -47,11 +47,11 @@ RELAPSED = (
 PERSISTS = (
     r"\b(?:still (?!here|want|need|think|wonder|interested|trying|work(?:s|ing)\b|fine|good|ok|have to|like|love)\w+"
     rf"|{MISHAP} (?:too|as well|just as \w+|anyway|regardless)|(?:made|makes) no diff\w+|^same (?:thing|story|deal)"
-    r"|none of (?:them|those|that|it) (?:work|help)\w*|^nothing$|^nope$|^no better|even worse"
+    r"|none of (?:them|those|that|it) (?:work|help)\w*|^nothing(?: came| arrived| yet)?$|as ever$|^nope$|^no better|even worse"
     r"|tried (?:that|it|this) already|already (?:tried|did|done) (?:that|it|this)$)\b"
     r"|(?:还是?|仍然?|依然|依旧|照样|一样|同样|[也都])(?:会|在|老|很|一直)?"
     rf"(?:{_MISHAP}|{_SHORT}|(?<![也都])没有?(?:$|收到|到|反应|动静|好|声|显示)|没收到|\w{{1,2}}不[了上出进开到动着]|提示|无法"
-    r"|(?<![也都])不(?![知清明太懂会是错想要]))|还是(?:\w的|[这那]样)$|照旧|白搭|白费|老样子|用[都也]没有?|更(?:糟|严重)"
+    r"|(?<![也都])不(?![知清明太懂会是错想要]))|还是(?:\w的|[这那]样)$|还在$|^\w{1,2}不了$|照旧|白搭|白费|老样子|用[都也]没有?|更(?:糟|严重)"
 )
 UNTRIED = (
     rf"\b(?:(?:have|did){NOT}|not) (?:yet )?(?:tried|try|done|had (?:a chance|time))|{NOT} (?:understand|know|find)"
@@ -61,9 +61,23 @@ RETURNED = (
     rf"\b(?:{MISHAP}|gone wrong|started|stuck|dead|offline) again\b"
     rf"|又(?:开始|犯|那样|{_MISHAP}|{_SHORT}|不\w{{1,3}}了|\w{{1,2}}不[了上出进开到动])"
 )
-BY_ITSELF = r"\b(?:by itself|on its own|(?:fixed|sorted|resolved) itself)\b|自己就?(?:又?好|恢复)|什么[都也]没[做动干]|莫名其妙"
-_ANY_JOB = r"work|run|用|使|正常|工作"
-_SAME_JOB = (r"\b(?:got|get|receiv|came|come|arriv|track|deliver|ship)|收|到|物流|快递|货", r"画面|图像|屏|picture|screen|display", r"声|响|sound|audio")
+ELSEWHERE = (
+    r"\b(?:used to|(?:fine|properly|normally|perfectly) (?:before|yesterday|earlier|last|until)"
+    r"|(?:colleague|coworker|friend|wife|husband|neighbou?r|partner|else)'?s|(?:my|the) other)\b"
+    r"|(?:同事|朋友|别人|邻居|室友|老[婆公])的|别人|以前|原来|本来"
+)
+"""Success at another time, or with another person's thing."""
+NOT_TAKEN = r"没|未|(?:did|have)n'?t\b|(?:did|have) not\b|without\b|never\b"
+BY_ITSELF = (
+    r"\b(?:by itself|on its own|(?:fixed|sorted|resolved) itself)\b|自己就?(?:又?好|恢复)|什么[都也]没[做动干]|莫名其妙"
+)
+_OPENINGS = {"进去": "[进登]", "打开": "不开|法打开"}
+_ANY_JOB = r"work|run|show|用|使|正常|工作"
+_SAME_JOB = (
+    r"\b(?:got|get|receiv|came|come|arriv|track|deliver|ship)|收|到|物流|快递|货",
+    r"画面|图像|屏|picture|screen|display",
+    r"声|响|sound|audio",
+)
 
 
 def answers(report: str, problem: str) -> bool:
@@ -80,6 +94,6 @@ def _was_wanted(job: str, problem: str) -> bool:
         return True
     if job.isascii():
         return not problem_wording(job).terms.isdisjoint(problem_wording(problem).terms) or job[:5] in problem
-    if job == "进去":
-        return "进" in problem or "登" in problem
+    if job in _OPENINGS:
+        return bool(compiled(_OPENINGS[job]).search(problem))
     return any(character in problem for character in job.strip("了的就也都完一"))

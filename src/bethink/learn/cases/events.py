@@ -7,6 +7,7 @@ from bethink.records.claims import CaseEvent
 
 from . import effects, outcomes, remedies
 from .clauses import LONGEST_QUOTE, Clause, clauses_of, quote
+from .proposals import proposals
 from .symptoms import BYGONE, CONCERN, SUPPOSED, WAITING, symptom_in
 
 Verdict = Literal["failed", "verified", "recurs"]
@@ -56,11 +57,10 @@ _RESULT = r" and (?:it|they|now|the|everything|that)\b|[之以]后|就|现在"
 # No list holds every verb, and what the user did unasked must not be credited to what was proposed.
 _DEED = (
     r"(?:(?<=\bi )|(?<=\bi just ))(?!tried|followed|managed|need|want|wait|look|test|ask)\w{3,}ed (?:an?|the|my|some) \w"
-    r"|(?<=我)自己|买了|[叫找请]了?(?:人|师傅)"
+    r"|\bgot a new |(?<=我)自己|买了|[叫找请]了?(?:人|师傅)"
 )
+_SHORTFALL = r"\bonly\b|(?:does|is|wo)n'?t\b|^但是?只"
 _TRIED = r"(\w+ed\b[^,]{0,40}?)(?=,| and | but )|([^\W了过]{1,4}[了过]\w{0,8})(?=[, ])"
-_ASIDE = r"(?:if|which|that|this|it|because|since|and see)\b|如果|若|看看|看是否|一般|通常|这样|应该"
-_COURTESY = r"(?:note|be|bear|accept|let|do not|don'?t|not|rest|feel|reach|keep|describe|share|confirm|rate|the|i|we)\b"
 _THANKS = r"(?:\W|好了|行了|谢+[你您了啦]?|多谢|感谢|太好了|嗯|哦|啊|哈|真的)*+"
 
 
@@ -70,7 +70,7 @@ def case_events(text: str, role: str, *, troubled: bool) -> list[CaseEvent]:
         return []
     plain = aligned(text[:_READ])
     if role == "assistant":
-        return _proposals(text, plain)[:_MOST_EVENTS]
+        return proposals(text, plain)[:_MOST_EVENTS]
     if not (troubled or _has_cue(plain)):
         return []
     plain = compiled(_SPEECH).sub(lambda speech: "_" * len(speech[0]), plain)
@@ -94,15 +94,16 @@ def _reports(text: str, plain: str, troubled: bool) -> list[CaseEvent]:
         earlier = clauses[max(unread, index - 2) : index]
         symptom = symptom_in(clause.plain) and not compiled(effects.CEASED).search(clause.plain)
         outcome = _outcome(text, plain, clause, earlier, symptom, troubled or bool(events))
+        if events and events[-1].kind == "verified" and _takes_back(clause, outcome, symptom):
+            events[-1], unread = events[-1]._replace(kind="failed"), index + 1
+            continue
         if not (outcome or symptom):
             continue
         lead = [other for other in clauses[unread:index] if other.sentence == clause.sentence]
         framing = " ".join(other.plain for other in (*lead, clause))
         if compiled(SUPPOSED).search(framing):
             continue
-        if events and events[-1].kind == "verified" and _takes_back(clause, outcome):
-            events[-1] = events[-1]._replace(kind="failed")
-        elif outcome and events and events[-1].kind == outcome.kind and not outcome.step:
+        if outcome and events and events[-1].kind == outcome.kind and not outcome.step:
             # In "that fixed it, it works now", the second clause reports on no further step.
             events[-1] = events[-1]._replace(quote=quote(text, text.find(events[-1].quote), clause.end))
         elif outcome:
@@ -118,11 +119,15 @@ def _reports(text: str, plain: str, troubled: bool) -> list[CaseEvent]:
     return events
 
 
-def _takes_back(clause: Clause, outcome: CaseEvent | None) -> bool:
+def _takes_back(clause: Clause, outcome: CaseEvent | None, symptom: bool) -> bool:
     """As the end of "it worked, but then it crashed again" does."""
+    if compiled(SUPPOSED).search(clause.plain):
+        return False
     if outcome:
         return outcome.kind == "recurs" or (outcome.kind == "failed" and not outcome.step)
-    return bool(compiled("but|但|不过|可是").match(clause.plain))
+    return bool(
+        compiled("but|但|不过|可是").match(clause.plain) and (symptom or compiled(_SHORTFALL).search(clause.plain))
+    )
 
 
 def _tried_in_vain(text: str, plain: str, clause: Clause, earlier: list[Clause]) -> CaseEvent | None:
@@ -146,6 +151,8 @@ def _outcome(
     if not (verdict := verdict or effect):
         return None
     kind, position, sure = verdict
+    if kind == "verified" and not sure and compiled(effects.ELSEWHERE).search(clause.plain):
+        return None
     if kind == "recurs":
         return CaseEvent(kind, quote(text, clause.start, clause.end)) if sure or troubled else None
     start, step = _step(text, plain, clause, earlier, position)
@@ -222,43 +229,6 @@ def _step(text: str, plain: str, clause: Clause, earlier: list[Clause], position
         if start < end and compiled(f"{remedies.ACTION}|{ORDINAL}|{_DEED}").search(plain, start, end):
             return min(left, clause.start), quote(text, start, end)
     return clause.start, ""
-
-
-def _proposals(text: str, plain: str) -> list[CaseEvent]:
-    """A step runs from its verb to the end of its sentence, or to the next step or aside."""
-    spans: list[tuple[int, int]] = []
-    open_sentence = -1
-    for clause in clauses_of(plain):
-        lead = compiled(rf"(?:[\W_]|\d[)、])*+{remedies.PROPOSAL}").match(plain, clause.start, clause.end)
-        start = lead.end() if lead else clause.start
-        if compiled(remedies.NOT_A_STEP).search(clause.plain) or compiled(_ASIDE).match(clause.plain):
-            open_sentence = -1
-        elif clause.sentence == open_sentence and not compiled(r"or\b|或|也可以").match(clause.plain):
-            spans[-1] = (spans[-1][0], clause.end)
-        elif _is_instruction(plain[clause.start : start], plain[start : clause.end]):
-            spans.append((start, clause.end))
-            open_sentence = clause.sentence
-    steps = [quote(text, start, end).rstrip("吧哦呢~") for start, end in spans]
-    return [CaseEvent("step", step, step) for step in steps if step]
-
-
-def _is_instruction(lead: str, rest: str) -> bool:
-    led = any(character.isalpha() for character in lead)
-    if not compiled(r"[a-z]").match(rest):
-        action = compiled(remedies.ACTION).search(rest)
-        if not action:
-            return bool(compiled("请|建议|麻烦|试").search(lead) or compiled("试试$|试一?下$").search(rest))
-        if compiled(r"请|麻烦|建议|可以|不妨|试|先|要|已").search(lead) or compiled("试试|试一?下").search(rest):
-            return True
-        return bool(action.start() == 0 or rest[0] in "把将在") and not compiled("后|了|失败|[可会是]").search(rest[:8])
-    if compiled(r"\w+ing\b").match(rest):
-        return bool(compiled(r"\b(?:try|tried|suggest|recommend|about)\b").search(lead)) or bool(
-            compiled(remedies.REMEDY).match(rest) and compiled(r"\b(?:should|may|might|usually|often)\b").search(rest)
-        )
-    is_statement = compiled(r"\w+(?:ed|[^s]s)\b|\w+ (?:is|are|was)\b|another|different").match(rest)
-    return bool(compiled(remedies.ACTION).match(rest) and (led or not is_statement)) or (
-        bool(compiled(r"\b(?:try|please)\b").search(lead)) and not compiled(_COURTESY).match(rest)
-    )
 
 
 def _after(pattern: str, plain: str, start: int) -> int:

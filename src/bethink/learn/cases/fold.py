@@ -10,7 +10,7 @@ from bethink.records.cases import Case
 from bethink.records.claims import CaseEvent
 
 from .clauses import clauses_of
-from .effects import BY_ITSELF, answers
+from .effects import BY_ITSELF, NOT_TAKEN, answers
 from .history import History
 from .likeness import Wording, problem_wording, reference_key
 from .resuming import resumed
@@ -80,7 +80,7 @@ class _Docket:
             history.propose(event.step or event.quote, report.message_id, report.at)
         elif event.kind == "failed":
             history.fail(event.step, report.message_id, report.at)
-        elif event.kind == "verified" and compiled(BY_ITSELF).search(aligned(event.quote)):
+        elif event.kind == "verified" and _took_no_step(event):
             history.clear_up(report.message_id)
         elif event.kind == "verified":
             history.verify(event.step, report.message_id, report.at)
@@ -145,6 +145,10 @@ def _stated_problem(event: CaseEvent) -> str:
     """The problem that an outcome spells out, as "the printer is jammed again" does."""
     states = any(symptom_in(clause.plain) for clause in clauses_of(aligned(event.quote)))
     return event.quote if states else ""
+
+
+def _took_no_step(event: CaseEvent) -> bool:
+    return bool(compiled(BY_ITSELF).search(aligned(event.quote)) or compiled(NOT_TAKEN).match(aligned(event.step)))
 
 
 def _adds_detail(event: CaseEvent, wording: Wording) -> bool:

@@ -33,7 +33,7 @@ VERIFIED = (
     r"|(?:package|parcel|order|refund|it) (?:has )?(?:finally |just )?(?:arrived|came through)(?= today| now| this"
     r"|$))\b"
     r"|\b(?:that was it|^all good)$|(?:(?<=[就后经于在然下算了都全修弄次回\d])|^)(?:好了|可以了|行了|ok了|好使了|没问题了)(?![吧好解])"
-    r"|(?<=[启装卡存新])(?<![包安]装)(?:好了|可以了)"
+    r"|(?<=[启装卡存新])(?<![包安]装)(?<!更新)(?:好了|可以了)"
     r"|(?:(?<=[换改删清][了个]\w\w)|(?<=[换改删清][了个]\w{3}))(?:好了|可以了)$"
     r"|解决了(?![我你他一])|已解决|搞定了?|(?:(?<=[就于次回后算然])|^)成功了|(?:支付|付款|登录)成功|正常了|恢复正常|恢复了|管用了?$"
     r"|有效果?了|起作用了|奏效"
@@ -71,12 +71,12 @@ SURE_RECURS = (
     rf"|{_TROUBLE} (?:\w+ ){{0,4}}?(?:(?:is|'s|came|come) back|(?:has )?returned|re(?:oc)?curred|reappeared"
     r"|happen\w+ again)"
     rf"|{_TROUBLE}'s back|^(?:it|(?:the )?same thing)(?:'s| is|s)?"
-    r" (?:happen\w+|doing (?:it|that)|broken?|stopped working|crash\w+|freezing|froze|failing|dropping|leaking|jamm\w+"
+    r" (?:happen\w+|doing (?:it|that)|gone wrong|broken?|stopped working|crash\w+|freezing|froze|failing|dropping|leaking|jamm\w+"
     r"|(?:acting|playing) up|disconnecting|timing out) again)\b"
     rf"|(?<!老){_PROBLEM}.{{0,4}}(?:又(?:来|出现|犯|发生|有|回来|冒)|再次(?:出现|发生)|复[发现])"
-    rf"|又(?:出现|遇到|碰到|是)了?.{{0,3}}(?:上次|上回|之前|同样|一样|那个|老).{{0,5}}{_PROBLEM}"
+    rf"|又(?:出现?|遇到|碰到|是)了?.{{0,3}}(?:上次|上回|之前|同样|一样|那个|老).{{0,5}}{_PROBLEM}"
     rf"|^(?:还是)?[和跟]上[次回]一样的{_PROBLEM}|^老(?:毛病|问题)又|^(?:怎么|现在|今天)?又(?:不行|不能用|用不了"
-    r"|不好使)了|又[和跟]?(?:上[次回]|之前)一样"
+    r"|不好使|闪退|掉线|报错|死机|漏水?|断网|卡纸)了|又[和跟]?(?:上[次回]|之前)一样"
     r"|(?:上[次回]|之前)(?:说的)?那[个件]?事?儿?又(?:发生|来|出现|犯|不行|坏)"
 )
 RECURS = (
@@ -102,6 +102,6 @@ NO_SUBJECT = (
 )
 """Words that can stand before an outcome without making it the outcome of something else."""
 DENIED = (
-    r"(?:\b(?:not|never|nothing|neither|none|almost|thought|says|(?<!you )said)|n't|(?:[ds]|ca|wo|ve)nt)\b"
+    r"(?:\b(?:not|never|nothing|neither|none|almost|thought|says|(?<!you )said)|n't|(?:[ds]|ca|wo|have)nt)\b"
     r"|(?:没有?|未|不算?|以为|[你们服]说)\w{0,2}$|^(?:只要|给我|帮我)|听起来|看起来很"
 )

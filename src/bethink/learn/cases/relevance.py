@@ -14,7 +14,7 @@ from .outcomes import RECURS
 
 _READ = 600
 POINTS_BACK = (
-    r"\b(?:(?:that|same|earlier|previous|last|old|my) (?:\w+ )?(?:problem|issue|error|bug|ticket|complaint|case)s?"
+    r"\b(?:(?:that|same|earlier|previous|last|old|my) (?:\w+ )?(?:problem|issue|error|bug|trouble|ticket|complaint|case)s?"
     r"|(?:problem|issue|error|fix|solution|workaround)s? (?:\w+ ){0,4}(?:last (?:time|week|month)|before|earlier"
     r"|yesterday)"
     r"|(?:how|what) did (?:\w+ ){1,3}(?:fix|solve|resolve)|what (?:fixed|solved|was the fix)"

@@ -54,11 +54,18 @@ PROPOSAL = (
     r"|[a-z]{1,6}-?\d{3,20}|要不|能否|我?已经?[为帮给][你您]| )*+"
 )
 """The words that lead up to a proposed action."""
+IMPERATIVE = (
+    r"(?!(?:about|after|all|also|are|before|between|both|but|can|could|did|during|even|for|from|given|half|had|here|how"
+    r"|inside|into|like|maybe|once|only|over|per|since|that|there|though|through|under|until|were|what|when|where|while"
+    r"|why|will|with|without|would|should|yet|glad|good|great|hope|love|thank|think|mind|either)\b)"
+    r"[a-z]{3,20}(?<!ed)(?<!ly)(?<![^s]s)(?<!ing) (?:(?:up|out|off|down) )?(?:the|your|any) "
+)
+"""A bare verb of any kind, known by the object that follows it."""
 NOT_A_STEP = (
     r"\b(?:order|ticket|reference|tracking|case) (?:number|id|no)\b|\b(?:let me know|tell me|send me|provide|sorry"
     r"|apolog\w+|glad|feel free|anything else|for you$|a moment|hold on|screenshot"
     r"|(?:did|does)(?:n't| not) (?:work|help)"
     r"|fixed|worked|solved|contact us)\b"
     r"|单号|请问|什么|哪|提供|告诉我|告知|抱歉|对不起|不好意思|稍等|高兴|随时|截图|没有?用|无效|解决了|成功了|好了"
-    r"|不要|请勿|放心|耐心|谅解|见谅|理解|留意|注意查收|评价|描述|反馈|(?:建立|创建)了?工单"
+    r"|不要|请勿|放心|耐心|谅解|见谅|理解|留意|注意查收|评价|描述|反馈|查询|核实|记录了|登记|转接|(?:建立|创建)了?工单"
 )

@@ -10,6 +10,7 @@ from .events import case_events
 from .likeness import problem_wording, step_wording
 from .relevance import POINTS_BACK
 
+_STEPS = 4
 _TAKES_UP = (
     r"\b(?:still|again|can'?t|yet|about (?:the|that|my)|regarding|update|news|ideas|follow\w* up)\b"
     r"|还|那个|的事|问题|接着|继续|关于|怎么样了"
@@ -21,6 +22,9 @@ def resumed(cases: Sequence[Case], text: str) -> Case | None:
     if not cases or len(text) > LONGEST_QUOTE:
         return None
     plain, wording = aligned(text), problem_wording(text)
+    told = (words for case in cases for words in (case.problem, *(step.text for step in case.steps[-_STEPS:])))
+    if wording.terms and all(wording.terms.isdisjoint(problem_wording(words).terms) for words in told):
+        return None
     events = case_events(text, "user", troubled=True)
     if events and all(event.kind == "problem" for event in events):
         return None
@@ -40,4 +44,6 @@ def resumed(cases: Sequence[Case], text: str) -> Case | None:
     best = max(cases, key=likeness, default=None)
     if best and likeness(best):
         return best
-    return next(iter(cases), None) if not wording.terms and compiled(POINTS_BACK).search(plain) else None
+    if wording.terms or not compiled(rf"{POINTS_BACK}|^still no\b|^还是没").search(plain):
+        return None
+    return next((case for case in cases if case.status != "solved"), None)

@@ -11,7 +11,7 @@ from bethink.records.messages import Source
 from bethink.records.statements import Statement
 from bethink.records.times import from_micros
 
-from .complaints import fault_in
+from .complaints import fault_in, labelled_ids
 from .events import case_events
 from .fold import AWAITED_FOR, Reported, cases_from
 from .likeness import reference_key
@@ -45,7 +45,7 @@ class Troubles:
 
     def events_in(self, message: Source, text: str, ids: list[str], *, troubled: bool) -> list[CaseEvent]:
         """`ids` are the orders and tickets that the message names."""
-        mention = []
+        mention, ids = [], ids or labelled_ids(text)
         cases = self._recent(message) if troubled or message.role == "user" else []
         if cases and not ids:
             # Once an id is known, people drop the word "order" before it.
@@ -59,7 +59,7 @@ class Troubles:
         events = case_events(text, message.role, troubled=troubled)
         if ids and not events and troubled:
             events = [CaseEvent("problem", "")]
-        elif ids and not events and (fault := fault_in(text)):
+        elif ids and not events and message.role == "user" and (fault := fault_in(text)):
             events = [CaseEvent("problem", fault)]
         return mention + [event._replace(reference=_id_of(event, ids)) for event in events]
 
