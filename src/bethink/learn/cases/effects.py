@@ -8,7 +8,8 @@ from bethink.learn.rules.message import aligned, any_of, compiled
 from . import outcomes
 from .clauses import clauses_of
 from .likeness import problem_wording
-from .symptoms import NOT
+from .remedies import ACTION, ORDINAL
+from .symptoms import CONCERN, NOT
 
 MISHAP = (
     r"(?:crash|freez|froze|drop|disconnect|leak|jam|flicker|overheat|lag|stutter|buffer|hang|fail|declin|reject|error"
@@ -27,7 +28,9 @@ CEASED = (
     rf"|(?:(?:has|have|does|do|is|are|did){NOT}|not|no) (?:\w+ ){{0,2}}{MISHAP} (?:\w+ ){{0,2}}?"
     r"(?:any ?more|since|once|now|at all|all (?:day|week|night))"
     rf"|(?:{MISHAP}|noise|warning|lines|streaks)(?:'s| has| have| is| are)? (?:stopped(?! (?:it|me|the|my))|gone"
-    r"|went away|disappeared)|^(?:it'?s )?(?:much|way|a lot) (?:faster|smoother) now)\b"
+    r"|went away|disappeared)|(?:been|is|'s) (?:rock[- ])?(?:stable|solid|steady) (?:now|since|ever|all|for \w+ (?:day"
+    r"|week)s)"
+    r"|^(?:it'?s )?(?:much|way|a lot) (?:faster|smoother) now)\b"
     rf"|(?:不会?再?|没有?)(?:{_MISHAP})[了啦]|(?:[不没]有?再|再也?[没不]有?)(?:出现过?)?(?:{_MISHAP}|{_SHORT})"
     rf"|(?:(?<=[就也后都在经于然])|^)不{_SHORT}[了啦]|(?:{_MISHAP})[也都就]?(?:消失|没有?)了|(?:流畅|稳定|快)多了"
 )
@@ -35,30 +38,39 @@ RESTORED = (
     r"\b(?:(?:it|they|everything)(?:'?s|'?re| is| are) (?:finally |all )?(\w+ing)(?= now| again|$)"
     r"|(\w+) (?:up |on |through )?(?:just )?(?:fine|properly|normally|perfectly|successfully|first time)"
     r"|(?<!\bis )(?<!\bat )(\w+(?:[^s'i]s|ing)|work)(?: up| on)? now|(\w+)(?:'s| is| are) back(?= now|$)"
-    r"|i (?:can|could|managed to|was able to) (?!try|check|test|do)(\w+)(?= (?:\w+ ){0,3}(?:now|again)$)|(came) through|(?:finally|just) (got|received|came))\b"
+    r"|i (?:can|could|managed to|was able to) (?!try|check|test|do)(\w+)(?= (?:\w+ ){0,3}(?:now|again)$)"
+    r"|(came) through|(?:finally|just) (got|received|came))\b"
     r"|(?<![不可只才功智性])(?:能|可以)(\w{1,5}?)[了啦]$|(?<![没还])有(\w{1,3})[了啦]$"
-    r"|(?<![不没])([^\W不没]{1,2}?)(?:成功|上|过去|进去|进来|出去|出来|通过|着)[了啦]$|(^进去|打开)了$|(?<=[天于后就经])(收到)了$"
+    r"|(?<![不没])([^\W不没后就完]{1,2}?)(?:成功|上|过去|进去|进来|出去|出来|通过|着)[了啦]$|(^进去|打开)了$"
+    r"|(?<=[天于后就经])(收到)了$"
+    r"|([^\W不没后就完]{2})[也都就]?(?:正常|没问题|恢复|好使)了$"
+    r"|(?:(?<=[就后于在经])|^)(出[水纸风]|制[冷热]|加热|[排脱]水|[在上]线|[通充]电|[亮响转])[了啦]$"
+    r"|\bit'?s (\w+) now$|\b(?:replacement|new one|it|they) (?:finally |just |has )?(arrived|turned up|showed up)\b"
 )
 """Its group is what the thing now does, which counts only if that is what it failed to do."""
 RELAPSED = (
-    r"\b(?:work|help|fine|ok|good)\w* (?:for (?:an?|about|\w+) (?:\w+ )?(?:while|bit|sec|min|hour|day)\w*|at first|briefly)"
+    r"\b(?:work|help|fine|ok|good)\w* (?:for (?:an?|about|\w+) (?:\w+ )?(?:while|bit|sec|min|hour|day)\w*|at first"
+    r"|briefly)"
     r"|(?:好|正常|管用|撑|用)了?(?:一会儿?|一阵子?|[一两几半\d]+个?(?:分钟|小时|天))\w{0,2}又"
 )
 PERSISTS = (
     r"\b(?:still (?!here|want|need|think|wonder|interested|trying|work(?:s|ing)\b|fine|good|ok|have to|like|love)\w+"
     rf"|{MISHAP} (?:too|as well|just as \w+|anyway|regardless)|(?:made|makes) no diff\w+|^same (?:thing|story|deal)"
-    r"|none of (?:them|those|that|it) (?:work|help)\w*|^nothing(?: came| arrived| yet)?$|as ever$|^nope$|^no better|even worse"
+    r"|none of (?:them|those|that|it) (?:work|help)\w*|^nothing(?: came| arrived| yet)?$|as ever$|^nope$|^no better"
+    r"|even worse"
     r"|tried (?:that|it|this) already|already (?:tried|did|done) (?:that|it|this)$)\b"
     r"|(?:还是?|仍然?|依然|依旧|照样|一样|同样|[也都])(?:会|在|老|很|一直)?"
-    rf"(?:{_MISHAP}|{_SHORT}|(?<![也都])没有?(?:$|收到|到|反应|动静|好|声|显示)|没收到|\w{{1,2}}不[了上出进开到动着]|提示|无法"
-    r"|(?<![也都])不(?![知清明太懂会是错想要]))|还是(?:\w的|[这那]样)$|还在$|^\w{1,2}不了$|照旧|白搭|白费|老样子|用[都也]没有?|更(?:糟|严重)"
+    rf"(?:{_MISHAP}|{_SHORT}|(?<![也都])没有?(?:$|收到|到|反应|动静|好|声|显示)|没收到|\w{{1,2}}不[了上出进开到动着]"
+    rf"|提示|无法"
+    r"|(?<![也都])不(?![知清明太懂会是错想要]))|还是(?:\w的|[这那]样)$|^还是(?!算|谢|先|你|您|我)\w{1,3}$|^没有$|还在$"
+    r"|^\w{1,2}不了$|照旧|白搭|白费|老样子|用[都也]没有?|更(?:糟|严重)"
 )
 UNTRIED = (
     rf"\b(?:(?:have|did){NOT}|not) (?:yet )?(?:tried|try|done|had (?:a chance|time))|{NOT} (?:understand|know|find)"
     r"|没有?(?:试|弄|来得及|空|时间)|找不到|看不[懂到]"
 )
 RETURNED = (
-    rf"\b(?:{MISHAP}|gone wrong|started|stuck|dead|offline) again\b"
+    rf"\b(?:{MISHAP}|gone wrong|stopped \w+ing|started|stuck|dead|offline) again\b"
     rf"|又(?:开始|犯|那样|{_MISHAP}|{_SHORT}|不\w{{1,3}}了|\w{{1,2}}不[了上出进开到动])"
 )
 ELSEWHERE = (
@@ -74,19 +86,34 @@ BY_ITSELF = (
 _OPENINGS = {"进去": "[进登]", "打开": "不开|法打开"}
 _ANY_JOB = r"work|run|show|用|使|正常|工作"
 _SAME_JOB = (
-    r"\b(?:got|get|receiv|came|come|arriv|track|deliver|ship)|收|到|物流|快递|货",
+    r"\b(?:got|get|receiv|came|come|arriv|(?:turn|show)\w* up|track|deliver|ship)|收|到|物流|快递|货",
     r"画面|图像|屏|picture|screen|display",
     r"声|响|sound|audio",
+    r"[在上离掉]线|online|offline",
 )
+
+
+def is_about_trouble(subject: str) -> bool:
+    """Not so in "Tuesday doesn't work" or "the report is sorted", whatever else is under discussion."""
+    if compiled(outcomes.NO_SUBJECT).fullmatch(subject):
+        return True
+    return bool(compiled(f"{ACTION}|{ORDINAL}|{CONCERN}").search(subject))
 
 
 def answers(report: str, problem: str) -> bool:
     """Whether a report of success is about this problem. "It updated fine" may only say that a step was taken."""
     clauses = [clause.plain for clause in clauses_of(aligned(report))]
-    if any(map(compiled(f"{outcomes.SURE_VERIFIED}|{outcomes.VERIFIED}|{CEASED}").search, clauses)):
+    if any(map(_is_plain_success, clauses)):
         return True
     jobs = [found[found.lastindex or 0] for found in map(compiled(RESTORED).search, clauses) if found]
     return not jobs or any(_was_wanted(job, aligned(problem)) for job in jobs)
+
+
+def _is_plain_success(clause: str) -> bool:
+    found = compiled(outcomes.VERIFIED).search(clause)
+    if found and is_about_trouble(clause[: found.start()]):
+        return True
+    return bool(compiled(f"{outcomes.SURE_VERIFIED}|{CEASED}").search(clause))
 
 
 def _was_wanted(job: str, problem: str) -> bool:

@@ -8,7 +8,7 @@ from bethink.records.claims import CaseEvent
 from . import effects, outcomes, remedies
 from .clauses import LONGEST_QUOTE, Clause, clauses_of, quote
 from .proposals import proposals
-from .symptoms import BYGONE, CONCERN, SUPPOSED, WAITING, symptom_in
+from .symptoms import BYGONE, SUPPOSED, WAITING, symptom_in
 
 Verdict = Literal["failed", "verified", "recurs"]
 
@@ -49,14 +49,11 @@ _AFTER_STEP = (
     r"(?:\b(?:and|but|it|it'?s|that|which|now|is|has|finally|really|actually|already|also|too|still|then)"
     r"|[之以]?后|就|也|都|还是?|仍然|依然|终于|果然|现在|已经|一下|确实|真的|[了过\s]|就[付登能连]\w?)$"
 )
-ORDINAL = (
-    r"\b(?:first|second|third|last) (?:one|option|step|suggestion|method|fix)\b|\b(?:step|option) [123]\b"
-    r"|第[一二三123][个种步条]|方[法案][一二三123]"
-)
 _RESULT = r" and (?:it|they|now|the|everything|that)\b|[之以]后|就|现在"
 # No list holds every verb, and what the user did unasked must not be credited to what was proposed.
 _DEED = (
-    r"(?:(?<=\bi )|(?<=\bi just ))(?!tried|followed|managed|need|want|wait|look|test|ask)\w{3,}ed (?:an?|the|my|some) \w"
+    r"(?:(?<=\bi )|(?<=\bi just ))(?!tried|followed|managed|need|want|wait|look|test|ask)\w{3,}ed (?:an?|the|my"
+    r"|some) \w"
     r"|\bgot a new |(?<=我)自己|买了|[叫找请]了?(?:人|师傅)"
 )
 _SHORTFALL = r"\bonly\b|(?:does|is|wo)n'?t\b|^但是?只"
@@ -144,7 +141,7 @@ def _outcome(
 ) -> CaseEvent | None:
     effect = _effect(clause) if troubled or compiled(remedies.REPAIR).search(plain, 0, clause.end) else None
     verdict = _verdict(clause, symptom)
-    if verdict and not (verdict[2] or _is_about_trouble(clause.plain[: verdict[1]])):
+    if verdict and not (verdict[2] or effects.is_about_trouble(clause.plain[: verdict[1]])):
         verdict = None
     if effect and compiled(f"{effects.CEASED}|{effects.RELAPSED}").search(clause.plain):
         verdict = effect
@@ -164,13 +161,6 @@ def _outcome(
     if not step and compiled(outcomes.BARE_VERIFIED).fullmatch(clause.plain) and not compiled(_THANKS).fullmatch(plain):
         return None
     return CaseEvent(kind, quote(text, start, clause.end), step)
-
-
-def _is_about_trouble(subject: str) -> bool:
-    """Not so in "Tuesday doesn't work" or "the report is sorted", whatever else is under discussion."""
-    if compiled(outcomes.NO_SUBJECT).fullmatch(subject):
-        return True
-    return bool(compiled(f"{remedies.ACTION}|{ORDINAL}|{CONCERN}").search(subject))
 
 
 def _verdict(clause: Clause, symptom: bool) -> tuple[Verdict, int, bool] | None:
@@ -226,7 +216,7 @@ def _step(text: str, plain: str, clause: Clause, earlier: list[Clause], position
             end = result.start()
         while tail := compiled(_AFTER_STEP).search(plain, max(start, end - 12), end):
             end = tail.start()
-        if start < end and compiled(f"{remedies.ACTION}|{ORDINAL}|{_DEED}").search(plain, start, end):
+        if start < end and compiled(f"{remedies.ACTION}|{remedies.ORDINAL}|{_DEED}").search(plain, start, end):
             return min(left, clause.start), quote(text, start, end)
     return clause.start, ""
 

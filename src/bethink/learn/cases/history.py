@@ -7,8 +7,8 @@ from typing import Literal
 from bethink.learn.rules.message import aligned, compiled
 from bethink.records.cases import Case, Step
 
-from .events import ORDINAL
 from .likeness import retells, step_wording
+from .remedies import ORDINAL
 
 _COMPARED_STEPS = 24
 _STRAIGHT_AFTER = timedelta(hours=12)

@@ -14,12 +14,14 @@ from .outcomes import RECURS
 
 _READ = 600
 POINTS_BACK = (
-    r"\b(?:(?:that|same|earlier|previous|last|old|my) (?:\w+ )?(?:problem|issue|error|bug|trouble|ticket|complaint|case)s?"
+    r"\b(?:(?:that|same|earlier|previous|last|old|my) (?:\w+ )?(?:problem|issue|error|bug|trouble|ticket|complaint"
+    r"|case)s?"
     r"|(?:problem|issue|error|fix|solution|workaround)s? (?:\w+ ){0,4}(?:last (?:time|week|month)|before|earlier"
     r"|yesterday)"
     r"|(?:how|what) did (?:\w+ ){1,3}(?:fix|solve|resolve)|what (?:fixed|solved|was the fix)"
     r"|what (?:have|did) (?:i|we) (?:already )?tr[yi]\w*"
-    r"|same (?:\w+ )?(?:again|as (?:last|before))|here we go again|(?:that|the) \w+ thing is back|any (?:update|progress))\b"
+    r"|same (?:\w+ )?(?:again|as (?:last|before))|here we go again|(?:that|the) \w+ thing is back|any (?:update"
+    r"|progress))\b"
     r"|又(?:遇到|碰到|是)了?那|[和跟](?:上次|上回|之前)一样|还是(?:上次|上回|之前)那"
     r"|(?:上次|上回|之前|以前|那个|同样|前几天|昨天|上周|老)\w{0,8}(?:问题|故障|毛病|报错|工单|投诉)"
     r"|(?:怎么|如何|咋)(?:解决|修好|弄好|处理)的|试过(?:什么|哪些)|我的(?:问题|工单|投诉)|处理得怎么样|有进展"

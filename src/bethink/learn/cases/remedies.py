@@ -26,14 +26,16 @@ _WORDS = "|".join(chinese for _, chinese in ACTIONS.values())
 _VERBS = (
     r"check|verify|make sure|ensure|go(?:ing)? (?:in)?to|open|clos|press|hold|tap|click|select|set|run|ran|us|turn|mov"
     r"|increas|lower|reduc|rais|pin|forget|forgot|contact|call|wait|tighten|charg|allow|grant|pass|wrap|renew|connect"
-    r"|convert|compress|free|sync|(?:re-?)?calibrat|descal|retyp|rejoin|leav|whitelist|drain|rins|dry|blow|adjust|unblock"
-    r"|unlock|bleed|defrost|repair|scan|put|tak(?=e|ing)|took|bought|enter|toggl|untick|uncheck|ask(?=ed (?:the|our) )"
+    r"|convert|compress|free|sync|(?:re-?)?calibrat|descal|retyp|rejoin|leav|whitelist|drain|rins|dry|blow|adjust"
+    r"|unblock"
+    r"|unlock|sign(?= in)|log(?= in)|bleed|defrost|repair|scan|put|tak(?=e|ing)|took|bought|enter|toggl|untick|uncheck"
+    r"|ask(?=ed (?:the|our) )"
 )
 REMEDY = rf"\b(?:{_STEMS}){ENDING}\b|{_WORDS}|重新\w"
 ACTION = (
     rf"{REMEDY}|\b(?:{_VERBS}){ENDING}\b"
     r"|检查|确[认保]|打开|进入|点击|长按|按住|设置|设为|调[整高低大小到成]|运行|执行|使用(?=其他|另|[a-z\d])|联系|等待"
-    r"|稍后|加上|改|允许|授权|充电|重试|取消|压缩|降低|擦|除[霜垢]|校准|拧|调[了完]"
+    r"|稍后|加上|改|允许|授权|充电|重试|取消|压缩|降低|擦|除[霜垢]|洗[了完过]|挪|校准|拧|调[了完]"
 )
 REPAIR = (
     r"\b(?:re-?(?:start|boot|install|set|bind|bound|link|add|pair|connect|load|fresh)|unplug|uninstall|power[- ]?cycl)"
@@ -67,5 +69,10 @@ NOT_A_STEP = (
     r"|(?:did|does)(?:n't| not) (?:work|help)"
     r"|fixed|worked|solved|contact us)\b"
     r"|单号|请问|什么|哪|提供|告诉我|告知|抱歉|对不起|不好意思|稍等|高兴|随时|截图|没有?用|无效|解决了|成功了|好了"
-    r"|不要|请勿|放心|耐心|谅解|见谅|理解|留意|注意查收|评价|描述|反馈|查询|核实|记录了|登记|转接|(?:建立|创建)了?工单"
+    r"|不要|请勿|放心|耐心|谅解|见谅|理解|留意|注意查收|评价|描述|反馈|查询|核实|记录了|登记|标记|转接|(?:建立"
+    r"|创建)了?工单"
+)
+ORDINAL = (
+    r"\b(?:first|second|third|last) (?:one|option|step|suggestion|method|fix)\b|\b(?:step|option) [123]\b"
+    r"|第[一二三123][个种步条]|方[法案][一二三123]"
 )
