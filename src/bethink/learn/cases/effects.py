@@ -32,10 +32,12 @@ CEASED = (
     r"|week)s)"
     r"|^(?:it'?s )?(?:much|way|a lot) (?:faster|smoother) now)\b"
     rf"|(?:不会?再?|没有?)(?:{_MISHAP})[了啦]|(?:[不没]有?再|再也?[没不]有?)(?:出现过?)?(?:{_MISHAP}|{_SHORT})"
-    rf"|(?:(?<=[就也后都在经于然])|^)不{_SHORT}[了啦]|(?:{_MISHAP})[也都就]?(?:消失|没有?)了|(?:流畅|稳定|快)多了"
+    rf"|(?:(?<=[就也后都在经于然])|^)不{_SHORT}[了啦]|(?:{_MISHAP})[也都就]?(?:消失|没有?)了|[都也]没有?(?:{_MISHAP}"
+    rf"|{_SHORT})过|(?:流畅|稳定|快)多了"
 )
 RESTORED = (
-    r"\b(?:(?:it|they|everything)(?:'?s|'?re| is| are) (?:finally |all )?(\w+ing)(?= now| again|$)"
+    r"\b(?:(?:it|they|everything)(?:'?s|'?re| is| are) (?:finally |all )?(?!(?:connect|updat|load|install"
+    r"|start)ing$)(\w+ing)(?= now| again|$)"
     r"|(\w+) (?:up |on |through )?(?:just )?(?:fine|properly|normally|perfectly|successfully|first time)"
     r"|(?<!\bis )(?<!\bat )(\w+(?:[^s'i]s|ing)|work)(?: up| on)? now|(\w+)(?:'s| is| are) back(?= now|$)"
     r"|i (?:can|could|managed to|was able to) (?!try|check|test|do)(\w+)(?= (?:\w+ ){0,3}(?:now|again)$)"
@@ -43,6 +45,7 @@ RESTORED = (
     r"|(?<![不可只才功智性])(?:能|可以)(\w{1,5}?)[了啦]$|(?<![没还])有(\w{1,3})[了啦]$"
     r"|(?<![不没])([^\W不没后就完]{1,2}?)(?:成功|上|过去|进去|进来|出去|出来|通过|着)[了啦]$|(^进去|打开)了$"
     r"|(?<=[天于后就经])(收到)了$"
+    r"|(?<=[就后也])(不\w\w)了$|(?<![不没])(识别|检测|搜索?|[扫找读])到了$|^(connected|synced|paired|paid)$"
     r"|([^\W不没后就完]{2})[也都就]?(?:正常|没问题|恢复|好使)了$"
     r"|(?:(?<=[就后于在经])|^)(出[水纸风]|制[冷热]|加热|[排脱]水|[在上]线|[通充]电|[亮响转])[了啦]$"
     r"|\bit'?s (\w+) now$|\b(?:replacement|new one|it|they) (?:finally |just |has )?(arrived|turned up|showed up)\b"
@@ -60,9 +63,10 @@ PERSISTS = (
     r"|even worse"
     r"|tried (?:that|it|this) already|already (?:tried|did|done) (?:that|it|this)$)\b"
     r"|(?:还是?|仍然?|依然|依旧|照样|一样|同样|[也都])(?:会|在|老|很|一直)?"
-    rf"(?:{_MISHAP}|{_SHORT}|(?<![也都])没有?(?:$|收到|到|反应|动静|好|声|显示)|没收到|\w{{1,2}}不[了上出进开到动着]"
+    rf"(?:{_MISHAP}|{_SHORT}|(?<![也都])没有?(?:$|收到|到|反应|动静|好|声|显示)|没收到|\w{{1,2}}不[了上出进去开到动着]"
     rf"|提示|无法"
-    r"|(?<![也都])不(?![知清明太懂会是错想要]))|还是(?:\w的|[这那]样)$|^还是(?!算|谢|先|你|您|我)\w{1,3}$|^没有$|还在$"
+    r"|(?<![也都])不(?![知清明太懂会是错想要]))|还是(?:\w的|[这那]样)$|^还是(?!算|谢|先|你|您|我)\w{1,3}$|^没有$"
+    r"|还在(?![试等弄看装下])\w{0,2}$"
     r"|^\w{1,2}不了$|照旧|白搭|白费|老样子|用[都也]没有?|更(?:糟|严重)"
 )
 UNTRIED = (
@@ -71,7 +75,7 @@ UNTRIED = (
 )
 RETURNED = (
     rf"\b(?:{MISHAP}|gone wrong|stopped \w+ing|started|stuck|dead|offline) again\b"
-    rf"|又(?:开始|犯|那样|{_MISHAP}|{_SHORT}|不\w{{1,3}}了|\w{{1,2}}不[了上出进开到动])"
+    rf"|又(?:开始|犯|那样|{_MISHAP}|{_SHORT}|不\w{{1,3}}了|\w{{1,2}}不[了上出进去开到动])"
 )
 ELSEWHERE = (
     r"\b(?:used to|(?:fine|properly|normally|perfectly) (?:before|yesterday|earlier|last|until)"
@@ -84,6 +88,11 @@ BY_ITSELF = (
     r"\b(?:by itself|on its own|(?:fixed|sorted|resolved) itself)\b|自己就?(?:又?好|恢复)|什么[都也]没[做动干]|莫名其妙"
 )
 _OPENINGS = {"进去": "[进登]", "打开": "不开|法打开"}
+_ILL = (
+    rf"^(?:{MISHAP}|broken|stuck|dead|offline|down|slow|blank|black|empty|worse|missing|locked|late|wrong|gone)$"
+    rf"|{_MISHAP}|问题|故障|毛病|味"
+)
+_UNWANTED = r"\b(?:keeps?|stuck(?: on)?|just|is|are|always|constantly|stop) |一直在?|总是?|老是?|(?<!没)有|异"
 _ANY_JOB = r"work|run|show|用|使|正常|工作"
 _SAME_JOB = (
     r"\b(?:got|get|receiv|came|come|arriv|(?:turn|show)\w* up|track|deliver|ship)|收|到|物流|快递|货",
@@ -117,6 +126,14 @@ def _is_plain_success(clause: str) -> bool:
 
 
 def _was_wanted(job: str, problem: str) -> bool:
+    if job.startswith("不"):
+        return job[1:] in problem and job not in problem
+    # "It's spinning" is no good news to someone who said that it keeps spinning.
+    unwanted = compiled(_UNWANTED).finditer(problem)
+    if compiled(_ILL).search(job) or any(
+        job[:4] in problem[found.end() : found.end() + len(job)] for found in unwanted
+    ):
+        return False
     if compiled(_ANY_JOB).match(job) or any(all(map(compiled(same).search, (job, problem))) for same in _SAME_JOB):
         return True
     if job.isascii():

@@ -143,6 +143,8 @@ def _outcome(
     verdict = _verdict(clause, symptom)
     if verdict and not (verdict[2] or effects.is_about_trouble(clause.plain[: verdict[1]])):
         verdict = None
+    if effect and effect[0] == "verified" and symptom:
+        effect = None
     if effect and compiled(f"{effects.CEASED}|{effects.RELAPSED}").search(clause.plain):
         verdict = effect
     if not (verdict := verdict or effect):

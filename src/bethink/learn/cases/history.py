@@ -12,7 +12,7 @@ from .remedies import ORDINAL
 
 _COMPARED_STEPS = 24
 _STRAIGHT_AFTER = timedelta(hours=12)
-_BARE_VERB = r"([\u3400-\u9fff]{1,2}?)(?:[完了过好掉上]|一些|一下|几次|[两三]个)*"
+_BARE_VERB = r"([\u3400-\u9fff]{1,2}?)(?:[完了过好掉上]|一些|一下|[两三几][个次遍])*"
 _PLACES = (("first", "一", "1"), ("second", "二", "2"), ("third", "三", "3"))
 
 

@@ -33,7 +33,7 @@ VERIFIED = (
     r"|(?:i can|i'?m able to) (?!try|check|test|do )(?:\w+ ){1,3}(?:now|again)$|now i can|no more (?:errors?|crash\w*)"
     r"|(?:package|parcel|order|refund|it) (?:has )?(?:finally |just )?(?:arrived|came through)(?= today| now| this"
     r"|$))\b"
-    r"|\b(?:that was it|^all good)$|(?:(?<=[就后经于在然下算了都全修弄次回\d])|^)(?:好了|可以了|行了|ok了|好使了"
+    r"|\b(?:that was it|^all good)$|(?:(?<=[就后经于在然下算了都全修弄次回哈咦\d])|^)(?:好了|可以了|行了|ok了|好使了"
     r"|没问题了)(?![吧好解])"
     r"|(?<=[启装卡存新])(?<![包安]装)(?<!更新)(?:好了|可以了)"
     r"|(?:(?<=[换改删清][了个]\w\w)|(?<=[换改删清][了个]\w{3}))(?:好了|可以了)$"
@@ -84,7 +84,8 @@ SURE_RECURS = (
     r"|(?:上[次回]|之前)(?:说的)?那[个件]?事?儿?又(?:发生|来|出现|犯|不行|坏)"
 )
 RECURS = (
-    r"\b(?:(?:happen\w+|broke|broken|failing|failed|down) again|it'?s back$)|又(?:来了|不行|坏了|这样|出现|失败|出问题)"
+    r"\b(?:(?:happen\w+|broke|broken|failing|failed|down) again|it'?s back$)|又(?:来了|不行|坏了|这样|出现|发生|失败"
+    r"|出问题)"
 )
 AGAIN = r"(?<!try )(?<!tried )\bagain\b|又|再次"
 
@@ -99,7 +100,8 @@ NO_SUBJECT = (
     r"|it|its|that"
     r"|thats|this|which|one|everything|all|now|still|just|also|already|tried|did|done|i|you|is|was|has|s|m|the|of|them"
     r"|those"
-    r"|these|both|seems?|looks|like|to|be|think|sorry|\w+ly)\b|\W|现在|目前|已经|终于|总算|果然|确实|真的|好像|似乎"
+    r"|these|both|seems?|looks|like|to|have|be|think|sorry|\w+ly)\b|\W|现在|目前|已经|终于|总算|果然|确实|真的|好像"
+    r"|似乎"
     r"|完全|根本|刚才?|今天|[装清换删绑改弄试调]完(?:[之以]?后)?"
     r"|[可但还]是|不过|仍然|依然|谢谢|结果|一下|[这那][个样次下回]?|[我你您它"
     r"试过了也都还就又但嗯哦啊哈好对是的全按照说做弄修真挺很太])*+"

@@ -8,7 +8,8 @@ from .clauses import clauses_of, quote
 
 _ASIDE = r"(?:if|which|that|this|it|because|since|and see)\b|如果|若|看看|看是否|一般|通常|这样|应该"
 _COURTESY = (
-    r"(?:note|be|bear|accept|let|do not|don'?t|not|rest|feel|reach|keep|describe|share|confirm|rate|have|enjoy|give"
+    r"(?:note|be|bear|accept|let|do not|don'?t|not|rest|feel|reach|keep|describe|share|confirm|rate|have|enjoy"
+    r"|give (?:me|us)"
     r"|tell|send|see|imagine|the|i|we)\b"
 )
 

@@ -26,7 +26,8 @@ _WORDS = "|".join(chinese for _, chinese in ACTIONS.values())
 _VERBS = (
     r"check|verify|make sure|ensure|go(?:ing)? (?:in)?to|open|clos|press|hold|tap|click|select|set|run|ran|us|turn|mov"
     r"|increas|lower|reduc|rais|pin|forget|forgot|contact|call|wait|tighten|charg|allow|grant|pass|wrap|renew|connect"
-    r"|convert|compress|free|sync|(?:re-?)?calibrat|descal|retyp|rejoin|leav|whitelist|drain|rins|dry|blow|adjust"
+    r"|convert|compress|free|(?:re-?)?sync|(?:re-?)?calibrat|descal|retyp|rejoin|leav|whitelist|drain|rins|dry|blow"
+    r"|adjust"
     r"|unblock"
     r"|unlock|sign(?= in)|log(?= in)|bleed|defrost|repair|scan|put|tak(?=e|ing)|took|bought|enter|toggl|untick|uncheck"
     r"|ask(?=ed (?:the|our) )"
@@ -53,14 +54,15 @@ PROPOSAL = (
     r"|i(?:'ve| have)(?: just)?(?= re| asked)|(?P<trying>try|tried)(?: to| and)?)\b ?"
     r"|请|麻烦|建议|我们|[你您]|可以|可|不妨|需要|首先|先|然后|接着|再|那么?|或者|也|还|另外|其次|最后|试着|试试看?"
     r"|试一?下|尝试"
-    r"|[a-z]{1,6}-?\d{3,20}|要不|能否|我?已经?[为帮给][你您]| )*+"
+    r"|[a-z]{1,6}-?\d{3,20}|已经?(?=重新|安排|联系)|要不|能否|我?已经?[为帮给][你您]| )*+"
 )
 """The words that lead up to a proposed action."""
 IMPERATIVE = (
     r"(?!(?:about|after|all|also|are|before|between|both|but|can|could|did|during|even|for|from|given|half|had|here|how"
     r"|inside|into|like|maybe|once|only|over|per|since|that|there|though|through|under|until|were|what|when|where|while"
-    r"|why|will|with|without|would|should|yet|glad|good|great|hope|love|thank|think|mind|either)\b)"
-    r"[a-z]{3,20}(?<!ed)(?<!ly)(?<![^s]s)(?<!ing) (?:(?:up|out|off|down) )?(?:the|your|any) "
+    r"|why|will|with|without|would|should|yet|glad|good|great|hope|love|thank|think|mind|either|such|quite|not|just"
+    r"|yes|have)\b)"
+    r"[a-z]{3,20}(?<!ed)(?<!ly)(?<![^s]s)(?<!ing) (?:(?:up|out|off|down) )?(?:the|your|any|an?|it a) "
 )
 """A bare verb of any kind, known by the object that follows it."""
 NOT_A_STEP = (
