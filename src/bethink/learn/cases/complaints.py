@@ -24,7 +24,8 @@ _FAULT = (
     rf"\b(?:{MISHAP}|won'?t \w+|(?:is|are|does)(?:n'?t| not) (?!need|urgent|mine|matter)\w+|has no|stopped|offline|dead"
     r"|blank|stuck|invalid|broken|(?:is|went|goes|stays) black|keeps \w+ing)\b"
     r"|\b(?:can'?t (?!wait|decide|remember|make|attend|thank)\w+|have no (?!idea|question|complaint|problem|issue)\w+"
-    r"|haven'?t (?:received|got)|^no (?!problem|thank|worr|rush|need|issue)\w+ (?:since|on|at|in|from))\b"
+    r"|ha(?:ve|s)n'?t (?:received|got|updated|moved|changed)|^no (?!problem|thank|worr|rush|need|issue)\w+ (?:since|on"
+    r"|at|in|from))\b"
     r"|(?<![我们])不(?![想要需用错客是太急好知过如少同])\w|\w不[了上出进开到动着]|没有?(?:反应|声|电|信号)|总是|老是"
 )
 _ASKS_FOR_ID = r"\b(?:order|ticket|case|reference) (?:number|id|no)\b|单号|订单编号"

@@ -39,15 +39,16 @@ RESTORED = (
     r"\b(?:(?:it|they|everything)(?:'?s|'?re| is| are) (?:finally |all )?(?!(?:connect|updat|load|install"
     r"|start)ing$)(\w+ing)(?= now| again|$)"
     r"|(\w+) (?:up |on |through )?(?:just )?(?:fine|properly|normally|perfectly|successfully|first time)"
-    r"|(?<!\bis )(?<!\bat )(\w+(?:[^s'i]s|ing)|work)(?: up| on)? now|(\w+)(?:'s| is| are) back(?= now|$)"
+    r"|(?<!\bis )(?<!\bat )(\w+(?:[^s'i]s|ing)|work)(?: up| on)? now|(\w+)(?:'s| is| are) back(?= now| after| since|$)"
     r"|i (?:can|could|managed to|was able to) (?!try|check|test|do)(\w+)(?= (?:\w+ ){0,3}(?:now|again)$)"
     r"|(came) through|(?:finally|just) (got|received|came))\b"
     r"|(?<![不可只才功智性])(?:能|可以)(\w{1,5}?)[了啦]$|(?<![没还])有(\w{1,3})[了啦]$"
     r"|(?<![不没])([^\W不没后就完]{1,2}?)(?:成功|上|过去|进去|进来|出去|出来|通过|着)[了啦]$|(^进去|打开)了$"
     r"|(?<=[天于后就经])(收到)了$"
-    r"|(?<=[就后也])(不\w\w)了$|(?<![不没])(识别|检测|搜索?|[扫找读])到了$|^(connected|synced|paired|paid)$"
+    r"|(?<=[就后也])(不\w\w)了$|(?<![不没])(识别|检测|搜索?|[扫找读领])到了$|^(connected|synced|paired"
+    r"|paid)(?= (?:straight|right) away|$)"
     r"|([^\W不没后就完]{2})[也都就]?(?:正常|没问题|恢复|好使)了$"
-    r"|(?:(?<=[就后于在经])|^)(出[水纸风]|制[冷热]|加热|[排脱]水|[在上]线|[通充]电|[亮响转])[了啦]$"
+    r"|(?:(?<=[就后于在经完])|^)([出进][水纸风]|制[冷热]|加热|[排脱]水|[在上]线|[通充]电|[亮响转])[了啦]$"
     r"|\bit'?s (\w+) now$|\b(?:replacement|new one|it|they) (?:finally |just |has )?(arrived|turned up|showed up)\b"
 )
 """Its group is what the thing now does, which counts only if that is what it failed to do."""
@@ -67,7 +68,7 @@ PERSISTS = (
     rf"|提示|无法"
     r"|(?<![也都])不(?![知清明太懂会是错想要]))|还是(?:\w的|[这那]样)$|^还是(?!算|谢|先|你|您|我)\w{1,3}$|^没有$"
     r"|还在(?![试等弄看装下])\w{0,2}$"
-    r"|^\w{1,2}不了$|照旧|白搭|白费|老样子|用[都也]没有?|更(?:糟|严重)"
+    r"|^\w{1,2}不了$|(?<=了)没有?(?:反应|动静)|照旧|白搭|白费|老样子|用[都也]没有?|更(?:糟|严重)"
 )
 UNTRIED = (
     rf"\b(?:(?:have|did){NOT}|not) (?:yet )?(?:tried|try|done|had (?:a chance|time))|{NOT} (?:understand|know|find)"

@@ -12,7 +12,7 @@ from bethink.records.claims import CaseEvent
 from .clauses import clauses_of
 from .effects import BY_ITSELF, NOT_TAKEN, answers
 from .history import History
-from .likeness import Wording, problem_wording, reference_key
+from .likeness import Wording, problem_wording, reference_key, step_wording
 from .resuming import resumed
 from .symptoms import symptom_in
 
@@ -79,7 +79,11 @@ class _Docket:
         if event.kind == "step":
             history.propose(event.step or event.quote, report.message_id, report.at)
         elif event.kind == "failed":
-            history.fail(event.step, report.message_id, report.at)
+            # In "the update is still failing", updating is the problem and no step.
+            is_problem = step_wording(event.step).terms <= step_wording(history.problem).terms
+            history.fail(
+                "" if is_problem and not history.likeness(event.step) else event.step, report.message_id, report.at
+            )
         elif event.kind == "verified" and _took_no_step(event):
             history.clear_up(report.message_id)
         elif event.kind == "verified":

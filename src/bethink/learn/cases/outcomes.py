@@ -41,7 +41,7 @@ VERIFIED = (
     r"|恢复了|管用了?$"
     r"|有效果?了|起作用了|奏效"
     r"|(?:能|可以)正常\w|(?:能|可以)(?:用|登录?|支付|付款?|打开|打印|上网|开机|连上?)了|[连登]上了|登进去了|到账了"
-    r"|(?:货|快递|包裹|退款|验证码)\w{0,3}(?:收到|到)了|收到(?:货|快递|包裹|退款|验证码)了"
+    r"|(?:货|快递|包裹|外卖|退款|验证码)\w{0,3}(?:收到|到)了|收到(?:货|快递|包裹|退款|验证码)了"
 )
 BARE_VERIFIED = r"好了|行了"
 """These also close a topic, as "all right then" does."""
@@ -97,7 +97,7 @@ UNSURE = (
 DOUBTED = r"\b(?:will|never|(?:has|have|did)(?:n'?t| not) (?:happen|come|seen|had))|[没不]有?会?再|会又"
 NO_SUBJECT = (
     r"(?:(?:ok|okay|yes|yeah|yep|yup|no|nope|nah|oh|wow|hmm|ugh|great|awesome|perfect|cool|thanks|thx|and|but|so|well"
-    r"|it|its|that"
+    r"|it|we|re|its|that"
     r"|thats|this|which|one|everything|all|now|still|just|also|already|tried|did|done|i|you|is|was|has|s|m|the|of|them"
     r"|those"
     r"|these|both|seems?|looks|like|to|have|be|think|sorry|\w+ly)\b|\W|现在|目前|已经|终于|总算|果然|确实|真的|好像"

@@ -26,7 +26,8 @@ _WORDS = "|".join(chinese for _, chinese in ACTIONS.values())
 _VERBS = (
     r"check|verify|make sure|ensure|go(?:ing)? (?:in)?to|open|clos|press|hold|tap|click|select|set|run|ran|us|turn|mov"
     r"|increas|lower|reduc|rais|pin|forget|forgot|contact|call|wait|tighten|charg|allow|grant|pass|wrap|renew|connect"
-    r"|convert|compress|free|(?:re-?)?sync|(?:re-?)?calibrat|descal|retyp|rejoin|leav|whitelist|drain|rins|dry|blow"
+    r"|convert|compress|free(?= up|d|ing)|(?:re-?)?sync|(?:re-?)?calibrat|descal|retyp|rejoin|leav|whitelist|drain"
+    r"|rins|blow"
     r"|adjust"
     r"|unblock"
     r"|unlock|sign(?= in)|log(?= in)|bleed|defrost|repair|scan|put|tak(?=e|ing)|took|bought|enter|toggl|untick|uncheck"
@@ -51,7 +52,7 @@ PROPOSAL = (
     r"(?:(?:please|first(?:ly)?|then|next|now|also|just|and|or|so|otherwise|alternatively|instead|finally|maybe"
     r"|(?:can|could|would) you|you (?:can|could|should|may|might|will|'ll)|you'll|(?:want|need|have) to|let'?s"
     r"|i(?:'d| would)? (?:suggest|recommend)(?: that)?(?: you)?|how about|have you|the (?:fix|next step) is to"
-    r"|i(?:'ve| have)(?: just)?(?= re| asked)|(?P<trying>try|tried)(?: to| and)?)\b ?"
+    r"|i(?:'ve| have)(?: just)?(?= re| asked| (?:un|en|dis|cl|upd|sw)\w+ed)|(?P<trying>try|tried)(?: to| and)?)\b ?"
     r"|请|麻烦|建议|我们|[你您]|可以|可|不妨|需要|首先|先|然后|接着|再|那么?|或者|也|还|另外|其次|最后|试着|试试看?"
     r"|试一?下|尝试"
     r"|[a-z]{1,6}-?\d{3,20}|已经?(?=重新|安排|联系)|要不|能否|我?已经?[为帮给][你您]| )*+"
