@@ -59,7 +59,8 @@ RELAPSED = (
 )
 PERSISTS = (
     r"\b(?:still (?!here|want|need|think|wonder|interested|trying|work(?:s|ing)\b|fine|good|ok|have to|like|love)\w+"
-    rf"|{MISHAP} (?:too|as well|just as \w+|anyway|regardless)|(?:made|makes) no diff\w+|^same (?:thing|story|deal)"
+    rf"|{MISHAP} (?:too|as well|just as \w+|anyway|regardless)|(?:made|makes) no diff\w+|^same (?:as before|thing"
+    rf"|story|deal)"
     r"|none of (?:them|those|that|it) (?:work|help)\w*|^nothing(?: came| arrived| yet)?$|as ever$|^nope$|^no better"
     r"|even worse"
     r"|tried (?:that|it|this) already|already (?:tried|did|done) (?:that|it|this)$)\b"

@@ -13,6 +13,7 @@ from .clauses import clauses_of
 from .effects import BY_ITSELF, NOT_TAKEN, answers
 from .history import History
 from .likeness import Wording, problem_wording, reference_key, step_wording
+from .remedies import REPAIR
 from .resuming import resumed
 from .symptoms import symptom_in
 
@@ -79,11 +80,7 @@ class _Docket:
         if event.kind == "step":
             history.propose(event.step or event.quote, report.message_id, report.at)
         elif event.kind == "failed":
-            # In "the update is still failing", updating is the problem and no step.
-            is_problem = step_wording(event.step).terms <= step_wording(history.problem).terms
-            history.fail(
-                "" if is_problem and not history.likeness(event.step) else event.step, report.message_id, report.at
-            )
+            history.fail(_step_tried(event.step, history), report.message_id, report.at)
         elif event.kind == "verified" and _took_no_step(event):
             history.clear_up(report.message_id)
         elif event.kind == "verified":
@@ -149,6 +146,13 @@ def _stated_problem(event: CaseEvent) -> str:
     """The problem that an outcome spells out, as "the printer is jammed again" does."""
     states = any(symptom_in(clause.plain) for clause in clauses_of(aligned(event.quote)))
     return event.quote if states else ""
+
+
+def _step_tried(step: str, history: History) -> str:
+    """In "the update is still failing", updating is the problem and no step."""
+    if history.likeness(step) or compiled(REPAIR).search(aligned(step)):
+        return step
+    return "" if step_wording(step).terms <= step_wording(history.problem).terms else step
 
 
 def _took_no_step(event: CaseEvent) -> bool:
