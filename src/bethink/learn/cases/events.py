@@ -5,9 +5,10 @@ from typing import Literal
 from bethink.learn.rules.message import aligned, compiled
 from bethink.records.claims import CaseEvent
 
-from . import outcomes, remedies
+from . import effects, outcomes, remedies
 from .clauses import LONGEST_QUOTE, Clause, clauses_of, quote
-from .symptoms import BYGONE, CONCERN, SUPPOSED, WAITING, symptom_in
+from .proposals import proposals
+from .symptoms import BYGONE, SUPPOSED, WAITING, symptom_in
 
 Verdict = Literal["failed", "verified", "recurs"]
 
@@ -48,11 +49,15 @@ _AFTER_STEP = (
     r"(?:\b(?:and|but|it|it'?s|that|which|now|is|has|finally|really|actually|already|also|too|still|then)"
     r"|[之以]?后|就|也|都|还是?|仍然|依然|终于|果然|现在|已经|一下|确实|真的|[了过\s]|就[付登能连]\w?)$"
 )
-ORDINAL = (
-    r"\b(?:first|second|third|last) (?:one|option|step|suggestion|method|fix)\b|\b(?:step|option) [123]\b"
-    r"|第[一二三123][个种步条]|方[法案][一二三123]"
+_RESULT = r" and (?:it|they|now|the|everything|that)\b|[之以]后|就|现在"
+# No list holds every verb, and what the user did unasked must not be credited to what was proposed.
+_DEED = (
+    r"(?:(?<=\bi )|(?<=\bi just ))(?!tried|followed|managed|need|want|wait|look|test|ask)\w{3,}ed (?:an?|the|my"
+    r"|some) \w"
+    r"|\bgot a new |(?<=我)自己|买了|[叫找请]了?(?:人|师傅)"
 )
-_ASIDE = r"(?:if|which|that|this|it|because|since|and see)\b|如果|若|看看|看是否|一般|通常|这样|应该"
+_SHORTFALL = r"\bonly\b|(?:does|is|wo)n'?t\b|^但是?只"
+_TRIED = r"(\w+ed\b[^,]{0,40}?)(?=,| and | but )|([^\W了过]{1,4}[了过]\w{0,8})(?=[, ])"
 _THANKS = r"(?:\W|好了|行了|谢+[你您了啦]?|多谢|感谢|太好了|嗯|哦|啊|哈|真的)*+"
 
 
@@ -62,7 +67,7 @@ def case_events(text: str, role: str, *, troubled: bool) -> list[CaseEvent]:
         return []
     plain = aligned(text[:_READ])
     if role == "assistant":
-        return _proposals(text, plain)[:_MOST_EVENTS]
+        return proposals(text, plain)[:_MOST_EVENTS]
     if not (troubled or _has_cue(plain)):
         return []
     plain = compiled(_SPEECH).sub(lambda speech: "_" * len(speech[0]), plain)
@@ -84,38 +89,68 @@ def _reports(text: str, plain: str, troubled: bool) -> list[CaseEvent]:
     unread = 0
     for index, clause in enumerate(clauses):
         earlier = clauses[max(unread, index - 2) : index]
-        symptom = symptom_in(clause.plain)
+        symptom = symptom_in(clause.plain) and not compiled(effects.CEASED).search(clause.plain)
         outcome = _outcome(text, plain, clause, earlier, symptom, troubled or bool(events))
+        if events and events[-1].kind == "verified" and _takes_back(clause, outcome, symptom):
+            events[-1], unread = events[-1]._replace(kind="failed"), index + 1
+            continue
         if not (outcome or symptom):
             continue
         lead = [other for other in clauses[unread:index] if other.sentence == clause.sentence]
         framing = " ".join(other.plain for other in (*lead, clause))
         if compiled(SUPPOSED).search(framing):
             continue
-        if outcome:
+        if outcome and events and events[-1].kind == outcome.kind and not outcome.step:
+            # In "that fixed it, it works now", the second clause reports on no further step.
+            events[-1] = events[-1]._replace(quote=quote(text, text.find(events[-1].quote), clause.end))
+        elif outcome:
             events.append(outcome)
+        elif troubled and (tried := _tried_in_vain(text, plain, clause, earlier)):
+            events.append(tried)
         elif compiled(BYGONE).search(framing):
             continue
         elif not any(event.kind == "problem" for event in events):
             start = next((other.start for other in lead if clause.end - other.start <= LONGEST_QUOTE), clause.start)
             events.append(CaseEvent("problem", quote(text, _after(_OPENING, plain, start), clause.end)))
         unread = index + 1
-    return [event for index, event in enumerate(events) if not _echoes(event, events[:index])]
+    return events
 
 
-def _echoes(event: CaseEvent, earlier: list[CaseEvent]) -> bool:
-    """In "that fixed it, it works now", the second clause reports on no further step."""
-    return bool(earlier) and not event.step and earlier[-1].kind == event.kind
+def _takes_back(clause: Clause, outcome: CaseEvent | None, symptom: bool) -> bool:
+    """As the end of "it worked, but then it crashed again" does."""
+    if compiled(SUPPOSED).search(clause.plain):
+        return False
+    if outcome:
+        return outcome.kind == "recurs" or (outcome.kind == "failed" and not outcome.step)
+    return bool(
+        compiled("but|但|不过|可是").match(clause.plain) and (symptom or compiled(_SHORTFALL).search(clause.plain))
+    )
+
+
+def _tried_in_vain(text: str, plain: str, clause: Clause, earlier: list[Clause]) -> CaseEvent | None:
+    """A symptom that follows a repair, as in "rebooted twice and it keeps dropping"."""
+    left = earlier[-1].start if earlier else clause.start
+    tried = compiled(_TRIED).match(plain, _after(_BEFORE_STEP, plain, left), clause.end)
+    if not (tried and compiled(remedies.REMEDY).match(tried[1] or tried[2])):
+        return None
+    return CaseEvent("failed", quote(text, left, clause.end), quote(text, tried.start(), tried.end()))
 
 
 def _outcome(
     text: str, plain: str, clause: Clause, earlier: list[Clause], symptom: bool, troubled: bool
 ) -> CaseEvent | None:
+    effect = _effect(clause) if troubled or compiled(remedies.REPAIR).search(plain, 0, clause.end) else None
     verdict = _verdict(clause, symptom)
-    if not verdict:
+    if verdict and not (verdict[2] or effects.is_about_trouble(clause.plain[: verdict[1]])):
+        verdict = None
+    if effect and effect[0] == "verified" and symptom:
+        effect = None
+    if effect and compiled(f"{effects.CEASED}|{effects.RELAPSED}").search(clause.plain):
+        verdict = effect
+    if not (verdict := verdict or effect):
         return None
     kind, position, sure = verdict
-    if not (sure or _is_about_trouble(clause.plain[:position])):
+    if kind == "verified" and not sure and compiled(effects.ELSEWHERE).search(clause.plain):
         return None
     if kind == "recurs":
         return CaseEvent(kind, quote(text, clause.start, clause.end)) if sure or troubled else None
@@ -128,13 +163,6 @@ def _outcome(
     if not step and compiled(outcomes.BARE_VERIFIED).fullmatch(clause.plain) and not compiled(_THANKS).fullmatch(plain):
         return None
     return CaseEvent(kind, quote(text, start, clause.end), step)
-
-
-def _is_about_trouble(subject: str) -> bool:
-    """Not so in "Tuesday doesn't work" or "the report is sorted", whatever else is under discussion."""
-    if compiled(outcomes.NO_SUBJECT).fullmatch(subject):
-        return True
-    return bool(compiled(f"{remedies.ACTION}|{ORDINAL}|{CONCERN}").search(subject))
 
 
 def _verdict(clause: Clause, symptom: bool) -> tuple[Verdict, int, bool] | None:
@@ -159,6 +187,24 @@ def _verdict(clause: Clause, symptom: bool) -> tuple[Verdict, int, bool] | None:
     )
 
 
+def _effect(clause: Clause) -> tuple[Verdict, int, bool] | None:
+    """The same, where the clause only says what the faulty thing now does."""
+    words = clause.plain
+    if clause.asks or compiled(f"{outcomes.UNSURE}|{effects.UNTRIED}").search(words):
+        return None
+    if found := compiled(effects.RELAPSED).search(words):
+        return "failed", found.start(), False
+    found = compiled(effects.CEASED).search(words)
+    if not found and (lasting := compiled(effects.PERSISTS).search(words)):
+        return "failed", lasting.start(), False
+    if not found and compiled(effects.RETURNED).search(words):
+        return None if compiled(outcomes.DOUBTED).search(words) else ("recurs", 0, False)
+    found = found or compiled(effects.RESTORED).search(words)
+    if not found or compiled(outcomes.DENIED).search(words, 0, found.start()):
+        return None
+    return "verified", found.start(), False
+
+
 def _step(text: str, plain: str, clause: Clause, earlier: list[Clause], position: int) -> tuple[int, str]:
     """The step that an outcome at `position` of its clause reports on, and where the words for both start."""
     offset = plain.index(clause.plain, clause.start)
@@ -168,48 +214,13 @@ def _step(text: str, plain: str, clause: Clause, earlier: list[Clause], position
     spans += [(other.start, other.end) for other in reversed(earlier) if not other.asks]
     for left, right in spans:
         start, end = _after(_BEFORE_STEP, plain, left), right
+        if result := compiled(_RESULT).search(plain, start + 1, end):
+            end = result.start()
         while tail := compiled(_AFTER_STEP).search(plain, max(start, end - 12), end):
             end = tail.start()
-        if start < end and compiled(f"{remedies.ACTION}|{ORDINAL}").search(plain, start, end):
+        if start < end and compiled(f"{remedies.ACTION}|{remedies.ORDINAL}|{_DEED}").search(plain, start, end):
             return min(left, clause.start), quote(text, start, end)
     return clause.start, ""
-
-
-def _proposals(text: str, plain: str) -> list[CaseEvent]:
-    """A step runs from its verb to the end of its sentence, or to the next step or aside."""
-    spans: list[tuple[int, int]] = []
-    open_sentence = -1
-    for clause in clauses_of(plain):
-        lead = compiled(rf"(?:[\W_]|\d[)、])*+{remedies.PROPOSAL}").match(plain, clause.start, clause.end)
-        start = lead.end() if lead else clause.start
-        if compiled(remedies.NOT_A_STEP).search(clause.plain) or compiled(_ASIDE).match(clause.plain):
-            open_sentence = -1
-        elif clause.sentence == open_sentence and not compiled(r"or\b|或|也可以").match(clause.plain):
-            spans[-1] = (spans[-1][0], clause.end)
-        elif _is_instruction(plain[clause.start : start], plain[start : clause.end]):
-            spans.append((start, clause.end))
-            open_sentence = clause.sentence
-    steps = [quote(text, start, end).rstrip("吧哦呢~") for start, end in spans]
-    return [CaseEvent("step", step, step) for step in steps if step]
-
-
-def _is_instruction(lead: str, rest: str) -> bool:
-    led = any(character.isalpha() for character in lead)
-    if not compiled(r"[a-z]").match(rest):
-        action = compiled(remedies.ACTION).search(rest)
-        if not action:
-            return False
-        if compiled(r"请|麻烦|建议|可以|不妨|试|先|要|已").search(lead) or compiled("试试|试一?下").search(rest):
-            return True
-        return bool(action.start() == 0 or rest[0] in "把将在") and not compiled("后|了|失败|[可会是]").search(rest[:8])
-    if compiled(r"\w+ing\b").match(rest):
-        return bool(compiled(r"\b(?:try|tried|suggest|recommend|about)\b").search(lead)) or bool(
-            compiled(remedies.REMEDY).match(rest) and compiled(r"\b(?:should|may|might|usually|often)\b").search(rest)
-        )
-    is_statement = compiled(r"\w+(?:ed|[^s]s)\b|\w+ (?:is|are|was)\b|another|different").match(rest)
-    return bool(compiled(remedies.ACTION).match(rest) and (led or not is_statement)) or (
-        "try" in lead and bool(compiled(remedies.REMEDY).search(rest))
-    )
 
 
 def _after(pattern: str, plain: str, start: int) -> int:

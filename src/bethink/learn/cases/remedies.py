@@ -26,12 +26,18 @@ _WORDS = "|".join(chinese for _, chinese in ACTIONS.values())
 _VERBS = (
     r"check|verify|make sure|ensure|go(?:ing)? (?:in)?to|open|clos|press|hold|tap|click|select|set|run|ran|us|turn|mov"
     r"|increas|lower|reduc|rais|pin|forget|forgot|contact|call|wait|tighten|charg|allow|grant|pass|wrap|renew|connect"
+    r"|convert|compress|free(?= up|d|ing)|(?:re-?)?sync|(?:re-?)?calibrat|descal|retyp|rejoin|leav|whitelist|drain"
+    r"|rins|blow"
+    r"|adjust"
+    r"|unblock"
+    r"|unlock|sign(?= in)|log(?= in)|bleed|defrost|repair|scan|put|tak(?=e|ing)|took|bought|enter|toggl|untick|uncheck"
+    r"|ask(?=ed (?:the|our) )"
 )
 REMEDY = rf"\b(?:{_STEMS}){ENDING}\b|{_WORDS}|重新\w"
 ACTION = (
     rf"{REMEDY}|\b(?:{_VERBS}){ENDING}\b"
     r"|检查|确[认保]|打开|进入|点击|长按|按住|设置|设为|调[整高低大小到成]|运行|执行|使用(?=其他|另|[a-z\d])|联系|等待"
-    r"|稍后|加上|改|允许|授权|充电|重试"
+    r"|稍后|加上|改|允许|授权|充电|重试|取消|压缩|降低|擦|除[霜垢]|洗[了完过]|挪|校准|拧|调[了完]"
 )
 REPAIR = (
     r"\b(?:re-?(?:start|boot|install|set|bind|bound|link|add|pair|connect|load|fresh)|unplug|uninstall|power[- ]?cycl)"
@@ -46,17 +52,31 @@ PROPOSAL = (
     r"(?:(?:please|first(?:ly)?|then|next|now|also|just|and|or|so|otherwise|alternatively|instead|finally|maybe"
     r"|(?:can|could|would) you|you (?:can|could|should|may|might|will|'ll)|you'll|(?:want|need|have) to|let'?s"
     r"|i(?:'d| would)? (?:suggest|recommend)(?: that)?(?: you)?|how about|have you|the (?:fix|next step) is to"
-    r"|i(?:'ve| have)(?: just)?(?= re)|(?P<trying>try|tried)(?: to| and)?)\b ?"
+    r"|i(?:'ve| have)(?: just)?(?= re| asked| opened an? (?!ticket|case|support)| (?:un|en|dis|cl|upd|sw)\w+ed)"
+    r"|(?P<trying>try|tried)(?: to| and)?)\b ?"
     r"|请|麻烦|建议|我们|[你您]|可以|可|不妨|需要|首先|先|然后|接着|再|那么?|或者|也|还|另外|其次|最后|试着|试试看?"
     r"|试一?下|尝试"
-    r"|要不|能否|我?已经?[为帮给][你您]| )*+"
+    r"|[a-z]{1,6}-?\d{3,20}|已经?(?=重新|安排|联系)|要不|能否|我?已经?[为帮给][你您]| )*+"
 )
 """The words that lead up to a proposed action."""
+IMPERATIVE = (
+    r"(?!(?:about|after|all|also|are|before|between|both|but|can|could|did|during|even|for|from|given|half|had|here|how"
+    r"|inside|into|like|maybe|once|only|over|per|since|that|there|though|through|under|until|were|what|when|where|while"
+    r"|why|will|with|without|would|should|yet|glad|good|great|hope|love|thank|think|mind|either|such|quite|not|just"
+    r"|yes|have)\b)"
+    r"[a-z]{3,20}(?<!ed)(?<!ly)(?<![^s]s)(?<!ing) (?:(?:up|out|off|down) )?(?:the|your|any|an?|it a) "
+)
+"""A bare verb of any kind, known by the object that follows it."""
 NOT_A_STEP = (
     r"\b(?:order|ticket|reference|tracking|case) (?:number|id|no)\b|\b(?:let me know|tell me|send me|provide|sorry"
     r"|apolog\w+|glad|feel free|anything else|for you$|a moment|hold on|screenshot"
     r"|(?:did|does)(?:n't| not) (?:work|help)"
     r"|fixed|worked|solved|contact us)\b"
     r"|单号|请问|什么|哪|提供|告诉我|告知|抱歉|对不起|不好意思|稍等|高兴|随时|截图|没有?用|无效|解决了|成功了|好了"
-    r"|不要|请勿"
+    r"|不要|请勿|放心|耐心|谅解|见谅|理解|留意|注意查收|评价|描述|反馈|查询|核实|记录了|登记|标记|转接|(?:建立"
+    r"|创建)了?工单"
+)
+ORDINAL = (
+    r"\b(?:first|second|third|last) (?:one|option|step|suggestion|method|fix)\b|\b(?:step|option) [123]\b"
+    r"|第[一二三123][个种步条]|方[法案][一二三123]"
 )
