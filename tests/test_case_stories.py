@@ -3,6 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from talk import assistant, small_talk, text_of, user
 
 from bethink import Memory
 
@@ -230,3 +231,15 @@ def test_a_later_chat_on_something_else_leaves_the_case_alone(customer):
 )
 def test_ordinary_talk_makes_no_case(customer, story):
     assert talk(customer, *story) == []
+
+
+@pytest.mark.parametrize("problem", ["Order QX-20931 keeps failing with an error", "About order QX-20931: no joy"])
+def test_an_outcome_that_the_rules_miss_still_reaches_the_prompt(opened, file, clock, problem):
+    scope = opened(file, embedder=None).user("mei")
+    scope.add(small_talk(40), session="noise")
+    scope.add([user(problem), assistant("Please restart the app."), user("Zilch")], session="mon")
+    scope.add([user("Order QX-20931 again"), assistant("Please rebind your card."), user("Bingo")], session="wed")
+    clock.advance(days=20)
+    assert all(step.outcome == "proposed" for case in scope.cases() for step in case.steps)
+    prompt = text_of(scope.context("That problem from last week is back", session="new"))
+    assert all(said in prompt for said in ("QX-20931", "restart", "Zilch", "rebind", "Bingo"))

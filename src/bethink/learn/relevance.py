@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from bethink.learn import cases
 from bethink.learn.graph import reached
 from bethink.learn.knowledge import Knowledge
 from bethink.learn.reconciling import Belief
@@ -43,3 +44,24 @@ def relevant(plain: str, speaker: str | None, knowledge: Knowledge) -> Relevant:
     for key in dict.fromkeys([name_key(speaker or USER), USER]):
         found.own.extend(asked(knowledge.active.get(key, [])))
     return found
+
+
+def unsettled(plain: str, knowledge: Knowledge) -> list[int]:
+    """Return the messages of a problem that the question is about, where the rules could not tell how it ended.
+
+    What was said after them goes into the prompt, so that the model can read an outcome that the rules missed.
+    """
+    ids = [b for b in knowledge.active.get(USER, ()) if _is_reference(b)]
+    if found := cases.relevant(knowledge.cases, plain, ""):
+        unclear = [c for c in found if c.status == "open" or any(step.outcome == "proposed" for step in c.steps)]
+        sources, references = {id for c in unclear for id in c.sources}, {c.reference for c in unclear}
+        seqs = [said.seq for said in knowledge.reports if knowledge.message_id(said) in sources] if sources else []
+        return seqs + [said.seq for b in ids if b.support[0].value in references for said in b.support]
+    if ids and cases.points_back(plain):
+        return [said.seq for said in max(ids, key=lambda belief: belief.support[-1].at).support]
+    return []
+
+
+def _is_reference(belief: Belief) -> bool:
+    said = belief.support[0]
+    return said.origin == "rules" and said.slot not in (*SLOTS, NOTE) and any(map(str.isdigit, said.value))

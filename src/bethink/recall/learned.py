@@ -6,7 +6,7 @@ import numpy as np
 
 from bethink.learn.knowledge import Knowledge
 from bethink.learn.reconciling import Belief
-from bethink.learn.relevance import relevant
+from bethink.learn.relevance import relevant, unsettled
 from bethink.learn.slots import slot_of
 from bethink.recall.columns import Array
 from bethink.recall.index import NONE, USER, Index
@@ -14,6 +14,7 @@ from bethink.recall.question import Question
 from bethink.text.intents import Intent
 
 _SLACK_CHARACTERS, _MOSTLY = 8, 1.7
+_SEQUEL, _MOST_OF_A_CASE = 3, 16
 
 
 class Leads(NamedTuple):
@@ -47,7 +48,19 @@ def leads(index: Index, knowledge: Knowledge, question: Question) -> Leads:
     def seqs(beliefs: list[Belief]) -> Array:
         return _inside(index, [belief.support[-1].seq for belief in beliefs])
 
-    return Leads(seqs(found.linked), seqs([*current, *(() if question.speakers else found.nearby)]))
+    return Leads(
+        np.concatenate([seqs(found.linked), _sequels(index, unsettled(question.plain, knowledge))]),
+        seqs([*current, *(() if question.speakers else found.nearby)]),
+    )
+
+
+def _sequels(index: Index, seqs: list[int]) -> Array:
+    """Return messages with the few that follow each in its session."""
+    found = [_inside(index, seqs)]
+    for _ in range(_SEQUEL):
+        after = index.messages.after[found[-1]]
+        found.append(after[after != NONE])
+    return np.unique(np.concatenate(found))[-_MOST_OF_A_CASE:]
 
 
 def _inside(index: Index, seqs: list[int]) -> Array:

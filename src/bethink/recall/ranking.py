@@ -13,7 +13,7 @@ from bethink.recall.weights import Fit, fitted
 from bethink.settings import Settings
 from bethink.text.intents import Intent
 
-_RERANK_WEIGHT = 0.9
+_RERANK_WEIGHT = 0.5
 _LEAST_FOR_NEIGHBOUR = 3e-4
 
 

@@ -3,7 +3,7 @@
 from .complaints import complaint_in, id_given, proposes_repair
 from .events import case_events
 from .fold import Reported, cases_from
-from .relevance import relevant
+from .relevance import points_back, relevant
 from .troubles import Troubles
 
 __all__ = [
@@ -13,6 +13,7 @@ __all__ = [
     "cases_from",
     "complaint_in",
     "id_given",
+    "points_back",
     "proposes_repair",
     "relevant",
 ]

@@ -45,14 +45,19 @@ def relevant(cases: Sequence[Case], text: str, session: str, most: int = 2) -> l
     latest_first = sorted(cases, key=lambda case: case.updated)[::-1]
     if named := [case for case in latest_first if case.reference and names(plain, case.reference)]:
         return named[:most]
-    points_back = bool(compiled(POINTS_BACK).search(plain)) or _only_recurs(plain)
-    concerned = bool(events or points_back or compiled(_FOLLOWS_UP).search(plain))
+    back = points_back(plain)
+    concerned = bool(events or back or compiled(_FOLLOWS_UP).search(plain))
     chosen = _described(latest_first, text, concerned)
     chosen += [case for case in latest_first if case.status != "solved" and session in case.sessions]
     is_outcome = any(event.kind != "problem" for event in events)
-    if not chosen and (points_back or is_outcome) and not problem_wording(text).kinds:
+    if not chosen and (back or is_outcome) and not problem_wording(text).kinds:
         chosen = latest_first
     return list({case.id: case for case in chosen}.values())[:most]
+
+
+def points_back(plain: str) -> bool:
+    """Say whether a message is about some earlier problem that it does not name."""
+    return bool(compiled(POINTS_BACK).search(plain[:_READ])) or _only_recurs(plain[:_READ])
 
 
 def _only_recurs(plain: str) -> bool:
