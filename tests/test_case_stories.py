@@ -243,3 +243,11 @@ def test_an_outcome_that_the_rules_miss_still_reaches_the_prompt(opened, file, c
     assert all(step.outcome == "proposed" for case in scope.cases() for step in case.steps)
     prompt = text_of(scope.context("That problem from last week is back", session="new"))
     assert all(said in prompt for said in ("QX-20931", "restart", "Zilch", "rebind", "Bingo"))
+
+
+def test_an_old_case_is_found_by_its_id_among_very_many(plain):
+    for number in range(100):
+        said = [user(f"Order QX-{7000 + number} keeps failing with an error"), assistant("Please restart the app.")]
+        plain.add([*said, user("That fixed it")], session=str(number))
+    for number in (7000, 7099):
+        assert f"Case QX-{number}" in text_of(plain.context(f"What happened with order QX-{number}?", session="new"))

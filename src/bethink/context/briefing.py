@@ -8,7 +8,7 @@ from bethink.learn import cases
 from bethink.learn.knowledge import Knowledge
 from bethink.learn.reconciling import Belief
 from bethink.learn.relevance import relevant
-from bethink.learn.remarks import corrections_to
+from bethink.learn.remarks import correction_of, corrections_after
 from bethink.learn.slots import CORE, NOTE, SLOTS, USER
 from bethink.learn.values import name_key
 from bethink.records.cases import Case
@@ -58,19 +58,21 @@ class Briefing:
         return [self._item(belief) for belief in dict.fromkeys(chosen)]
 
     def for_question(
-        self, text: str, speaker: str | None, session: str, now: datetime, allowed: Callable[[int], bool]
+        self, text: str, speaker: str | None, session: str, now: datetime, allowed: Callable[[int], bool] | None
     ) -> list[Item]:
-        """`allowed` says whether the request's filters let a message through."""
+        """`allowed` says whether the request's filters let a message through, if it has any."""
         knowledge, plain = self._knowledge, name_key(text[:_LONGEST_QUESTION])
         items = [self._question(belief) for belief in knowledge.questions[-_MOST_QUESTIONS:]]
         beliefs = _core(knowledge.active.get(name_key(speaker), [])) if speaker else []
         if knowledge.statements and not is_small_talk(plain):
-            open_to_it = {knowledge.message_id(said) for said in knowledge.reports if allowed(said.seq)}
-            known = [case for case in knowledge.cases if open_to_it.issuperset(case.sources)]
+            known = knowledge.cases_for(plain)
+            if allowed:
+                open_to_it = {knowledge.message_id(said) for said in knowledge.reports if allowed(said.seq)}
+                known = [case for case in known if open_to_it.issuperset(case.sources)]
             items += map(self._case, cases.relevant(known, text[:_LONGEST_QUESTION], session))
             found = relevant(plain, speaker, knowledge)
             beliefs = [*found.linked, *beliefs, *self._due(plain, now), *found.own, *found.nearby]
-        return items + [self._item(b) for b in dict.fromkeys(beliefs) if allowed(b.support[-1].seq)]
+        return items + [self._item(b) for b in dict.fromkeys(beliefs) if not allowed or allowed(b.support[-1].seq)]
 
     def _only_speaker(self) -> list[Belief]:
         """An application may give every message of its one user a name."""
@@ -97,7 +99,7 @@ class Briefing:
             marks.append(f"for {day}")
         if said.slot not in CORE:
             marks.append(f"said {from_micros(said.at, self._zone).date()}")
-        if said.slot == NOTE and (change := next(corrections_to(text, (said.at, said.seq), knowledge), None)):
+        if said.slot == NOTE and (change := correction_of(text, corrections_after(said.at, said.seq, knowledge))):
             marks.append(f"changed since: {change.quote}")
         line = f"{knowledge.subject(said)}{label} {text}" + (f" ({', '.join(marks)})" if marks else "")
         return Item(

@@ -36,16 +36,13 @@ class Sources:
         return Recap(self.database, self.index, self.request, self.session, self.settings)
 
     def related(self, question: Entry) -> list[Item]:
-        request, passing = self.request, None
-        if self.index and request.filters != Filters():
-            with self.index.lock:
-                passing = self.index.allowed(request.place.namespace, request.filters)
-
-        def allowed(seq: int) -> bool:
-            return passing is None or bool(seq < len(passing) and passing[seq])
-
+        request = self.request
         asked = (spoken(question.body), question.body.get("name"), self.session, request.now)
-        return self._briefing.for_question(*asked, allowed)
+        if not self.index or request.filters == Filters():
+            return self._briefing.for_question(*asked, None)
+        with self.index.lock:
+            passing = self.index.allowed(request.place.namespace, request.filters)
+        return self._briefing.for_question(*asked, lambda seq: bool(seq < len(passing) and passing[seq]))
 
     def recall(self, request: Request) -> Outcome:
         """The turns at hand are unmasked, and may go to an embedder that is not the caller's chat model."""

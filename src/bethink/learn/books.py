@@ -9,7 +9,8 @@ from sqlalchemy import Connection
 
 from bethink.errors import ArchiveError
 from bethink.forks import ForkAware
-from bethink.learn.knowledge import Holder, Knowledge, Ledger
+from bethink.learn.knowledge import Holder, Knowledge
+from bethink.learn.ledger import Ledger
 from bethink.learn.reconciling import Policy
 from bethink.learn.slots import slot_named
 from bethink.learn.study import Scribe, Study

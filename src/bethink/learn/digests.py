@@ -1,7 +1,7 @@
 """Writes a summary as one line, without whatever in it has since stopped being true."""
 
 from bethink.learn.knowledge import Knowledge
-from bethink.learn.remarks import corrections_to
+from bethink.learn.remarks import correction_of, latest_corrections
 from bethink.learn.values import mentions, name_key
 from bethink.records.claims import Gist
 from bethink.store.summaries import Row
@@ -11,12 +11,13 @@ def current_part(row: Row, knowledge: Knowledge) -> Gist:
     gist = row.gist or Gist("", "")
     whole = name_key(" ".join([gist.problem, gist.solution, *gist.entities, *gist.keywords]))
     stale = [value for value in knowledge.untrue if value in whole or any(w.lower() in value for w in gist.keywords)]
-    stale += [name_key(said.subject) for said in knowledge.corrections[-50:] if said.seq > row.first and said.subject]
+    later = [said for said in latest_corrections(knowledge) if said.seq > row.first or said.at > row.at]
+    stale += [name_key(said.subject) for said in later if said.subject]
 
     def sentence(text: str) -> str:
         plain = name_key(text)
         wrong = any(mentions(plain, value) for value in stale if value in knowledge.untrue)
-        return "" if wrong or any(corrections_to(text, (0, 0), knowledge)) else text
+        return "" if wrong or correction_of(text, later) else text
 
     def words(found: tuple[str, ...]) -> tuple[str, ...]:
         keyed = [(word, name_key(word)) for word in found]

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time, tzinfo
 from functools import cached_property
@@ -16,9 +16,9 @@ from bethink.learn.values import Value, family, name_key, value_of
 from bethink.records.cases import Case
 from bethink.records.claims import CaseEvent
 from bethink.records.facts import Fact
-from bethink.records.names import CASE, FACT, record_id, within
+from bethink.records.names import CASE, FACT, record_id
 from bethink.records.statements import Key, Statement
-from bethink.records.times import from_micros, passed
+from bethink.records.times import from_micros
 
 Folds = dict[tuple[Statement, ...], list[Belief]]
 
@@ -28,6 +28,7 @@ _ROLES = {"son": "child", "daughter": "child"} | {
     role: role for role in ("child", "mother", "father", "spouse", "sister", "brother", "cousin", "pet")
 }
 _OLDEST = 150
+_LATEST_REPORTS = 150
 
 
 @dataclass(frozen=True)
@@ -143,9 +144,24 @@ class Knowledge:
 
     @cached_property
     def cases(self) -> list[Case]:
-        return cases_from(
-            [self._reported(said) for said in self.reports if self.muted.isdisjoint((said.seq, said.also))]
-        )
+        return self._folded(self.reports)
+
+    def cases_for(self, plain: str) -> list[Case]:
+        """Working out very many cases is slow, so a question gets the latest unless it names an older one's id."""
+        if len(self.reports) <= _LATEST_REPORTS or any(reference in plain for reference in self._older_references):
+            return self.cases
+        return self._latest_cases
+
+    @cached_property
+    def _latest_cases(self) -> list[Case]:
+        return self._folded(self.reports[-_LATEST_REPORTS:])
+
+    @cached_property
+    def _older_references(self) -> set[str]:
+        return {name_key(said.subject) for said in self.reports[:-_LATEST_REPORTS] if said.subject}
+
+    def _folded(self, reports: list[Statement]) -> list[Case]:
+        return cases_from([self._reported(said) for said in reports if self.muted.isdisjoint((said.seq, said.also))])
 
     @cached_property
     def aliases(self) -> dict[str, str]:
@@ -256,38 +272,3 @@ def _took_effect(said: Statement, zone: tzinfo) -> datetime:
     if said.day and said.change and said.day < spoken.toordinal():
         return datetime.combine(date.fromordinal(said.day), time(), zone)
     return spoken
-
-
-class Ledger:
-    """One user's statements, with the Knowledge of each namespace kept until they change or one expires."""
-
-    def __init__(self, holder: Holder, statements: Iterable[Statement] = ()) -> None:
-        self.holder = holder
-        self.statements = {said.key: said for said in statements}
-        self._views: dict[str, tuple[Knowledge, int | None]] = {}
-        self._folds: dict[str, Knowledge] = {}
-
-    def put(self, statements: Sequence[Statement]) -> None:
-        if any(self.statements.get(said.key) != said for said in statements):
-            self.statements.update((said.key, said) for said in statements)
-            self._views = {}
-
-    def copy(self) -> "Ledger":
-        twin = Ledger(self.holder)
-        twin.statements, twin._views, twin._folds = dict(self.statements), self._views, self._folds
-        return twin
-
-    def knowledge(self, namespace: str, now: int) -> Knowledge:
-        """A namespace knows what was said within it, and in those that contain it."""
-        view = self._views.get(namespace)
-        if not view or passed(view[1], now):
-            seen = [
-                said
-                for said in self.statements.values()
-                if not passed(said.expires, now)
-                and (within(said.namespace, namespace) or within(namespace, said.namespace))
-            ]
-            earlier = self._folds.get(namespace)
-            self._folds[namespace] = made = Knowledge(self.holder, seen, earlier.folds if earlier else {})
-            view = self._views[namespace] = made, min(filter(None, (said.expires for said in seen)), default=None)
-        return view[0]

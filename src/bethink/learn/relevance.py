@@ -52,7 +52,7 @@ def unsettled(plain: str, knowledge: Knowledge) -> list[int]:
     What was said after them goes into the prompt, so that the model can read an outcome that the rules missed.
     """
     ids = [b for b in knowledge.active.get(USER, ()) if _is_reference(b)]
-    if found := cases.relevant(knowledge.cases, plain, ""):
+    if found := cases.relevant(knowledge.cases_for(plain), plain, ""):
         unclear = [c for c in found if c.status == "open" or any(step.outcome == "proposed" for step in c.steps)]
         sources, references = {id for c in unclear for id in c.sources}, {c.reference for c in unclear}
         seqs = [said.seq for said in knowledge.reports if knowledge.message_id(said) in sources] if sources else []

@@ -1,6 +1,6 @@
 """Says what has become of something that was said, so that an old value is never shown as current."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from datetime import tzinfo
 
 from bethink.learn.knowledge import Knowledge
@@ -19,16 +19,22 @@ def remark(text: str, seq: int, at: int, answered: int | None, knowledge: Knowle
     beliefs = [*knowledge.by_message.get(seq, ()), *knowledge.by_message.get(-1 if answered is None else answered, ())]
     plain = name_key(text) if beliefs else ""
     remarks = [_on(b, seq, knowledge, zone) for b in beliefs if mentions(plain, b.support[0].value)]
-    if not any(remarks) and (change := next(corrections_to(text, (at, seq), knowledge), None)):
+    if not any(remarks) and (change := correction_of(text, corrections_after(at, seq, knowledge))):
         remarks.append(f"changed on {from_micros(change.at, zone).date()}: {change.quote}")
     return "; ".join(dict.fromkeys(filter(None, remarks))) or None
 
 
-def corrections_to(text: str, since: tuple[int, int], knowledge: Knowledge) -> Iterator[Statement]:
-    """Yield the corrections that outdate a text and came after a time and seq, the newest first."""
-    for said in knowledge.corrections[: -_LATEST_CORRECTIONS - 1 : -1]:
-        if (said.at, said.seq) > since and outdates(Correction(said.subject, said.value, said.quote), text):
-            yield said
+def latest_corrections(knowledge: Knowledge) -> list[Statement]:
+    """Newest first."""
+    return knowledge.corrections[: -_LATEST_CORRECTIONS - 1 : -1]
+
+
+def corrections_after(at: int, seq: int, knowledge: Knowledge) -> list[Statement]:
+    return [said for said in latest_corrections(knowledge) if (said.at, said.seq) > (at, seq)]
+
+
+def correction_of(text: str, corrections: Iterable[Statement]) -> Statement | None:
+    return next((c for c in corrections if outdates(Correction(c.subject, c.value, c.quote), text)), None)
 
 
 def _on(belief: Belief, seq: int, knowledge: Knowledge, zone: tzinfo) -> str | None:

@@ -14,7 +14,7 @@ from bethink.learn import rules
 from bethink.learn.answers import answered
 from bethink.learn.cases import Troubles, complaint_in, id_given, proposes_repair
 from bethink.learn.forgetting import meant
-from bethink.learn.knowledge import Ledger
+from bethink.learn.ledger import Ledger
 from bethink.learn.notes import note_claims
 from bethink.learn.reconciling import Belief
 from bethink.learn.slots import NOTE, USER, slot_named, slot_of

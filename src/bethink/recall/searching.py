@@ -3,7 +3,7 @@
 import json
 import threading
 from collections.abc import Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -27,6 +27,7 @@ from bethink.text.analysis import texts_of
 from bethink.text.content import searchable
 
 _EMBEDDED_AT_ONCE = 16
+_HEAD_START_SECONDS = 0.0003
 _CANDIDATES, _TOKENS_PER_CANDIDATE, _MOST_CANDIDATES = 180, 25, 4000
 
 
@@ -77,6 +78,8 @@ class Search:
         meaning: Future[Meaning | None] = Future()
         if self._embedder:
             threading.Thread(target=self._embed, args=(self._embedder, meaning), daemon=True).start()
+            # The model takes longest, so its thread has the interpreter until it has handed the question over.
+            wait([meaning], _HEAD_START_SECONDS)
         with self._index.lock:
             self._words = self._by_words()
             self._leads = learned.leads(self._index, self._request.knowledge, self.question)

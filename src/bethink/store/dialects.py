@@ -104,6 +104,8 @@ class SQLite(Dialect):
             unlock_descriptor(self._lock)
 
     def prepare(self, connection: Connection) -> None:
+        # Each table and index takes a page even when empty. This size makes small and large stores alike the smallest.
+        connection.exec_driver_sql("PRAGMA page_size=2048")
         connection.exec_driver_sql("PRAGMA journal_mode=WAL")
 
     def rewrite(self, connection: Connection) -> None:

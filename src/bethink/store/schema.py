@@ -182,6 +182,7 @@ statements = Table(
     _required("learned", BigInteger),
     Column("expires", BigInteger),
     Index("statements_by_version", "owner", "version"),
+    sqlite_with_rowid=False,
 )
 _partial("statements_expiring", statements.c.expires.is_not(None), statements.c.expires, statements.c.owner)
 
@@ -231,6 +232,7 @@ resets = Table(
     _key("number"),
     _required("namespace", Text),
     _required("until", BigInteger),
+    sqlite_with_rowid=False,
 )
 
 # Hashes by which an erased message is known if a client sends it again.
@@ -266,7 +268,7 @@ scrubs = Table(
 )
 
 # The slots that an authority answers for. They are kept here so that a process without it holds claims back too.
-guarded = Table("guarded", tables, _key("slot", Text))
+guarded = Table("guarded", tables, _key("slot", Text), sqlite_with_rowid=False)
 
 api_keys = Table(
     "api_keys",
@@ -281,6 +283,7 @@ api_keys = Table(
     _required("created", BigInteger),
     _required("revoked", Boolean),
     UniqueConstraint("id", name="api_keys_by_id"),
+    sqlite_with_rowid=False,
 )
 
 # Requests that came with an idempotency key. Both hashes are keyed with the caller's secret, which is not stored.
@@ -293,4 +296,5 @@ replays = Table(
     Column("outcome", Text),
     _required("until", BigInteger),
     Index("replays_expiring", "until"),
+    sqlite_with_rowid=False,
 )

@@ -8,7 +8,8 @@ from typing import TypeVar
 from sqlalchemy import Connection
 
 from bethink.learn.books import Books
-from bethink.learn.knowledge import Knowledge, Ledger
+from bethink.learn.knowledge import Knowledge
+from bethink.learn.ledger import Ledger
 from bethink.learn.study import Scribe
 from bethink.records.statements import Key, Statement
 from bethink.store import audit, statements, summaries, users

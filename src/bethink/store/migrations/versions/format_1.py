@@ -21,6 +21,7 @@ def upgrade() -> None:
         sa.Column("revoked", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("hash"),
         sa.UniqueConstraint("id", name="api_keys_by_id"),
+        sqlite_with_rowid=False,
     )
     op.create_table(
         "audit",
@@ -39,7 +40,10 @@ def upgrade() -> None:
         sqlite_with_rowid=False,
     )
     op.create_table(
-        "guarded", sa.Column("slot", sa.Text(), autoincrement=False, nullable=False), sa.PrimaryKeyConstraint("slot")
+        "guarded",
+        sa.Column("slot", sa.Text(), autoincrement=False, nullable=False),
+        sa.PrimaryKeyConstraint("slot"),
+        sqlite_with_rowid=False,
     )
     op.create_table(
         "jobs",
@@ -136,6 +140,7 @@ def upgrade() -> None:
         sa.Column("outcome", sa.Text(), nullable=True),
         sa.Column("until", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("hash"),
+        sqlite_with_rowid=False,
     )
     op.create_index("replays_expiring", "replays", ["until"], unique=False)
     op.create_table(
@@ -145,6 +150,7 @@ def upgrade() -> None:
         sa.Column("namespace", sa.Text(), nullable=False),
         sa.Column("until", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("owner", "number"),
+        sqlite_with_rowid=False,
     )
     op.create_table(
         "scrubs",
@@ -199,6 +205,7 @@ def upgrade() -> None:
         sa.Column("learned", sa.BigInteger(), nullable=False),
         sa.Column("expires", sa.BigInteger(), nullable=True),
         sa.PrimaryKeyConstraint("owner", "seq", "part"),
+        sqlite_with_rowid=False,
     )
     op.create_index("statements_by_version", "statements", ["owner", "version"], unique=False)
     op.create_index(
