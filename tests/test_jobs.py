@@ -138,3 +138,13 @@ def test_a_model_that_changes_size_is_not_mixed_in(opened, file):
     other.user("mei").add("a pear")
     assert other.flush().failed == 1
     assert "dimensions" in other.user("mei").recall("quince").degraded
+
+
+@pytest.mark.parametrize("status", [400, 503])
+@pytest.mark.parametrize("text", ["紫藤巷19号", "I live at 19 Wisteria Lane"])
+def test_a_jobs_error_does_not_quote_its_message(opened, file, api, status, text):
+    api.answer = lambda request: refusal(status, f"cannot embed {request['input'][0][:20]}")
+    memory = opened(file, embedder=Endpoint("small", api.url), settings={"job_attempts": 1})
+    memory.user("mei").add(text)
+    memory.flush()
+    assert memory.jobs()[0].error.endswith("cannot embed …")

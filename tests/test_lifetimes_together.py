@@ -15,8 +15,10 @@ LONG_NOTE = "Allergic to sesame. Wants the kitchen told well before every visit,
 
 
 class Quoting(HashEmbedder):
-    def embed(self, texts, **options):
-        raise ValueError(texts[0])
+    """Its error alters what it quotes, so the quote is not recognised and gets stored."""
+
+    def embed(self, texts, *, query=False):
+        raise ValueError(" ".join(texts).lower())
 
 
 def values(scope):
@@ -132,7 +134,7 @@ def test_a_backup_holds_nothing_that_had_expired(opened, file, clock, tmp_path):
 
 def test_a_job_error_does_not_quote_a_message_that_was_reset(opened, store):
     memory = opened(store, embedder=Quoting(), settings={"job_attempts": 1})
-    memory.user("mei").add("zebra77")
+    memory.user("mei").add("ZEBRA77")
     memory.flush()
     assert "zebra77" in repr(memory.jobs())
     memory.user("mei").reset()
@@ -224,7 +226,7 @@ def test_an_updated_note_keeps_its_ttl(mei, clock):
 
 def test_erased_words_leave_the_error_that_an_outage_put_on_other_jobs(opened, store):
     memory = opened(store, embedder=Quoting(), settings={"job_attempts": 1})
-    memory.user("mei").add("zebra77")
+    memory.user("mei").add("ZEBRA77")
     memory.user("tom").add("hello")
     memory.flush()
     assert ["zebra77" in job.error for job in memory.jobs()] == [True, True]

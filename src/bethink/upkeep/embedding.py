@@ -1,12 +1,13 @@
 """The job that gives each passage its vector."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 
 from sqlalchemy import Connection
 
-from bethink.errors import ModelUnavailableError
+from bethink.errors import BethinkError, ModelError, ModelUnavailableError
 from bethink.models.embedders import Embedder, checked_vectors, quantised
 from bethink.store import messages, users, vectors
 from bethink.store.database import Database
@@ -15,6 +16,7 @@ from bethink.text.analysis import texts_of
 from bethink.text.content import searchable
 
 _LARGEST_CALL, _SMALLEST_LIMIT = 256, 8
+_SHORTEST_QUOTE, _LONGEST_ERROR = 8, 500
 
 
 class Embedding:
@@ -79,14 +81,27 @@ class Embedding:
         """Halve a refused batch until it is taken, or until the text at fault stands alone."""
         try:
             found = quantised(checked_vectors(self._embedder.embed(texts, query=False), len(texts)))
-        except ModelUnavailableError:
-            raise
+        except ModelUnavailableError as error:
+            raise ModelUnavailableError(_unquoted(error, texts)) from error
         except Exception as error:
             if len(texts) == 1:
-                return {texts[0]: error}
+                return {texts[0]: ModelError(_unquoted(error, texts))}
             half = len(texts) // 2
             results = self._embed(texts[:half]) | self._embed(texts[half:])
             if all(isinstance(result, bytes) for result in results.values()):
                 self._limit = min(self._limit, max(half, _SMALLEST_LIMIT))
             return results
         return {text: vector.tobytes() for text, vector in zip(texts, found, strict=True)}
+
+
+def _unquoted(error: Exception, texts: Sequence[str]) -> str:
+    """A provider's error may quote what it was sent. It is stored with the job, which may outlive the message."""
+    said = (str(error) if isinstance(error, BethinkError) else f"{type(error).__name__}: {error}")[:_LONGEST_ERROR]
+    sent, kept = "\0".join(texts), list(said)
+    for at in range(len(said) - _SHORTEST_QUOTE + 1):
+        if said[at : at + _SHORTEST_QUOTE] in sent:
+            kept[at : at + _SHORTEST_QUOTE] = "…" * _SHORTEST_QUOTE
+    said = "".join(kept)
+    for text in filter(lambda text: 1 < len(text) < _SHORTEST_QUOTE, texts):
+        said = said.replace(text, "…")
+    return re.sub("…+", "…", said)
