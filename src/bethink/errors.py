@@ -62,6 +62,11 @@ def needing(feature: str, extra: str) -> Iterator[None]:
         raise MissingExtraError(feature, extra) from error
 
 
+def reason_for(error: Exception) -> str:
+    """Our errors explain themselves. Another's text may mean little without its type."""
+    return str(error) if isinstance(error, BethinkError) else f"{type(error).__name__}: {error}"
+
+
 def describe(problems: Iterable[Mapping[str, Any]]) -> str:
     """Word the first of pydantic's problems in one line, without echoing the input."""
     problem = next(iter(problems))

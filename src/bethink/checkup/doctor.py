@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from bethink.errors import ArchiveError, BethinkError, StoreError
+from bethink.errors import ArchiveError, BethinkError, StoreError, reason_for
 from bethink.models.chat import stream_reply
 from bethink.models.embedders import checked_vectors
 from bethink.models.endpoint import Endpoint
@@ -36,7 +36,7 @@ class Check:
 
 
 def failed(name: str, error: Exception) -> Check:
-    detail = str(error) if isinstance(error, BethinkError) else f"{type(error).__name__}: {error}"
+    detail = reason_for(error)
     return Check(name, False, detail[:500], ADVICE[name])
 
 

@@ -17,6 +17,7 @@ import numpy as np
 from filelock import FileLock
 from numpy.typing import NDArray
 
+from bethink.cores import usable_cores
 from bethink.errors import BethinkError, ModelUnavailableError
 from bethink.forks import ForkAware
 from bethink.models import hub
@@ -24,7 +25,7 @@ from bethink.models.tokenizing import tokenizer_in
 
 Floats = NDArray[np.float32]
 
-_LANES = min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, 8)
+_LANES = min(usable_cores(), 8)
 _BATCH_TOKENS = 192
 _QUIET_SECONDS = 1.0
 _RETRY_SECONDS = 60.0

@@ -12,13 +12,17 @@ import sys
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
+from bethink.cores import usable_cores
 from bethink.transfer.preparing import Prepared, Work, prepare
 
 
 def is_possible() -> bool:
     """In a frozen or an embedding program, `sys.executable` is that program."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return cores > 1 and not hasattr(sys, "frozen") and Path(sys.executable or "").name.lower().startswith("python")
+    return (
+        usable_cores() > 1
+        and not hasattr(sys, "frozen")
+        and Path(sys.executable or "").name.lower().startswith("python")
+    )
 
 
 class Sidecar:

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from sqlalchemy import Connection
 
-from bethink.errors import BethinkError, ModelError, ModelUnavailableError
+from bethink.errors import ModelError, ModelUnavailableError, reason_for
 from bethink.models.embedders import Embedder, checked_vectors, quantised
 from bethink.store import messages, users, vectors
 from bethink.store.database import Database
@@ -96,7 +96,7 @@ class Embedding:
 
 def _unquoted(error: Exception, texts: Sequence[str]) -> str:
     """A provider's error may quote what it was sent. It is stored with the job, which may outlive the message."""
-    said = (str(error) if isinstance(error, BethinkError) else f"{type(error).__name__}: {error}")[:_LONGEST_ERROR]
+    said = reason_for(error)[:_LONGEST_ERROR]
     sent, kept = "\0".join(texts), list(said)
     for at in range(len(said) - _SHORTEST_QUOTE + 1):
         if said[at : at + _SHORTEST_QUOTE] in sent:

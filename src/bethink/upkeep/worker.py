@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Protocol
 
-from bethink.errors import BethinkError, ModelUnavailableError
+from bethink.errors import BethinkError, ModelUnavailableError, reason_for
 from bethink.forks import ForkAware
 from bethink.records.results import Backlog
 from bethink.settings import Settings
@@ -170,5 +170,4 @@ class Worker(ForkAware):
 
 
 def _worded(error: Exception) -> str:
-    text = str(error) if isinstance(error, BethinkError) else f"{type(error).__name__}: {error}"
-    return text[:500].encode(errors="replace").decode().replace("\0", "")
+    return reason_for(error)[:500].encode(errors="replace").decode().replace("\0", "")
