@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 from corpus import arguments, read_sets, stocked
-from examples import Example, Remembering, examples
 from scipy.optimize import minimize
+from training import Example, Remembering, examples
 
 import bethink.recall
 from bethink import Memory, Settings
