@@ -1,0 +1,1 @@
+"""Adapters for other libraries. Each builds the context and records the exchange."""
