@@ -63,6 +63,8 @@ users = Table(
     _required("marked", Boolean),
     # JSON: [namespace, layer, microseconds] for each TTL that new records take.
     Column("policies", Text),
+    # Set for a very large user whose index is in `pages`, under this random number.
+    Column("pack", BigInteger),
     UniqueConstraint("handle", name="users_by_handle"),
     sqlite_autoincrement=True,
 )
@@ -124,6 +126,34 @@ vectors = Table(
     _required("version", BigInteger),
     _required("vector", LargeBinary),
     Index("vectors_by_version", "owner", "space", "version"),
+)
+
+# A very large user's index, cut into pieces that a search reads a few of. It goes whenever the epoch changes.
+pages = Table(
+    "pages",
+    tables,
+    _key("owner"),
+    _key("pack", BigInteger),
+    _key("kind"),
+    _key("number"),
+    _required("data", LargeBinary),
+)
+
+# Where a very large user's vectors have been copied. The row is there before the copy and after it.
+collections = Table(
+    "collections",
+    tables,
+    _key("owner"),
+    _key("name", Text),
+    # "pgvector" or "qdrant".
+    _required("home", Text),
+    # Null once the copy is only waiting to be deleted.
+    Column("space", Integer),
+    # The user's epoch when it was last seen to hold nothing that is gone.
+    _required("epoch", BigInteger),
+    # Vectors may be on their way to it until then.
+    _required("until", BigInteger),
+    sqlite_with_rowid=False,
 )
 
 uses = Table(

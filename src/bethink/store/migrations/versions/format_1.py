@@ -40,6 +40,26 @@ def upgrade() -> None:
         sqlite_with_rowid=False,
     )
     op.create_table(
+        "collections",
+        sa.Column("owner", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("name", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("home", sa.Text(), nullable=False),
+        sa.Column("space", sa.Integer(), nullable=True),
+        sa.Column("epoch", sa.BigInteger(), nullable=False),
+        sa.Column("until", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("owner", "name"),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "pages",
+        sa.Column("owner", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("pack", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("kind", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("number", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("data", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("owner", "pack", "kind", "number"),
+    )
+    op.create_table(
         "guarded",
         sa.Column("slot", sa.Text(), autoincrement=False, nullable=False),
         sa.PrimaryKeyConstraint("slot"),
@@ -263,6 +283,7 @@ def upgrade() -> None:
         sa.Column("calls", sa.Integer(), nullable=False),
         sa.Column("marked", sa.Boolean(), nullable=False),
         sa.Column("policies", sa.Text(), nullable=True),
+        sa.Column("pack", sa.BigInteger(), nullable=True),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("handle", name="users_by_handle"),
         sqlite_autoincrement=True,
