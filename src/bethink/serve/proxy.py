@@ -12,15 +12,15 @@ from starlette.requests import Request
 from starlette.types import Receive, Scope, Send
 
 from bethink.errors import BudgetError, InputError
+from bethink.integrations.exchange import Exchange
+from bethink.integrations.replies import Reply, events, json_object
 from bethink.models.chat import OVERFLOW, refusal_in
 from bethink.records.messages import Body
 from bethink.records.names import checked_name
 from bethink.serve.access import Caller
 from bethink.serve.backend import Backend
 from bethink.serve.config import Use
-from bethink.serve.exchange import Exchange
 from bethink.serve.refusals import Refusal
-from bethink.serve.replies import Reply, events, json_object
 from bethink.serve.upstream import Upstream
 from bethink.text.content import text_field
 
@@ -73,12 +73,12 @@ class Relay:
             session = None if named is None else checked_name(named, "session")
             retried = caller.header("X-Stainless-Retry-Count") not in (None, "0")
             memory = caller.scope(backend, user, private=self._use == "read")
-            self._exchange = Exchange(backend, memory, request, profile, session, _FLAGS[whole], retried)
+            self._exchange = Exchange(backend.answers, memory, request, profile, session, _FLAGS[whole], retried)
 
     async def run(self) -> None:
         if self._exchange:
             try:
-                await self._fit(self._exchange.open)
+                await self._fit(self._open, self._exchange)
             except BudgetError as error:
                 raise BudgetError(f"{error} If the model has a larger window, set the server's `window`.") from error
         for refits_left in range(_MOST_REFITS, -1, -1):
@@ -101,6 +101,10 @@ class Relay:
             await self._backend.run("read", self._exchange.observe, self._reply.prompt_tokens)
         self._backend.metrics.chats.labels(self._state).inc()
 
+    def _open(self, exchange: Exchange) -> None:
+        with self._backend.metrics.fitting.time():
+            exchange.open()
+
     async def _fit(self, work: Callable[..., None], *arguments: Any) -> None:
         try:
             await self._backend.promptly("read", work, *arguments)
@@ -110,8 +114,10 @@ class Relay:
             log.warning("a chat went on without memory: %s", error)
             self._exchange, self._state = None, "unavailable"
         else:
-            if self._exchange and self._exchange.context.report.degraded:
-                self._state = "degraded"
+            if self._exchange:
+                self._backend.metrics.tokens.inc(self._exchange.context.tokens)
+                if self._exchange.context.report.degraded:
+                    self._state = "degraded"
 
     async def _refitted(self, response: httpx2.Response) -> bool:
         if not (self._exchange and response.status_code in (400, 413, 422) and OVERFLOW.search(response.text)):

@@ -4,20 +4,14 @@ import functools
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from bethink.models.counters import Counter, Estimate, counter_from
+from bethink.integrations.exchange import Window
+from bethink.models.counters import Estimate, counter_from
 from bethink.serve.config import Config, Model, Use
 
 
 @dataclass
-class Profile:
-    window: int
-    reserve: int
-    counter: Counter
+class Profile(Window):
     memory: Use
-
-    def reserving(self, asked: object) -> int:
-        """Clients often ask for a longer reply than a small window could hold, so it gets half at most."""
-        return min(asked if isinstance(asked, int) and asked > 0 else self.reserve, self.window // 2)
 
 
 class Profiles:

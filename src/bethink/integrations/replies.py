@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
 from bethink.records.messages import Body
@@ -12,17 +12,31 @@ _REPEATED = ("role", "type", "id", "name", "format")
 """A stream may give these in every chunk. Any other text comes in pieces."""
 
 
-async def events(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
-    """Yield each server-sent event as soon as it is whole, wherever the reads fall."""
-    buffer = bytearray()
-    async for chunk in chunks:
-        searched = max(len(buffer) - 3, 0)
-        buffer += chunk
-        while match := _EVENT_END.search(buffer, searched):
-            event, buffer, searched = bytes(buffer[: match.end()]), buffer[match.end() :], 0
+class Splitter:
+    """Gives each server-sent event as soon as it is whole, wherever the reads fall."""
+
+    def __init__(self) -> None:
+        self._buffer = bytearray()
+
+    def feed(self, chunk: bytes) -> Iterator[bytes]:
+        searched = max(len(self._buffer) - 3, 0)
+        self._buffer += chunk
+        while match := _EVENT_END.search(self._buffer, searched):
+            event, self._buffer, searched = bytes(self._buffer[: match.end()]), self._buffer[match.end() :], 0
             yield event
-    if buffer.strip().endswith(b"[DONE]"):
-        yield bytes(buffer.strip()) + b"\n\n"
+
+    def rest(self) -> Iterator[bytes]:
+        if (left := self._buffer.strip()).endswith(b"[DONE]"):
+            yield bytes(left) + b"\n\n"
+
+
+async def events(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+    splitter = Splitter()
+    async for chunk in chunks:
+        for event in splitter.feed(chunk):
+            yield event
+    for event in splitter.rest():
+        yield event
 
 
 class Reply:

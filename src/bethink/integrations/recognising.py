@@ -2,7 +2,7 @@
 
 A request carries no conversation id, and conversations often open alike. So every opening gets a session
 of its own, a later turn prefers a session that ends just where it goes on, and nothing is retracted unless
-the request repeats a reply that the proxy itself relayed in that one session. In doubt it starts a new
+the request repeats a reply that we ourselves relayed in that one session. In doubt it starts a new
 session: a copy does less harm than a loss.
 """
 
@@ -33,6 +33,8 @@ class Placed(NamedTuple):
     """The session already ends with all of these messages, and has no reply to them."""
     answered: bool = False
     """The session's last turn is this question, with its reply."""
+    goes_on: bool = False
+    """The messages go on from where the session ends."""
 
 
 class Overlap(NamedTuple):
@@ -93,7 +95,7 @@ def placed(
     if not (found := overlaps[0] if session else _chosen(overlaps, len(dialogue))):
         return fresh
     if found.goes_on:
-        return Placed(found.session, None, waiting=len(found.shared) == len(dialogue))
+        return Placed(found.session, None, waiting=len(found.shared) == len(dialogue), goes_on=True)
     if found.whole and found.relayed:
         return Placed(found.session, True)
     return Placed(found.session, fresh.transcript, answered=alone and bool(found.shared))

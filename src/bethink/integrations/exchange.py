@@ -1,19 +1,18 @@
 """Memory's part in one chat: fitting the prompt, and recording what was said. Every method blocks."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from bethink.intake.parsing import parse_messages
+from bethink.integrations import tails
+from bethink.integrations.recognising import Answers, Placed, placed
 from bethink.models.chat import OverflowRefusal
+from bethink.models.counters import Counter
 from bethink.records.messages import INSTRUCTION_ROLES, Body
 from bethink.records.names import Owner
 from bethink.records.results import Context
 from bethink.records.times import zone_named
 from bethink.scope import Scope
-from bethink.serve.backend import Backend
-from bethink.serve.recognising import Placed, placed
-from bethink.serve.windows import Profile
 from bethink.store import conversations, users
 from bethink.store.users import Head
 from bethink.text.content import text_field
@@ -23,15 +22,30 @@ _PLAUSIBLE = 3
 
 
 @dataclass
+class Window:
+    """A model's limits and token counter, which its server's answers may correct."""
+
+    window: int
+    reserve: int
+    counter: Counter
+
+    def reserving(self, asked: object) -> int:
+        """Clients often ask for a longer reply than a small window could hold, so it gets half at most."""
+        return min(asked if isinstance(asked, int) and asked > 0 else self.reserve, self.window // 2)
+
+
+@dataclass
 class Exchange:
-    backend: Backend
+    answers: Answers
     scope: Scope
     request: Body
-    profile: Profile
+    profile: Window
     session: str | None
     transcript: bool | None
     retried: bool
     """The client says that it has sent this request before."""
+    brief: bool = False
+    """Read only the end of a long transcript, provided that a session goes on there."""
 
     context: Context = field(init=False)
     place: Placed = field(init=False)
@@ -40,17 +54,24 @@ class Exchange:
     def __post_init__(self) -> None:
         request, self._window = self.request, self.profile.window
         self._reserve = self.profile.reserving(request.get("max_completion_tokens") or request.get("max_tokens"))
-        # A client's ids may repeat across conversations, where the library would see a conflict.
-        self._messages = [{key: value for key, value in m.items() if key != "id"} for m in request["messages"]]
-        self._dialogue = [message for message in self._messages if message.get("role") not in INSTRUCTION_ROLES]
+        self._services = self.scope._services
 
     def open(self) -> None:
-        services, scope, started = self.backend.services, self.scope, time.perf_counter()
-        self._began = services.micros()
+        self._began, messages = self._services.micros(), self.request["messages"]
+        end = tails.for_prompt(messages, dict, self._services.settings, self._window) if self.brief else None
+        if not (end and not end.whole and self._locate(end.items).goes_on):
+            self._locate(messages)
+        self._fit()
+
+    def _locate(self, messages: Sequence[Body]) -> Placed:
+        services, scope = self._services, self.scope
+        # A client's ids may repeat across conversations, where the library would see a conflict.
+        self._messages = [{key: value for key, value in m.items() if key != "id"} for m in messages]
+        self._dialogue = [message for message in self._messages if message.get("role") not in INSTRUCTION_ROLES]
         parsed = parse_messages(self._messages, zone_named("UTC"), services.settings.max_message_bytes, services.mask)
         dialogue = [message for message in parsed if message.role not in INSTRUCTION_ROLES]
         self._sameness = hash((scope.tenant, scope.user, scope.namespace, self.session, *(m.digest for m in dialogue)))
-        earlier = self.backend.answers.take(self._sameness)
+        earlier = self.answers.take(self._sameness)
         again = earlier if self.retried else None
         with services.database.connection() as connection:
             self._head = users.head(connection, Owner(scope.tenant, scope.user))
@@ -58,8 +79,7 @@ class Exchange:
         self._again = bool(again) and self.place.answered
         if self.session and self.transcript is not None:
             self.place = self.place._replace(transcript=self.transcript)
-        self._fit()
-        self.backend.metrics.fitting.observe(time.perf_counter() - started)
+        return self.place
 
     def refit(self, refusal: OverflowRefusal) -> None:
         """Take the server's word for its window and its count. If it gives neither, aim a quarter lower."""
@@ -93,7 +113,7 @@ class Exchange:
         else:
             self.scope.add([*self._dialogue, *replies], session=place.session, transcript=place.transcript)
         if reply and len(self._dialogue) == 1:
-            self.backend.answers.put(self._sameness, place.session)
+            self.answers.put(self._sameness, place.session)
 
     def _fit(self) -> None:
         request, place = self.request, self.place
@@ -108,13 +128,12 @@ class Exchange:
             transcript=place.transcript,
             counter=self.profile.counter,
         )
-        self.backend.metrics.tokens.inc(self.context.tokens)
 
     def _erased_meanwhile(self) -> bool:
         """The reply may repeat what was erased while it was being written."""
         if not (seen := self._head):
             return False
-        with self.backend.database.connection() as connection:
+        with self._services.database.connection() as connection:
             head = users.numbered(connection, seen.id)
             changed = not head or head.epoch != seen.epoch
             return changed and conversations.erased_since(connection, seen.id, self._began)
