@@ -271,6 +271,65 @@ marks = Table(
 )
 _partial("marks_expiring", marks.c.until.is_not(None), marks.c.until)
 
+# A row for each prompt that `context` built, with no text. Feedback may come first, and leaves `tokens` null.
+traces = Table(
+    "traces",
+    tables,
+    _key("owner"),
+    _key("at", BigInteger),
+    _key("number"),
+    _required("namespace", Text),
+    Column("session", Text),
+    _required("expires", BigInteger),
+    Column("reset", Integer),
+    # The seqs of the question and the reply, once they are stored, and of the first turn that stood verbatim.
+    Column("asked", Integer),
+    Column("reply", Integer),
+    Column("verbatim", Integer),
+    # Packed seqs: what the prompt recalled, and what the reply mentioned that it did not.
+    Column("recalled", LargeBinary),
+    Column("missed", LargeBinary),
+    Column("tokens", Integer),
+    Column("memory", Integer),
+    Column("saved", Integer),
+    Column("mentions", Integer),
+    Column("hits", Integer),
+    # Packed microseconds, for each stage.
+    Column("timings", LargeBinary),
+    Column("liked", Boolean),
+    Column("completed", Boolean),
+    Index("traces_expiring", "expires"),
+    sqlite_with_rowid=False,
+)
+
+# What a trace needs in order to know its reply and to judge it. The row goes as soon as that is done.
+unanswered = Table(
+    "unanswered",
+    tables,
+    _key("owner"),
+    _key("at", BigInteger),
+    _key("number"),
+    # How many messages the user had, and the question's digest.
+    _required("seen", Integer),
+    _required("digest", BigInteger),
+    # Packed: the seqs that stood verbatim, and the stored terms that the rest of the prompt and its memory held.
+    _required("shown", LargeBinary),
+    _required("given", LargeBinary),
+    _required("offered", LargeBinary),
+)
+
+# A person's verdict on a turn. It is keyed by the question, and lasts for as long as that does.
+grades = Table(
+    "grades",
+    tables,
+    _key("owner"),
+    _key("seq"),
+    _required("at", BigInteger),
+    _required("verdict", Text),
+    _required("needed", LargeBinary),
+    sqlite_with_rowid=False,
+)
+
 segments = Table(
     "segments",
     tables,
