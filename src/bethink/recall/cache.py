@@ -1,30 +1,27 @@
 """The indexes of recently active users. Each use checks the database, so none is ever stale."""
 
+import contextlib
 import threading
 import time
 from collections import OrderedDict
-from itertools import groupby
-from operator import itemgetter
+from collections.abc import Callable
 
-from sqlalchemy import Connection
-
-from bethink.errors import ArchiveError
 from bethink.forks import ForkAware
 from bethink.recall.index import Index
+from bethink.recall.loading import catch_up
+from bethink.recall.paging import Pager
 from bethink.records.names import Owner
-from bethink.store import cold, messages, users, uses, vectors
-from bethink.store.database import Database
-from bethink.store.prepared import Rows
-from bethink.text.analysis import PASSAGE
+from bethink.store import users
 
 _RETRY = 10.0
 """Seconds until an archive that failed is tried again."""
+_ASK_AGAIN = 60.0
 
 
 class Indexes(ForkAware):
-    def __init__(self, database: Database, space: int | None, most_bytes: int) -> None:
-        self._database = database
-        self._space = space
+    def __init__(self, pager: Pager, most_bytes: int, ask: Callable[[int], object]) -> None:
+        """`ask` is told of a user whose index has outgrown the process."""
+        self._pager, self._database, self._ask = pager, pager.database, ask
         self._most_bytes = most_bytes
         self.after_fork_in_child()
         super().__init__()
@@ -37,63 +34,53 @@ class Indexes(ForkAware):
 
     def current(self, owner: Owner, now: int) -> Index | None:
         """Return a user's index with every write that has been acknowledged. Read it under its lock."""
-        with self._database.connection() as connection:
-            head = users.head(connection, owner)
-        if not head:
-            return None
+        while True:
+            with self._database.connection() as connection:
+                head = users.head(connection, owner)
+            if not head:
+                return None
+            with contextlib.suppress(users.Outdated):  # its pages were replaced, or another thread spoilt it
+                index = self._caught_up(head)
+                index.expire(now)
+                self._consider_paging(index)
+                return index
+
+    def drop(self, user: int) -> None:
+        with self._lock:
+            self._drop(user)
+
+    def _caught_up(self, head: users.Head) -> Index:
         with self._lock:
             index = self._indexes.get(head.id)
-            if not index or index.epoch != head.epoch or (index.missing and time.monotonic() > index.made + _RETRY):
+            retry = index and index.missing and time.monotonic() > index.made + _RETRY
+            if not index or retry or (index.epoch, index.offered) != (head.epoch, head.pack):
                 self._drop(head.id)
-                index = self._indexes[head.id] = Index(head.id, head.epoch)
+                index = self._indexes[head.id] = Index(head.id, head.epoch, head.pack)
             self._indexes.move_to_end(head.id)
         if index.version < head.version:
             with index.lock:
                 if index.version < head.version:
                     self._catch_up(index, head)
                     self._account(index)
-        index.expire(now)
         return index
 
-    def drop(self, user: int) -> None:
-        with self._lock:
-            self._drop(user)
-
     def _catch_up(self, index: Index, head: users.Head) -> None:
-        # Messages are read last, so that all which the other two refer to are among them.
-        with self._database.connection() as connection:
-            counts = uses.changed(connection, index.user, index.version)
-            made = [] if self._space is None else vectors.changed(connection, index.user, self._space, index.version)
-            changed = messages.changed(connection, index.user, index.version)
-            if not index.version and any(map(itemgetter(-1), changed)):
-                changed, archived = self._thawed(connection, index, changed)
-                made = [*made, *archived]
+        if index.spoilt:
+            raise users.Outdated
         try:
-            index.apply_messages(changed, head.messages)
-            index.apply_vectors(made)
-            index.apply_uses(counts)
-        except BaseException:  # an interrupt must not leave half an update to be read
+            catch_up(self._pager, index, head)
+        except BaseException:  # not even an interrupt may leave half an update to be read
+            index.spoilt, index.version = True, 0
             self.drop(index.user)
             raise
-        index.version = head.version
 
-    def _thawed(self, connection: Connection, index: Index, changed: Rows) -> tuple[Rows, Rows]:
-        """Give archived rows their terms and vectors. If the archive is away, the rest can still be recalled."""
-        rows, made = [row for row in changed if row[-1] is None], []
-        for number, group in groupby(sorted(filter(itemgetter(-1), changed), key=itemgetter(-1)), key=itemgetter(-1)):
-            try:
-                segment = None if index.missing else cold.segment(connection, number)
-            except ArchiveError as error:
-                segment, index.missing = None, f"archived messages were not searched, because {error}"
-            if not segment:
-                continue
-            for seq, *about, packed, _, _ in group:
-                _, terms, joined = segment.rows[seq]
-                rows.append((seq, *about, packed, terms, None))
-                if joined and segment.space == self._space:
-                    size = len(joined) * PASSAGE.itemsize // len(packed)
-                    made += [(seq, at // size, joined[at : at + size]) for at in range(0, len(joined), size)]
-        return rows, made
+    def _consider_paging(self, index: Index) -> None:
+        if len(index.rows) >= self._pager.large and time.monotonic() > index.asked + _ASK_AGAIN:
+            with index.lock:
+                due = self._pager.due(index)
+            if due:
+                index.asked = time.monotonic()
+                self._ask(index.user)
 
     def _account(self, index: Index) -> None:
         with self._lock:

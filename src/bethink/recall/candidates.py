@@ -6,8 +6,9 @@ import numpy as np
 
 from bethink.recall.columns import Array, top
 from bethink.recall.index import NONE, Index
-from bethink.recall.matching import Literal, Meaning
+from bethink.recall.matching import Literal
 from bethink.recall.question import Question
+from bethink.recall.vectors import Meaning
 from bethink.records.times import DAY
 from bethink.text.intents import Intent
 
@@ -18,7 +19,7 @@ _LEADERS = 30
 @dataclass(frozen=True, slots=True)
 class Scan:
     words: Literal
-    direction: Array | None
+    meaning: Meaning | None
     semantic: Array
     rough: Array
     """A quick blend of the rest, above zero for whatever matches at all."""
@@ -31,13 +32,18 @@ def scan(index: Index, question: Question, words: Literal, meaning: Meaning | No
     if meaning:  # it ran without the lock, so the index may have grown since
         semantic[: len(meaning.similarity)] = meaning.similarity[: len(semantic)]
         semantic *= words.allowed
-    rough = words.lexical + 0.12 * np.maximum(semantic, 0)
+    rough = blended(index, question, words, semantic)
+    leaders = top(rough, _LEADERS)
+    hop = _second_hop(index, question, leaders[:_HOP_SEEDS], rough) * words.allowed
+    return Scan(words, meaning, semantic, rough, leaders, hop)
+
+
+def blended(index: Index, question: Question, words: Literal, semantic: Array | float = 0.0) -> Array:
+    rough: Array = words.lexical + np.float32(0.12) * np.maximum(semantic, 0, dtype=np.float32)
     if question.periods:
         rough += 0.5 * np.maximum(words.said_then, words.about_then) * (rough + 0.3)
     rough *= words.voice[index.rows.seq]
-    leaders = top(rough, _LEADERS)
-    hop = _second_hop(index, question, leaders[:_HOP_SEEDS], rough) * words.allowed
-    return Scan(words, meaning.direction if meaning else None, semantic, rough, leaders, hop)
+    return rough
 
 
 def choose(index: Index, question: Question, found: Scan, count: int, leads: Array) -> Array:

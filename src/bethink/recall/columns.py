@@ -30,15 +30,23 @@ class Columns:
     def nbytes(self) -> int:
         return sum(array.nbytes for array in self._arrays.values())
 
+    def arrays(self) -> dict[str, Array]:
+        return {name: getattr(self, name) for name in self._arrays}
+
+    def load(self, arrays: Mapping[str, Array]) -> None:
+        """Append what `arrays` gave."""
+        self.extend(len(arrays[next(iter(self._arrays))]), **arrays)
+
     def extend(self, count: int, **values: ArrayLike) -> None:
         start, self._length = self._length, self._length + count
         for name, array in self._arrays.items():
             if self._length > len(array):
                 self._arrays[name] = np.zeros((self._length + self._length // 16 + 8, *array.shape[1:]), array.dtype)
                 self._arrays[name][:start] = array[:start]
-            view = self.__dict__[name] = self._arrays[name][: self._length]
+            view = self._arrays[name][: self._length]
             if name in values:
                 view[start:] = values[name]
+            self.__dict__[name] = view  # last, for a thread that reads without the lock
 
 
 class Codebook(Generic[K]):

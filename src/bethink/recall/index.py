@@ -1,6 +1,7 @@
 """One user's messages as arrays. It holds no text, and only ever catches up: nothing is rebuilt."""
 
 import json
+import math
 import threading
 import time
 from collections import defaultdict
@@ -31,12 +32,17 @@ _BYTES_PER_ENTRY = 250
 class Index:
     """`messages` is indexed by a message's seq. `rows` has one entry for each passage."""
 
-    def __init__(self, user: int, epoch: int = 0) -> None:
+    def __init__(self, user: int, epoch: int = 0, offered: int | None = None) -> None:
         self.user, self.epoch = user, epoch
+        self.offered = offered
+        """The pages that the database had for this user when the index was made."""
+        self.pack: int | None = None
+        """The same, if the index stands on them."""
         self.missing: str | None = None
         """Why archived messages are left out, if they are."""
-        self.made = time.monotonic()
-        self._next_expiry = int(_NEVER)
+        self.made, self.asked = time.monotonic(), -math.inf
+        self.spoilt = False
+        self.next_expiry = int(_NEVER)
         self.version = 0
         self.lock = threading.RLock()
         self.messages = Columns(
@@ -64,16 +70,16 @@ class Index:
         self.vectors: Vectors | None = None
         self.speakers = Codebook[tuple[str, str | None]]()
         self.session_names = Codebook[tuple[str, str]]()
-        self._namespaces = Codebook[str]()
-        self._metas = Codebook[str | None]()
+        self.namespaces = Codebook[str]()
+        self.metas = Codebook[str | None]()
         self._metas_with: defaultdict[str, list[int]] = defaultdict(list)
         self._metas_read = 0
 
     @property
     def nbytes(self) -> int:
         arrays = self.messages.nbytes + self.rows.nbytes + self.sessions.nbytes + self.postings.nbytes
-        entries = len(self.session_names) + len(self._metas) + len(self._metas_with) + 100
-        return arrays + (self.vectors.rows.nbytes if self.vectors else 0) + entries * _BYTES_PER_ENTRY
+        entries = len(self.session_names) + len(self.metas) + len(self._metas_with) + 100
+        return arrays + (self.vectors.nbytes if self.vectors else 0) + entries * _BYTES_PER_ENTRY
 
     def apply_messages(self, changed: Sequence[Sequence[Any]], count: int = 0) -> None:
         """Take rows of `store.messages.changed`, and make room for `count` seqs. Taking one twice does no harm."""
@@ -85,12 +91,12 @@ class Index:
             self._retract(seq)
 
     def expire(self, now: int) -> None:
-        if now >= self._next_expiry:
+        if now >= self.next_expiry:
             with self.lock:
                 m = self.messages
                 for seq in np.flatnonzero(m.live & (m.expires <= now)).tolist():
                     self._retract(seq)
-                self._next_expiry = int(m.expires[m.live].min(initial=_NEVER))
+                self.next_expiry = int(m.expires[m.live].min(initial=_NEVER))
 
     def apply_vectors(self, changed: Sequence[Sequence[Any]]) -> None:
         if changed:
@@ -117,6 +123,13 @@ class Index:
     def rows_of(self, seqs: Array) -> Array:
         return ranges(self.messages.first_row[seqs], self.messages.parts[seqs])
 
+    def rows_before(self, rows: Array) -> Array:
+        """Return the last passage of the message before each row's."""
+        m = self.messages
+        before = m.before[self.rows.seq[rows]]
+        found: Array = np.maximum(m.first_row[before] + m.parts[before] - 1, 0)
+        return found
+
     def dialogue(self, namespace: str, session: str) -> Array:
         """Return the seqs of a session's current messages, without system text."""
         m = self.messages
@@ -131,7 +144,7 @@ class Index:
         else:
             allowed = m.live & ~m.note & np.isin(m.role, [_ROLE_CODES[role] for role in filters.roles])
         if root or filters.namespace:
-            inside = [within(name, root) and within(name, filters.namespace) for name in self._namespaces.codes]
+            inside = [within(name, root) and within(name, filters.namespace) for name in self.namespaces.codes]
             allowed &= np.array(inside, bool)[m.namespace]
         if filters.sessions is not None:
             allowed &= np.array([name in filters.sessions for _, name in self.session_names.codes], bool)[m.session]
@@ -148,11 +161,11 @@ class Index:
 
     def _having(self, pair: str) -> list[int]:
         """Metadata is parsed when a filter first needs it, since most users never filter by it."""
-        if self._metas_read < len(self._metas):
-            for meta, code in list(self._metas.codes.items())[self._metas_read :]:
+        if self._metas_read < len(self.metas):
+            for meta, code in list(self.metas.codes.items())[self._metas_read :]:
                 for found in metadata_pairs(json.loads(meta or "{}")):
                     self._metas_with[found].append(code)
-            self._metas_read = len(self._metas)
+            self._metas_read = len(self.metas)
         return self._metas_with.get(pair, [])
 
     def _append(self, new: Sequence[Sequence[Any]]) -> None:
@@ -161,7 +174,7 @@ class Index:
         for at in np.flatnonzero(notes).tolist():  # each stands alone, under a name that no session can have
             sessions[at] = f"\0{seqs[at]}"
         expires = np.array([at or _NEVER for at in expiries] if any(expiries) else _NEVER, np.int64)
-        self._next_expiry = min(self._next_expiry, int(expires.min()))
+        self.next_expiry = min(self.next_expiry, int(expires.min()))
         passages = np.frombuffer(b"".join(packed), PASSAGE)
         parts = np.fromiter(map(len, packed), np.int64, len(new)) // PASSAGE.itemsize
         lengths = np.fromiter(map(len, streams), np.int64, len(new)) // 4
@@ -174,8 +187,8 @@ class Index:
             role=np.fromiter(map(_ROLE_CODES.__getitem__, roles), np.int8),
             speaker=self.speakers.encode(zip(roles, names, strict=True)),
             session=self.session_names.encode(zip(namespaces, sessions, strict=True)),
-            namespace=self._namespaces.encode(namespaces),
-            meta=self._metas.encode(metas),
+            namespace=self.namespaces.encode(namespaces),
+            meta=self.metas.encode(metas),
             at=ats,
             before=NONE,
             after=NONE,

@@ -1,11 +1,10 @@
-"""How each of a user's passages meets a question: by its words and dates, and by its meaning.
+"""How each of a user's passages meets a question by its words and dates.
 
-The two halves share nothing, so one can run while the question is still being embedded.
+It needs no vector, so it can run while the question is being embedded.
 """
 
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
-from typing import NamedTuple
 
 import numpy as np
 
@@ -13,14 +12,11 @@ from bethink.recall.columns import Array, relative
 from bethink.recall.index import ASSISTANT, USER, Index
 from bethink.recall.postings import Matches
 from bethink.recall.question import Question
-from bethink.recall.vectors import Vectors
 from bethink.records.times import DAY, to_micros
 from bethink.text.intents import Intent
 
 # Past these, a question's commonest terms are left out. They cost the most and tell the least.
 _MOST_TERMS, _MOST_POSTINGS = 96, 60_000
-# Until a user has enough vectors to measure it, their spread is taken to be the usual one.
-_USUAL_SPREAD, _PRIOR_ROWS = 0.12, 20
 _OTHER_SPEAKERS = np.float32(0.55)
 
 
@@ -42,12 +38,6 @@ class Literal:
     """For each message, how much its speaker counts for this question."""
 
 
-class Meaning(NamedTuple):
-    direction: Array
-    similarity: Array
-    """In standard deviations of this user's passages."""
-
-
 def by_words(index: Index, question: Question, allowed_messages: Array) -> Literal:
     postings, allowed = index.postings, allowed_messages[index.rows.seq]
     terms = np.arange(len(question.terms.codes))
@@ -63,13 +53,6 @@ def by_words(index: Index, question: Question, allowed_messages: Array) -> Liter
     lexical = relative(postings.bm25(matches, weights) * allowed)
     dated = _dated(index, question, allowed)
     return Literal(allowed, terms, matches, rarity, weights, lexical, *dated, _voice(index, question))
-
-
-def by_meaning(vectors: Vectors, unit: Array) -> Meaning:
-    direction = vectors.direction(unit)
-    projected = vectors.scan(direction)
-    squares = np.einsum("i,i", projected, projected) + _PRIOR_ROWS * _USUAL_SPREAD**2
-    return Meaning(direction, projected / np.float32(np.sqrt(squares / (vectors.count + _PRIOR_ROWS))))
 
 
 def _voice(index: Index, question: Question) -> Array:

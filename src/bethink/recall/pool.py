@@ -30,8 +30,9 @@ class Pool:
         )
         self.turns = np.stack([earlier, before, self.seqs, after, later])
         """Each candidate's message, at OWN, between the two before it and the two after."""
+        self.rows_before = index.rows_before(rows)
         self.present = self.turns != NONE
-        self.vectors = index.vectors.centred(rows) if index.vectors and found.direction is not None else None
+        self.vectors = found.meaning.centred(rows) if found.meaning else None
         self.counts = self._counts(words.matches.row, rows, len(index.rows))
         """How often each of the question's terms stands in each candidate."""
         self.held = np.minimum(self.counts, 1)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bethink.recall.columns import Array, Columns, ranges
+from bethink.recall.paged import DTYPES, Kind, PagedTerms
 from bethink.text.terms import WORD, pair_codes
 
 _SEGMENT_ROWS = 16_384
@@ -23,7 +24,7 @@ class Matches(NamedTuple):
     """For each term, how many passages hold it."""
 
 
-class _Segment(NamedTuple):
+class Segment(NamedTuple):
     first: int
     size: int
     terms: Array
@@ -37,41 +38,47 @@ class _Segment(NamedTuple):
 
 class Postings:
     def __init__(self) -> None:
-        self._stream = Columns(code=np.uint32)
-        self._segments: list[_Segment] = []
+        self.paged: PagedTerms | None = None
+        """Has the first passages' terms, for a very large user. The stream and the segments have the rest."""
+        self.stream = Columns(code=np.uint32)
+        self.segments: list[Segment] = []
         self.rows = Columns(offset=np.int64, length=np.uint16, novelty=np.int32)
         """Novelty is how many of a passage's terms had never been used before it."""
 
     @property
     def nbytes(self) -> int:
-        arrays = [array for segment in self._segments for array in segment[2:]]
-        return self._stream.nbytes + self.rows.nbytes + sum(array.nbytes for array in arrays)
+        arrays = [array for segment in self.segments for array in segment[2:]]
+        return self.stream.nbytes + self.rows.nbytes + sum(array.nbytes for array in arrays)
 
     @property
     def mean_length(self) -> float:
-        return max(len(self._stream) / max(len(self.rows), 1), 1.0)
+        return max(self._end / max(len(self.rows), 1), 1.0)
+
+    @property
+    def _end(self) -> int:
+        return int(self.rows.offset[-1]) + int(self.rows.length[-1]) if len(self.rows) else 0
 
     def extend(self, codes: Array, lengths: Array) -> None:
         first = len(self.rows)
-        offsets = len(self._stream) + np.cumsum(lengths, dtype=np.int64) - lengths
+        offsets = self._end + np.cumsum(lengths, dtype=np.int64) - lengths
         self.rows.extend(len(lengths), offset=offsets, length=lengths)
-        self._stream.extend(len(codes), code=codes)
+        self.stream.extend(len(codes), code=codes)
         end = len(self.rows)
-        while self._segments and self._segments[-1].size <= _MERGE_RATIO * (end - first):
-            if end - self._segments[-1].first > _SEGMENT_ROWS:
+        while self.segments and self.segments[-1].size <= _MERGE_RATIO * (end - first):
+            if end - self.segments[-1].first > _SEGMENT_ROWS:
                 break
-            first = self._segments.pop().first
+            first = self.segments.pop().first
         spans = [(start, min(start + _SEGMENT_ROWS, end)) for start in range(first, end, _SEGMENT_ROWS)]
         with ThreadPoolExecutor(2) as threads:
             for segment in (threads.map if len(spans) > 1 else map)(self._build, spans):
                 first_uses = segment.rows[segment.offsets[self._unseen(segment.terms)]]
                 self.rows.novelty[segment.first :][: segment.size] = np.bincount(first_uses, minlength=segment.size)
-                self._segments.append(segment)
+                self.segments.append(segment)
 
     def words_of(self, rows: Array, weights: Array) -> tuple[Array, Array]:
         """Return the words and character pairs of some passages, each with the weights of those holding it."""
         lengths = self.rows.length[rows]
-        codes = self._stream.code[ranges(self.rows.offset[rows], lengths)]
+        codes = self._codes(ranges(self.rows.offset[rows], lengths))
         character = (codes != 0) & (codes < WORD)
         codes[:-1] = np.where(character[:-1] & character[1:], pair_codes(codes[:-1], codes[1:]), codes[:-1])
         words, which = np.unique(codes, return_inverse=True)
@@ -80,8 +87,8 @@ class Postings:
         return words[words >= WORD], held.sum(axis=0)[words >= WORD]
 
     def frequencies(self, codes: Array) -> Array:
-        total = np.zeros(len(codes), np.int64)
-        for segment in self._segments:
+        total = self.paged.frequencies(codes) if self.paged else np.zeros(len(codes), np.int64)
+        for segment in self.segments:
             starts, ends = segment.spans(codes)
             total += ends - starts
         return total
@@ -89,7 +96,10 @@ class Postings:
     def lookup(self, codes: Array) -> Matches:
         terms, rows, counts = [np.zeros(0, np.intp)], [np.zeros(0, np.intp)], [np.zeros(0, np.uint8)]
         frequency = np.zeros(len(codes), np.int64)
-        for segment in self._segments:
+        if self.paged:
+            frequency, rows[0], counts[0] = self.paged.lookup(codes)
+            terms[0] = np.repeat(np.arange(len(codes)), frequency)
+        for segment in self.segments:
             starts, ends = segment.spans(codes)
             frequency += ends - starts
             if spans := [
@@ -110,11 +120,34 @@ class Postings:
         gains = weights[matches.term] * saturated(matches.counts, lengths)
         return np.bincount(matches.row, gains, len(self.rows)).astype(np.float32)
 
-    def _build(self, span: tuple[int, int]) -> _Segment:
+    def merged(self) -> dict[Kind, Array]:
+        """Return all segments as one inverted index, for `PagedTerms` to read."""
+        codes, which = np.unique(np.concatenate([s.terms for s in self.segments]), return_inverse=True)
+        sizes = [np.diff(segment.offsets) for segment in self.segments]
+        terms = np.zeros(len(codes), DTYPES[Kind.TERMS])
+        terms["code"], terms["frequency"] = codes, np.bincount(which, np.concatenate(sizes))
+        terms["start"] = filled = np.cumsum(terms["frequency"], dtype=np.int64) - terms["frequency"]
+        postings = np.zeros(terms["frequency"].sum(), DTYPES[Kind.POSTINGS])
+        for segment, size in zip(self.segments, sizes, strict=True):
+            own, which = which[: len(size)], which[len(size) :]
+            places = ranges(filled[own], size)
+            postings["row"][places], postings["count"][places] = segment.rows + np.int64(segment.first), segment.counts
+            filled[own] += size
+        return {Kind.TERMS: terms, Kind.POSTINGS: postings, Kind.STREAM: self.stream.code.astype(DTYPES[Kind.STREAM])}
+
+    def _codes(self, positions: Array) -> Array:
+        held = positions - (self._end - len(self.stream))
+        codes = np.zeros(len(positions), np.uint32)
+        codes[held >= 0] = self.stream.code[held[held >= 0]]
+        if self.paged:
+            codes[held < 0] = self.paged.stream(positions[held < 0])
+        return codes
+
+    def _build(self, span: tuple[int, int]) -> Segment:
         first, end = span
         lengths = self.rows.length[first:end]
-        start = self.rows.offset[first]
-        codes = self._stream.code[start : start + lengths.sum(dtype=np.int64)]
+        start = self.rows.offset[first] - (self._end - len(self.stream))
+        codes = self.stream.code[start : start + lengths.sum(dtype=np.int64)]
         rows = np.repeat(np.arange(end - first, dtype=np.uint32), lengths)
         # Each passage's stream ends in a break, so no pair spans two passages.
         used = codes != 0
@@ -130,15 +163,15 @@ class Postings:
         offsets = _run_starts(keys[:, 1])
         terms = keys[offsets, 1]
         offsets = np.append(offsets, len(keys)).astype(np.int32)
-        return _Segment(first, end - first, terms, offsets, keys[:, 0].astype(np.uint16), counts)
+        return Segment(first, end - first, terms, offsets, keys[:, 0].astype(np.uint16), counts)
 
     def _unseen(self, terms: Array) -> Array:
         unseen = np.arange(len(terms))
-        for segment in self._segments:
+        for segment in self.segments:
             if len(segment.terms):
                 left = terms[unseen]
                 unseen = unseen[segment.terms.take(segment.terms.searchsorted(left), mode="clip") != left]
-        return unseen
+        return unseen[self.paged.frequencies(terms[unseen]) == 0] if self.paged else unseen
 
 
 def saturated(counts: Array, lengths: Array) -> Array:

@@ -13,22 +13,27 @@ from bethink.errors import ModelError
 from bethink.learn.knowledge import Knowledge
 from bethink.models.embedders import Embedder, LocalEmbedder, checked_vectors, quantised
 from bethink.recall import candidates, learned, matching
-from bethink.recall.columns import Array
+from bethink.recall.columns import Array, top
 from bethink.recall.finding import Budget
 from bethink.recall.index import Index
-from bethink.recall.matching import Literal, Meaning
+from bethink.recall.matching import Literal
+from bethink.recall.outside import Partial
 from bethink.recall.pool import Pool
 from bethink.recall.question import Question
+from bethink.recall.vectors import Meaning
 from bethink.records.filters import Filters
 from bethink.records.names import Place
 from bethink.store import messages
 from bethink.store.database import Database
+from bethink.store.hnsw.protocol import VectorIndexError
 from bethink.text.analysis import texts_of
 from bethink.text.content import searchable
 
 _EMBEDDED_AT_ONCE = 16
 _HEAD_START_SECONDS = 0.0003
 _CANDIDATES, _TOKENS_PER_CANDIDATE, _MOST_CANDIDATES = 180, 25, 4000
+_SETTLED = 2
+"""How many times the number of candidates have their vectors fetched for their words' sake, if those are outside."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,7 +89,7 @@ class Search:
             self._words = self._by_words()
             self._leads = learned.leads(self._index, self._request.knowledge, self.question)
         if self._embedder and (error := meaning.exception()):
-            self.problems.append(f"keywords only, because the embedder failed: {error}")
+            self._without_meaning(error)
         elif self._embedder:
             self._meaning = meaning.result()
 
@@ -94,10 +99,28 @@ class Search:
             return None
         if (len(words.allowed), len(words.voice)) != (len(index.rows), len(index.messages)):
             words = self._by_words()
-        found = candidates.scan(index, self.question, words, self._meaning)
+        try:
+            return self._pool(words, self._meaning)
+        except VectorIndexError as error:
+            self._without_meaning(error)
+            return self._pool(words, None)
+
+    def _pool(self, words: Literal, meaning: Meaning | None) -> Pool | None:
+        index, question = self._index, self.question
         count = min(max(_CANDIDATES, self._request.budget.tokens // _TOKENS_PER_CANDIDATE), _MOST_CANDIDATES)
-        rows = candidates.choose(index, self.question, found, count, np.concatenate(self._leads))
-        return Pool(index, self.question, found, rows, self._leads) if len(rows) else None
+        if isinstance(meaning, Partial):
+            meaning.settle(top(candidates.blended(index, question, words), _SETTLED * count))
+        found = candidates.scan(index, question, words, meaning)
+        rows = candidates.choose(index, question, found, count, np.concatenate(self._leads))
+        if isinstance(meaning, Partial):
+            settled = meaning.settle(np.concatenate([rows, index.rows_before(rows)]))
+            found.semantic[settled] = meaning.similarity[settled] * words.allowed[settled]
+            found.rough[:] = candidates.blended(index, question, words, found.semantic)
+        return Pool(index, question, found, rows, self._leads) if len(rows) else None
+
+    def _without_meaning(self, error: BaseException) -> None:
+        culprit = "vector index" if isinstance(error, VectorIndexError) else "embedder"
+        self.problems.append(f"keywords only, because the {culprit} failed: {error}")
 
     def _by_words(self) -> Literal:
         """Another thread may have caught the index up. What it added came after this search began."""
@@ -114,7 +137,7 @@ class Search:
             if isinstance(embedder, LocalEmbedder) and 0 < len(self.lacking) <= _EMBEDDED_AT_ONCE:
                 self._embed_now(embedder, self.lacking)
                 self.lacking = self.lacking[:0]
-            result.set_result(matching.by_meaning(index.vectors, unit) if index.vectors else None)
+            result.set_result(index.vectors.meet(unit, self._allowed) if index.vectors else None)
         except BaseException as error:
             result.set_exception(error)
 

@@ -82,11 +82,11 @@ def _keywords(pool: Pool) -> Signals:
 
 
 def _meaning(pool: Pool, answers: Array) -> Signals:
-    if pool.vectors is None or pool.found.direction is None:
+    if pool.vectors is None or pool.found.meaning is None:
         return {}
-    semantic, before = pool.found.semantic[pool.rows] / 4, pool.found.semantic[_rows_before(pool)] / 4
+    semantic, before = pool.found.semantic[pool.rows] / 4, pool.found.semantic[pool.rows_before] / 4
     return {
-        "meaning cosine": _sum(pool.vectors, pool.found.direction),
+        "meaning cosine": _sum(pool.vectors, pool.found.meaning.direction),
         "meaning far above the rest": np.clip(semantic, 0, 1.2) ** 2,
         "meaning where keywords fail": semantic * (1 - float(share(pool.held, pool.words.weights).max())),
         "conversation meaning of session": pool.session_best(semantic),
@@ -95,15 +95,8 @@ def _meaning(pool: Pool, answers: Array) -> Signals:
     }
 
 
-def _rows_before(pool: Pool) -> Array:
-    """Return the last passage of the message before each candidate's."""
-    m, before = pool.index.messages, pool.turns[BEFORE]
-    rows: Array = np.maximum(m.first_row[before] + m.parts[before] - 1, 0)
-    return rows
-
-
 def _answers(pool: Pool) -> Array:
-    asked = (pool.index.rows.cues[_rows_before(pool)] & int(Cue.ASKS)) != 0
+    asked = (pool.index.rows.cues[pool.rows_before] & int(Cue.ASKS)) != 0
     answers: Array = pool.present[BEFORE] & asked & (pool.index.messages.speaker[pool.turns[BEFORE]] != pool.speaker)
     return answers
 
@@ -130,8 +123,8 @@ def _conversation(pool: Pool, answers: Array) -> Signals:
         "conversation window": relative(_sum(saturated(window, window_length[:, None]), words.weights)),
         "conversation window share": share(np.sign(window), words.weights * (words.matches.frequency > 0)),
         "conversation answers": answers,
-        "conversation answers a match": words.lexical[_rows_before(pool)] * answers,
-        "conversation replies to a match": words.lexical[_rows_before(pool)] * _replies(pool),
+        "conversation answers a match": words.lexical[pool.rows_before] * answers,
+        "conversation replies to a match": words.lexical[pool.rows_before] * _replies(pool),
         "conversation best of session": pool.session_best(words.lexical[pool.rows]),
     }
 

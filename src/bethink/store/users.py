@@ -4,11 +4,13 @@ import functools
 import hashlib
 import json
 import secrets
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, select, update
 
 from bethink.records.names import Owner
+from bethink.store import pages
 from bethink.store.database import Database
 from bethink.store.prepared import Prepared
 from bethink.store.schema import unlearned, users
@@ -29,6 +31,7 @@ class Head(NamedTuple):
     policies: str | None
     tenant: str | None
     name: str | None
+    pack: int | None
 
     @property
     def state(self) -> tuple[int, int]:
@@ -95,7 +98,9 @@ def change(connection: Connection, user: int, **values: Any) -> None:
 
 def revise(connection: Connection, user: int, *, reindex: bool = False) -> None:
     """Tell every process that stored rows have changed. With `reindex`, catching up will not do."""
-    change(connection, user, revision=_c.revision + 1, **({"epoch": new_epoch()} if reindex else {}))
+    change(connection, user, revision=_c.revision + 1, **({"epoch": new_epoch(), "pack": None} if reindex else {}))
+    if reindex:
+        pages.drop(connection, user)
 
 
 def new_epoch() -> int:
@@ -109,6 +114,11 @@ def behind(connection: Connection, most: int) -> dict[int, int]:
     """
     query = select(_c.id, _c.messages).where(unlearned).order_by(_c.learned - _c.messages)
     return dict(connection.execute(query.limit(most)).all())
+
+
+def unpaged(connection: Connection, large: int) -> Sequence[int]:
+    query = select(_c.id).where(_c.messages >= large, _c.pack.is_(None), _c.name.is_not(None))
+    return connection.scalars(query).all()
 
 
 def owners(connection: Connection, tenant: str | None = None) -> list[Owner]:
