@@ -16,12 +16,13 @@ from bethink.models.embedders import LocalEmbedder, embedder_from
 from bethink.models.llms import llm_from
 from bethink.models.rerankers import reranker_from
 from bethink.recall.cache import Indexes
+from bethink.recall.paging import Pager
 from bethink.recall.recaller import Recaller
 from bethink.records.lifetimes import checked_layer, micros_in
 from bethink.records.results import Backlog
 from bethink.records.times import moment, to_micros
 from bethink.settings import Settings
-from bethink.store import statements
+from bethink.store import hnsw, statements
 from bethink.store.database import Database
 from bethink.store.jobs import Queue
 from bethink.text.masking import Masker
@@ -32,6 +33,7 @@ from bethink.upkeep.expiring import Expirer
 from bethink.upkeep.extraction import Extraction
 from bethink.upkeep.housekeeping import Housekeeper
 from bethink.upkeep.learning import Learner
+from bethink.upkeep.paging import Paging
 from bethink.upkeep.scrubbing import Scrubber
 from bethink.upkeep.usage import Usage
 from bethink.upkeep.verifying import Verifying, checked_authorities
@@ -72,7 +74,10 @@ class Services:
         embeddings = [Embedding(database, self.embedder, attempts)] if self.embedder else []
         self.space = embeddings[0].space if embeddings else None
         self.writer = Writer(database, self.space, [embedding.queue for embedding in embeddings], ttls)
-        self.indexes = Indexes(database, self.space, settings.index_bytes)
+        self.homes = hnsw.indexes_for(database.dialect, settings)
+        pager = Pager(database, self.space, self.homes, settings.large_passages)
+        paging = Paging(pager, attempts)
+        self.indexes = Indexes(pager, settings.index_bytes, paging.ask)
         self.recaller = Recaller(database, self.embedder, scorer, settings)
         self.usage = Usage(database, self.micros)
 
@@ -81,14 +86,14 @@ class Services:
         checks = Queue(database, "verify", attempts)
         extractions = [Extraction(self.keeper, one, name, checks, attempts) for name, one in extractors.items()]
         self.learner = Learner(self.keeper, settings, checks, [extraction.queue for extraction in extractions])
-        self.eraser = Eraser(self.keeper, self.learner, Scrubber(database), self._evict)
+        self.eraser = Eraser(self.keeper, self.learner, Scrubber(database, self.homes), self._evict)
         self.expirer = Expirer(self.eraser, ttls, settings.undo_days)
         verifying = [Verifying(self.keeper, checks, authorities)] if authorities else []
         if authorities is not None:
             self._guard(authorities.keys())
 
         self._embedding = [Worker(embedding, settings) for embedding in embeddings]
-        slower: list[Handler] = [*extractions, *verifying]
+        slower: list[Handler] = [*extractions, *verifying, *[paging] * pager.possible]
         self.workers = self._embedding + [Worker(handler, settings) for handler in slower]
         self.queues = list({q.kind: q for q in (*(worker.handler.queue for worker in self.workers), checks)}.values())
         self._housekeeper = Housekeeper(self.learner.run, self._tidy, settings)
@@ -135,6 +140,8 @@ class Services:
             self.usage.save()
         finally:
             self.database.close()
+            for home in self.homes:
+                home.close()
 
     def _tidy(self, sweep: bool) -> None:
         if sweep:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from platformdirs import user_cache_path
-from pydantic import Field, ValidationError
+from pydantic import Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from bethink.errors import InputError, describe
@@ -58,6 +58,11 @@ class Settings(BaseSettings):
     archive: str | None = Field(None, description="The folder or s3:// URL that `archive` moves messages to.")
     archive_days: float = Field(30, ge=0, description="How long a message must go unused before it is moved.")
     index_bytes: int = Field(512 * 2**20, ge=0, description="Memory for users' in-process indexes.")
+    large_passages: int = Field(
+        200_000, ge=1, description="A user with this many is searched through stored terms and a vector index."
+    )
+    qdrant: str | None = Field(None, description="Qdrant's URL, for large users' vectors in place of pgvector.")
+    qdrant_key: SecretStr | None = Field(None, description="Its API key.")
     background: bool = Field(True, description="Run jobs in a thread. If off, only `flush` runs them.")
     batch_size: int = Field(50, ge=1, le=1000, description="Jobs run together.")
     batch_seconds: float = Field(2.0, gt=0, description="How long a job may wait for its batch to fill.")

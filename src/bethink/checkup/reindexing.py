@@ -17,7 +17,7 @@ from bethink.models.embedders import checked_vectors
 from bethink.records.names import Owner
 from bethink.records.times import from_micros, zone_named
 from bethink.services import Services
-from bethink.store import carrying, rebuilding, users, vectors
+from bethink.store import carrying, collections, rebuilding, users, vectors
 from bethink.store.schema import messages
 from bethink.store.users import Head, Outdated
 from bethink.text.analysis import Analysis, analyse
@@ -48,6 +48,7 @@ def reindex(
             if progress:
                 progress((done + start) / total)
         done += head.messages
+        services.database.write(functools.partial(_unpage, head.id))
         counts["queued"] += services.database.write(functools.partial(_queue_missing, services, head.id))
     services.eraser.scrubber.run()
     services.notice(counts["queued"])
@@ -75,6 +76,7 @@ def _page(services: Services, first: Head, start: int, all_vectors: bool, counts
         rebuilding.drop_vectors(connection, user, renewed, space)
         # Should this run end here, whichever process next has an embedder looks for the gaps.
         users.change(connection, user, space=None)
+        collections.doom(connection, user)
         users.revise(connection, user, reindex=True)
 
     try:
@@ -88,6 +90,13 @@ def _page(services: Services, first: Head, start: int, all_vectors: bool, counts
 
 def _analysis(row: dict[str, Any]) -> Analysis:
     return analyse(searchable(json.loads(row["body"])), from_micros(row["at"], zone_named(row["zone"])).date())
+
+
+def _unpage(user: int, connection: Connection) -> None:
+    """A very large user's pages and vector index are made anew."""
+    if (head := users.advance(connection, user)) and (head.pack is not None or collections.live(connection, user)):
+        collections.doom(connection, user)
+        users.revise(connection, user, reindex=True)
 
 
 def _queue_missing(services: Services, user: int, connection: Connection) -> int:

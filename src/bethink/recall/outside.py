@@ -61,7 +61,7 @@ class OutsideVectors(Vectors):
     def _nearest(self, direction: Array, allowed: Array) -> Array:
         outside = self.rows.outside
         wanted = outside & allowed.take(self._passages.seq[: len(outside)], mode="clip")
-        if not (count := np.count_nonzero(wanted)):
+        if not (count := int(np.count_nonzero(wanted))):
             return np.zeros(0, np.intp)
         depth = min(max(_NEAREST, 2 * _ENOUGH * len(wanted) // count), _FURTHEST)
         while count > _EXACTLY and depth <= _FURTHEST:

@@ -67,7 +67,8 @@ class PagedTerms:
         size = _PAGE_BYTES // DTYPES[kind].itemsize
         page = positions // size
         numbers = np.unique(page[np.diff(page, prepend=-1) != 0])
-        return self._pages(kind, numbers).take(positions + (numbers.searchsorted(page) - page) * size)
+        taken: Array = self._pages(kind, numbers).take(positions + (numbers.searchsorted(page) - page) * size)
+        return taken
 
     def _pages(self, kind: Kind, numbers: Array) -> Array:
         if len(found := self._read(kind, numbers.tolist())) < len(numbers):

@@ -82,7 +82,9 @@ class Pager:
         read = functools.partial(self._some, index.user, index.offered)
         index.pack, index.postings.paged = index.offered, PagedTerms(read, parts["terms"]["firsts"])
         if self.space is not None and home and about.collection:
-            packed.fill_vectors(index, OutsideVectors(index, home, about.collection, **parts["sample"]), parts["vectors"])
+            packed.fill_vectors(
+                index, OutsideVectors(index, home, about.collection, **parts["sample"]), parts["vectors"]
+            )
 
     def _whole(self, index: Index, pack: int, kind: Kind) -> bytes:
         with self.database.connection() as connection:

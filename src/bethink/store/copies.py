@@ -22,6 +22,7 @@ class Surroundings(NamedTuple):
     segments: list[dict[str, Any]]
     guarded: list[dict[str, Any]]
     keys: list[dict[str, Any]]
+    collections: list[dict[str, Any]]
     counters: list[tuple[str, int]]
 
 
@@ -74,11 +75,19 @@ def make_whole(copy: Database) -> None:
         held = [(user, *pair) for user in owners for pair in segments.holding(connection, user).items()]
     for user, number, seqs in held:
         copy.write(functools.partial(thaw, user, number, seqs))
-    copy.write(lambda connection: [connection.execute(delete(table)) for table in (s.segments, s.scrubs)])
+    copy.write(_detach)
     with copy.exclusively() as connection:
         if connection.scalar(select(s.messages.c.seq).where(s.messages.c.segment.is_not(None)).limit(1)) is not None:
             raise StoreError("some archived messages are in no archive file")
         copy.dialect.prepare(connection)
+
+
+def _detach(connection: Connection) -> None:
+    """Leave the original its files and vector indexes. The copy makes its own."""
+    for table in (s.segments, s.scrubs, s.pages, s.collections):
+        connection.execute(delete(table))
+    connection.execute(update(s.users).where(s.users.c.pack.is_not(None)).values(pack=None))
+    connection.execute(delete(s.jobs).where(s.jobs.c.kind.startswith("page:")))
 
 
 def totals(connection: Connection) -> tuple[int, int]:
@@ -91,7 +100,9 @@ def surroundings(connection: Connection) -> Surroundings:
         return [dict(row) for row in connection.execute(select(table)).mappings()]
 
     counters = [(name, seq) for name, seq in connection.exec_driver_sql("SELECT name, seq FROM sqlite_sequence")]
-    return Surroundings(rows(s.spaces), rows(s.segments), rows(s.guarded), rows(s.api_keys), counters)
+    return Surroundings(
+        rows(s.spaces), rows(s.segments), rows(s.guarded), rows(s.api_keys), rows(s.collections), counters
+    )
 
 
 def fit(around: Surroundings, connection: Connection) -> None:
@@ -102,6 +113,8 @@ def fit(around: Surroundings, connection: Connection) -> None:
     connection.execute(update(s.users).values(space=None))  # so that a running embedder's next look finds any gaps
     for row in around.segments:
         connection.execute(insert(s.segments), row | {"state": "doomed"})
+    for row in around.collections:
+        connection.execute(insert(s.collections), row | {"space": None})
     for row in around.guarded:
         connection.execute(insert(s.guarded).prefix_with("OR IGNORE"), row)
     for row in around.keys:  # a key that was revoked after the backup stays so

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from sqlalchemy import Connection, Table, bindparam, delete, insert, select, update
 
 from bethink.records.messages import INSTRUCTION_ROLES, NO_SESSION
-from bethink.store import marks, schema, segments, summaries, users
+from bethink.store import collections, marks, schema, segments, summaries, users
 from bethink.store.database import Database
 from bethink.store.prepared import PreparedIn
 from bethink.store.schema import audit, jobs, messages, spaces, statements, vectors
@@ -76,6 +76,7 @@ def remove_user(connection: Connection, user: int, keeping_from: int) -> None:
     for table in (jobs, schema.resets, schema.summaries):
         connection.execute(delete(table).where(table.c.owner == user))
     connection.execute(delete(audit).where(audit.c.owner == user, audit.c.number < keeping_from))
+    collections.doom(connection, user)
     users.change(connection, user, tenant=None, name=None, policies=None)
 
 

@@ -71,7 +71,7 @@ def _swap(database: Database, copy: Database, staged: Path) -> list[str]:
         try:
             around = copies.surroundings(connection)
         except DBAPIError:  # damage is the usual reason to restore
-            around = copies.Surroundings([], [], [], [], [])
+            around = copies.Surroundings([], [], [], [], [], [])
             notes.append("The old store was too damaged to read. Delete its archive files, and restart its users.")
         copy.write(functools.partial(copies.fit, around))
         copies.overwrite(connection, staged)

@@ -67,8 +67,8 @@ class Paging(ForkAware):
         return failures
 
     def _put(self, large: Sequence[int]) -> None:
-        if large:
-            self._database.write(lambda connection: [self.queue.put(connection, user, [0]) for user in large])
+        for user in large:
+            self._database.write(functools.partial(self.queue.put, user=user, seqs=[0]))
 
     def _page(self, user: int) -> None:
         with self._database.connection() as connection:

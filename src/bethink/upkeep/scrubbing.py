@@ -1,16 +1,19 @@
-"""Gets deleted text out of the files: the archive's, and the database's own."""
+"""Gets deleted text out of the files: the archive's, the vector indexes' and the database's own."""
 
 import functools
 import logging
 import time
+from collections.abc import Sequence
 
 from sqlalchemy import delete, select, update
 
 from bethink.errors import BethinkError
 from bethink.store import jobs, segments
 from bethink.store.database import Database
+from bethink.store.hnsw.protocol import VectorIndex
 from bethink.store.schema import scrubs
 from bethink.store.shelves import shelf_at
+from bethink.upkeep.pruning import prune
 
 log = logging.getLogger("bethink")
 # Rewriting a file keeps its writers waiting, for about a second at this size.
@@ -20,8 +23,9 @@ _ABANDONED_SECONDS = 3600
 
 
 class Scrubber:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, homes: Sequence[VectorIndex]) -> None:
         self._database = database
+        self._prune = functools.partial(prune, database, homes)
         self._rested = 0.0
 
     def run(self, *, patient: bool = False, force: bool = False) -> list[str]:
@@ -30,7 +34,7 @@ class Scrubber:
         A large file is rewritten only with `force` or, in the background, with `patient` and after a rest.
         """
         problems = []
-        for step in (self._archive, functools.partial(self._file, patient, force)):
+        for step in (self._archive, self._prune, functools.partial(self._file, patient, force)):
             try:
                 problems.append(step())
             except BethinkError as error:

@@ -53,7 +53,9 @@ class PGVector:
         with self._cursor() as cursor:
             if cursor.execute("SELECT to_regclass(%s)", [f"{name}_graph"]).fetchone() != (None,):
                 return
-            ((size,),) = self._run(cursor, f"SELECT sum(pg_column_size(embedding) + {_LINK_BYTES}) FROM {{table}}", name)
+            ((size,),) = self._run(
+                cursor, f"SELECT sum(pg_column_size(embedding) + {_LINK_BYTES}) FROM {{table}}", name
+            )
             # A graph that outgrows this memory is built many times slower. Parallel workers would need it as shared
             # memory, of which a container has little.
             statement = """

@@ -4,6 +4,7 @@ import base64
 import contextlib
 import threading
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,7 +52,7 @@ class Qdrant(ForkAware):
                 client.create_collection(name, shape)
             for start in range(0, len(keys), _UPLOAD):
                 some = vectors[start : start + _UPLOAD]
-                exact = [{_EXACT: base64.b64encode(vector.tobytes()).decode()} for vector in some]
+                exact: list[Any] = [{_EXACT: base64.b64encode(vector.tobytes()).decode()} for vector in some]
                 ids = keys[start : start + _UPLOAD].tolist()
                 client.upsert(name, models.Batch(ids=ids, vectors=some.astype(float).tolist(), payloads=exact))
 
