@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import random
 import subprocess
 import sys
 import tempfile
@@ -40,6 +41,12 @@ def _story(language: str) -> Conversation:
         evidence = [[{"id": f"{turn['planted']} {role}", "text": turn["expects"]}]]
         questions.append({"id": f"{language}/{number}", "text": turn["user"], "at": "2026-01-08", "evidence": evidence})
     return Conversation.model_validate({"id": language, "messages": messages, "questions": questions})
+
+
+def spliced(texts: list[str], chance: random.Random) -> str:
+    """Join halves of two real messages, so that any number differ but keep real words and lengths."""
+    first, second = chance.sample(texts, 2)
+    return first[: len(first) // 2] + second[len(second) // 2 :]
 
 
 def is_chinese(text: str) -> bool:

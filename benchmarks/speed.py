@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import numpy as np
-from corpus import arguments, read_sets, trial
+from corpus import arguments, read_sets, spliced, trial
 from systems import ENGLISH, MULTILINGUAL, PEERS
 from trial import timed
 
@@ -39,18 +39,15 @@ class Synthetic:
 
 
 def long_history(conversations: list[Conversation], size: int) -> dict[str, float]:
-    """Each message joins halves of two real ones, so that they differ but keep real words and lengths."""
     chance, start = random.Random(0), datetime(2023, 1, 1, tzinfo=UTC)
     texts = [message["content"] for conversation in conversations for message in conversation.messages]
     questions = [question.text for conversation in conversations for question in conversation.questions]
     chance.shuffle(questions)
 
     def message(number: int) -> dict:
-        first, second = chance.sample(texts, 2)
-        content = first[: len(first) // 2] + second[len(second) // 2 :]
         return {
             "role": ("user", "assistant")[number % 2],
-            "content": content,
+            "content": spliced(texts, chance),
             "at": start + timedelta(minutes=15 * number),
         }
 
