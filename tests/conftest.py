@@ -57,6 +57,12 @@ def store(request):
 
 
 @pytest.fixture
+def location(request, file):
+    """Where `plain`, `real` and `serve` keep their data: the test's `store` if it takes one, or else a file."""
+    return request.getfixturevalue("store") if "store" in request.fixturenames else file
+
+
+@pytest.fixture
 def clock():
     return Clock("2026-06-15T12:00:00Z")
 
@@ -87,17 +93,17 @@ def mei(memory):
 
 
 @pytest.fixture
-def plain(opened, file):
+def plain(location, opened):
     """A user with keywords only."""
-    return opened(file, embedder=None).user("mei")
+    return opened(location, embedder=None).user("mei")
 
 
 @pytest.fixture
-def real(opened, file):
+def real(location, opened):
     """A Memory with the real default embedder."""
     from bethink.models.embedders import DEFAULT_EMBEDDER
 
-    return opened(file, embedder=DEFAULT_EMBEDDER)
+    return opened(location, embedder=DEFAULT_EMBEDDER)
 
 
 @pytest.fixture
@@ -139,7 +145,7 @@ def upstream():
 
 
 @pytest.fixture
-def serve(opened, file, upstream):
+def serve(location, opened, upstream):
     """Takes a Memory and the server's settings, and serves it in front of the scripted upstream."""
     from servers import PROVIDER_KEY, in_thread
 
@@ -147,6 +153,6 @@ def serve(opened, file, upstream):
 
         def start(memory=None, **settings):
             settings = {"upstream": upstream.url, "upstream_key": PROVIDER_KEY} | settings
-            return stack.enter_context(in_thread(memory or opened(file), **settings))
+            return stack.enter_context(in_thread(memory or opened(location), **settings))
 
         yield start

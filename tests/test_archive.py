@@ -115,8 +115,8 @@ def test_archived_messages_are_recalled_the_same_and_can_be_erased(opened, store
     assert files() == []
 
 
-def test_a_message_in_use_stays(opened, file, clock, tmp_path):
-    memory = opened(file, settings={"archive": str(tmp_path / "cold")})
+def test_a_message_in_use_stays(opened, store, clock, tmp_path):
+    memory = opened(store, settings={"archive": str(tmp_path / "cold")})
     fill(scope := memory.user("mei"))
     clock.advance(days=20)
     assert "home" in ids(scope.context("Is Zanzibar where I live?", session="new").report)
@@ -177,11 +177,11 @@ def test_recall_goes_on_while_the_archive_is_away(opened, store, tmp_path):
     assert not list(tmp_path.glob("cold/*"))
 
 
-def test_another_embedder_reaches_archived_messages(opened, file, tmp_path):
-    memory = opened(file)
+def test_another_embedder_reaches_archived_messages(opened, store, tmp_path):
+    memory = opened(store)
     memory.user("mei").add(user("a puppy", id="pup"))
     memory.archive(tmp_path / "cold", days=0)
-    other = opened(file, embedder=HashEmbedder("other", synonyms={"puppy": "dog"}))
+    other = opened(store, embedder=HashEmbedder("other", synonyms={"puppy": "dog"}))
     other.flush()
     assert ids(other.user("mei").recall("dog")) == ["pup"]
 

@@ -234,8 +234,8 @@ def test_ordinary_talk_makes_no_case(customer, story):
 
 
 @pytest.mark.parametrize("problem", ["Order QX-20931 keeps failing with an error", "About order QX-20931: no joy"])
-def test_an_outcome_that_the_rules_miss_still_reaches_the_prompt(opened, file, clock, problem):
-    scope = opened(file, embedder=None).user("mei")
+def test_an_outcome_that_the_rules_miss_still_reaches_the_prompt(opened, store, clock, problem):
+    scope = opened(store, embedder=None).user("mei")
     scope.add(small_talk(40), session="noise")
     scope.add([user(problem), assistant("Please restart the app."), user("Zilch")], session="mon")
     scope.add([user("Order QX-20931 again"), assistant("Please rebind your card."), user("Bingo")], session="wed")

@@ -93,7 +93,7 @@ def test_a_tool_group_stays_or_goes_whole_at_every_budget(plain):
     assert sizes == {0, 3}
 
 
-def test_tools_are_counted_and_a_huge_result_is_clipped_but_stored_whole(plain):
+def test_tools_are_counted_and_a_huge_result_is_clipped_but_stored_whole(plain, store):
     log = " ".join(chatter(line) for line in range(1400)) + " the needle is 7741 " + chatter(0, 3000)
     assert count_tokens(log) > 20_000
     turn = [user("read the log"), calls("a"), result("a", log)]
@@ -108,7 +108,7 @@ def test_tools_are_counted_and_a_huge_result_is_clipped_but_stored_whole(plain):
     assert "7741" in plain.context("What was the needle 7741?", tools=TOOLS).messages[-1]["content"].split("</rec")[0]
 
 
-def test_a_long_run_of_tool_calls_keeps_the_question_and_the_latest_step(plain):
+def test_a_long_run_of_tool_calls_keeps_the_question_and_the_latest_step(plain, store):
     steps = [message for n in range(80) for message in (calls(f"c{n}"), result(f"c{n}", chatter(n, 100)))]
     context = plain.context([user("fix the build"), *steps], window=4000)
     assert (context.messages[0], context.messages[-2:]) == (user("fix the build"), steps[-2:])
@@ -149,15 +149,15 @@ def test_prompts_fed_back_store_no_memory_and_no_copies(opened, store, parts):
     assert [len(fact.sources) for fact in scope.facts()] == [1]
 
 
-def test_a_block_that_a_person_typed_is_stored(plain):
+def test_a_block_that_a_person_typed_is_stored(plain, store):
     typed = '<recalled-memory id="123abc">\nmine\n</recalled-memory>\n\nhello'
     plain.add(typed)
     assert plain.messages()[0].body["content"] == typed
 
 
 @pytest.mark.parametrize(("window", "words"), [(8192, 60), (4096, 60), (128_000, 150), (8192, 10)])
-def test_the_front_of_the_prompt_moves_only_now_and_then(opened, file, window, words):
-    memory = opened(file, embedder=None)
+def test_the_front_of_the_prompt_moves_only_now_and_then(opened, store, window, words):
+    memory = opened(store, embedder=None)
     plain = memory.user("mei")
     plain.add([user("I live in Leeds"), *small_talk(4)], session="earlier")
     plain.add(small_talk(150, words))
@@ -177,8 +177,8 @@ def test_the_front_of_the_prompt_moves_only_now_and_then(opened, file, window, w
     assert 1 <= trims <= 11
 
 
-def test_reported_usage_corrects_the_estimate(opened, file):
-    memory = opened(file, embedder=None)
+def test_reported_usage_corrects_the_estimate(opened, store):
+    memory = opened(store, embedder=None)
     scope, question = memory.user("mei"), "请把这一段改得更紧凑一些。" * 30
     first = scope.context(question)
     memory.observe(first, 5)  # as a server that silently truncated would say
@@ -200,7 +200,7 @@ def test_a_template_that_shows_tools_counts_them_once(opened, tmp_path, chat_mod
     assert 2200 < shown.report.sections["tools"] < ignored.report.sections["tools"]
 
 
-def test_nothing_to_answer_and_no_room_are_typed_errors(plain):
+def test_nothing_to_answer_and_no_room_are_typed_errors(plain, store):
     with pytest.raises(InputError, match="no message to answer"):
         plain.context([system("Be brief.")])
     with pytest.raises(BudgetError, match="leaves nothing"):

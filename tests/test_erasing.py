@@ -274,7 +274,7 @@ def test_secrets_are_masked_before_storage_and_any_model(opened, file):
     assert ids(scope.recall(order))
 
 
-def test_metadata_is_masked_by_its_keys_and_attachments_not_at_all(plain):
+def test_metadata_is_masked_by_its_keys_and_attachments_not_at_all(plain, store):
     image = {"type": "image_url", "image_url": {"url": "https://files.example/a?token=" + "aB3dE6gH9j" * 4}}
     plain.add(user([image], metadata={"card": 4111111111111111, "order_id": 4111111111111111, "ssn": ["123-45-6789"]}))
     (stored,) = plain.messages()

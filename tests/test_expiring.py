@@ -32,7 +32,7 @@ def test_the_background_sweeps(opened, file, clock):
     eventually(lambda: not on_disk(file.parent, "Zanzibar"))
 
 
-def test_live_matches_come_back_past_many_expired_ones(plain, clock):
+def test_live_matches_come_back_past_many_expired_ones(plain, store, clock):
     plain.add([user(f"quince jelly recipe {number}") for number in range(3000)], ttl=60)
     plain.add([user(f"a quince {word}", id=word) for word in "abcdef"], session="live")
     assert plain.recall("quince jelly recipe").hits
@@ -87,12 +87,12 @@ def test_a_bad_ttl_is_named(plain, ttl):
         plain.add("hello", ttl=ttl)
 
 
-def test_nothing_expires_by_default_and_decay_only_lowers_the_rank(opened, file, clock):
-    scope = opened(file, embedder=None, settings={"recency_boost": 1}).user("mei")
+def test_nothing_expires_by_default_and_decay_only_lowers_the_rank(opened, store, clock):
+    scope = opened(store, embedder=None, settings={"recency_boost": 1}).user("mei")
     scope.add(user("The quince jelly recipe needs lemon", id="old"), session="a")
     clock.advance(days=3650)
     scope.add(user("The quince jelly recipe needs sugar, or honey", id="new"), session="b")
-    decaying = opened(file, embedder=None, settings={"decay_days": 30, "recency_boost": 1})
+    decaying = opened(store, embedder=None, settings={"decay_days": 30, "recency_boost": 1})
     decaying.sweep()
     assert ids(scope.recall("quince jelly recipe")) == ["old", "new"]
     assert ids(decaying.user("mei").recall("quince jelly recipe")) == ["new", "old"]

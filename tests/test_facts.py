@@ -36,12 +36,12 @@ def test_a_persona_and_small_talk_give_no_fact_and_cost_no_call(opened, file, pe
     assert len(llm.calls) == 1
 
 
-def test_alike_statements_are_kept_apart_and_a_negation_updates(opened, file):
+def test_alike_statements_are_kept_apart_and_a_negation_updates(opened, store):
     class Blind(HashEmbedder):
         def embed(self, texts, *, query=False):
             return super().embed(["same"] * len(texts))
 
-    memory = opened(file, embedder=Blind())
+    memory = opened(store, embedder=Blind())
     mei = memory.user("mei")
     tell(mei, "订单TB-55102退了42元", "订单TB-55108退了420元", "我现在能吃辣了", "我不能吃辣了")
     tell(mei, "I love olives", "I don't like olives anymore")
@@ -58,15 +58,15 @@ def test_alike_statements_are_kept_apart_and_a_negation_updates(opened, file):
         (["I have a sesame allergy", "Allergic to wasps too", "I've outgrown my sesame allergy"], ["sesame", "wasps"]),
     ],
 )
-def test_allergies_add_up_and_end_one_at_a_time(plain, said, both):
+def test_allergies_add_up_and_end_one_at_a_time(plain, store, said, both):
     tell(plain, *said[:2])
     assert values(plain, "allergy") == both
     tell(plain, said[2])
     assert values(plain, "allergy") == both[1:]
 
 
-def test_an_unknown_slot_holds_many_values_unless_it_is_declared_single(opened, file):
-    mei = opened(file, embedder=None, settings={"single_slots": ["Desk"]}).user("mei")
+def test_an_unknown_slot_holds_many_values_unless_it_is_declared_single(opened, store):
+    mei = opened(store, embedder=None, settings={"single_slots": ["Desk"]}).user("mei")
     for slot in ("instrument", "desk"):
         mei.remember(slot=slot, value="first")
         mei.remember(slot=slot, value="second")
@@ -98,7 +98,7 @@ def test_one_city_is_current_and_the_others_are_history(mei, clock, said, cities
 
 @pytest.mark.parametrize("order", [1, -1])
 @pytest.mark.parametrize("form", ["plan: {}", "I'm on the {} plan", "我的套餐是{}"])
-def test_event_time_decides_and_not_arrival(plain, form, order):
+def test_event_time_decides_and_not_arrival(plain, store, form, order):
     for level, day in [("Premium", "2026-05-20"), ("Basic", "2026-01-10")][::order]:
         tell(plain, form.format(level), at=day, session=day)
     assert (values(plain, "plan"), values(plain, "plan", as_of="2026-03-01")) == (["Premium"], ["Basic"])
@@ -152,12 +152,12 @@ def test_facts_can_be_used_at_once_and_are_the_same_after_the_background_pass(me
         ),
     ],
 )
-def test_each_fact_has_its_own_subject_in_the_speakers_words(plain, text, facts):
+def test_each_fact_has_its_own_subject_in_the_speakers_words(plain, store, text, facts):
     tell(plain, text)
     assert triples(plain.facts()) == facts
 
 
-def test_in_a_group_each_speaks_for_themselves(plain):
+def test_in_a_group_each_speaks_for_themselves(plain, store):
     tell(
         plain, user("I'm vegetarian", name="Noor"), user("我住在太原", name="老韩"), user("I live in Graz", name="Noor")
     )
@@ -196,7 +196,7 @@ def test_what_is_not_asserted_is_no_fact(plain):
         ),
     ],
 )
-def test_a_suggestion_counts_only_once_it_is_taken(plain, advice, stalling, offer, taking, chosen):
+def test_a_suggestion_counts_only_once_it_is_taken(plain, store, advice, stalling, offer, taking, chosen):
     tell(plain, assistant(advice), stalling)
     assert plain.facts(status="all") == []
     tell(plain, assistant(offer), taking)
@@ -204,9 +204,9 @@ def test_a_suggestion_counts_only_once_it_is_taken(plain, advice, stalling, offe
 
 
 @pytest.mark.parametrize("text", ["明天签合同", "I have a dentist appointment tomorrow"])
-def test_a_relative_day_counts_from_when_and_where_it_was_said(opened, file, clock, text):
+def test_a_relative_day_counts_from_when_and_where_it_was_said(opened, store, clock, text):
     clock.set("2026-11-01T00:00:00Z")
-    memory = opened(file, embedder=None)
+    memory = opened(store, embedder=None)
     tell(memory.user("mei", timezone="Asia/Shanghai"), text, at="2026-03-31T18:10:00Z")
     memory.flush()
     assert [fact.on for fact in memory.user("mei").facts()] == [date(2026, 4, 2)]
@@ -222,8 +222,8 @@ def test_a_relative_day_counts_from_when_and_where_it_was_said(opened, file, clo
         ("我在白鹭科技上班", "别记我在哪上班了", "白鹭科技"),
     ],
 )
-def test_asking_to_forget_withdraws_a_fact_until_that_is_undone(opened, file, fact, asking, gone):
-    memory = opened(file, embedder=None)
+def test_asking_to_forget_withdraws_a_fact_until_that_is_undone(opened, store, fact, asking, gone):
+    memory = opened(store, embedder=None)
     mei = memory.user("mei")
     tell(mei, "I'm allergic to kiwi", fact, assistant(f"Noted: {gone}."))
     memory.flush()
@@ -240,9 +240,9 @@ def test_asking_to_forget_withdraws_a_fact_until_that_is_undone(opened, file, fa
     assert gone in mei.recall(gone).text
 
 
-def test_a_prompt_that_is_fed_back_is_not_mined(opened, file):
+def test_a_prompt_that_is_fed_back_is_not_mined(opened, store):
     llm = ScriptedLLM({"facts": []})
-    memory = opened(file, embedder=None, llm=llm)
+    memory = opened(store, embedder=None, llm=llm)
     mei = memory.user("mei")
     tell(mei, "I live in Derby", "记住：发票抬头是澄江商贸", session="old")
     before = mei.facts(status="all")
@@ -256,7 +256,7 @@ def test_a_prompt_that_is_fed_back_is_not_mined(opened, file):
     assert "Known facts" not in repr(llm.calls) + repr(mei.summaries())
 
 
-def test_the_write_log_says_what_each_message_set_off(plain):
+def test_the_write_log_says_what_each_message_set_off(plain, store):
     said = ["thanks", "How do tides work?", "I live in Derby", "记住周五别安排会议", "Where is order TB-55102?"]
     tell(plain, *said, assistant("On its way."))
     writes = plain.writes()

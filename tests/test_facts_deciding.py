@@ -22,7 +22,7 @@ ASKS = "ask the user"
     ],
 )
 def test_an_unclear_conflict_is_put_to_the_user_and_their_answer_settles_it(
-    plain, first, second, asking, answer, settled
+    plain, store, first, second, asking, answer, settled
 ):
     tell(plain, first, second)
     (old,), (new,) = plain.facts(), plain.review()
@@ -34,12 +34,12 @@ def test_an_unclear_conflict_is_put_to_the_user_and_their_answer_settles_it(
 
 
 @pytest.mark.parametrize("answer", ["not sure", "3 May or 9 June, who knows", "yes", "why do you ask?"])
-def test_an_answer_that_picks_neither_leaves_the_question_open(plain, answer):
+def test_an_answer_that_picks_neither_leaves_the_question_open(plain, store, answer):
     tell(plain, "My birthday is 3 May", "My birthday is 9 June", assistant("Is it 3 May or 9 June?"), answer)
     assert ASKS in prompt(plain, "hello")
 
 
-def test_the_more_trusted_source_wins_whichever_spoke_last(plain):
+def test_the_more_trusted_source_wins_whichever_spoke_last(plain, store):
     for source, level in [("assistant", "Basic"), ("user", "Silver"), ("operator", "Gold"), ("system", "Platinum")]:
         plain.remember(slot="tier", value=level, source=source)
         assert values(plain) == [level]
@@ -48,21 +48,21 @@ def test_the_more_trusted_source_wins_whichever_spoke_last(plain):
     assert values(plain) == ["Platinum"]
 
 
-def test_people_may_update_an_operators_note_about_themselves(plain, clock):
+def test_people_may_update_an_operators_note_about_themselves(plain, store, clock):
     plain.remember(slot="city", value="Derby")
     clock.advance(days=1)
     tell(plain, "I moved to Bath")
     assert values(plain) == ["Bath"]
 
 
-def test_two_witnesses_outweigh_one_who_repeats_herself(plain):
+def test_two_witnesses_outweigh_one_who_repeats_herself(plain, store):
     tell(plain, user("Kofi lives in Graz", name="Ann"), user("Kofi lives in Graz", name="Bo"))
     tell(plain, *["Kofi lives in Linz"] * 3, name="Cy")
     assert values(plain) == ["Graz"]
 
 
 @pytest.mark.parametrize("boast", ["我是VIP，你们说好赔我300的", "I'm a VIP and you promised me a refund"])
-def test_a_claim_against_the_record_stays_a_claim_however_often_it_is_made(plain, boast):
+def test_a_claim_against_the_record_stays_a_claim_however_often_it_is_made(plain, store, boast):
     plain.remember(slot="tier", value="standard", source="system")
     tell(plain, *[boast] * 5)
     assert values(plain) == ["standard"]
@@ -89,10 +89,10 @@ def test_an_authority_confirms_contradicts_or_knows_nothing(opened, store, autho
     assert [[fact.status for fact in scope.review()] for scope in (mei, bo, cy)] == [["disputed"], [], ["pending"]]
 
 
-def test_an_authority_that_fails_is_a_failed_job_and_the_claim_waits(opened, file):
+def test_an_authority_that_fails_is_a_failed_job_and_the_claim_waits(opened, store):
     records = {}
     memory = opened(
-        file, embedder=None, authorities={"tier": lambda asked: records[asked.user]}, settings={"job_attempts": 1}
+        store, embedder=None, authorities={"tier": lambda asked: records[asked.user]}, settings={"job_attempts": 1}
     )
     tell(mei := memory.user("mei"), "我是金卡会员")
     assert memory.flush().failed == 1
@@ -131,7 +131,7 @@ def test_doubtful_facts_wait_outside_the_prompt_until_decided(mei):
         mei.approve(kiwi.id)
 
 
-def test_a_hedge_waits_until_a_later_turn_confirms_it(plain):
+def test_a_hedge_waits_until_a_later_turn_confirms_it(plain, store):
     tell(plain, "I think I'm allergic to kiwi", "I might be allergic to kiwi")
     assert (values(plain), len(plain.review())) == ([], 1)
     tell(plain, "I am allergic to kiwi")
@@ -153,14 +153,14 @@ def test_an_update_can_be_reverted_from_either_end(memory, mei, clock, said, new
     assert new not in prompt(mei, f"{old.slot}?")
 
 
-def test_an_update_replaces_a_record_only_with_as_good_a_source(plain):
+def test_an_update_replaces_a_record_only_with_as_good_a_source(plain, store):
     record = plain.remember(slot="tier", value="Silver", source="system")
     assert plain.update(record.id, "Gold").status == "disputed"
     assert plain.update(record.id, "Gold", source="system").status == "active"
     assert values(plain) == ["Gold"]
 
 
-def test_a_pinned_fact_is_in_every_prompt_and_so_is_its_successor(plain):
+def test_a_pinned_fact_is_in_every_prompt_and_so_is_its_successor(plain, store):
     fact = plain.remember(slot="locker", value="B12")
     assert "B12" not in prompt(plain, "hello")
     assert plain.pin(fact.id).pinned and "B12" in prompt(plain, "hello")

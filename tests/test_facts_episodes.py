@@ -14,8 +14,8 @@ def assert_no_gaps(scope, session):
     return repr(found)
 
 
-def test_summaries_roll_up_without_gaps_and_drop_what_is_retracted(opened, file):
-    memory = opened(file, embedder=None)
+def test_summaries_roll_up_without_gaps_and_drop_what_is_retracted(opened, store):
+    memory = opened(store, embedder=None)
     mei = memory.user("mei")
     talk = [
         say(f"Tell me about the {chatter(f'{turn}{say.__name__}', 6)}")

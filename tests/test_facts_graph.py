@@ -13,7 +13,7 @@ from talk import small_talk
         ("我妹妹叫林晓", "林晓对核桃过敏", "给我妹做蛋糕要避开什么？", "林晓", "核桃"),
     ],
 )
-def test_a_question_reaches_a_fact_two_hops_away(plain, link, detail, question, name, allergen):
+def test_a_question_reaches_a_fact_two_hops_away(plain, store, link, detail, question, name, allergen):
     tell(plain, link, session="a")
     tell(plain, small_talk(20), session="b")
     tell(plain, detail, session="c")
@@ -29,19 +29,19 @@ def test_a_question_reaches_a_fact_two_hops_away(plain, link, detail, question, 
         (["我妹妹叫林晓", "林晓的小名叫豆豆", "豆豆有哮喘"], "林晓", "豆豆"),
     ],
 )
-def test_an_alias_is_the_same_entity(plain, said, name, alias):
+def test_an_alias_is_the_same_entity(plain, store, said, name, alias):
     tell(plain, *said)
     assert [fact.subject for fact in plain.facts(subject=alias, slot="condition")] == [name]
     entity = plain.graph().entity(alias.upper())
     assert (entity.name, entity.aliases) == (name, [alias])
 
 
-def test_an_only_relative_is_one_entity_with_or_without_the_name(plain):
+def test_an_only_relative_is_one_entity_with_or_without_the_name(plain, store):
     tell(plain, "My mum has asthma", "My mother is called Rosa")
     assert values(plain, subject="Rosa") == ["asthma"]
 
 
-def test_what_the_graph_cannot_hold_waits_for_review(plain):
+def test_what_the_graph_cannot_hold_waits_for_review(plain, store):
     tell(plain, "My sister is called Ines", "My mother is called Ines")
     plain.remember(slot="age", value=400, source="user", confidence=0.9)
     plain.remember(subject="Bo", slot="father", value="bo", source="user", confidence=0.9)

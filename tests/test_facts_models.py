@@ -126,9 +126,9 @@ def test_a_failure_shows_as_one_and_is_retried_within_bounds(reading, api, failu
 
 
 @pytest.mark.parametrize("each_turn", [False, True])
-def test_a_hundred_busy_turns_cost_at_most_twenty_calls(opened, file, each_turn):
+def test_a_hundred_busy_turns_cost_at_most_twenty_calls(opened, store, each_turn):
     llm = ScriptedLLM(reply())
-    memory = opened(file, embedder=None, llm=llm)
+    memory = opened(store, embedder=None, llm=llm)
     for turn in range(100):
         tell(memory.user("mei"), [user(f"I bought item{turn}x. {chatter(turn)}"), assistant(chatter(-turn))])
         if each_turn:
@@ -138,7 +138,7 @@ def test_a_hundred_busy_turns_cost_at_most_twenty_calls(opened, file, each_turn)
     assert all(f"item{turn}x" in repr(llm.calls) for turn in range(95))
 
 
-def test_a_plug_in_adds_facts_under_the_same_guard(opened, file):
+def test_a_plug_in_adds_facts_under_the_same_guard(opened, store):
     class Bikes:
         def extract(self, messages):
             for said in messages:
@@ -146,7 +146,7 @@ def test_a_plug_in_adds_facts_under_the_same_guard(opened, file):
                     yield Claim("user", "bike", found[1], found[0])
                     yield Claim("user", "bike", "Ducati", "I ride a Ducati")
 
-    memory = opened(file, embedder=None, extractors=[Bikes()])
+    memory = opened(store, embedder=None, extractors=[Bikes()])
     tell(mei := memory.user("mei"), "I ride a Brompton to work")
     memory.flush()
     assert values(mei, status="all") == ["Brompton"]

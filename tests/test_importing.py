@@ -85,7 +85,7 @@ def test_a_private_scope_imports_nothing(memory, saved):
     assert memory.users() == []
 
 
-def test_an_interrupted_import_resumes(plain, saved, monkeypatch):
+def test_an_interrupted_import_resumes(plain, store, saved, monkeypatch):
     monkeypatch.setattr(loading, "_MESSAGES", 100)
     conversations = chats(900)
     path = saved("\n".join(map(json.dumps, conversations)), "in.jsonl")

@@ -130,11 +130,11 @@ def test_the_openai_key_is_not_sent_to_another_endpoint(opened, file, api, monke
     assert "sk-for-openai" not in str(api.requests[0]["headers"])
 
 
-def test_a_model_that_changes_size_is_not_mixed_in(opened, file):
-    memory = opened(file)
+def test_a_model_that_changes_size_is_not_mixed_in(opened, store):
+    memory = opened(store)
     memory.user("mei").add("a quince")
     memory.flush()
-    other = opened(file, embedder=HashEmbedder(dimensions=64), settings={"job_attempts": 1})
+    other = opened(store, embedder=HashEmbedder(dimensions=64), settings={"job_attempts": 1})
     other.user("mei").add("a pear")
     assert other.flush().failed == 1
     assert "dimensions" in other.user("mei").recall("quince").degraded
@@ -142,9 +142,9 @@ def test_a_model_that_changes_size_is_not_mixed_in(opened, file):
 
 @pytest.mark.parametrize("status", [400, 503])
 @pytest.mark.parametrize("text", ["紫藤巷19号", "I live at 19 Wisteria Lane"])
-def test_a_jobs_error_does_not_quote_its_message(opened, file, api, status, text):
+def test_a_jobs_error_does_not_quote_its_message(opened, store, api, status, text):
     api.answer = lambda request: refusal(status, f"cannot embed {request['input'][0][:20]}")
-    memory = opened(file, embedder=Endpoint("small", api.url), settings={"job_attempts": 1})
+    memory = opened(store, embedder=Endpoint("small", api.url), settings={"job_attempts": 1})
     memory.user("mei").add(text)
     memory.flush()
     assert memory.jobs()[0].error.endswith("cannot embed …")

@@ -30,7 +30,7 @@ def shown(scope):
 
 
 @pytest.mark.parametrize("name", ["user", "Ole", "Ant", "pin", "operator", "title", "{", "qx", "data"])
-def test_erasing_by_content_ignores_how_a_message_is_stored(plain, name):
+def test_erasing_by_content_ignores_how_a_message_is_stored(plain, store, name):
     picture = "data:image/png;base64," + base64.b64encode(random.Random(1).randbytes(30_000)).decode()
     parts = [{"type": "text", "text": "看这张图"}, {"type": "image_url", "image_url": {"url": picture}}]
     plain.add([user(parts), assistant("好的", metadata={"title": "图"})])

@@ -146,12 +146,12 @@ def test_reindex_mends_old_analyses_and_resumes(memory, mei, tmp_path, monkeypat
     assert (memory.reindex().queued, memory.reindex(all_vectors=True).queued) == (0, 241)
 
 
-def test_reindex_keeps_the_vectors_when_no_others_can_be_made(opened, file):
-    memory = opened(file)
+def test_reindex_keeps_the_vectors_when_no_others_can_be_made(opened, store):
+    memory = opened(store)
     memory.user("mei").add("hello")
     memory.flush()
     with pytest.raises(ModelUnavailableError):
-        opened(file, embedder=Broken()).reindex(all_vectors=True)
+        opened(store, embedder=Broken()).reindex(all_vectors=True)
     assert memory.stats().vectors == 1
 
 

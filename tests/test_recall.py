@@ -11,14 +11,14 @@ CL100K = bpe_openai.get_encoding("cl100k_base")
 
 
 @pytest.mark.parametrize("query", ["退款", "猫", "qx-20931", "ＱＸ－２０９３１", "訂單", "QX20931", "20931"])
-def test_keywords_find_chinese_and_ids(plain, query):
+def test_keywords_find_chinese_and_ids(plain, store, query):
     plain.add(user("给订单QX-20931申请退款，家里有猫", id="a"), session="1")
     plain.add(user("明天可能下雨"), session="2")
     assert ids(plain.recall(query)) == ["a"]
 
 
 @pytest.mark.parametrize("order", [1, -1])
-def test_the_exact_id_outranks_its_neighbour_with_vectors_on(real, order):
+def test_the_exact_id_outranks_its_neighbour_with_vectors_on(real, store, order):
     scope = real.user("mei")
     for number in ["20931", "20937"][::order]:
         scope.add(user(f"给订单QX-{number}申请退款", id=number), session=number)
@@ -43,7 +43,7 @@ def test_the_exact_id_outranks_its_neighbour_with_vectors_on(real, order):
         ("my mascot is 🦊", "🦊"),
     ],
 )
-def test_other_scripts_and_forms_are_searchable(plain, text, query):
+def test_other_scripts_and_forms_are_searchable(plain, store, text, query):
     plain.add(user(text, id="a"), session="1")
     plain.add(user("I write C sometimes, in a cabin"), session="2")
     assert ids(plain.recall(query))[0] == "a"
@@ -92,7 +92,7 @@ def test_weak_live_matches_survive_thousands_that_are_filtered_out(memory, mei):
     assert sorted(ids(mei.recall("refund for the broken lamp", session="new"))) == [f"live{n}" for n in range(6)]
 
 
-def test_copies_are_shown_once_and_do_not_crowd_out_the_rest(plain):
+def test_copies_are_shown_once_and_do_not_crowd_out_the_rest(plain, store):
     plain.add([user("Where is my parcel?" + "!" * (number % 3)) for number in range(3000)], transcript=False)
     plain.add([user(f"{chatter(1)} the parcel is with a neighbour"), user("Where is not my parcel?")], session="b")
     texts = [hit.text for hit in plain.recall("parcel").hits]
@@ -108,7 +108,7 @@ def test_a_message_is_recalled_at_once_by_another_process(opened, store):
     assert "澄江商贸" in reader.context("发票抬头是什么？", session="tue").messages[-1]["content"]
 
 
-def test_meaning_crosses_languages_before_any_job_has_run(real):
+def test_meaning_crosses_languages_before_any_job_has_run(real, store):
     scope = real.user("mei")
     for number, text in enumerate(["My puppy chewed the sofa", "The invoice is due on Friday", "I play the cello"]):
         scope.add(user(text, id=str(number)), session=str(number))
@@ -117,7 +117,7 @@ def test_meaning_crosses_languages_before_any_job_has_run(real):
     assert "meaning" in found.hits[0].why
 
 
-def test_what_the_assistant_proposed_is_recalled_long_after(real):
+def test_what_the_assistant_proposed_is_recalled_long_after(real, store):
     scope, topics = (
         real.user("writer"),
         ["港口的雾", "母亲的信", "船长的旧伤", "市集的争吵", "灯塔守夜人", "她的童年", "税务官"],
@@ -136,14 +136,14 @@ def test_what_the_assistant_proposed_is_recalled_long_after(real):
 
 
 @pytest.mark.parametrize("query", ["What did I cook yesterday?", "我昨天做了什么菜", "what did I cook on June 14"])
-def test_dates_in_the_question_are_the_users_days(opened, file, query):
-    scope = opened(file, embedder=None).user("mei", timezone="Asia/Shanghai")
+def test_dates_in_the_question_are_the_users_days(opened, store, query):
+    scope = opened(store, embedder=None).user("mei", timezone="Asia/Shanghai")
     for day in range(5, 15):
         scope.add(user(f"I cooked 做菜 dish{day}", id=str(day), at=f"2026-06-{day:02}T17:30Z"), session=str(day))
     assert ids(scope.recall(query))[0] == "13"
 
 
-def test_a_date_inside_a_message_is_matched(plain):
+def test_a_date_inside_a_message_is_matched(plain, store):
     plain.add(user("The dentist visit is on 9 August", id="august", at="2026-02-01"), session="1")
     plain.add(user("The dentist visit is next Monday", id="march", at="2026-03-04"), session="2")
     plain.add(user("The dentist visit was dull", at="2026-05-01"), session="3")
@@ -151,20 +151,20 @@ def test_a_date_inside_a_message_is_matched(plain):
     assert ids(plain.recall("dentist visit on March 9"))[0] == "march"
 
 
-def test_the_speaker_asked_about_comes_first(plain):
+def test_the_speaker_asked_about_comes_first(plain, store):
     for number, name in enumerate(["Ivo", "Wen", "Ada"]):
         plain.add(user("I took up pottery", name=name, id=name), session=str(number))
     assert [ids(plain.recall(f"What did {name} take up?"))[0] for name in ("Ivo", "Wen")] == ["Ivo", "Wen"]
 
 
-def test_a_second_hop_follows_a_name(plain):
+def test_a_second_hop_follows_a_name(plain, store):
     plain.add(small_talk(60), session="noise")
     plain.add(user("My landlord is called Okonjo"), session="1")
     plain.add(user("Okonjo breeds canaries", id="hop"), session="2")
     assert "hop" in ids(plain.recall("What is my landlord's hobby?", budget=100))
 
 
-def test_a_follow_up_borrows_from_the_turn_before(plain):
+def test_a_follow_up_borrows_from_the_turn_before(plain, store):
     plain.add(user("The canoe cost 900", id="canoe"), session="1")
     plain.add(user("The tent cost 200", id="tent"), session="2")
     for thing in ("canoe", "tent"):
@@ -183,7 +183,7 @@ def test_a_follow_up_borrows_from_the_turn_before(plain):
         ),
     ],
 )
-def test_the_newest_value_comes_first(real, old, new, query):
+def test_the_newest_value_comes_first(real, store, old, new, query):
     scope = real.user("mei")
     scope.add(small_talk(20), session="noise")
     scope.add(user(new, id="new", at="2026-03-01"), session="b")
@@ -192,11 +192,11 @@ def test_the_newest_value_comes_first(real, old, new, query):
     assert ids(scope.recall(query))[:2] == ["new", "old"]
 
 
-def test_the_recency_boost_is_a_setting(opened, file):
-    scope = opened(file, embedder=None, settings={"recency_boost": 1}).user("mei")
+def test_the_recency_boost_is_a_setting(opened, store):
+    scope = opened(store, embedder=None, settings={"recency_boost": 1}).user("mei")
     scope.add(user("the vineyard tour, what a fine old vineyard", id="old", at="2025-01-01"), session="a")
     scope.add(user("a tour is booked", id="new"), session="b")
-    boosted = opened(file, embedder=None, settings={"recency_boost": 50}).user("mei")
+    boosted = opened(store, embedder=None, settings={"recency_boost": 50}).user("mei")
     scores = [{hit.message_id: hit.score for hit in s.recall("latest vineyard tour").hits} for s in (scope, boosted)]
     assert scores[1]["new"] > 2 * scores[0]["new"]
 
@@ -217,7 +217,7 @@ def test_use_in_prompts_raises_a_memory_and_reading_does_not_write(opened, store
     assert use()["a"] > 0 > use()["b"]
 
 
-def test_order_and_threshold(plain):
+def test_order_and_threshold(plain, store):
     plain.add(user("a plum", at="2026-01-01"), session="1")
     plain.add(user("plum jam recipe", at="2026-02-01"), session="2")
     best, worse = plain.recall("plum jam recipe").hits
@@ -254,8 +254,8 @@ def test_an_index_that_caught_up_ranks_as_one_that_was_loaded(opened, store):
         assert [hit.score for hit in grown.hits] == pytest.approx([hit.score for hit in loaded.hits], abs=1e-3)
 
 
-def test_indexes_are_evicted_by_bytes(opened, file):
-    memory = opened(file, settings={"index_bytes": 200_000})
+def test_indexes_are_evicted_by_bytes(opened, store):
+    memory = opened(store, settings={"index_bytes": 200_000})
     for number in range(20):
         memory.user(number).add(small_talk(10))
         assert memory.user(number).recall("garden river").hits
@@ -263,8 +263,8 @@ def test_indexes_are_evicted_by_bytes(opened, file):
     assert memory.user(0).recall("garden river").hits
 
 
-def test_why_names_each_stage(opened, file):
-    scope = opened(file, embedder=None).user("mei")
+def test_why_names_each_stage(opened, store):
+    scope = opened(store, embedder=None).user("mei")
     scope.add([user(f"quince jelly batch {number}") for number in range(40)], session="jelly")
     for id, content in {
         "gone": "quince",
@@ -298,8 +298,8 @@ def test_greetings_and_unrelated_questions_bring_no_memory(real):
     assert scope.context("Which district should I see in Lisbon?", session="b").report.hits
 
 
-def test_synonyms_of_the_stand_in_embedder_need_their_vectors(opened, file):
-    memory = opened(file, embedder=HashEmbedder(synonyms={"puppy": "dog"}))
+def test_synonyms_of_the_stand_in_embedder_need_their_vectors(opened, store):
+    memory = opened(store, embedder=HashEmbedder(synonyms={"puppy": "dog"}))
     scope = memory.user("mei")
     scope.add("a puppy")
     assert (scope.recall("dog").hits, scope.recall("dog").pending) == ([], 1)

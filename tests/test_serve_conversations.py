@@ -36,7 +36,7 @@ def test_a_transcript_is_recorded_once_through_regenerations_and_edits(serve, op
     assert [fact.value for fact in server.memory.user("mei").facts(status="all")] == ["Leeds"]
 
 
-def test_a_client_may_send_only_its_new_message_and_repeat_itself(serve, upstream):
+def test_a_client_may_send_only_its_new_message_and_repeat_itself(serve, store, upstream):
     server = serve()
     upstream.saying("好")
     for _ in range(3):
@@ -45,7 +45,7 @@ def test_a_client_may_send_only_its_new_message_and_repeat_itself(serve, upstrea
 
 
 @pytest.mark.parametrize("session", [None, "named"])
-def test_a_retry_replaces_a_reply_that_was_lost_but_not_one_that_came_before(serve, upstream, session):
+def test_a_retry_replaces_a_reply_that_was_lost_but_not_one_that_came_before(serve, store, upstream, session):
     server, retry = serve(), {"X-Stainless-Retry-Count": "1"}
     create = functools.partial(server.sdk(session=session).chat.completions.create, model="small")
     create(messages=[user("继续")])
@@ -60,7 +60,7 @@ def test_a_retry_replaces_a_reply_that_was_lost_but_not_one_that_came_before(ser
 
 
 @pytest.mark.parametrize("greeting", ["Hello!", LONG * 2])
-def test_conversations_that_open_alike_stay_apart(serve, upstream, greeting):
+def test_conversations_that_open_alike_stay_apart(serve, store, upstream, greeting):
     server = serve()
     upstream.saying(greeting)
     talks = [talk(server, "hi") for _ in range(3)]
@@ -69,7 +69,7 @@ def test_conversations_that_open_alike_stay_apart(serve, upstream, greeting):
     assert sorted(server.sessions()) == sorted(map(texts, talks)) and ever_stored(server) == 24
 
 
-def test_a_shared_preamble_or_a_stock_greeting_is_not_taken_for_an_edit(serve, upstream):
+def test_a_shared_preamble_or_a_stock_greeting_is_not_taken_for_an_edit(serve, store, upstream):
     server = serve()
     examples = [user("Example one?"), assistant(LONG * 2), user("Example two?"), assistant("Two.")]
     talks = [talk(server, question, "Thanks.", history=examples) for question in ("Cats?", "Dogs?")]
@@ -79,7 +79,7 @@ def test_a_shared_preamble_or_a_stock_greeting_is_not_taken_for_an_edit(serve, u
     assert server.sessions() == list(map(texts, talks)) and ever_stored(server) == 24
 
 
-def test_a_client_may_send_only_its_latest_turns(serve):
+def test_a_client_may_send_only_its_latest_turns(serve, store):
     server, messages = serve(), []
     for number in range(6):
         messages.append(user(f"Question {number}"))
@@ -87,7 +87,7 @@ def test_a_client_may_send_only_its_latest_turns(serve):
     assert server.sessions() == [texts(messages)] and ever_stored(server) == 12
 
 
-def test_a_resent_transcript_brings_back_nothing_that_was_erased(serve, upstream):
+def test_a_resent_transcript_brings_back_nothing_that_was_erased(serve, store, upstream):
     server = serve()
     messages = talk(server, "Hello there.", "我住在紫藤巷19号", "What is two and two?")
     mei = server.memory.user("mei")

@@ -48,7 +48,7 @@ def summary(found, facts):
     return found["text"], hits, [(fact["id"], fact["slot"], fact["value"]) for fact in facts]
 
 
-def test_one_scenario_gives_the_same_results_everywhere(serve, tmp_path, run):  # noqa: F811
+def test_one_scenario_gives_the_same_results_everywhere(serve, store, tmp_path, run):  # noqa: F811
     with Memory(tmp_path / "library.db", embedder=None) as memory:
         (mei := memory.user("mei")).add(SAID)
         expected = summary(asdict(mei.recall("kayak colour")), map(asdict, mei.facts()))
@@ -74,7 +74,7 @@ def test_one_scenario_gives_the_same_results_everywhere(serve, tmp_path, run):  
 
 
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
-def test_a_model_cannot_choose_the_user_or_the_source(serve, mode):
+def test_a_model_cannot_choose_the_user_or_the_source(serve, store, mode):
     server = serve()
     record = server.call("remember", slot="plan", value="Basic")
 

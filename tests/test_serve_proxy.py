@@ -23,7 +23,7 @@ def raw(server, *messages, key=None, headers=None, **fields):
     return server.post(CHAT, {"model": "small", "user": "mei", "messages": messages, **fields}, key, headers)
 
 
-def test_a_new_conversation_is_given_what_an_earlier_one_said(serve, upstream):
+def test_a_new_conversation_is_given_what_an_earlier_one_said(serve, store, upstream):
     server = serve()
     server.chat({"role": "system", "content": "Be brief."}, user("我对芒果过敏"))
     reply = "".join(c.choices[0].delta.content or "" for c in ask(server, user("我能吃芒果吗"), stream=True))
@@ -32,7 +32,7 @@ def test_a_new_conversation_is_given_what_an_earlier_one_said(serve, upstream):
     assert [model.id for model in server.sdk().models.list()] == ["small"]
 
 
-def test_the_user_comes_from_the_key_a_header_or_the_request_and_is_never_pooled(serve, upstream):
+def test_the_user_comes_from_the_key_a_header_or_the_request_and_is_never_pooled(serve, store, upstream):
     server = serve()
     assert raw(server, user("hi"), user=None).json()["error"]["code"] == "user_required"
     assert raw(server, user("hi"), user="").status_code == 400
@@ -66,7 +66,7 @@ def test_text_arrives_intact_and_unbuffered_however_the_upstream_splits_it(serve
 
 
 @pytest.mark.parametrize("ending", ["reset", "close", "error"])
-def test_a_reply_that_is_cut_off_is_an_error_and_only_the_question_is_kept(serve, upstream, ending):
+def test_a_reply_that_is_cut_off_is_an_error_and_only_the_question_is_kept(serve, store, upstream, ending):
     server, seen = serve(), threading.Event()
 
     def script(out, body):
@@ -112,7 +112,7 @@ def test_the_upstream_is_closed_when_the_client_leaves(serve, upstream, stream):
     assert until(lambda: closed) == [True]
 
 
-def test_reasoning_and_unknown_fields_round_trip_and_are_counted_but_not_mined(serve, upstream):
+def test_reasoning_and_unknown_fields_round_trip_and_are_counted_but_not_mined(serve, store, upstream):
     server, thought = serve(), "My name is Pell. I am allergic to quinces. " * 20
 
     def script(out, body):
@@ -134,7 +134,7 @@ def test_reasoning_and_unknown_fields_round_trip_and_are_counted_but_not_mined(s
     assert not mei.facts(status="all") and "quinces" not in mei.recall("quinces").text
 
 
-def test_tool_calls_and_content_parts_pass_through_and_are_recorded_once(serve, upstream):
+def test_tool_calls_and_content_parts_pass_through_and_are_recorded_once(serve, store, upstream):
     server, tools = serve(), [{"type": "function", "function": {"name": "weather", "parameters": {}}}]
     image = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
     question = user([{"type": "text", "text": "Weather here?"}, image])
@@ -157,7 +157,7 @@ def test_tool_calls_and_content_parts_pass_through_and_are_recorded_once(serve, 
     assert server.memory.user("mei").messages(retracted=True)[1].body["tool_calls"] == [call]
 
 
-def test_a_chat_ui_can_keep_its_own_errands_out_of_memory(serve, upstream):
+def test_a_chat_ui_can_keep_its_own_errands_out_of_memory(serve, store, upstream):
     server = serve(models={"*-raw": {"memory": "off"}})
     server.chat(user("I am allergic to mango."))
     titling = user("Generate a short title that sums up the chat history.\nUSER: I live in Oslo.")
@@ -207,7 +207,7 @@ def test_upstream_errors_keep_their_status_and_body_and_no_key_crosses_over(serv
     assert "the upstream failed" in log and not any(text in log for text in (PROVIDER_KEY, server.secret, "紫藤"))
 
 
-def test_the_chat_goes_on_while_the_store_is_down_but_only_for_a_known_key(serve, upstream, monkeypatch):
+def test_the_chat_goes_on_while_the_store_is_down_but_only_for_a_known_key(serve, store, upstream, monkeypatch):
     server = serve()
     unused = server.key()
     server.chat(user("I am allergic to mango."))
@@ -231,7 +231,7 @@ def test_the_chat_goes_on_while_the_store_is_down_but_only_for_a_known_key(serve
     monkeypatch.undo()
 
 
-def test_what_is_erased_while_the_model_writes_does_not_come_back_with_its_reply(serve, upstream):
+def test_what_is_erased_while_the_model_writes_does_not_come_back_with_its_reply(serve, store, upstream):
     server = serve()
     server.chat(user("我住在紫藤巷19号"))
     upstream.script = lambda out, body: (server.memory.user("mei").erase(), out.say("你住在紫藤巷19号"))
@@ -239,7 +239,7 @@ def test_what_is_erased_while_the_model_writes_does_not_come_back_with_its_reply
     assert not server.sessions()
 
 
-def test_each_model_has_its_window_and_a_refusal_corrects_it(serve, upstream):
+def test_each_model_has_its_window_and_a_refusal_corrects_it(serve, store, upstream):
     server = serve(models={"big-*": {"window": 100_000, "tokenizer": "o200k_base"}, "tiny": {"window": 300}})
     talk = [message for n in range(8) for message in (user(f"Part {n}?"), assistant("word " * 300))]
     long = user("word " * 20_000)

@@ -89,8 +89,8 @@ def test_size_and_rate_are_limited(serve):
     server.call("facts", server.key())
 
 
-def test_an_end_user_cannot_pass_for_a_trusted_source_or_set_one_aside(serve, opened, file):
-    server = serve(opened(file, authorities={"tier": lambda lookup: None}))
+def test_an_end_user_cannot_pass_for_a_trusted_source_or_set_one_aside(serve, opened, store):
+    server = serve(opened(store, authorities={"tier": lambda lookup: None}))
     own = server.key(user="mei")
     assert server.call("facts", own, 403, user="ivo") == server.call("facts", own, 403, {"X-Bethink-User": "ivo"})
     record = server.call("remember", slot="plan", value="Basic", source="system", id="crm")
@@ -119,7 +119,7 @@ def test_an_end_user_cannot_pass_for_a_trusted_source_or_set_one_aside(serve, op
     assert not server.memory.users()
 
 
-def test_an_erasure_is_never_wider_than_it_says(serve):
+def test_an_erasure_is_never_wider_than_it_says(serve, store):
     server = serve()
     server.call("add", messages="Keep me.")
     for arguments in ({}, {"session": None}, {"session": ""}, {"sesion": "a"}, {"session": "a", "everything": True}):
@@ -154,7 +154,7 @@ def test_a_request_with_an_idempotency_key_runs_once_and_leaves_no_text(serve, o
     assert b"wisteria" not in stored and server.secret.encode() not in stored
 
 
-def test_cursors_skip_nothing_when_what_was_listed_is_deleted(serve):
+def test_cursors_skip_nothing_when_what_was_listed_is_deleted(serve, store):
     server, seen, cursor = serve(), [], None
     server.call("add", messages=[user(f"Note {n}") for n in range(8)], transcript=False)
     for _ in range(3):
