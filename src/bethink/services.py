@@ -96,7 +96,7 @@ class Services:
         slower: list[Handler] = [*extractions, *verifying, *[paging] * pager.possible]
         self.workers = self._embedding + [Worker(handler, settings) for handler in slower]
         self.queues = list({q.kind: q for q in (*(worker.handler.queue for worker in self.workers), checks)}.values())
-        self._housekeeper = Housekeeper(self.learner.run, self._tidy, settings)
+        self._housekeeper = Housekeeper(self.learner.share, self._tidy, settings)
         self._closed = False
         self.notice()
 
@@ -123,6 +123,15 @@ class Services:
             self.learner.run(deadline)  # a model's summaries roll up
             self._tidy(sweep=True)
         return Backlog(unread + sum(backlog.pending for backlog in left), sum(backlog.failed for backlog in left))
+
+    def wind_down(self, seconds: float) -> None:
+        """Let the work in hand finish, and leave the rest to other processes."""
+        deadline = time.monotonic() + seconds
+        for worker in self.workers:
+            worker.take_no_more()
+        self._housekeeper.stop(seconds)
+        for worker in self.workers:
+            worker.stop(max(deadline - time.monotonic(), 0), finish=False)
 
     def close(self) -> None:
         if self._closed:

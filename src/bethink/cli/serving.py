@@ -1,4 +1,4 @@
-"""serve, mcp and keys."""
+"""serve, worker, mcp and keys."""
 
 import contextlib
 from pathlib import Path
@@ -36,12 +36,30 @@ def serve(
     host: Annotated[str | None, Option(help="The address to listen on.  [default: 127.0.0.1]")] = None,
     port: Annotated[int | None, Option(help="0 takes any that is free.  [default: 8377]")] = None,
     workers: Annotated[int | None, Option(help="Processes.  [default: 1]")] = None,
+    background: Annotated[
+        bool | None, Option(help="Do background work here, or leave it to `bethink worker`.  [default: background]")
+    ] = None,
 ) -> None:
     """Serve memory as an OpenAI-compatible proxy, as REST and as MCP."""
     from bethink.serve import Config, running
 
     models = {"upstream": upstream, "window": window, "tokenizer": tokenizer, "embedder": embedder}
-    running.serve(Config.load(config, db=db, host=host, port=port, workers=workers, **models), output.say)
+    chosen = Config.load(config, db=db, host=host, port=port, workers=workers, background=background, **models)
+    running.serve(chosen, output.say)
+
+
+@app.command()
+def worker(
+    config: File = None,
+    db: Db = None,
+    upstream: Annotated[str | None, Option(help="The API of the `llm` setting's model, unless `llm_url` is.")] = None,
+    embedder: Embedder = None,
+) -> None:
+    """Embed, extract, learn and sweep for a store, until SIGTERM or Ctrl-C. Give it the servers' settings."""
+    from bethink.serve import Config
+    from bethink.serve.working import work
+
+    work(Config.load(config, db=db, upstream=upstream, embedder=embedder, background=True), output.say)
 
 
 @app.command()

@@ -48,6 +48,7 @@ class Config(BaseSettings):
     max_upload_bytes: int = Field(2**30, gt=0)
     requests_per_minute: int = Field(30_000, gt=0)
     shutdown_seconds: int = Field(30, ge=0)
+    background: bool | None = None
 
     upstream: str | None = None
     upstream_key: SecretStr | None = None
@@ -106,7 +107,8 @@ class Config(BaseSettings):
 
     def settings(self) -> Settings:
         """The library's own, for which the environment also comes before the file."""
-        return Settings(**{name: v for name, v in self.memory.items() if f"BETHINK_{name.upper()}" not in os.environ})
+        written = {name: v for name, v in self.memory.items() if f"BETHINK_{name.upper()}" not in os.environ}
+        return Settings(**written | self.model_dump(include={"background"}, exclude_none=True))
 
 
 def revealed(secret: SecretStr | None) -> str | None:

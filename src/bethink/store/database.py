@@ -1,4 +1,4 @@
-"""Connections and transactions. Threads that write at the same time share one commit."""
+"""Connections and transactions. On SQLite, threads that write at the same time share one commit."""
 
 import contextlib
 import threading
@@ -18,6 +18,9 @@ from bethink.store.schema import FORMAT, VERSION_TABLE, tables
 
 T = TypeVar("T")
 _Write = tuple[Callable[[Connection], Any], Future[Any]]
+# Fewer than the pool holds, so that writers who wait for a row leave connections for the readers.
+_SIDE_BY_SIDE = 8
+_DEADLOCK, _DEADLOCK_RETRIES = "40P01", 3
 
 
 class Database(ForkAware):
@@ -41,13 +44,15 @@ class Database(ForkAware):
         self._gate = threading.Condition()
         self._in_use = 0
         self._draining = 0
+        self._turns = 0
         self._writer = threading.Lock()
+        self._writers = threading.Semaphore(_SIDE_BY_SIDE)
         self._waiting: deque[_Write] = deque()
 
     @contextlib.contextmanager
     def connection(self) -> Iterator[Connection]:
         with self._gate:
-            self._gate.wait_for(lambda: not self._draining)
+            self._gate.wait_for(lambda: self._turns or not self._draining)
             if self._closed:
                 raise StoreError("this Memory is closed")
             self._in_use += 1
@@ -64,7 +69,12 @@ class Database(ForkAware):
                 self._gate.notify_all()
 
     def write(self, work: Callable[[Connection], T]) -> T:
-        """Run `work` in a transaction, perhaps on another writer's thread, and return once it is durable."""
+        """Run `work` in a transaction, perhaps on another writer's thread, and return once it is durable.
+
+        It may be run again after a rollback, so it must have no other effect.
+        """
+        if self.dialect.locks_rows:
+            return self._write_alone(work)
         outcome: Future[T] = Future()
         self._waiting.append((work, outcome))
         with self._writer:
@@ -72,9 +82,41 @@ class Database(ForkAware):
                 self._commit([self._waiting.popleft() for _ in range(len(self._waiting))])
         return outcome.result()
 
+    def _write_alone(self, work: Callable[[Connection], T]) -> T:
+        """A shared commit would lock several users in any order, and deadlock with another process's."""
+        retries = _DEADLOCK_RETRIES
+        while True:
+            with self._writers, self.connection() as connection:
+                try:
+                    with self._transaction(connection):
+                        return work(connection)
+                except Exception as error:
+                    if not retries or getattr(getattr(error, "orig", error), "sqlstate", None) != _DEADLOCK:
+                        raise
+            retries -= 1
+
+    @contextlib.contextmanager
+    def turn(self, user: int) -> Iterator[bool]:
+        """Yield False if another process is doing a user's background work. It holds no writer up."""
+        if not self.dialect.locks_rows:
+            yield True
+            return
+        with self.connection() as connection, self._transaction(connection):
+            self._count_turns(1)
+            try:
+                yield self.dialect.try_lock(connection, user)
+            finally:
+                self._count_turns(-1)
+
+    def _count_turns(self, change: int) -> None:
+        """A fork waits for a turn's connection, so the work within it must still be given others."""
+        with self._gate:
+            self._turns += change
+            self._gate.notify_all()
+
     @contextlib.contextmanager
     def exclusively(self) -> Iterator[Connection]:
-        """Keep every writer out, for work that cannot run within a transaction."""
+        """Keep every writer of a SQLite file out, for work that cannot run within a transaction."""
         with self._writer, self.connection() as connection, self.dialect.writing():
             yield connection
 
@@ -105,8 +147,10 @@ class Database(ForkAware):
             connection.connection.cursor().execute(self.dialect.begin)
             yield
             connection.connection.cursor().execute("COMMIT")
-        except BaseException:
-            connection.invalidate()  # closing rolls back, whatever state the failure left
+        except BaseException as error:
+            # Closing rolls back, whatever state the failure left. A server's connections are dear, though.
+            if not (self.dialect.locks_rows and isinstance(error, Exception) and _rolled_back(connection)):
+                connection.invalidate()
             raise
 
     def _upgrade(self) -> None:
@@ -121,6 +165,7 @@ class Database(ForkAware):
                 with self._transaction(connection):
                     self.dialect.lock_schema(connection)
                     migrations.upgrade(connection)
+                    self.dialect.finish_schema(connection)
 
     def _check_upgradable(self, connection: Connection, known: set[str]) -> None:
         names = set(inspect(connection).get_table_names())
@@ -152,6 +197,13 @@ class Database(ForkAware):
 
     def after_fork_in_child(self) -> None:
         self._reset()
+
+
+def _rolled_back(connection: Connection) -> bool:
+    with contextlib.suppress(Exception):
+        connection.connection.cursor().execute("ROLLBACK")
+        return True
+    return False
 
 
 def _format_of(connection: Connection) -> str | None:

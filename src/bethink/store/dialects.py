@@ -13,14 +13,26 @@ from shutil import rmtree
 from typing import Any
 
 from filelock import lock_descriptor, unlock_descriptor
-from sqlalchemy import URL, Connection, Engine, Table, create_engine, make_url
+from sqlalchemy import URL, Connection, Engine, LargeBinary, Table, Text, create_engine, make_url
 from sqlalchemy.dialects import sqlite
 
 from bethink.errors import InputError, MissingExtraError
+from bethink.store.schema import tables
 
 _WAIT_SECONDS = 60
 _READER_MILLISECONDS = 250
 _POOL: dict[str, Any] = {"isolation_level": "AUTOCOMMIT", "hide_parameters": True, "pool_size": 8}
+
+# Without these, a call waits for many minutes on a server that has vanished. The URL can set them otherwise.
+_PATIENCE = {
+    "connect_timeout": "10",
+    "keepalives_idle": "5",
+    "keepalives_interval": "2",
+    "keepalives_count": "5",
+    "tcp_user_timeout": "15000",
+}
+# The only text and bytes that the planner may sample, because they are ours and not a user's.
+_SAMPLED = {"role", "kind", "state"}
 
 
 class Dialect:
@@ -31,6 +43,8 @@ class Dialect:
     begin = "BEGIN"
     scrubs = False
     """Whether deleted bytes can be got out of its files."""
+    locks_rows = False
+    """Whether transactions write side by side."""
 
     def insert(self, table: Table) -> Any:
         """An insert that can say what to do on a conflict."""
@@ -44,7 +58,14 @@ class Dialect:
         """Called before the transaction that migrates."""
 
     def lock_schema(self, connection: Connection) -> None:
-        """Called within it."""
+        """Called within it, first."""
+
+    def finish_schema(self, connection: Connection) -> None:
+        """Called within it, last."""
+
+    def try_lock(self, connection: Connection, user: int) -> bool:
+        """Take a user's advisory lock until the transaction ends, unless another process has it."""
+        return True
 
     def rewrite(self, connection: Connection) -> None:
         """The first step in getting deleted rows out of the files."""
@@ -131,11 +152,16 @@ class SQLite(Dialect):
 
 
 class PostgreSQL(Dialect):
+    # A process that freezes, or loses its machine, must not keep its users' rows locked.
+    begin = f"BEGIN; SET LOCAL idle_in_transaction_session_timeout = '{_WAIT_SECONDS}s'"
+    locks_rows = True
+
     def __init__(self, location: str) -> None:
         if not importlib.util.find_spec("psycopg"):
             raise MissingExtraError("PostgreSQL", "postgres")
         url = make_url(location).set(drivername="postgresql+psycopg")
         self.name = url.set(drivername="postgresql", query={}).render_as_string(hide_password=True)
+        url = url.set(query={**_PATIENCE, **url.query})
         self.engine = create_engine(url, pool_pre_ping=True, **_POOL)
 
     def insert(self, table: Table) -> Any:
@@ -145,6 +171,19 @@ class PostgreSQL(Dialect):
 
     def lock_schema(self, connection: Connection) -> None:
         connection.exec_driver_sql("SELECT pg_advisory_xact_lock(hashtext('bethink schema'))")
+
+    def finish_schema(self, connection: Connection) -> None:
+        """ANALYZE copies values into the catalog, where they would outlast an erasure."""
+        quote = self.engine.dialect.identifier_preparer.quote
+        for table in tables.sorted_tables:
+            private = [c.name for c in table.c if isinstance(c.type, Text | LargeBinary) and c.name not in _SAMPLED]
+            if changes := ", ".join(f"ALTER {quote(name)} SET STATISTICS 0" for name in private):
+                connection.exec_driver_sql(f"ALTER TABLE {quote(table.name)} {changes}")
+
+    def try_lock(self, connection: Connection, user: int) -> bool:
+        # The table's oid tells apart the stores that share a database.
+        query = f"SELECT pg_try_advisory_xact_lock('users'::regclass::oid::int, {user:d})"
+        return bool(connection.exec_driver_sql(query).scalar())
 
 
 def dialect_for(location: object) -> Dialect:

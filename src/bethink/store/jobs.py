@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, bindparam, case, delete, exists, func, select, update
+from sqlalchemy import ColumnElement, Connection, Update, bindparam, case, delete, exists, func, select, tuple_, update
 
 from bethink.records.names import record_id
 from bethink.records.results import Backlog, Job
@@ -31,6 +31,13 @@ class Task(NamedTuple):
 
 def now(after: float = 0) -> int:
     return int((time.time() + after) * 1e6)
+
+
+def _updating_free(*conditions: ColumnElement[bool]) -> Update:
+    """Pass over the jobs that another transaction is changing. Waiting for several, in any order, could deadlock."""
+    key = (_c.owner, _c.kind, _c.seq)
+    free = select(*key).where(*conditions).correlate(None).with_for_update(skip_locked=True)
+    return update(jobs).where(tuple_(*key).in_(free))
 
 
 class Queue:
@@ -83,7 +90,7 @@ class Queue:
 
         def record(connection: Connection) -> None:
             self.release(connection, tasks)
-            due = update(jobs).where(self._mine, _c.due <= now())
+            due = _updating_free(self._mine, _c.due <= now())
             connection.execute(due.values(self._failure(error, outage=True)))
 
         self._database.write(record)
@@ -136,12 +143,12 @@ class Queue:
         with self._database.connection() as connection:
             if connection.scalar(select(_c.seq).where(self._mine, *conditions).limit(1)) is None:
                 return 0
-        statement = update(jobs).where(self._mine, *conditions).values(**values)
+        statement = _updating_free(self._mine, *conditions).values(**values)
         return self._database.write(lambda connection: connection.execute(statement).rowcount)
 
     def _lease(self, connection: Connection, tasks: Sequence[Task], seconds: float = LEASE_SECONDS) -> None:
         if tasks:
-            held = update(jobs).where(*_ONE, _c.due.is_not(None)).values(due=now(seconds))
+            held = _updating_free(*_ONE, _c.due.is_not(None)).values(due=now(seconds))
             connection.execute(held, self._keys(tasks))
 
     def _failure(self, error: str, *, outage: bool) -> dict[str, Any]:

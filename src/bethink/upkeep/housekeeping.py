@@ -56,8 +56,10 @@ class Housekeeper(ForkAware):
 
     def _loop(self) -> None:
         sweep = time.monotonic() + min(self._settings.sweep_seconds, _IDLE_SECONDS)
+        tidy = sweep
         while not self._stopped:
-            self._wake.wait(min(_IDLE_SECONDS, self._settings.sweep_seconds))
+            # Nothing tells this process of another's messages, so it looks for them as often as it does for jobs.
+            self._wake.wait(min(_IDLE_SECONDS, self._settings.batch_seconds, self._settings.sweep_seconds))
             latest = time.monotonic() + _LONGEST_WAIT
             while time.monotonic() < min(self._last_add + _QUIET_SECONDS, latest) and not self._stopped:
                 time.sleep(_QUIET_SECONDS / 10)
@@ -67,7 +69,8 @@ class Housekeeper(ForkAware):
                     self._wake.set()  # more is left, but adding comes first again
                 if due := time.monotonic() >= sweep:
                     sweep = time.monotonic() + self._settings.sweep_seconds
-                if not self._stopped:
+                if not self._stopped and (due or time.monotonic() >= tidy):
+                    tidy = time.monotonic() + _IDLE_SECONDS
                     self._tidy(due)
             except Exception as error:  # the store is away or full; the cursors are stored, and will keep
                 if not self._stopped:

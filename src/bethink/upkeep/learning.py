@@ -4,12 +4,14 @@ It keeps a cursor for each user and not a job for each message, so that `add` wr
 """
 
 import functools
+import logging
 import threading
 import time
 from collections.abc import Mapping, Sequence
 
 from sqlalchemy import Connection
 
+from bethink.errors import StoreError
 from bethink.forks import ForkAware
 from bethink.learn.books import before
 from bethink.learn.summarising import Summariser
@@ -23,9 +25,11 @@ from bethink.store.summaries import Thread
 from bethink.store.users import Head, Outdated
 from bethink.upkeep.bookkeeping import Bookkeeper, Entry
 
+log = logging.getLogger("bethink")
 _BATCH, _USERS = 500, 10_000
 # Naming an LLM for an old store must not send its whole history there unasked.
 _MOST_UNREAD = 200
+_REST_SECONDS = 30
 
 
 class Learner(ForkAware):
@@ -38,12 +42,11 @@ class Learner(ForkAware):
 
     def after_fork_in_child(self) -> None:
         self._lock = threading.Lock()
+        self._resting: dict[int, float] = {}
 
     def run(self, deadline: float) -> int:
         """Read what has been added so far, a batch for each user in turn. Return how many messages are left."""
-        with self._database.connection() as connection:
-            blank = summaries.users_with_blanks(connection, _USERS)
-            goals = dict.fromkeys(blank, 0) | users.behind(connection, _USERS)
+        goals = self._goals()
         left: dict[int, int] = {}
         while goals:
             for user, goal in list(goals.items()):
@@ -54,10 +57,42 @@ class Learner(ForkAware):
                     return sum(left.get(user, 1) for user in goals)
         return 0
 
+    def share(self, deadline: float) -> bool:
+        """Read a batch for each user whom no other process is reading. Return whether there is more to do now."""
+        more = False
+        for user, goal in self._goals().items():
+            if self._resting.get(user, 0) > time.monotonic():
+                continue
+            self._resting.pop(user, None)
+            try:
+                more |= self._take_turn(user, goal)
+            except Exception as error:
+                if type(error) is StoreError:  # the database itself, which would fail the others too
+                    raise
+                log.warning("one user's learning will be retried: %s", error)
+                self._resting[user] = time.monotonic() + _REST_SECONDS
+            if time.monotonic() >= deadline:
+                return True
+        return more
+
     def catch_up(self, head: Head) -> None:
         """Finish one user's reading and summaries, before work that must see all of them."""
         while self._step(head.id, head.messages) < head.messages:
             pass
+
+    def _goals(self) -> dict[int, int]:
+        with self._database.connection() as connection:
+            return dict.fromkeys(summaries.users_with_blanks(connection, _USERS), 0) | users.behind(connection, _USERS)
+
+    def _take_turn(self, user: int, goal: int) -> bool:
+        with self._database.turn(user) as mine:
+            return mine and self._is_behind(user, goal) and self._step(user, goal) < goal
+
+    def _is_behind(self, user: int, goal: int) -> bool:
+        """Another process may have finished since the list was made, and a step loads all of a user's facts."""
+        with self._database.connection() as connection:
+            head = users.numbered(connection, user)
+            return bool(head and (head.learned < goal or summaries.blanks(connection, user)))
 
     def _step(self, user: int, goal: int) -> int:
         with self._lock:

@@ -77,9 +77,13 @@ class Worker(ForkAware):
             with self._lock:
                 self._flushing -= 1
 
+    def take_no_more(self) -> None:
+        self._last_call = -math.inf
+        self._wake.set()
+
     def stop(self, seconds: float, *, finish: bool) -> None:
         """With `finish`, first run what is due. A batch that outlasts `seconds` resumes when its lease ends."""
-        self._last_call = time.monotonic() + (seconds / 2 if finish else 0)
+        self._last_call = min(self._last_call, time.monotonic() + (seconds / 2 if finish else 0))
         self._wake.set()
         if self._thread:
             self._thread.join(seconds)
@@ -92,7 +96,7 @@ class Worker(ForkAware):
                 self._thread.start()
 
     def _loop(self) -> None:
-        wait, caught_up = self._settings.batch_seconds, False
+        wait, catch_up = self._settings.batch_seconds, -math.inf
         while True:
             self._wake.wait(wait)
             self._wake.clear()
@@ -100,9 +104,10 @@ class Worker(ForkAware):
             if time.monotonic() >= self._last_call:
                 return
             try:
-                if self._settings.background and not caught_up:
+                # Again and again, because a worker that runs for months sees outages end and other processes add.
+                if self._settings.background and time.monotonic() >= catch_up:
                     self._catch_up()
-                    caught_up = True
+                    catch_up = time.monotonic() + self._settings.sweep_seconds
                 if (self._settings.background or self._flushing) and self._step():
                     wait = 0
             except Exception as error:  # the store is away or full; the jobs are rows, and will keep
@@ -127,8 +132,8 @@ class Worker(ForkAware):
                 time.sleep(_POLL_SECONDS)
                 self._queue.hurry()
             return False
-        tasks = self._queue.claim(self._settings.batch_size)
-        self._run(tasks)
+        if tasks := self._queue.claim(self._settings.batch_size):
+            self._run(tasks)
         with self._batch_done:
             self._batch_done.notify_all()
         return bool(self._flushing) or len(tasks) == self._settings.batch_size

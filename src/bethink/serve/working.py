@@ -1,0 +1,26 @@
+"""Runs a store's background work as a program of its own, with the server's settings."""
+
+import contextlib
+import signal
+import time
+from collections.abc import Callable
+
+from bethink.serve.backend import Backend
+from bethink.serve.config import Config
+from bethink.serve.logs import log_as_json
+
+_LOOK_SECONDS = 0.25
+"""Nothing tells a worker of a server's writes, so it looks more often than a process that also adds."""
+
+
+def work(config: Config, tell: Callable[[str], object]) -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    log_as_json()
+    config = config.model_copy(update={"memory": {"batch_seconds": _LOOK_SECONDS} | config.memory})
+    with contextlib.suppress(KeyboardInterrupt), contextlib.closing(Backend(config)) as backend:
+        with contextlib.suppress(KeyboardInterrupt):
+            tell(f"Working on {backend.database.dialect.name}")
+            while True:
+                time.sleep(60)
+        # A second signal cuts this short.
+        backend.services.wind_down(config.shutdown_seconds)
