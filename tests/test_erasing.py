@@ -5,6 +5,7 @@ import sys
 import threading
 from pathlib import Path
 
+import psycopg
 import pytest
 from talk import assistant, chatter, contents, ids, small_talk, system, text_of, user
 from test_jobs import Stalling
@@ -23,6 +24,16 @@ def on_disk(folder, text):
         "    print(path.name * (bytes.fromhex(sys.argv[2]) in path.read_bytes()))"
     )
     return subprocess.check_output([sys.executable, "-c", code, folder, text.encode().hex()], text=True).split()
+
+
+def kept_in(store, text):
+    """Return the SQLite files, or the PostgreSQL tables, that hold a text."""
+    if isinstance(store, Path):
+        return on_disk(store.parent, text)
+    with psycopg.connect(store) as connection:
+        names = connection.execute("SELECT tablename FROM pg_tables WHERE schemaname = current_schema").fetchall()
+        rows = {name: repr(connection.execute(f'SELECT * FROM "{name}"').fetchall()) for (name,) in names}
+    return [name for name, held in rows.items() if text in held]
 
 
 def everything(scope, question="我的地址是什么？紫藤巷"):
@@ -65,7 +76,7 @@ def test_forgetting_reaches_every_copy(opened, store, tmp_path):
     assert receipt.facts >= 1
     assert SECRET not in everything(scope) + everything(other.user("mei"))
     assert not list((tmp_path / "cold").iterdir())
-    assert not on_disk(tmp_path, SECRET)
+    assert not on_disk(tmp_path, SECRET) + kept_in(store, SECRET)
     assert scope.audit()[-1].action == "erased"
     assert len(scope.messages()) == 137
     assert [fact.value for fact in scope.facts()] == ["芒果"]
@@ -81,14 +92,14 @@ def test_what_had_other_sources_is_rebuilt(mei):
     assert [fact.value for fact in mei.facts(status="all")] == ["Leeds"]
 
 
-def test_an_update_keeps_no_copy_of_the_value_before(opened, file):
-    scope = opened(file).user("mei")
+def test_an_update_keeps_no_copy_of_the_value_before(opened, store):
+    scope = opened(store).user("mei")
     scope.add(user("I'm allergic to quinces", id="said"))
     scope.update(scope.facts()[0].id, "pears")
     assert [fact.value for fact in scope.facts()] == ["pears"]
     scope.forget("said")
     assert [fact.value for fact in scope.facts(status="all")] == ["pears"]
-    assert not on_disk(file.parent, "quinces")
+    assert not kept_in(store, "quinces")
 
 
 def test_forgetting_a_fact_keeps_its_message_out_of_prompts(mei):
@@ -145,8 +156,8 @@ def test_a_session_a_time_range_and_a_tenant(memory, mei):
     assert (memory.users(tenant="shop"), len(mei.messages())) == ([], 2)
 
 
-def test_no_trace_of_a_user_is_left_in_the_files(opened, file):
-    memory = opened(file)
+def test_no_trace_of_a_user_is_left(opened, store):
+    memory = opened(store)
     gone, kept = memory.user("wisteria@example.com", tenant="tenant-zq"), memory.user("kept")
     for number in range(300):
         gone.add(user(f"I live in Zq{number}ville. {chatter(number, number)}", metadata={"zq": "Zq"}), session="Zq-1")
@@ -154,8 +165,9 @@ def test_no_trace_of_a_user_is_left_in_the_files(opened, file):
     memory.flush()
     for number in range(0, 300, 50):  # so that pages are merged, and rows move between them
         kept.retract(str(number))
-    assert gone.erase().scrub == "done"
-    assert [on_disk(file.parent, text) for text in ("I live in Zq", "Zq-1", "wisteria", "tenant-zq")] == [[]] * 4
+    assert kept_in(store, "wisteria")
+    assert gone.erase().scrub == ("done" if isinstance(store, Path) else None)
+    assert [kept_in(store, text) for text in ("I live in Zq", "Zq-1", "wisteria", "tenant-zq")] == [[]] * 4
 
 
 def test_rows_that_moved_between_pages_leave_no_copy(opened, file):
@@ -241,8 +253,8 @@ def test_a_transcript_goes_on_around_a_forgotten_message(mei):
     assert contents(mei) == ["hello", "hi", "noted", "bye", "bye", "back again"]
 
 
-def test_a_private_scope_records_nothing(opened, file):
-    memory = opened(file)
+def test_a_private_scope_records_nothing(opened, store):
+    memory = opened(store)
     memory.user("mei").add("I live in Leeds", session="a")
     memory.flush()
     private = memory.user("mei", private=True)
@@ -251,14 +263,15 @@ def test_a_private_scope_records_nothing(opened, file):
     with pytest.raises(InputError, match="private"):
         private.remember("quinces")
     memory.flush()
-    assert not on_disk(file.parent, "quinces")
-    assert sqlite3.connect(file).execute("SELECT count(*) FROM uses").fetchone() == (0,)
+    assert not kept_in(store, "quinces")
+    with memory._services.database.connection() as connection:
+        assert connection.exec_driver_sql("SELECT count(*) FROM uses").scalar() == 0
 
 
-def test_secrets_are_masked_before_storage_and_any_model(opened, file):
+def test_secrets_are_masked_before_storage_and_any_model(opened, store):
     card, key, order = "4111 1111 1111 1111", "sk-" + "aB3dE6gH9j" * 4, "202406150001234567"
     embedder, llm = HashEmbedder(), ScriptedLLM({"facts": []})
-    memory = opened(file, embedder=embedder, llm=llm)
+    memory = opened(store, embedder=embedder, llm=llm)
     scope = memory.user("mei")
     talk = [user(f"我的卡号是{card}，订单号{order}", metadata={"key": key}), assistant(f"api key: {key}")]
     scope.add(talk)
@@ -270,7 +283,7 @@ def test_secrets_are_masked_before_storage_and_any_model(opened, file):
     memory.flush()
     sent = repr([embedder.calls, llm.calls])
     assert (card in sent, key in sent, order in sent) == (False, False, True)
-    assert (on_disk(file.parent, card), on_disk(file.parent, key)) == ([], [])
+    assert (kept_in(store, card), kept_in(store, key)) == ([], [])
     assert ids(scope.recall(order))
 
 
@@ -282,9 +295,9 @@ def test_metadata_is_masked_by_its_keys_and_attachments_not_at_all(plain, store)
     assert stored.metadata == {"card": "[card ending 1111]", "order_id": 4111111111111111, "ssn": ["[national id]"]}
 
 
-def test_masking_is_a_policy(opened, file):
-    scope = opened(file, settings={"mask": ["api_key"], "mask_patterns": {"badge": r"B-\d{4}"}}).user("mei")
+def test_masking_is_a_policy(opened, store):
+    scope = opened(store, settings={"mask": ["api_key"], "mask_patterns": {"badge": r"B-\d{4}"}}).user("mei")
     scope.add("card 4111 1111 1111 1111, badge B-1234")
     assert contents(scope) == ["card 4111 1111 1111 1111, badge [badge]"]
     with pytest.raises(InputError, match="kinds"):
-        opened(Path(f"{file}2"), settings={"mask": ["cards"]})
+        opened(store, settings={"mask": ["cards"]})

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 from talk import assistant, contents, ids, small_talk, text_of, user
-from test_erasing import everything, on_disk
+from test_erasing import everything, kept_in, on_disk
 from test_jobs import eventually
 
 from bethink import InputError, NotFoundError
@@ -26,10 +26,10 @@ def test_an_expired_record_is_gone_at_once_and_then_swept(memory, mei, clock, tm
     assert "kiwi" in repr(mei.summaries())
 
 
-def test_the_background_sweeps(opened, file, clock):
-    opened(file, settings={"background": True, "sweep_seconds": 0.05}).user("mei").add("Zanzibar", ttl=60)
+def test_the_background_sweeps(opened, store, clock):
+    opened(store, settings={"background": True, "sweep_seconds": 0.05}).user("mei").add("Zanzibar", ttl=60)
     clock.advance(minutes=2)
-    eventually(lambda: not on_disk(file.parent, "Zanzibar"))
+    eventually(lambda: not kept_in(store, "Zanzibar"))
 
 
 def test_live_matches_come_back_past_many_expired_ones(plain, store, clock):
