@@ -97,6 +97,7 @@ class AsyncMemory(_Wrapper[Memory]):
     import_file = _threaded(Memory.import_file)
     backup = _threaded(Memory.backup)
     restore = _threaded(Memory.restore)
+    migrate = _threaded(Memory.migrate)
     reindex = _threaded(Memory.reindex)
     stats = _threaded(Memory.stats)
     doctor = _threaded(Memory.doctor)

@@ -23,9 +23,9 @@ from bethink.services import Choices, Clock, Services
 from bethink.settings import Settings
 from bethink.store import users
 from bethink.store.shelves import checked_location
-from bethink.transfer import backups
+from bethink.transfer import backups, migrating
 from bethink.transfer.importing import Importer, Progress
-from bethink.transfer.reports import Backup, Imported
+from bethink.transfer.reports import Backup, Imported, Migrated
 from bethink.upkeep.archiving import Archiver
 from bethink.upkeep.verifying import Authority
 
@@ -145,6 +145,11 @@ class Memory:
     def restore(self, path: Location) -> Backup:
         """Replace all that the store holds with a backup. Other processes see the change at their next call."""
         return backups.restore(self._services, path)
+
+    def migrate(self, to: str, *, progress: Progress | None = None) -> Migrated:
+        """Copy this SQLite store, as it is now, into an empty PostgreSQL, and verify the copy. This one is kept."""
+        self._services.usage.save()
+        return migrating.migrate(self._services.database, to, progress)
 
     def reindex(self, *, all_vectors: bool = False, progress: Progress | None = None) -> Reindexed:
         """Analyse every message again, and queue the vectors that are missing or out of date, or all of them."""

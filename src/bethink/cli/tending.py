@@ -1,4 +1,4 @@
-"""backup, restore, reindex, stats and doctor."""
+"""backup, restore, migrate, reindex, stats and doctor."""
 
 import dataclasses
 import os
@@ -56,6 +56,23 @@ def _tell(verb: str, done: "Backup", json: bool) -> None:
         output.say_json(done)
     else:
         output.say(f"{verb} {done.path}: {done.users:,} users, {done.messages:,} messages, {_size(done.bytes)}")
+        output.remark("\n".join(done.notes))
+
+
+@app.command()
+def migrate(
+    to: Annotated[str, Argument(help="The postgresql:// URL of an empty database.")],
+    db: Annotated[str, Option(help="The SQLite store.", envvar="BETHINK_DB")] = "memory.db",
+    json: Json = False,
+) -> None:
+    """Copy a SQLite store into PostgreSQL, and verify the copy. Stop whatever writes to it first."""
+    with _opened(Store(embedder="none", db=db)) as memory, output.progress("Copying", 1) as update:
+        done = memory.migrate(to, progress=lambda fraction: update(completed=fraction))
+    if json:
+        output.say_json(done)
+    else:
+        output.say(f"Copied {done.users:,} users and {done.messages:,} messages to {done.to}")
+        output.say(f"Verified {sum(done.rows.values()):,} rows in {len(done.rows)} tables")
         output.remark("\n".join(done.notes))
 
 

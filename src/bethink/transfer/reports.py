@@ -1,4 +1,4 @@
-"""What an import, an export or a backup did."""
+"""What an import, an export, a backup or a migration did."""
 
 from dataclasses import dataclass, field
 
@@ -51,3 +51,15 @@ class Backup:
     messages: int
     bytes: int
     notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
+class Migrated:
+    """A store that was copied to PostgreSQL."""
+
+    to: str
+    users: int
+    messages: int
+    rows: dict[str, int]
+    """How many were copied and verified in each table."""
+    notes: list[str]
