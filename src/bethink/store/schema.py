@@ -359,6 +359,26 @@ scrubs = Table(
 # The slots that an authority answers for. They are kept here so that a process without it holds claims back too.
 guarded = Table("guarded", tables, _key("slot", Text), sqlite_with_rowid=False)
 
+# A LangGraph store's values. They change in place and come back exactly, so they are not messages.
+items = Table(
+    "items",
+    tables,
+    _key("owner"),
+    # The labels of its namespace, each with a dot after it.
+    _key("path", Text),
+    _key("key", Text),
+    _required("created", BigInteger),
+    _required("updated", BigInteger),
+    Column("ttl", BigInteger),
+    Column("expires", BigInteger),
+    Column("space", Integer),
+    _required("vector", LargeBinary),
+    _required("terms", LargeBinary),
+    _required("value", Text),
+    Index("items_by_time", "owner", "updated"),
+)
+_partial("items_expiring", items.c.expires.is_not(None), items.c.expires)
+
 api_keys = Table(
     "api_keys",
     tables,
