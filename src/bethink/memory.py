@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self
 
 from bethink.checkup.counting import Stats, stats
+from bethink.checkup.directory import directory
 from bethink.checkup.doctor import Check, examine
 from bethink.checkup.reindexing import Reindexed, reindex
 from bethink.errors import InputError
@@ -14,6 +15,7 @@ from bethink.models.embedders import DEFAULT_EMBEDDER, Embedder
 from bethink.models.endpoint import Endpoint
 from bethink.models.llms import LLM
 from bethink.models.rerankers import DEFAULT_RERANKER, Reranker
+from bethink.records.listings import ListedUser
 from bethink.records.names import Owner, Place, checked_count, checked_name, checked_namespace
 from bethink.records.receipts import Receipt
 from bethink.records.results import Backlog, Context, Job
@@ -23,6 +25,7 @@ from bethink.services import Choices, Clock, Services
 from bethink.settings import Settings
 from bethink.store import users
 from bethink.store.shelves import checked_location
+from bethink.store.spans import Span
 from bethink.transfer import backups, migrating
 from bethink.transfer.importing import Importer, Progress
 from bethink.transfer.reports import Backup, Imported, Migrated
@@ -68,6 +71,22 @@ class Memory:
 
     def users(self, *, tenant: str = "default") -> list[str]:
         return [owner.user for owner in self._owners(checked_name(tenant, "tenant"))]
+
+    def directory(
+        self,
+        *,
+        tenant: str = "default",
+        containing: str | None = None,
+        in_review: bool = False,
+        after: int | None = None,
+        before: int | None = None,
+        first: int | None = None,
+        last: int | None = None,
+    ) -> list[ListedUser]:
+        """Return users, oldest first: those whose name holds a text, or who have facts that wait for a decision."""
+        text = None if containing is None else checked_name(containing, "containing")
+        span = Span.checked(after=after, before=before, first=first, last=last)
+        return directory(self._services, checked_name(tenant, "tenant"), text, bool(in_review), span)
 
     def observe(self, context: Context, prompt_tokens: int) -> None:
         """Learn from the size that the provider reported for a prompt, in its usage or in a refusal."""
@@ -132,10 +151,12 @@ class Memory:
         day_first: bool | None = None,
         revive: bool | None = None,
         parallel: bool = True,
+        dry_run: bool = False,
         progress: Progress | None = None,
     ) -> Imported:
         """Like `Scope.import_file`, but each record goes to the user of `tenant` that it names, or else to `user`."""
-        importer = Importer(self._services, _place(user, tenant, namespace, timezone), revive, parallel, everyone=True)
+        place = _place(user, tenant, namespace, timezone)
+        importer = Importer(self._services, place, revive, parallel, dry_run, everyone=True)
         return importer.run(path, format, encoding, day_first, progress)
 
     def backup(self, path: Location) -> Backup:

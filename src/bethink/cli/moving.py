@@ -43,6 +43,7 @@ def import_file(
         bool | None, Option("--revive/--no-revive", help="Take messages that were erased here earlier.")
     ] = None,
     wait: Annotated[bool, Option(help="Make the vectors and read the facts before returning.")] = True,
+    dry_run: Annotated[bool, Option("--dry-run", help="Say what would be stored, and store nothing.")] = False,
     json: Json = False,
 ) -> None:
     """Bring in chats, memories or a bethink export.
@@ -56,7 +57,7 @@ def import_file(
         where: dict[str, Any] = {"tenant": whose.tenant, "namespace": whose.namespace, "timezone": timezone}
         with output.progress("Importing", 1) as update:
             how: dict[str, Any] = {"format": format, "encoding": encoding, "day_first": day_first, "revive": revive}
-            how["progress"] = lambda fraction: update(completed=fraction)
+            how |= {"dry_run": dry_run, "progress": lambda fraction: update(completed=fraction)}
             if whose.user is None and source_user is None:
                 done = memory.import_file(file, user="me", **where, **how)
             else:
@@ -66,7 +67,7 @@ def import_file(
             output.say_json(done)
         else:
             _tell(done)
-        if wait:
+        if wait and not dry_run:
             output.flush(memory)
     if done.bad and not (done.stored or done.duplicates or done.erased or done.expired):
         raise Exit(2)
@@ -85,7 +86,8 @@ def _tell(done: "Imported") -> None:
         f"left out as other users' ({_named(done.others)})": sum(done.others.values()),
     }
     whom = f" for {_named(done.users)}" if done.stored else ""
-    output.say("; ".join([f"Stored {done.stored:,}{whom}", *(f"{n:,} {what}" for what, n in rest.items() if n)]))
+    verb = "Would store" if done.dry_run else "Stored"
+    output.say("; ".join([f"{verb} {done.stored:,}{whom}", *(f"{n:,} {what}" for what, n in rest.items() if n)]))
 
 
 def _named(users: dict[str, int]) -> str:

@@ -1,10 +1,15 @@
-"""Writes a summary as one line, without whatever in it has since stopped being true."""
+"""Gives a summary, as one line or as a record, without whatever in it has since stopped being true."""
+
+from datetime import tzinfo
 
 from bethink.learn.knowledge import Knowledge
 from bethink.learn.remarks import correction_of, latest_corrections
 from bethink.learn.values import mentions, name_key
 from bethink.records.claims import Gist
-from bethink.store.summaries import Row
+from bethink.records.facts import Summary
+from bethink.records.names import record_id
+from bethink.records.times import from_micros, passed
+from bethink.store.summaries import WHOLE, Row, Thread
 
 
 def current_part(row: Row, knowledge: Knowledge) -> Gist:
@@ -24,6 +29,14 @@ def current_part(row: Row, knowledge: Knowledge) -> Gist:
         return tuple(w for w, key in keyed if not any(mentions(key, old) or mentions(old, key) for old in stale))
 
     return Gist(sentence(gist.problem), sentence(gist.solution), words(gist.entities), words(gist.keywords))
+
+
+def summary_of(thread: Thread, row: Row, knowledge: Knowledge, now: int, zone: tzinfo) -> Summary | None:
+    if passed(row.expires, now) or not any(gist := current_part(row, knowledge)):
+        return None
+    told = (gist.problem, gist.solution, list(gist.entities), list(gist.keywords))
+    span = (record_id(thread.user, row.first), record_id(thread.user, row.last), from_micros(row.at, zone))
+    return Summary(thread.of, thread.under, *told, *span, row.level == WHOLE)
 
 
 def digest_line(row: Row, knowledge: Knowledge) -> str:

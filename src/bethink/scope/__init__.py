@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from bethink.scope.browsing import Browsing
 from bethink.scope.controlling import Controlling
 from bethink.scope.knowing import Knowing
 from bethink.scope.moving import Moving
@@ -11,5 +12,5 @@ __all__ = ["Scope"]
 
 
 @dataclass(frozen=True)
-class Scope(Talking, Knowing, Controlling, Moving):
+class Scope(Talking, Browsing, Knowing, Controlling, Moving):
     """Made by `Memory.user`. Nothing done through it can reach another user, or change another namespace."""

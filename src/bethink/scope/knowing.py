@@ -7,7 +7,7 @@ from typing import Any
 from bethink.errors import InputError, NotFoundError
 from bethink.intake.parsing import parse_note
 from bethink.intake.writing import Batch
-from bethink.learn.digests import current_part
+from bethink.learn.digests import summary_of
 from bethink.learn.graph import graph_of
 from bethink.learn.notes import note_body
 from bethink.learn.slots import USER, slot_named
@@ -19,9 +19,10 @@ from bethink.records.graphs import Graph
 from bethink.records.lifetimes import Duration, micros_in
 from bethink.records.messages import NO_SESSION, Body
 from bethink.records.names import FACT, Place, checked_count, checked_name, record_id
-from bethink.records.times import When, from_micros, moment, passed
+from bethink.records.times import When, from_micros, moment
 from bethink.scope.base import Base, session_named
 from bethink.store import audit, messages, statements, summaries
+from bethink.store.spans import Span
 from bethink.upkeep import deciding
 
 
@@ -125,19 +126,15 @@ class Knowing(Base):
         knowledge, name = self._knowledge(), None if session is None else session_named(session)
         with self._services.database.connection() as connection:
             rows = list(summaries.listing(connection, user, self.namespace, name))
-        found = []
-        for thread, row in rows:
-            if not passed(row.expires, now) and any(gist := current_part(row, knowledge)):
-                told = (gist.problem, gist.solution, list(gist.entities), list(gist.keywords))
-                span = (record_id(user, row.first), record_id(user, row.last), from_micros(row.at, self._place.zone))
-                found.append(Summary(thread.of, thread.under, *told, *span, row.level == summaries.WHOLE))
-        return found
+        return [one for thread, row in rows if (one := summary_of(thread, row, knowledge, now, self._place.zone))]
 
-    def audit(self, *, last: int | None = None) -> list[AuditEntry]:
-        """Return every decision and deletion, oldest first."""
-        user, most = self._caught_up(), None if last is None else checked_count(last, "last")
+    def audit(
+        self, *, after: int | None = None, before: int | None = None, first: int | None = None, last: int | None = None
+    ) -> list[AuditEntry]:
+        """Return every decision and deletion, oldest first, or the `first` or `last` so many between two numbers."""
+        user, span = self._caught_up(), Span.checked(after=after, before=before, first=first, last=last)
         with self._services.database.connection() as connection:
-            events = audit.trail(connection, user, self.namespace, self._services.micros(), most)
+            events = audit.trail(connection, user, self.namespace, self._services.micros(), span)
         knowledge, found = self._knowledge(), []
         for number, at, event in events:
             record, text = None if event.seq is None else record_id(user, event.seq), event.detail

@@ -21,6 +21,7 @@ class Moving(Base):
         source_user: str | None = None,
         revive: bool | None = None,
         parallel: bool = True,
+        dry_run: bool = False,
         progress: Progress | None = None,
     ) -> Imported:
         """Store what an export or a chat log holds and this user lacks. `progress` is told the fraction read.
@@ -30,7 +31,7 @@ class Moving(Base):
         """
         self._must_record()
         source = None if source_user is None else checked_name(source_user, "source_user")
-        importer = Importer(self._services, self._place, revive, parallel, source)
+        importer = Importer(self._services, self._place, revive, parallel, dry_run, source)
         return importer.run(path, format, encoding, day_first, progress)
 
     def export(self, path: str | os.PathLike[str], *, format: str | None = None) -> Exported:

@@ -16,13 +16,12 @@ from bethink.recall.searching import Request
 from bethink.recall.verdicts import judge
 from bethink.records.filters import FilterArguments, parse_filters
 from bethink.records.lifetimes import Duration, micros_in
-from bethink.records.messages import Incoming, Message
+from bethink.records.messages import Incoming
 from bethink.records.names import checked_count, checked_name
 from bethink.records.results import Added, Context, Recalled, Verdict
 from bethink.records.times import When, moment
 from bethink.scope.base import Base, session_named
 from bethink.store import messages as stored
-from bethink.store import users
 from bethink.store.users import Outdated
 from bethink.text.content import repaired
 
@@ -56,20 +55,6 @@ class Talking(Base):
         """Keep a message out of every recall and prompt. It stays stored."""
         self._services.writer.retract(self._place, checked_name(id, "id"), self._services.micros())
         self._services.notice(1)
-
-    def messages(
-        self, *, session: str | None = None, last: int | None = None, retracted: bool = False
-    ) -> list[Message]:
-        """Return stored messages whole, in the order added."""
-        place, name = self._place, None if session is None else session_named(session)
-        most = None if last is None else checked_count(last, "last")
-        with self._services.database.connection() as connection:
-            if not (head := users.head(connection, place.owner)):
-                return []
-            which = stored.spoken_in(name, retracted=retracted)
-            seqs = stored.listing(connection, head.id, place.namespace, self._services.micros(), *which, last=most)
-            found = stored.fetch(connection, head.id, seqs, place.zone)
-        return [found[seq] for seq in seqs if seq in found]
 
     def recall(
         self,

@@ -20,6 +20,7 @@ from bethink.memory import Memory
 from bethink.serve import remembering, tending
 from bethink.serve.backend import Backend
 from bethink.serve.config import Config
+from bethink.serve.console import add_console
 from bethink.serve.gate import Gate
 from bethink.serve.operation import Done
 from bethink.serve.proxy import Completions
@@ -56,6 +57,7 @@ def create_app(config: Config | None = None, memory: Memory | None = None) -> Fa
         version=version("bethink"),
         description=_DESCRIPTION,
         lifespan=lifespan,
+        docs_url=None,  # Swagger would come from a CDN, so the console has the reference
         redoc_url=None,
         redirect_slashes=False,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
@@ -67,6 +69,7 @@ def create_app(config: Config | None = None, memory: Memory | None = None) -> Fa
     for operation in operations:
         add_route(app, backend, operation)
     _add_plain_routes(app, backend, upstream)
+    add_console(app, backend)
     _describe_auth(app)
     if config.origins:
         cors: dict[str, Any] = {"allow_methods": ["*"], "allow_headers": ["*"], "expose_headers": ["*"]}

@@ -25,7 +25,7 @@ class Arguments(BaseModel):
 
     def keywords(self, *without: str) -> dict[str, Any]:
         """Only what was given, so that the library's defaults apply."""
-        return self.model_dump(exclude_unset=True, exclude={*Whose.model_fields, *Paged.model_fields, *without})
+        return self.model_dump(exclude_unset=True, exclude={*Whose.model_fields, *Ordered.model_fields, *without})
 
 
 class Whose(Arguments):
@@ -37,6 +37,10 @@ class Whose(Arguments):
 class Paged(Arguments):
     limit: int = Field(100, ge=1, le=1000)
     cursor: str | None = Field(None, description="The `next` of the page before.")
+
+
+class Ordered(Paged):
+    newest_first: bool = False
 
 
 class Rehearsable(Arguments):
@@ -63,9 +67,23 @@ class InSession(Paged):
     session: str | None = None
 
 
-class ListMessages(InSession):
-    last: Count | None = None
+class Latest(Ordered):
+    last: Count | None = Field(None, description="Only the latest so many.")
+
+
+class ListMessages(Latest):
+    session: str | None = None
+    words: str | None = Field(None, description="Only those that hold all of these words, in any form.")
+    ids: list[str] | None = Field(None, max_length=1000, description="Only these messages or notes.")
     retracted: bool = False
+
+
+class ListNamed(Ordered):
+    containing: str | None = Field(None, description="Only those whose name holds this.")
+
+
+class Directory(ListNamed):
+    in_review: bool = Field(False, description="Only those with a fact that waits for a decision.")
 
 
 class Filters(Arguments):
@@ -155,10 +173,6 @@ class ListCases(Paged):
     reference: str | None = None
 
 
-class Audit(Paged):
-    last: Count | None = None
-
-
 class Writes(InSession):
     last: Count = 50
 
@@ -187,7 +201,7 @@ class Expire(Rehearsable):
     layer: Literal["messages", "facts", "cases", "summaries"] = "messages"
 
 
-class Import(Arguments):
+class Import(Rehearsable):
     format: str | None = None
     encoding: str | None = None
     day_first: bool | None = None

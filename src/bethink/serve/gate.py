@@ -14,12 +14,13 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from bethink.serve.access import Caller, Keyring
 from bethink.serve.backend import Backend
+from bethink.serve.console import ROOT, is_page
 from bethink.serve.refusals import Refusal, refusal_for
 
 log = logging.getLogger("bethink.serve")
 
 _PROBES = ("/healthz", "/readyz")
-_OPEN = (*_PROBES, "/docs", "/openapi.json")
+_OPEN = (*_PROBES, ROOT, "/openapi.json")
 _CLIENT_LEFT = 499
 
 
@@ -35,7 +36,8 @@ class Gate:
         if scope["type"] != "http":
             await self._app(scope, receive, send)
             return
-        started, headers, path = time.perf_counter(), Headers(scope=scope), scope["path"]
+        started, headers = time.perf_counter(), Headers(scope=scope)
+        path = ROOT if is_page(scope["path"]) else scope["path"]
         noted: dict[str, Any] = {"id": secrets.token_hex(8), "operation": path if path in self._paths else "other"}
 
         async def sending(message: Message) -> None:
@@ -99,7 +101,7 @@ class Gate:
         operation, status = noted["operation"], noted.setdefault("status", _CLIENT_LEFT)
         self._metrics.requests.labels(operation, status).inc()
         self._metrics.seconds.labels(operation).observe(seconds)
-        if operation not in _PROBES or status != 200:
+        if operation not in (*_PROBES, ROOT) or status >= 400:
             log.info("request", extra={"fields": noted | {"ms": round(seconds * 1e3, 1)}})
 
 

@@ -1,4 +1,4 @@
-"""Lists in pages. A cursor names the next page's first item, so deleting those already seen skips nothing."""
+"""Lists in pages. A cursor is a place in the list and not a count, so deleting what was seen skips nothing."""
 
 import hashlib
 import re
@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from bethink.errors import InputError
-from bethink.serve.arguments import Paged
+from bethink.serve.arguments import Ordered, Paged
 
 T = TypeVar("T")
+_BAD_CURSOR = "cursor must be the `next` of an earlier page"
 
 
 @dataclass(frozen=True)
@@ -19,14 +20,30 @@ class Page(Generic[T]):
     """The cursor of the next page, if there is one."""
 
 
+def page_from(
+    listing: Callable[..., list[T]], asked: Ordered, place: Callable[[T], object], read: Callable[[str], object] = str
+) -> Page[T]:
+    """For a list that the store can start anywhere. `listing` takes `after` and `first`, or `before` and `last`."""
+    if (last := getattr(asked, "last", None)) is not None:
+        return page_of(listing(last=last)[:: -1 if asked.newest_first else 1], asked, place)
+    try:
+        start, more = None if asked.cursor is None else read(asked.cursor), asked.limit + 1
+    except ValueError:
+        raise InputError(_BAD_CURSOR) from None
+    items = listing(before=start, last=more)[::-1] if asked.newest_first else listing(after=start, first=more)
+    return Page(items[: asked.limit], str(place(items[asked.limit - 1])) if len(items) > asked.limit else None)
+
+
 def page_of(items: Sequence[T], asked: Paged, identity: Callable[[T], object]) -> Page[T]:
+    """For a list that is worked out whole, as facts are."""
+
     def mark(item: T) -> str:
         return hashlib.sha256(repr(identity(item)).encode()).hexdigest()[:12]
 
     start = 0
     if asked.cursor is not None:
         if not (match := re.fullmatch(r"([0-9]{1,9})-([0-9a-f]{12})", asked.cursor)):
-            raise InputError("cursor must be the `next` of an earlier page")
+            raise InputError(_BAD_CURSOR)
         was = min(int(match[1]), len(items))
         nearest = (*range(min(was, len(items) - 1), -1, -1), *range(was + 1, len(items)))
         start = next((at for at in nearest if mark(items[at]) == match[2]), -1)

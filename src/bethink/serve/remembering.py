@@ -1,6 +1,7 @@
 """The operations on one user's memory."""
 
 from dataclasses import replace
+from functools import partial
 from operator import attrgetter
 
 from bethink.checkup.counting import Stats
@@ -8,12 +9,14 @@ from bethink.errors import InputError
 from bethink.records.cases import Case
 from bethink.records.facts import AuditEntry, Fact, Summary, Write
 from bethink.records.graphs import Graph
+from bethink.records.listings import Session
 from bethink.records.messages import Message
 from bethink.records.receipts import Receipt
 from bethink.records.results import Added, Context, Recalled, Verdict
 from bethink.serve import arguments as a
 from bethink.serve import trust, wording
 from bethink.serve.operation import Call, Done, Operation
+from bethink.serve.pages import Page, page_from
 from bethink.transfer.reports import Imported
 
 _ID = attrgetter("id")
@@ -25,6 +28,18 @@ def _context(call: Call, given: a.BuildContext) -> Context:
     reserve = min(profile.reserve, window // 2) if given.reserve is None else given.reserve
     keywords = given.keywords("model", "window", "reserve")
     return call.scope.context(window=window, reserve=reserve, counter=profile.counter, **keywords)
+
+
+def _messages(call: Call, given: a.ListMessages) -> Page[Message]:
+    return page_from(partial(call.scope.messages, **given.keywords()), given, _ID)
+
+
+def _sessions(call: Call, given: a.ListNamed) -> Page[Session]:
+    return page_from(partial(call.scope.sessions, **given.keywords()), given, attrgetter("latest"))
+
+
+def _audit(call: Call, given: a.Latest) -> Page[AuditEntry]:
+    return page_from(call.scope.audit, given, attrgetter("number"), int)
 
 
 def _remember(call: Call, given: a.Remember) -> Fact:
@@ -49,7 +64,12 @@ OPERATIONS = (
     Operation("add", "write", a.Add, Added, "Store messages", tool=wording.ADD),
     Operation("regenerate", "write", a.Regenerate, Added, "Replace a session's last reply"),
     Operation("retract", "write", a.Record, Done, "Keep a message out of recall", end_users=trust.own_record),
-    Operation("messages", "read", a.ListMessages, Message, "List stored messages", paged_by=_ID, slow=True),
+    Operation(
+        "messages", "read", a.ListMessages, Page[Message], "List or search stored messages", _messages, slow=True
+    ),
+    Operation(
+        "sessions", "read", a.ListNamed, Page[Session], "List sessions and their summaries", _sessions, slow=True
+    ),
     Operation("recall", "read", a.Recall, Recalled, "Find what answers a query", tool=wording.RECALL),
     Operation("why", "read", a.Why, Verdict, "Say how far a message gets in a recall"),
     Operation("context", "read", a.BuildContext, Context, "Build the prompt for the next reply", _context),
@@ -84,7 +104,7 @@ OPERATIONS = (
     Operation("graph", "read", a.Arguments, Graph, "Return the entities and their relations"),
     Operation("cases", "read", a.ListCases, Case, "List reported problems", paged_by=_ID),
     Operation("summaries", "read", a.InSession, Summary, "List summaries", paged_by=attrgetter("first", "whole")),
-    Operation("audit", "read", a.Audit, AuditEntry, "List decisions and deletions", paged_by=attrgetter("number")),
+    Operation("audit", "read", a.Latest, Page[AuditEntry], "List decisions and deletions", _audit),
     Operation("writes", "read", a.Writes, Write, "List what each message set off", paged_by=attrgetter("message_id")),
     Operation(
         "forget",

@@ -1,17 +1,20 @@
 """The operations on a whole tenant, and on the store that all tenants share."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from operator import attrgetter
 
 from bethink.checkup.counting import Stats
 from bethink.checkup.doctor import Check
 from bethink.checkup.reindexing import Reindexed
 from bethink.intake.parsing import parse_messages, parse_tools
+from bethink.records.listings import ListedUser
 from bethink.records.receipts import Receipt
 from bethink.records.results import Backlog, Job
 from bethink.records.times import zone_named
 from bethink.serve import arguments as a
 from bethink.serve.operation import Call, Done, Operation
+from bethink.serve.pages import Page, page_from
 from bethink.serve.refusals import Refusal
 from bethink.transfer.reports import Imported
 
@@ -22,6 +25,16 @@ _JOB = attrgetter("kind", "tenant", "user", "message_id")
 @dataclass(frozen=True)
 class Retried:
     jobs: int
+
+
+def _directory(call: Call, given: a.Ordered) -> Page[ListedUser]:
+    listing = partial(call.memory.directory, tenant=call.caller.tenant, **given.keywords())
+    return page_from(listing, given, attrgetter("number"), int)
+
+
+def _users(call: Call, given: a.Ordered) -> Page[str]:
+    page = _directory(call, given)
+    return Page([listed.user for listed in page.items], page.next)
 
 
 def _own_jobs(call: Call, _: a.Paged) -> list[Job]:
@@ -49,16 +62,8 @@ def _observe(call: Call, given: a.Observe) -> None:
 
 
 OPERATIONS = (
-    Operation(
-        "users",
-        "admin",
-        a.Paged,
-        str,
-        "List the tenant's users",
-        lambda call, _: call.memory.users(tenant=call.caller.tenant),
-        "tenant",
-        paged_by=str,
-    ),
+    Operation("users", "admin", a.Ordered, Page[str], "List the tenant's users by name", _users, "tenant"),
+    Operation("directory", "admin", a.Directory, Page[ListedUser], "Search its users", _directory, "tenant"),
     Operation("jobs", "admin", a.Paged, Job, "List the tenant's unfinished jobs", _own_jobs, "tenant", paged_by=_JOB),
     Operation("erase", "admin", a.EraseTenant, Receipt, "Erase all of its users", _erase, "tenant", erases=True),
     Operation("import", "admin", a.ImportAll, Imported, "Upload many users' chats", _import, "tenant", file="upload"),

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, bindparam, case, exists, func, insert, select
 from bethink.store.messages import below, readable
 from bethink.store.prepared import Prepared
 from bethink.store.schema import audit, messages
+from bethink.store.spans import Span
 
 _c = audit.c
 
@@ -38,13 +39,10 @@ def record(connection: Connection, user: int, at: int, events: Sequence[Event]) 
     return last + len(rows)
 
 
-def trail(
-    connection: Connection, user: int, namespace: str, now: int, last: int | None
-) -> list[tuple[int, int, Event]]:
+def trail(connection: Connection, user: int, namespace: str, now: int, span: Span) -> list[tuple[int, int, Event]]:
     """Return each event with its number and time, oldest first."""
     m = messages.c
     hidden = exists().where(m.owner == _c.owner, m.seq.between(_c.first, _c.seq), ~readable(now) | m.retracted)
     fields = [case((hidden, None), else_=_c.detail) if name == "detail" else _c[name] for name in Event._fields]
     query = select(_c.number, _c.at, *fields).where(_c.owner == user, below(_c.namespace, namespace))
-    rows = connection.execute(query.order_by(_c.number.desc()).limit(last)).all()
-    return [(number, at, Event(*rest)) for number, at, *rest in reversed(rows)]
+    return [(number, at, Event(*rest)) for number, at, *rest in span.rows(connection, query, _c.number)]

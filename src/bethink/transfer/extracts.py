@@ -18,6 +18,7 @@ from bethink.records.facts import Fact
 from bethink.records.names import Place, record_id, within
 from bethink.records.times import from_micros, passed, zone_named
 from bethink.store import audit, carrying, statements, summaries
+from bethink.store.spans import Span
 from bethink.store.users import Head
 from bethink.transfer.lines import (
     AuditLine,
@@ -89,7 +90,7 @@ class Extract:
                 yield SummariesLine(namespace=namespace, session=session, messages=size, rows=own)
 
     def audit(self) -> Iterator[AuditLine]:
-        for number, at, event in audit.trail(self.connection, self._user, self.place.namespace, self.now, None):
+        for number, at, event in audit.trail(self.connection, self._user, self.place.namespace, self.now, Span()):
             yield AuditLine(number=number, at=from_micros(at), **event._asdict())
 
     def policies(self) -> Iterator[PolicyLine]:

@@ -30,6 +30,7 @@ class Importer:
     """Where the records that name no user go."""
     revive: bool | None
     parallel: bool
+    dry_run: bool
     source_user: str | None = None
     """What the file calls this place's user."""
     everyone: bool = False
@@ -43,7 +44,7 @@ class Importer:
         day_first: bool | None,
         progress: Progress | None,
     ) -> Imported:
-        report, file = Imported(), checked_path(path)
+        report, file = Imported(dry_run=bool(self.dry_run)), checked_path(path)
         if is_store(self.services.database, file):  # and closing it here would release this process's locks on it
             raise InputError(f"{file} is the store itself; name an export")
         reading = read(file, format=format, encoding=encoding, day_first=day_first, progress=progress)
@@ -74,7 +75,7 @@ class Importer:
             except InputError as error:
                 loader.finish()
                 kept = f". The {report.stored:,} messages before that are stored, and will not be stored twice"
-                raise InputError(f"{error}{kept if report.stored else ''}") from None
+                raise InputError(f"{error}{kept if report.stored and not report.dry_run else ''}") from None
             loader.finish()
         if report.others and not report.users and not report.duplicates:
             names = ", ".join(map(repr, list(report.others)[:5])) + ", …" * (len(report.others) > 5)

@@ -8,9 +8,10 @@ from typing import NamedTuple
 from bethink.intake.writing import Batch
 from bethink.readers import Bad
 from bethink.records.messages import Body
-from bethink.records.names import Place
+from bethink.records.names import Owner, Place
+from bethink.records.results import Added
 from bethink.services import Services
-from bethink.store import messages, users
+from bethink.store import marks, messages, users
 from bethink.transfer import sidecar
 from bethink.transfer.preparing import Prepared, Work, prepare
 from bethink.transfer.reports import Imported
@@ -35,6 +36,7 @@ class Loader:
         self._entries: list[Entry] = []
         self._characters = 0
         self._chunks = 0
+        self._rehearsed: set[tuple[Owner, str | None]] = set()
         self._waiting: deque[tuple[list[Entry], int, Future[Prepared]]] = deque()
 
     def take(self, entry: Entry) -> None:
@@ -92,8 +94,19 @@ class Loader:
         for (place, session), run in groupby(good, key=lambda pair: (pair[0].place, pair[0].session)):
             incoming, analyses = zip(*(result for _, result in run), strict=True)
             batches.append(Batch(place, session, incoming, False, revive=self._revive, analyses=analyses))
-        for batch, added in zip(batches, self._services.writer.add(batches, now), strict=True):
+        outcomes = map(self._rehearse, batches) if report.dry_run else self._services.writer.add(batches, now)
+        for batch, added in zip(batches, outcomes, strict=True):
             report.credit(batch.place.owner.user, added.stored)
             report.duplicates += added.duplicates
             report.erased += added.skipped
-        self._services.notice(len(good))
+        self._services.notice(0 if report.dry_run else len(good))
+
+    def _rehearse(self, batch: Batch) -> Added:
+        """What is stored already was left out before, so only erasures and the file's own repeats remain."""
+        owner, erased, before = batch.place.owner, set[int](), len(self._rehearsed)
+        with self._services.database.connection() as connection:
+            if (head := users.head(connection, owner)) and head.marked and not batch.revive:
+                erased = marks.resent(connection, head.id, batch.incoming, all_new=True)
+        self._rehearsed.update((owner, message.key) for at, message in enumerate(batch.incoming) if at not in erased)
+        new = len(self._rehearsed) - before
+        return Added([], new, len(batch.incoming) - new - len(erased), [], len(erased))

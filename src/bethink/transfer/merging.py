@@ -64,7 +64,8 @@ class Merger:
         if not self._appendix.last:
             self._report.refuse(Bad(f"after {position}", "the export is cut short: its last line is missing"))
         self._store()
-        self._finish()
+        if not self._report.dry_run:
+            self._finish()
 
     def _take(self, item: Native) -> None:
         if (line := line_of(item.record)) is None or isinstance(line, End):
@@ -102,7 +103,8 @@ class Merger:
                     f"this is an export of {self._header.user!r}, and {self._place.owner.user!r} has other messages. "
                     "If they are one person, name the first with --source-user (in Python: source_user=)"
                 )
-            if not plan.new or self._write([parcel for parcel in parcels if parcel.line.seq in plan.new], plan):
+            new = [parcel for parcel in parcels if parcel.line.seq in plan.new]
+            if not new or report.dry_run or self._write(new, plan):
                 break
         else:
             raise StoreError("this user's messages keep changing; import the file again to go on")

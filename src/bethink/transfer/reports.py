@@ -23,6 +23,8 @@ class Imported:
     """How many were stored for each user."""
     others: dict[str, int] = field(default_factory=dict)
     """How many were left out because they name another user, by that name."""
+    dry_run: bool = False
+    """Nothing was stored: the counts say what would be."""
 
     def refuse(self, bad: Bad) -> None:
         self.bad += 1

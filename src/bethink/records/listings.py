@@ -1,0 +1,31 @@
+"""What a person who browses a store is shown of its users and their sessions."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from bethink.records.facts import Summary
+
+
+@dataclass(frozen=True, slots=True)
+class ListedUser:
+    user: str
+    number: int
+    """Rises with each new user. `before` and `after` take it."""
+    stored: int
+    """Their messages and notes, retracted and hidden ones too."""
+    active: datetime | None
+    """When the latest of them was said."""
+    review: int
+    """How many of their facts wait for a decision."""
+
+
+@dataclass(frozen=True, slots=True)
+class Session:
+    session: str
+    namespace: str
+    messages: int
+    started: datetime
+    updated: datetime
+    latest: str
+    """The id of the last message that was added to it. `before` takes it."""
+    summary: Summary | None
