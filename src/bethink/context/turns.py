@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from bethink.models.counters import Counter
-from bethink.records.messages import INSTRUCTION_ROLES, Body
+from bethink.records.messages import INSTRUCTION_ROLES, NATIVE, Body
 from bethink.text.content import rewritten, spoken, text_field
 from bethink.text.quoting import clipped, defused
 
@@ -28,6 +28,8 @@ Group = list[Entry]
 
 
 def entry(body: Body, digest: int, seq: int | None) -> Entry:
+    if NATIVE in body:
+        body = {key: value for key, value in body.items() if key != NATIVE}
     return Entry(body if body["role"] in INSTRUCTION_ROLES else rewritten(body, defused), digest, seq)
 
 

@@ -45,7 +45,7 @@ def align(
     whole = start == 0 and len(stored) < reach(incoming, None)
     exchange = _turns(run) and any(trace.role == "assistant" for trace in run)
     certain = _turns(run) > 1 or any(message.key for message in incoming[:size])
-    if not (certain or (whole and exchange)):
+    if not (certain or exchange):
         return Alignment([], [])
     # Clients leave out what they do not show, such as tool calls, so the match may skip stored messages.
     known = list(run)
@@ -53,6 +53,10 @@ def align(
         if len(known) < len(incoming) and _same(stored[position], incoming[len(known)]):
             known.append(stored[position])
             end = position + 1
+    # The latest few turns may start just before one that was edited, or that another client added.
+    certain = certain or _turns(known) > 2
+    if not (certain or whole):
+        return Alignment([], [])
     rest = incoming[len(known) :]
     if certain and rest and rest[0].role == "assistant" and known[-1].role == "user":
         return Alignment(known, reply_at(stored, end))

@@ -12,6 +12,8 @@ INSTRUCTION_ROLES = ("system", "developer")
 NOTE, NO_SESSION = "note", ""
 """What is remembered outside any conversation is stored as a message with this role and session."""
 RESULT_ROLES = ("tool", "function")
+NATIVE = "native"
+"""The field in which an adapter stores a framework's own form of a message. No prompt holds it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,5 +1,7 @@
 """A scope's control of its data: expiry, reset and erasure."""
 
+import json
+import math
 from collections import Counter
 from dataclasses import replace
 from types import EllipsisType
@@ -12,8 +14,10 @@ from bethink.records.receipts import Receipt
 from bethink.records.statements import Statement
 from bethink.records.times import When, moment, to_micros
 from bethink.scope.base import Base
+from bethink.store.items import Row
 from bethink.store.schema import messages
 from bethink.upkeep.deciding import belief_in
+from bethink.upkeep.seeking import Sought
 
 
 class Controlling(Base):
@@ -43,12 +47,21 @@ class Controlling(Base):
         """
         m, place, eraser = messages.c, self._place, self._services.eraser
         where = [] if session is ... else [m.session == checked_name(session, "session")]
+        start, end = -math.inf, math.inf
         if since is not ...:
-            where.append(m.at >= to_micros(moment(since, place.zone, "since")))
+            where.append(m.at >= (start := to_micros(moment(since, place.zone, "since"))))
         if until is not ...:
-            where.append(m.at < to_micros(moment(until, place.zone, "until")))
+            where.append(m.at < (end := to_micros(moment(until, place.zone, "until"))))
         only = None if containing is ... else eraser.containing(place, checked_name(containing, "containing"))
-        return eraser.messages(place, where, dry_run, only)
+        sought = None if containing is ... else Sought(checked_name(containing, "containing"))
+
+        def doomed(item: Row) -> bool:
+            timely = start <= item.updated < end
+            return timely and (not sought or sought.is_among([item.path, item.key, json.loads(item.value)]))
+
+        # A LangGraph store's items belong to no session or namespace.
+        unbounded = session is ... and not place.namespace
+        return eraser.messages(place, where, dry_run, only, doomed=doomed if unbounded else None)
 
     def reset(self, namespace: str | EllipsisType = ..., *, dry_run: bool = False) -> Receipt:
         """Hide a namespace and all within it, by default this scope's. `undo` brings it back for `undo_days`."""

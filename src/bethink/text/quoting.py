@@ -75,6 +75,10 @@ def without_memory(body: Body) -> Body:
     return {**body, "content": parts}
 
 
+def blocks_in(text: str) -> list[str]:
+    return [match[0].strip() for match in _BLOCK.finditer(text) if match[1] == _checksum(match[2])]
+
+
 def clipped(text: str, keep: int, digest: int) -> str:
     """Keep the start and the end. The marker names the whole, so that feeding it back stores no copy."""
     tail = keep // 4

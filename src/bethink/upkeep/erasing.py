@@ -15,7 +15,7 @@ from bethink.records.messages import NOTE
 from bethink.records.names import RECEIPT, Place, record_id, within
 from bethink.records.receipts import Receipt
 from bethink.records.statements import Statement
-from bethink.store import audit, erasure, messages, schema, statements, summaries, users
+from bethink.store import audit, erasure, items, messages, schema, statements, summaries, users
 from bethink.store.audit import Event
 from bethink.store.users import Head
 from bethink.upkeep.bookkeeping import Bookkeeper
@@ -55,8 +55,12 @@ class Eraser:
         only: Collection[int] | None = None,
         *,
         scrub: bool = True,
+        doomed: Callable[[items.Row], bool] | None = None,
     ) -> Receipt:
-        """Erase a scope's messages that meet some conditions, and are among `only`. Hidden ones go too."""
+        """Erase a scope's messages that meet some conditions, and are among `only`. Hidden ones go too.
+
+        `doomed` picks the user's items in a LangGraph store that go with them.
+        """
         whole = not where and only is None
         everything = whole and not place.namespace
         # A request to forget must take effect, even if it is erased before the background has read it.
@@ -66,10 +70,15 @@ class Eraser:
 
         def work(connection: Connection, user: int) -> Counter[str]:
             seqs = [seq for seq in _seqs(connection, user, place, *where) if only is None or seq in only]
+            counts = Counter(items=items.remove_owned(connection, user) if everything else 0)
+            if doomed and not everything:
+                counts["items"] = items.remove(
+                    connection, [r.place for r in items.owned(connection, user) if doomed(r)]
+                )
             if not seqs:
-                return Counter()
+                return counts
             erasure.mark(self.keeper.database, connection, user, seqs, None)
-            return erasure.remove(connection, user, seqs) + derived_only_from(knowledge, set(seqs))
+            return counts + erasure.remove(connection, user, seqs) + derived_only_from(knowledge, set(seqs))
 
         return self._run(place, work, dry_run, everything=everything, scrub=scrub)
 

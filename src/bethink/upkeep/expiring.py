@@ -15,7 +15,7 @@ from bethink.records.names import RECEIPT, Place, key_in, record_id, within
 from bethink.records.receipts import Receipt
 from bethink.records.statements import Key, Statement
 from bethink.records.times import DAY, from_micros, passed
-from bethink.store import audit, erasure, lifetimes, messages, statements, summaries, users
+from bethink.store import audit, erasure, items, lifetimes, messages, statements, summaries, users
 from bethink.store.audit import Event
 from bethink.store.users import Head
 from bethink.upkeep.erasing import Eraser, derived_only_from, worded
@@ -122,9 +122,11 @@ class Expirer:
         database, now = self.eraser.keeper.database, self.eraser.keeper.now()
         with database.connection() as connection:
             due, stale = lifetimes.users_due(connection, now), lifetimes.marks_due(connection, now)
+            counts = +Counter(items=items.due(connection, now))
             if dry_run:
-                return sum((_due(connection, user, now) for user in due), Counter())
-        counts: Counter[str] = Counter()
+                return sum((_due(connection, user, now) for user in due), counts)
+        if counts:
+            database.write(lambda connection: (items.purge(connection, now), erasure.owe_scrub(connection)))
         failure = None
         for user in due:
             try:

@@ -27,7 +27,10 @@ class Sought:
 
     def is_in(self, message: Message) -> bool:
         structure = _NOTE_STRUCTURE if message.body["role"] == NOTE else _STRUCTURE
-        text = "\n".join([searchable(message.body), *_texts(message.body, structure), *_texts(message.metadata, ())])
+        return self.is_among([searchable(message.body), *_texts(message.body, structure), message.metadata])
+
+    def is_among(self, values: list[Any]) -> bool:
+        text = "\n".join(_texts(values, ()))
         if len(self._key) < _TOO_LONG_FOR_CHANCE:
             text = without_base64(text).replace("[data]", " ")
         return self._key in name_key.__wrapped__(text)
