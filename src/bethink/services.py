@@ -25,6 +25,8 @@ from bethink.settings import Settings
 from bethink.store import hnsw, statements
 from bethink.store.database import Database
 from bethink.store.jobs import Queue
+from bethink.store.link import Link
+from bethink.store.shared import Shared
 from bethink.text.masking import Masker
 from bethink.upkeep.bookkeeping import Bookkeeper
 from bethink.upkeep.embedding import Embedding
@@ -68,8 +70,10 @@ class Services:
         scorer = reranker_from(choices.reranker, settings.cache_dir)
         extractors = self._extractors(choices.extractors)
         authorities = None if choices.authorities is None else checked_authorities(choices.authorities)
+        link = Link(settings.redis.get_secret_value()) if settings.redis else None
 
         self.database = database = Database(store)
+        self.shared = Shared(database, link, settings) if link else None
         attempts = settings.job_attempts
         embeddings = [Embedding(database, self.embedder, attempts)] if self.embedder else []
         self.space = embeddings[0].space if embeddings else None
@@ -86,7 +90,7 @@ class Services:
         checks = Queue(database, "verify", attempts)
         extractions = [Extraction(self.keeper, one, name, checks, attempts) for name, one in extractors.items()]
         self.learner = Learner(self.keeper, settings, checks, [extraction.queue for extraction in extractions])
-        self.eraser = Eraser(self.keeper, self.learner, Scrubber(database, self.homes), self._evict)
+        self.eraser = Eraser(self.keeper, self.learner, Scrubber(database, self.homes, self.shared), self._evict)
         self.expirer = Expirer(self.eraser, ttls, settings.undo_days)
         verifying = [Verifying(self.keeper, checks, authorities)] if authorities else []
         if authorities is not None:
@@ -115,6 +119,8 @@ class Services:
     def flush(self, timeout: float | None, progress: Callable[[int], object]) -> Backlog:
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)
         self.usage.save()
+        if self.shared:
+            self.shared.link.wait(timeout)
         for worker in self._embedding:  # it can get on while this thread learns
             worker.notice(self.settings.batch_size)
         unread = self.learner.run(deadline)
@@ -148,6 +154,8 @@ class Services:
                 worker.stop(_CLOSING_SECONDS, finish=background and (ready or worker not in self._embedding))
             self.usage.save()
         finally:
+            if self.shared:
+                self.shared.link.close()
             self.database.close()
             for home in self.homes:
                 home.close()

@@ -9,7 +9,7 @@ from bethink.models.chat import stream_reply
 from bethink.models.embedders import checked_vectors
 from bethink.models.endpoint import Endpoint
 from bethink.services import Services
-from bethink.store import census, cold, copies, vectors
+from bethink.store import census, cold, copies, purges, vectors
 from bethink.store.schema import FORMAT
 from bethink.store.shelves import shelf_at
 
@@ -19,6 +19,7 @@ ADVICE = {
     "store": "Check --db and the file's permissions. If it is damaged, run `bethink restore` with your last backup.",
     "scrub": "Run `bethink sweep`. If that does not finish it, close the programs that have long reads open.",
     "archive": "Mount the folder or set the AWS_ variables. Put back a missing or damaged file, or restore a backup.",
+    "redis": "Check the `redis` setting, and that the server runs and has room. Then run `bethink sweep`.",
     "embedder": "Check --embedder, and the network or --embedder-url. With `--embedder none`, recall uses keywords.",
     "tokenizer": "Check --tokenizer, or leave it out to count by estimate.",
     "llm": _ENDPOINT,
@@ -41,7 +42,7 @@ def failed(name: str, error: Exception) -> Check:
 
 
 def examine(services: Services, chat: Endpoint | None) -> list[Check]:
-    probes = {"store": _store, "scrub": _scrub, "archive": _archive, "jobs": _jobs}
+    probes = {"store": _store, "scrub": _scrub, "archive": _archive, "redis": _redis, "jobs": _jobs}
     probes |= {"embedder": _embedder, "tokenizer": _tokenizer, "llm": _llm}
     checks = [_checked(name, functools.partial(probe, services)) for name, probe in probes.items()]
     return [*checks, _checked("chat", functools.partial(_chat, chat))] if chat else checks
@@ -82,6 +83,15 @@ def _archive(services: Services) -> str:
         if file is files[0]:  # which shows that the package that reads them is installed
             cold.decoded(data)
     return f"files that match their checksums: {len(files):,}" if files else "nothing is archived"
+
+
+def _redis(services: Services) -> str:
+    if shared := services.shared:
+        shared.check()
+    with services.database.connection() as connection:
+        if purges.owed(connection):
+            raise StoreError("Redis may still hold copies of what was deleted")
+    return f"{shared.link.name} takes entries" if shared else "none, so each process has its own caches and rate limits"
 
 
 def _jobs(services: Services) -> str:

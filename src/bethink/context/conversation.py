@@ -5,14 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bethink.context.layers import Layers
 from bethink.context.turns import Entry, entry
 from bethink.intake.transcript import align, reach, reply_at
 from bethink.recall.columns import Array
 from bethink.recall.index import USER, Index
 from bethink.records.messages import INSTRUCTION_ROLES, Incoming, Trace
 from bethink.records.names import Place
-from bethink.store import marks, messages, users
-from bethink.store.database import Database
+from bethink.store import marks, messages
+from bethink.store.summaries import Thread
 
 _LEAST_MESSAGES = 40
 
@@ -28,7 +29,7 @@ class Conversation:
 
 
 def gather(
-    database: Database,
+    layers: Layers | None,
     index: Index | None,
     place: Place,
     session: str,
@@ -37,17 +38,19 @@ def gather(
     tokens: int,
 ) -> Conversation:
     """Read at least `tokens` of stored history, if there is that much."""
-    incoming = _sifted(database, index, place, incoming, transcript)
+    incoming = _sifted(layers, incoming, transcript)
     lead = next((at for at, message in enumerate(incoming) if message.role not in INSTRUCTION_ROLES), len(incoming))
     system, passed = (
         [entry(message.sent, message.digest, None) for message in incoming[:lead]],
         incoming[lead:],
     )
-    if not index:
+    if not (index and layers):
         return Conversation(system, [entry(message.sent, message.digest, None) for message in passed], 0, [])
     dialogue = [message for message in passed if message.role not in INSTRUCTION_ROLES]
-    with database.connection() as connection:
-        stored = messages.tail(connection, index.user, place.namespace, session, reach(dialogue, transcript))
+    stored: list[Trace] = []
+    if transcript is not False:
+        with layers.database.connection() as connection:
+            stored = messages.tail(connection, index.user, place.namespace, session, reach(dialogue, transcript))
     stored = [trace for trace in stored if trace.seq < len(index.messages)]
     known, stale = _recognised(stored, dialogue, transcript)
     seqs = iter([trace.seq for trace in known])
@@ -58,21 +61,18 @@ def gather(
             earlier = earlier[earlier < (known[0].seq if known else 0)]
         start = _enough(index, earlier, tokens)
         turns = int(np.count_nonzero(index.messages.role[earlier[:start]] == USER))
-    with database.connection() as connection:
-        history = [entry(*row) for row in messages.bodies(connection, index.user, earlier[start:].tolist())]
+    thread = Thread(index.user, place.namespace, session)
+    history = [entry(*row) for row in layers.turns(thread, earlier[start:].tolist())]
     return Conversation(system, history + entries, turns, [trace.seq for trace in stale])
 
 
-def _sifted(
-    database: Database, index: Index | None, place: Place, incoming: Sequence[Incoming], transcript: bool | None
-) -> list[Incoming]:
+def _sifted(layers: Layers | None, incoming: Sequence[Incoming], transcript: bool | None) -> list[Incoming]:
     """Leave out the earlier turns of a transcript that have been erased since. The current turn is the caller's."""
     erased: set[int] = set()
     asked = max((at for at, message in enumerate(incoming) if message.role == "user"), default=0)
-    if index and any(message.role not in INSTRUCTION_ROLES for message in incoming[:asked]):
-        with database.connection() as connection:
-            if (head := users.head(connection, place.owner)) and head.marked:
-                erased = marks.resent(connection, head.id, incoming, all_new=transcript is False)
+    if layers and layers.head.marked and any(message.role not in INSTRUCTION_ROLES for message in incoming[:asked]):
+        with layers.database.connection() as connection:
+            erased = marks.resent(connection, layers.head.id, incoming, all_new=transcript is False)
     return [
         message
         for at, message in enumerate(incoming)

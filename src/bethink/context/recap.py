@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from bethink.context.layers import Layers
 from bethink.learn.digests import current_part, digest_line
 from bethink.learn.gists import rolled_up
 from bethink.recall.index import NONE, Index
@@ -13,18 +14,15 @@ from bethink.recall.searching import Request
 from bethink.records.filters import Filters
 from bethink.records.times import DAY, from_micros, passed, to_micros
 from bethink.settings import Settings
-from bethink.store import summaries
-from bethink.store.database import Database
-from bethink.store.summaries import EMPTY, WHOLE, Row, Thread
+from bethink.store.summaries import EMPTY, Row, Thread
 from bethink.text.quoting import quoted
 
-_HIGHEST_LEVEL = 7
 _MOST_LINES = 3
 
 
 @dataclass
 class Recap:
-    database: Database
+    layers: Layers | None
     index: Index | None
     request: Request
     session: str
@@ -35,7 +33,7 @@ class Recap:
         """The summaries of the last sessions, newest first."""
         index, filters = self.index, self.request.filters
         # A summary mixes its session's messages, so it cannot honour a filter that tells them apart.
-        if not index or replace(filters, sessions=None, namespace="") != Filters():
+        if not (index and self.layers) or replace(filters, sessions=None, namespace="") != Filters():
             return []
         with index.lock:
             m, last = index.messages, index.sessions.last
@@ -47,8 +45,8 @@ class Recap:
             codes = codes[index.allowed(self.request.place.namespace, filters)[last[codes]]]
             newest = codes[np.lexsort((last[codes], m.at[last[codes]]))][::-1][: self.settings.recent_sessions]
             names = list(index.session_names.codes)
-        with self.database.connection() as connection:
-            return self._told([summaries.latest(connection, Thread(index.user, *names[c]), WHOLE) for c in newest])
+            sessions = {Thread(index.user, *names[code]): int(last[code]) for code in newest}
+        return self._told(self.layers.wholes(sessions))
 
     def lines(self, verbatim: int | None, room: int, count: Callable[[str], int]) -> list[str]:
         """`verbatim` is the seq at which this session's shown turns begin, if there are turns before it."""
@@ -69,21 +67,23 @@ class Recap:
 
     def _before(self, verbatim: int) -> list[Row]:
         """Cover the turns before a seq with as few rows as the levels allow."""
-        if not self.index:
+        if not ((index := self.index) and self.layers):
             return []
-        thread = Thread(self.index.user, self.request.place.namespace, self.session)
-        rows: list[Row] = []
-        with self.database.connection() as connection:
-            for level in range(_HIGHEST_LEVEL, -1, -1):
-                found = summaries.rows(connection, thread, level, rows[-1].last + 1 if rows else 0, verbatim)
-                rows += [row for row in found if row.last < verbatim or not level]
-            reached = int(self.index.messages.before[verbatim]) if verbatim < len(self.index.messages) else verbatim - 1
-            if not rows or rows[-1].last < reached:  # the turns that make no full run are only in the session's row
-                return self._told([summaries.latest(connection, thread, WHOLE)])
-        return self._told(rows)
+        thread = Thread(index.user, self.request.place.namespace, self.session)
+        with index.lock:
+            reached = int(index.messages.before[verbatim]) if verbatim < len(index.messages) else verbatim - 1
+            code = index.session_names.codes.get(thread[1:])
+            last = NONE if code is None else int(index.sessions.last[code])
 
-    def _told(self, rows: Sequence[Row | None]) -> list[Row]:
-        return [r for r in rows if r and r.gist not in (None, EMPTY) and not passed(r.expires, self.request.clock)]
+        def complete(rows: list[Row]) -> bool:
+            return bool(rows) and rows[-1].last >= reached
+
+        rows = self.layers.cover(thread, verbatim, complete)
+        # The turns that make no full run are only in the session's row.
+        return self._told(rows if complete(rows) else self.layers.wholes({thread: last}))
+
+    def _told(self, rows: Sequence[Row]) -> list[Row]:
+        return [r for r in rows if r.gist not in (None, EMPTY) and not passed(r.expires, self.request.clock)]
 
     def _joined(self, rows: list[Row]) -> Row:
         gists = [current_part(row, self.request.knowledge) for row in rows]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from bethink.context.briefing import Briefing, Item
+from bethink.context.layers import Layers
 from bethink.context.recap import Recap
 from bethink.context.turns import Entry
 from bethink.recall.index import Index
@@ -12,13 +13,12 @@ from bethink.recall.recaller import Outcome, Recaller
 from bethink.recall.searching import Request
 from bethink.records.filters import Filters
 from bethink.settings import Settings
-from bethink.store.database import Database
 from bethink.text.content import spoken
 
 
 @dataclass(frozen=True)
 class Sources:
-    database: Database
+    layers: Layers | None
     recaller: Recaller
     mask: Callable[[str], str]
     settings: Settings
@@ -33,7 +33,7 @@ class Sources:
 
     @cached_property
     def recap(self) -> Recap:
-        return Recap(self.database, self.index, self.request, self.session, self.settings)
+        return Recap(self.layers, self.index, self.request, self.session, self.settings)
 
     def related(self, question: Entry) -> list[Item]:
         request = self.request

@@ -51,10 +51,10 @@ class Books(ForkAware):
         self._books: OrderedDict[int, _Book] = OrderedDict()
         self._bytes = 0
 
-    def knowledge(self, place: Place, now: int) -> Knowledge:
-        """Return what a scope knows, from every message that has been acknowledged."""
+    def knowledge(self, place: Place, now: int, seen: Head | None = None) -> Knowledge:
+        """Return what a scope knows, from every acknowledged message. `seen` is a head that was just read."""
         with self._database.connection() as connection:
-            if seen := users.head(connection, place.owner):
+            if seen := seen or users.head(connection, place.owner):
                 book = self._book(seen.id)
                 with book.lock:
                     if found := self._refresh(connection, book, seen.id, seen):
@@ -92,8 +92,9 @@ class Books(ForkAware):
     def _refresh(self, connection: Connection, book: _Book, user: int, seen: Head | None) -> tuple[Head, Ledger] | None:
         if seen and seen == book.head and book.ledger:
             return seen, book.ledger
-        # Read again under the book's lock, so that a slow thread cannot turn the book back.
-        if not (head := users.numbered(connection, user)):
+        # Unless it is plainly newer, read it again under the book's lock, so that a slow thread cannot turn it back.
+        onwards = seen and (not book.head or (seen.epoch == book.head.epoch and seen.version > book.head.version))
+        if not (head := seen if onwards else users.numbered(connection, user)):
             return None
         old, book.head = book.head, None
         if not old or not book.ledger or (old.state, old.name) != (head.state, head.name):

@@ -5,6 +5,7 @@ from typing import Any, Literal, TypeVar, Unpack
 
 from bethink.context import conversation
 from bethink.context.building import Builder
+from bethink.context.layers import Layers
 from bethink.context.sources import Sources
 from bethink.errors import ArchiveError, BudgetError, InputError, StoreError
 from bethink.intake.parsing import Messages, parse_messages, parse_tools
@@ -22,7 +23,8 @@ from bethink.records.results import Added, Context, Recalled, Verdict
 from bethink.records.times import When, moment
 from bethink.scope.base import Base, session_named
 from bethink.store import messages as stored
-from bethink.store.users import Outdated
+from bethink.store import users
+from bethink.store.users import Head, Outdated
 from bethink.text.content import repaired
 
 Order = Literal["time", "relevance"]
@@ -70,8 +72,8 @@ class Talking(Base):
     ) -> Recalled:
         """Find what best answers `query`, within `budget` tokens. `recent` is the exchange that it follows."""
 
-        def read(index: Index | None) -> Recalled:
-            request = self._request(query, budget, now, rerank, recent, threshold, order, filters)
+        def read(index: Index | None, head: Head | None) -> Recalled:
+            request = self._request(head, query, budget, now, rerank, recent, threshold, order, filters)
             return self._services.recaller.recall(index, request).recalled
 
         return self._reading(read)
@@ -89,8 +91,8 @@ class Talking(Base):
         """Say how far one message gets in the recall of `query`."""
         identifier = checked_name(id, "id")
 
-        def read(index: Index | None) -> Verdict:
-            request = self._request(query, budget, now, rerank, (), None, None, filters)
+        def read(index: Index | None, head: Head | None) -> Verdict:
+            request = self._request(head, query, budget, now, rerank, (), None, None, filters)
             with self._services.database.connection() as connection:
                 seq = locate(connection, index.user, self._place, identifier, request.clock) if index else None
                 if not index or seq is None:
@@ -128,12 +130,13 @@ class Talking(Base):
         incoming, schemas = self._parse(messages), parse_tools(tools, settings.max_message_bytes)
         name, counting = session_named(session), counter or services.counter
 
-        def read(index: Index | None) -> Context:
-            request = self._request("", 0, now, rerank, (), None, None, filters or {})
+        def read(index: Index | None, head: Head | None) -> Context:
+            request = self._request(head, "", 0, now, rerank, (), None, None, filters or {})
             # Twice the setting, because a model's tokenizer may be that much thriftier than the stored sizes.
             history = 2 * min(settings.recent_tokens, window)
-            talk = conversation.gather(services.database, index, self._place, name, incoming, transcript, history)
-            sources = Sources(services.database, services.recaller, services.mask, settings, index, request, name)
+            layers = Layers(services.database, services.shared, head) if head else None
+            talk = conversation.gather(layers, index, self._place, name, incoming, transcript, history)
+            sources = Sources(layers, services.recaller, services.mask, settings, index, request, name)
             context, used = Builder(counting, settings, sources, talk, schemas, window, reserve).build()
             if index and not self._place.private:
                 services.usage.count(index.user, used)
@@ -157,13 +160,15 @@ class Talking(Base):
         services = self._services
         return parse_messages(messages, self._place.zone, services.settings.max_message_bytes, services.mask)
 
-    def _reading(self, read: Callable[[Index | None], T]) -> T:
+    def _reading(self, read: Callable[[Index | None, Head | None], T]) -> T:
         """A message may be erased, or the archive fail, between ranking and fetching. A new index knows that."""
         services = self._services
         for _ in range(_ATTEMPTS):
+            with services.database.connection() as connection:
+                head = users.head(connection, self._place.owner)
             index = services.indexes.current(self._place.owner, services.micros())
             try:
-                return read(index)
+                return read(index, head)
             except (Outdated, ArchiveError):
                 if index:
                     services.indexes.drop(index.user)
@@ -171,6 +176,7 @@ class Talking(Base):
 
     def _request(
         self,
+        head: Head | None,
         query: str,
         budget: int,
         now: When | None,
@@ -194,7 +200,7 @@ class Talking(Base):
             services.mask(repaired(query)),
             services.now(zone) if now is None else moment(now, zone, "now").astimezone(zone),
             Budget(checked_count(budget, "budget"), services.counter.exact),
-            self._knowledge(),
+            services.books.knowledge(self._place, services.micros(), head),
             services.micros(),
             parse_filters(filters, zone),
             [services.mask(repaired(text)) for text in before],

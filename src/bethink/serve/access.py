@@ -1,5 +1,6 @@
 """Who is calling, and whose memory they may reach."""
 
+import asyncio
 import math
 import time
 from collections.abc import Mapping
@@ -98,13 +99,23 @@ class Keyring:
         if not known:
             advice = "send a valid key, as `Authorization: Bearer KEY`; `bethink keys create` makes one"
             raise Refusal("invalid_api_key", advice, {"WWW-Authenticate": "Bearer"})
+        if seconds := await self._spend(known):
+            wait = {"Retry-After": str(math.ceil(seconds))}
+            raise Refusal("rate_limited", f"a key may make {self._per_second * 60:.0f} requests a minute", wait)
+        return known.key
+
+    async def _spend(self, known: _Known) -> float:
+        """Return how long the key must wait. This process keeps its own count too, for when Redis is away."""
+        shared, wait = self._backend.services.shared, None
+        if shared and shared.link.up:
+            wait = await asyncio.to_thread(shared.spend, known.key.id, self._per_second, self._burst)
         now = time.monotonic()
         known.allowance, known.spent = min(known.allowance + (now - known.spent) * self._per_second, self._burst), now
-        if known.allowance < 1:
-            wait = {"Retry-After": str(math.ceil((1 - known.allowance) / self._per_second))}
-            raise Refusal("rate_limited", f"a key may make {self._per_second * 60:.0f} requests a minute", wait)
-        known.allowance -= 1
-        return known.key
+        if wait is None:
+            wait = max(1 - known.allowance, 0) / self._per_second
+        if not wait:
+            known.allowance = max(known.allowance - 1, 0)
+        return wait
 
     async def _find(self, hash: str) -> _Known | None:
         known, now = self._known.get(hash), time.monotonic()

@@ -50,6 +50,10 @@ class Dialect:
         """An insert that can say what to do on a conflict."""
         raise NotImplementedError
 
+    def identity(self, connection: Connection) -> str:
+        """Tells this store from any other, a copy of it included, by whatever address it is reached."""
+        raise NotImplementedError
+
     def writing(self) -> contextlib.AbstractContextManager[object]:
         """Held around each write transaction."""
         return contextlib.nullcontext()
@@ -108,6 +112,9 @@ class SQLite(Dialect):
 
     def insert(self, table: Table) -> Any:
         return sqlite.insert(table)
+
+    def identity(self, connection: Connection) -> str:
+        return f"{self.path.name} {self.path.stat().st_ino}"
 
     @contextlib.contextmanager
     def writing(self) -> Iterator[None]:
@@ -168,6 +175,10 @@ class PostgreSQL(Dialect):
         from sqlalchemy.dialects import postgresql
 
         return postgresql.insert(table)
+
+    def identity(self, connection: Connection) -> str:
+        query = "SELECT system_identifier, current_database(), 'users'::regclass::oid FROM pg_control_system()"
+        return repr(tuple(connection.exec_driver_sql(query).one()))
 
     def lock_schema(self, connection: Connection) -> None:
         connection.exec_driver_sql("SELECT pg_advisory_xact_lock(hashtext('bethink schema'))")

@@ -356,6 +356,18 @@ scrubs = Table(
     sqlite_autoincrement=True,
 )
 
+# A row for each deletion that Redis has yet to follow. Its entries expire by `until` anyway.
+# The row of owner 0 says for how long Redis may hold anything at all.
+purges = Table(
+    "purges",
+    tables,
+    _key("owner"),
+    _key("version", BigInteger),
+    _required("until", BigInteger),
+    info={"derived": True},
+    sqlite_with_rowid=False,
+)
+
 # The slots that an authority answers for. They are kept here so that a process without it holds claims back too.
 guarded = Table("guarded", tables, _key("slot", Text), sqlite_with_rowid=False)
 

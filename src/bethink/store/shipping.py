@@ -56,7 +56,7 @@ class Shipment:
         named = select(s.spaces.c.id, s.spaces.c.name)
         if set(target.execute(named)) <= set(self._source.execute(named)):
             target.execute(delete(s.spaces))
-        for table in s.tables.tables.values():
+        for table in carried():
             if target.execute(select(table).limit(1)).first():
                 raise InputError(
                     f"{name} is not empty: its table {table.name!r} has rows. Migrate into a new database, "

@@ -8,7 +8,7 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, delete, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, insert, select, union_all, update
 
 from bethink.records.claims import Gist
 from bethink.store.messages import below
@@ -18,6 +18,7 @@ from bethink.text.content import to_json
 
 WHOLE = -1
 EMPTY = Gist("", "")
+_LEVELS = 8
 
 
 class Thread(NamedTuple):
@@ -44,6 +45,9 @@ _LEVEL = (*_THREAD, _c.level == bindparam("height"))
 _WITHIN = select(*_ROW).where(*_LEVEL, _c.first >= bindparam("start"), _c.first < bindparam("end"))
 _ONWARDS = Prepared(_WITHIN.order_by(_c.first))
 _LATEST = Prepared(_WITHIN.order_by(_c.first.desc()).limit(1))
+_WHOLES = PreparedIn(select(_c.session, *_ROW).where(*_THREAD[:2], _c.level == WHOLE).where, _c.session)
+_BEFORE = select(*_ROW).where(*_THREAD, _c.first < bindparam("end")).order_by(_c.first.desc()).limit(bindparam("most"))
+_EACH_LEVEL = Prepared(union_all(*(select(_BEFORE.where(_c.level == level).subquery()) for level in range(_LEVELS))))
 _INSERT = Prepared(insert(summaries))
 _DELETE = Prepared(delete(summaries).where(*_LEVEL, _c.first == bindparam("start")))
 _BLANK = Prepared(
@@ -66,6 +70,27 @@ def rows(connection: Connection, thread: Thread, level: int, start: int = 0, end
 
 def latest(connection: Connection, thread: Thread, level: int, end: int = _END) -> Row | None:
     return next(iter(_rows(_LATEST.run(connection, height=level, start=0, end=end, **thread._asdict()))), None)
+
+
+def wholes(connection: Connection, threads: Sequence[Thread]) -> dict[Thread, Row]:
+    found = {}
+    for user, under in {thread[:2] for thread in threads}:
+        sessions = [thread.of for thread in threads if thread[:2] == (user, under)]
+        for session, *row in _WHOLES.run(connection, sessions, user=user, under=under):
+            found[Thread(user, under, session)] = _rows([tuple(row)])[0]
+    return found
+
+
+def cover(connection: Connection, thread: Thread, end: int, fan: int) -> list[Row]:
+    """Cover the turns before a seq with as few rows as the levels allow. None gives more than its last `fan`."""
+    found = _EACH_LEVEL.run(connection, end=end, most=fan, **thread._asdict())
+    chosen, start = [], 0
+    for row in sorted(found, key=lambda row: (-row[0], row[1])):
+        level, first, last = row[:3]
+        if first >= start and (last < end or not level):
+            chosen.append(row)
+            start = last + 1
+    return _rows(chosen)
 
 
 def put(connection: Connection, thread: Thread, row: Row) -> None:
@@ -119,8 +144,8 @@ def listing(connection: Connection, user: int, namespace: str, session: str | No
 
 
 def _rows(found: Rows) -> list[Row]:
-    return [Row._make((*row[:-1], row[-1] and _gist(*json.loads(row[-1])))) for row in found]
+    return [Row._make((*row[:-1], row[-1] and gist_from(*json.loads(row[-1])))) for row in found]
 
 
-def _gist(problem: str, solution: str, entities: list[str], keywords: list[str]) -> Gist:
+def gist_from(problem: str, solution: str, entities: list[str], keywords: list[str]) -> Gist:
     return Gist(problem, solution, tuple(entities), tuple(keywords))

@@ -15,7 +15,7 @@ from bethink.records.messages import NOTE
 from bethink.records.names import RECEIPT, Place, record_id, within
 from bethink.records.receipts import Receipt
 from bethink.records.statements import Statement
-from bethink.store import audit, erasure, items, messages, schema, statements, summaries, users
+from bethink.store import audit, erasure, items, messages, purges, schema, statements, summaries, users
 from bethink.store.audit import Event
 from bethink.store.users import Head
 from bethink.upkeep.bookkeeping import Bookkeeper
@@ -158,6 +158,7 @@ class Eraser:
             if everything:
                 erasure.remove_user(connection, user, keeping_from=number)
             erasure.owe_scrub(connection)
+            purges.owe(connection, user)
             return Receipt("erase", False, dict(+counts), record_id(user, number, kind=RECEIPT))
 
         try:

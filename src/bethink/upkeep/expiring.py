@@ -15,7 +15,7 @@ from bethink.records.names import RECEIPT, Place, key_in, record_id, within
 from bethink.records.receipts import Receipt
 from bethink.records.statements import Key, Statement
 from bethink.records.times import DAY, from_micros, passed
-from bethink.store import audit, erasure, items, lifetimes, messages, statements, summaries, users
+from bethink.store import audit, erasure, items, lifetimes, messages, purges, statements, summaries, users
 from bethink.store.audit import Event
 from bethink.store.users import Head
 from bethink.upkeep.erasing import Eraser, derived_only_from, worded
@@ -126,7 +126,7 @@ class Expirer:
             if dry_run:
                 return sum((_due(connection, user, now) for user in due), counts)
         if counts:
-            database.write(lambda connection: (items.purge(connection, now), erasure.owe_scrub(connection)))
+            database.write(functools.partial(_purge_items, now))
         failure = None
         for user in due:
             try:
@@ -167,6 +167,7 @@ class Expirer:
         users.revise(connection, user)
         audit.record(connection, user, now, [Event("", "swept", "bethink", worded(counts))] if counts else [])
         erasure.owe_scrub(connection)
+        purges.owe(connection, user)
         return counts
 
     def _apply(
@@ -185,6 +186,11 @@ class Expirer:
         user, number = keeper.database.write(write)
         self.eraser.finish(user, Receipt("expire"), scrub=False)
         return record_id(user, number, kind=RECEIPT)
+
+
+def _purge_items(now: int, connection: Connection) -> None:
+    items.purge(connection, now)
+    erasure.owe_scrub(connection)
 
 
 def _due(connection: Connection, user: int, now: int) -> Counter[str]:

@@ -169,3 +169,4 @@ def _replace_gist(thread: Thread, block: Row, gist: Gist, connection: Connection
         summaries.blank(connection, thread.user, [block.last])
         summaries.remove(connection, thread, 0, block.first)
         summaries.put(connection, thread, block._replace(gist=gist._replace(keywords=block.gist.keywords)))
+        users.revise(connection, thread.user)

@@ -1,4 +1,4 @@
-"""Gets deleted text out of the files: the archive's, the vector indexes' and the database's own."""
+"""Gets deleted text out of Redis and of the files: the archive's, the vector indexes' and the database's own."""
 
 import functools
 import logging
@@ -12,6 +12,7 @@ from bethink.store import jobs, segments
 from bethink.store.database import Database
 from bethink.store.hnsw.protocol import VectorIndex
 from bethink.store.schema import scrubs
+from bethink.store.shared import Shared, purge
 from bethink.store.shelves import shelf_at
 from bethink.upkeep.pruning import prune
 
@@ -23,7 +24,8 @@ _ABANDONED_SECONDS = 3600
 
 
 class Scrubber:
-    def __init__(self, database: Database, homes: Sequence[VectorIndex]) -> None:
+    def __init__(self, database: Database, homes: Sequence[VectorIndex], shared: Shared | None) -> None:
+        self._shared = shared
         self._database = database
         self._prune = functools.partial(prune, database, homes)
         self._rested = 0.0
@@ -34,7 +36,8 @@ class Scrubber:
         A large file is rewritten only with `force` or, in the background, with `patient` and after a rest.
         """
         problems = []
-        for step in (self._archive, self._prune, functools.partial(self._file, patient, force)):
+        cached = functools.partial(purge, self._database, self._shared, patient=patient)
+        for step in (cached, self._archive, self._prune, functools.partial(self._file, patient, force)):
             try:
                 problems.append(step())
             except BethinkError as error:

@@ -197,6 +197,14 @@ def upgrade() -> None:
         sqlite_with_rowid=False,
     )
     op.create_table(
+        "purges",
+        sa.Column("owner", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("version", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("until", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("owner", "version"),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
         "scrubs",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("rewritten", sa.Boolean(), nullable=False),
