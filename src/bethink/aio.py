@@ -70,6 +70,11 @@ class AsyncScope(_Wrapper[Scope]):
     import_file = _threaded(Scope.import_file)
     export = _threaded(Scope.export)
     stats = _threaded(Scope.stats)
+    feedback = _threaded(Scope.feedback)
+    quality = _threaded(Scope.quality)
+    turns = _threaded(Scope.turns)
+    grade = _threaded(Scope.grade)
+    export_graded = _threaded(Scope.export_graded)
 
 
 def _scoped(
@@ -102,6 +107,9 @@ class AsyncMemory(_Wrapper[Memory]):
     migrate = _threaded(Memory.migrate)
     reindex = _threaded(Memory.reindex)
     stats = _threaded(Memory.stats)
+    quality = _threaded(Memory.quality)
+    turns = _threaded(Memory.turns)
+    export_graded = _threaded(Memory.export_graded)
     doctor = _threaded(Memory.doctor)
     close = _threaded(Memory.close)
 

@@ -5,9 +5,11 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self
 
+from bethink.checkup import grading
 from bethink.checkup.counting import Stats, stats
 from bethink.checkup.directory import directory
 from bethink.checkup.doctor import Check, examine
+from bethink.checkup.quality import Subject, quality
 from bethink.checkup.reindexing import Reindexed, reindex
 from bethink.errors import InputError
 from bethink.learn.extractors import Extractor
@@ -17,9 +19,10 @@ from bethink.models.llms import LLM
 from bethink.models.rerankers import DEFAULT_RERANKER, Reranker
 from bethink.records.listings import ListedUser
 from bethink.records.names import Owner, Place, checked_count, checked_name, checked_namespace
+from bethink.records.quality import Quality, RecallSet, Selection, Sorting, Turn
 from bethink.records.receipts import Receipt
 from bethink.records.results import Backlog, Context, Job
-from bethink.records.times import DAY, zone_named
+from bethink.records.times import DAY, When, zone_named
 from bethink.scope import Scope
 from bethink.services import Choices, Clock, Services
 from bethink.settings import Settings
@@ -27,6 +30,7 @@ from bethink.store import users
 from bethink.store.shelves import checked_location
 from bethink.store.spans import Span
 from bethink.transfer import backups, migrating
+from bethink.transfer.graded import export_graded
 from bethink.transfer.importing import Importer, Progress
 from bethink.transfer.reports import Backup, Imported, Migrated
 from bethink.upkeep.archiving import Archiver
@@ -111,6 +115,8 @@ class Memory:
         if tenant is None:
             raise InputError("name what to erase: erase(tenant=...) here, or erase() on one user's scope")
         eraser, counts = self._services.eraser, Counter[str]()
+        if not dry_run:
+            self._services.tracer.abandon(lambda owner: owner.tenant == tenant)
         for owner in self._owners(checked_name(tenant, "tenant")):
             receipt = eraser.messages(Place(owner, "", zone_named("UTC")), [], dry_run, scrub=False)
             counts.update(receipt.counts, users=1)
@@ -170,6 +176,7 @@ class Memory:
     def migrate(self, to: str, *, progress: Progress | None = None) -> Migrated:
         """Copy this SQLite store, as it is now, into an empty PostgreSQL, and verify the copy. This one is kept."""
         self._services.usage.save()
+        self._services.tracer.save()
         return migrating.migrate(self._services.database, to, progress)
 
     def reindex(self, *, all_vectors: bool = False, progress: Progress | None = None) -> Reindexed:
@@ -178,6 +185,30 @@ class Memory:
 
     def stats(self) -> Stats:
         return stats(self._services, None)
+
+    def quality(
+        self, *, tenant: str = "default", timezone: str = "UTC", since: When | None = None, until: When | None = None
+    ) -> Quality:
+        """Like `Scope.quality`, over all of a tenant's users. `timezone` is where its days begin."""
+        return quality(self._tenant(tenant, timezone), since, until)
+
+    def turns(
+        self,
+        count: int = 20,
+        *,
+        tenant: str = "default",
+        timezone: str = "UTC",
+        order: Sorting = "sample",
+        only: Selection = "ungraded",
+        since: When | None = None,
+        until: When | None = None,
+    ) -> list[Turn]:
+        """Like `Scope.turns`, from all of a tenant's users. Each is graded through its user's scope."""
+        return grading.turns(self._tenant(tenant, timezone), count, order, only, since, until)
+
+    def export_graded(self, path: Location, *, tenant: str = "default") -> RecallSet:
+        """Like `Scope.export_graded`, with a conversation for each of a tenant's users."""
+        return export_graded(self._services.database, self._tenant(tenant, "UTC").span(), path)
 
     def doctor(self, *, chat: Endpoint | None = None) -> list[Check]:
         """Check the store, the archive, the jobs and each model. The LLM and `chat` are sent one short prompt."""
@@ -192,6 +223,9 @@ class Memory:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def _tenant(self, tenant: str, timezone: str) -> Subject:
+        return Subject(self._services, checked_name(tenant, "tenant"), zone_named(timezone))
 
     def _owners(self, tenant: str | None) -> list[Owner]:
         with self._services.database.connection() as connection:

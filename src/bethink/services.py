@@ -37,6 +37,7 @@ from bethink.upkeep.housekeeping import Housekeeper
 from bethink.upkeep.learning import Learner
 from bethink.upkeep.paging import Paging
 from bethink.upkeep.scrubbing import Scrubber
+from bethink.upkeep.tracing import Tracer
 from bethink.upkeep.usage import Usage
 from bethink.upkeep.verifying import Verifying, checked_authorities
 from bethink.upkeep.worker import Handler, Worker
@@ -84,13 +85,15 @@ class Services:
         self.indexes = Indexes(pager, settings.index_bytes, paging.ask)
         self.recaller = Recaller(database, self.embedder, scorer, settings)
         self.usage = Usage(database, self.micros)
+        self.tracer = Tracer(database, self.indexes, self.micros, settings.trace_days)
 
         self.books = Books(database, settings, ttls)
         self.keeper = Bookkeeper(database, self.books, self.micros)
         checks = Queue(database, "verify", attempts)
         extractions = [Extraction(self.keeper, one, name, checks, attempts) for name, one in extractors.items()]
         self.learner = Learner(self.keeper, settings, checks, [extraction.queue for extraction in extractions])
-        self.eraser = Eraser(self.keeper, self.learner, Scrubber(database, self.homes, self.shared), self._evict)
+        scrubber = Scrubber(database, self.homes, self.shared)
+        self.eraser = Eraser(self.keeper, self.learner, scrubber, self.tracer, self._evict)
         self.expirer = Expirer(self.eraser, ttls, settings.undo_days)
         verifying = [Verifying(self.keeper, checks, authorities)] if authorities else []
         if authorities is not None:
@@ -153,6 +156,7 @@ class Services:
             for worker in self.workers:
                 worker.stop(_CLOSING_SECONDS, finish=background and (ready or worker not in self._embedding))
             self.usage.save()
+            self.tracer.close()
         finally:
             if self.shared:
                 self.shared.link.close()

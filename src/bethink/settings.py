@@ -53,6 +53,9 @@ class Settings(BaseSettings):
     ttl: dict[str, timedelta | float | str] = Field(
         {}, description="How long new messages, facts, cases or summaries live, by layer."
     )
+    trace_days: float = Field(
+        90, ge=0, le=36_500, description="How long a turn's trace and its feedback are kept. 0 turns tracing off."
+    )
     undo_days: float = Field(7, gt=0, description="For how long a reset can be undone.")
     sweep_seconds: float = Field(600, gt=0, description="How often what has expired is deleted.")
     archive: str | None = Field(None, description="The folder or s3:// URL that `archive` moves messages to.")

@@ -29,6 +29,7 @@ class Stats:
     statements: int
     summaries: int
     vectors: int
+    traces: int
     unread: int
     """Messages that have not been read for facts yet."""
     pending_jobs: int

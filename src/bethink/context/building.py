@@ -8,6 +8,7 @@ from bethink.context import planning
 from bethink.context.briefing import Item, fitting
 from bethink.context.conversation import Conversation
 from bethink.context.sources import Sources
+from bethink.context.timing import Stopwatch
 from bethink.context.turns import Group, grouped, turns_of
 from bethink.errors import BudgetError, InputError
 from bethink.models.counters import Counter
@@ -15,6 +16,7 @@ from bethink.recall.finding import Budget
 from bethink.recall.recaller import Outcome
 from bethink.records.messages import Body
 from bethink.records.results import Context, Dropped, Recalled, Report
+from bethink.records.traces import Makeup
 from bethink.settings import Settings
 from bethink.text.content import spoken
 from bethink.text.quoting import with_memory, with_standing_memory
@@ -46,9 +48,9 @@ class Builder:
     tools: list[Body]
     window: int
     reserve: int
+    watch: Stopwatch
 
-    def build(self) -> tuple[Context, set[int]]:
-        """Return the context, and the messages that were recalled into it."""
+    def build(self) -> tuple[Context, Plan]:
         groups, broken = grouped(self.conversation.entries)
         if not groups:
             raise InputError("there is no message to answer: pass at least the user's question")
@@ -68,8 +70,24 @@ class Builder:
         dropped = self._dropped(plan, broken, len(turns), len(groups) - asked)
         found, facts = plan.outcome.recalled, [item.id for item in (*plan.facts, *plan.related)]
         sizes = (self.window, self.reserve, self._sections(plan, tokens), self.counter.name, len(plan.recent))
-        report = Report(*sizes, found.hits, dropped, found.degraded, facts)
-        return Context(self._messages(plan), tokens, report, self.tools), plan.outcome.used
+        report = Report(*sizes, found.hits, dropped, found.degraded, facts, self.watch.milliseconds())
+        return Context(self._messages(plan), tokens, report, self.tools), plan
+
+    def makeup(self, plan: Plan) -> Makeup:
+        entries, question = [item for group in (*plan.recent, *plan.current) for item in group], plan.current[0][0]
+        whole = {id(item) for item in entries}
+        passed = (item for item in self.conversation.entries if item.seq is None)
+        return Makeup(
+            question.digest,
+            question.seq,
+            shown=[item.seq for item in entries if item.seq is not None and not item.clipped],
+            unstored=[
+                item.body for item in (*self.conversation.system, *entries) if item.seq is None and not item.clipped
+            ],
+            clipped=[item.body for item in entries if item.clipped],
+            left_out=[item.body for item in passed if id(item) not in whole],
+            memory=[*(item.text for item in (*plan.facts, *plan.related)), *plan.summaries, plan.outcome.recalled.text],
+        )
 
     def _plan(self, turns: list[Group], groups: list[Group], room: int) -> Plan:
         counter, settings, limit = self.counter, self.settings, self.window - self.reserve
@@ -80,7 +98,8 @@ class Builder:
         room -= sum(planning.cost(group, counter) for group in plan.current)
         frame = self._front_cost([], ["-"])
         most = min(settings.fact_tokens, max(limit // _FACT_SHARE, room // 2), room - frame)
-        plan.facts = fitting(self.sources.standing, most, counter.text, (room - frame) * 2 // 3)
+        with self.watch.stage("facts"):
+            plan.facts = fitting(self.sources.standing, most, counter.text, (room - frame) * 2 // 3)
         room -= self._front_cost(plan.facts, [])
         share = min(share, room // 2)
 
@@ -93,7 +112,8 @@ class Builder:
         if len(plan.recent) < min(len(turns), settings.recent_turns - 1):  # verbatim turns come before summaries
             plan.recent, brief = keep(room - share), 0
         if brief and brief + frame <= room - share:
-            plan.summaries = self.sources.recap.lines(self._verbatim_from(plan, turns), brief, counter.text)
+            with self.watch.stage("summaries"):
+                plan.summaries = self.sources.recap.lines(self._verbatim_from(plan, turns), brief, counter.text)
             room -= self._front_cost(plan.facts, plan.summaries) - self._front_cost(plan.facts, [])
         self._recall(plan, turns, room - sum(planning.cost(turn, counter) for turn in plan.recent))
         if not (plan.outcome.recalled.hits or plan.related or brief):
@@ -113,7 +133,8 @@ class Builder:
         if question.role != "user" or room <= 0 or not most:
             return
         standing = {item.id for item in plan.facts}
-        related = [item for item in self.sources.related(question) if item.id not in standing]
+        with self.watch.stage("facts"):
+            related = [item for item in self.sources.related(question) if item.id not in standing]
         plan.related = fitting(related, min(most, room) * 2 // 3, counter.text)
         if text := _listed("", [item.text for item in plan.related]):
             room, most = room - counter.text(text), max(most - counter.exact(text), 1)
@@ -137,7 +158,8 @@ class Builder:
             shown=[*verbatim, *self.conversation.stale],
             current=True,
         )
-        plan.outcome = self.sources.recall(request) if tokens else plan.outcome
+        with self.watch.stage("recall"):
+            plan.outcome = self.sources.recall(request) if tokens else plan.outcome
 
     def _least(self, groups: list[Group], limit: int) -> Plan:
         """Return the smallest prompt there can be, or say why even that does not fit."""

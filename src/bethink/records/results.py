@@ -1,6 +1,6 @@
 """What the public methods return."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, Literal
 
@@ -79,6 +79,8 @@ class Report:
     degraded: str | None
     facts: list[str]
     """The ids of the facts and cases that it states."""
+    timings: dict[str, float] = field(default_factory=dict, compare=False)
+    """Milliseconds for index, history, facts, summaries, recall and fitting. They add up to the call."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,6 +90,8 @@ class Context:
     tokens: int
     report: Report
     tools: list[Body]
+    turn: str | None = field(default=None, compare=False)
+    """Names this turn to `feedback`. None if it was not traced."""
 
 
 @dataclass(frozen=True, slots=True)

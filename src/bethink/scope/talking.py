@@ -1,12 +1,14 @@
 """A scope's conversations: adding to them, recalling from them, and building the next prompt."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Literal, TypeVar, Unpack
 
 from bethink.context import conversation
 from bethink.context.building import Builder
 from bethink.context.layers import Layers
 from bethink.context.sources import Sources
+from bethink.context.timing import Stopwatch
 from bethink.errors import ArchiveError, BudgetError, InputError, StoreError
 from bethink.intake.parsing import Messages, parse_messages, parse_tools
 from bethink.intake.writing import Batch, Mode, locate
@@ -119,28 +121,38 @@ class Talking(Base):
         rerank: bool = False,
         filters: FilterArguments | None = None,
         counter: Counter | None = None,
+        trace: bool = True,
     ) -> Context:
         """Build the prompt for the next reply, in at most `window - reserve` tokens. It stores no message.
 
-        `counter` stands in for the Memory's tokenizer, where one Memory serves several models.
+        `counter` stands in for the Memory's tokenizer, where one Memory serves several models. With `trace=False`
+        the call counts in no measure, and what it recalls does not count as used.
         """
-        services, settings = self._services, self._services.settings
+        services, settings, watch = self._services, self._services.settings, Stopwatch()
         if checked_count(reserve, "reserve") >= checked_count(window, "window"):
             raise BudgetError(f"a reserve of {reserve} leaves nothing of a window of {window}", 1, 0)
         incoming, schemas = self._parse(messages), parse_tools(tools, settings.max_message_bytes)
         name, counting = session_named(session), counter or services.counter
+        watch.lap("history")
 
         def read(index: Index | None, head: Head | None) -> Context:
+            watch.lap("index")
             request = self._request(head, "", 0, now, rerank, (), None, None, filters or {})
+            watch.lap("facts")
             # Twice the setting, because a model's tokenizer may be that much thriftier than the stored sizes.
             history = 2 * min(settings.recent_tokens, window)
             layers = Layers(services.database, services.shared, head) if head else None
             talk = conversation.gather(layers, index, self._place, name, incoming, transcript, history)
+            watch.lap("history")
             sources = Sources(layers, services.recaller, services.mask, settings, index, request, name)
-            context, used = Builder(counting, settings, sources, talk, schemas, window, reserve).build()
-            if index and not self._place.private:
-                services.usage.count(index.user, used)
-            return context
+            builder = Builder(counting, settings, sources, talk, schemas, window, reserve, watch)
+            context, plan = builder.build()
+            if self._place.private or not trace:
+                return context
+            if index:
+                services.usage.count(index.user, plan.outcome.used)
+            turn = services.tracer.note(self._place, name, index, builder.makeup(plan), context.report)
+            return replace(context, turn=turn)
 
         return self._reading(read)
 

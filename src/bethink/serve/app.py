@@ -17,7 +17,7 @@ from starlette.types import Receive, Scope, Send
 
 from bethink.errors import StoreError, describe
 from bethink.memory import Memory
-from bethink.serve import remembering, tending
+from bethink.serve import measuring, remembering, tending
 from bethink.serve.backend import Backend
 from bethink.serve.config import Config
 from bethink.serve.console import add_console
@@ -65,7 +65,7 @@ def create_app(config: Config | None = None, memory: Memory | None = None) -> Fa
     )
     app.router.add_route("/v1/chat/completions", Completions(backend, upstream), ["POST"])  # type: ignore[arg-type]
     app.router.add_route("/mcp", mcp, ["GET", "POST", "DELETE"])  # type: ignore[arg-type]
-    operations = (*remembering.OPERATIONS, *tending.OPERATIONS)
+    operations = (*remembering.OPERATIONS, *tending.OPERATIONS, *measuring.OPERATIONS)
     for operation in operations:
         add_route(app, backend, operation)
     _add_plain_routes(app, backend, upstream)

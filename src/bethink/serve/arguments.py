@@ -123,6 +123,7 @@ class BuildContext(Arguments):
     now: When | None = None
     rerank: bool = False
     filters: Filters | None = None
+    trace: bool = Field(True, description="False for a look that is to count in no measure, and as no use.")
 
 
 class Sourced(Arguments):

@@ -174,6 +174,8 @@ class Relay:
         if exchange := self._exchange:
             headers["x-bethink-session"] = quote(exchange.place.session)
             headers["x-bethink-tokens"] = str(exchange.context.tokens)
+            if exchange.context.turn:
+                headers["x-bethink-turn"] = exchange.context.turn
         return headers
 
     async def _start(self, status: int, headers: list[tuple[bytes, bytes]]) -> None:

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, Row, Table, exists, func, sele
 from bethink.store.database import Database
 from bethink.store.dialects import SQLite
 from bethink.store.messages import below
-from bethink.store.schema import jobs, messages, scrubs, segments, statements, summaries, tables, users, vectors
+from bethink.store.schema import jobs, messages, scrubs, segments, statements, summaries, tables, traces, users, vectors
 from bethink.store.summaries import WHOLE
 
 _m = messages.c
@@ -40,6 +40,7 @@ def count_derived(connection: Connection, within: Within, now: int) -> dict[str,
         "statements": _count(connection, statements, *_own(statements, within)),
         "summaries": _count(connection, summaries, *_own(summaries, within), *standing),
         "vectors": _count(connection, vectors, *_own(vectors, within)),
+        "traces": _count(connection, traces, *_own(traces, within)),
         "pending_jobs": _count(connection, jobs, *_own(jobs, within), waiting),
         "failed_jobs": _count(connection, jobs, *_own(jobs, within), ~waiting),
     }

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from sqlalchemy import Connection, Table, bindparam, delete, insert, select, update
 
 from bethink.records.messages import INSTRUCTION_ROLES, NO_SESSION
-from bethink.store import collections, marks, schema, segments, summaries, users
+from bethink.store import collections, marks, schema, segments, summaries, traces, users
 from bethink.store.database import Database
 from bethink.store.prepared import PreparedIn
 from bethink.store.schema import audit, jobs, messages, spaces, statements, vectors
@@ -23,7 +23,9 @@ def _deleting(table: Table) -> PreparedIn:
     return PreparedIn(lambda among: statement.where(among).returning(table.c.seq), table.c.seq)
 
 
-_DELETES = {table.name: _deleting(table) for table in (messages, vectors, statements, schema.uses, schema.writes)}
+_DELETES = {
+    table.name: _deleting(table) for table in (messages, vectors, statements, schema.uses, schema.writes, schema.grades)
+}
 
 
 def remove(connection: Connection, user: int, seqs: Sequence[int]) -> Counter[str]:
@@ -43,9 +45,12 @@ def remove(connection: Connection, user: int, seqs: Sequence[int]) -> Counter[st
         connection.execute(
             update(audit).where(a.owner == user, a.number == bindparam("which")).values(detail=None), rows
         )
+    counts["traces"] = traces.remove(connection, user, gone)
     _clear_jobs(connection, user, seqs)
     users.revise(connection, user, reindex=True)
-    return Counter({name: counts[name] for name in ("messages", "vectors", "summaries", "archived")})
+    return Counter(
+        {name: counts[name] for name in ("messages", "vectors", "summaries", "archived", "traces", "grades")}
+    )
 
 
 def _clear_jobs(connection: Connection, user: int, seqs: Sequence[int]) -> None:
@@ -73,7 +78,7 @@ def _touches(seqs: Sequence[int], first: int, last: int) -> bool:
 
 def remove_user(connection: Connection, user: int, keeping_from: int) -> None:
     """Once the messages are gone, take all else but the marks and the latest audit events."""
-    for table in (jobs, schema.resets, schema.summaries):
+    for table in (jobs, schema.resets, schema.summaries, schema.traces):
         connection.execute(delete(table).where(table.c.owner == user))
     connection.execute(delete(audit).where(audit.c.owner == user, audit.c.number < keeping_from))
     collections.doom(connection, user)

@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Connection, Table, case, delete, exists, f
 from bethink.records.messages import NO_SESSION, NOTE
 from bethink.records.statements import Key
 from bethink.store import summaries as summary_rows
+from bethink.store import traces
 from bethink.store.messages import below, readable
 from bethink.store.schema import marks, messages, resets, statements, summaries
 from bethink.store.summaries import WHOLE, Row, Thread
@@ -29,6 +30,7 @@ def reset(connection: Connection, user: int, number: int, namespace: str, until:
     inside = (_m.owner == user, below(_m.namespace, namespace), _m.reset.is_(None), _m.seq < learned)
     connection.execute(update(messages).where(*inside).values(reset=number))
     connection.execute(insert(resets).values(owner=user, number=number, namespace=namespace, until=until))
+    traces.hide(connection, user, namespace, number)
     summary_rows.clear(connection, user, namespace)
 
 
@@ -47,6 +49,7 @@ def undo(connection: Connection, user: int, number: int, namespace: str) -> None
     """Each session is left one blank summary, from which all of its summaries are written anew."""
     connection.execute(update(messages).where(_m.owner == user, _m.reset == number).values(reset=None))
     connection.execute(delete(resets).where(_r.owner == user, _r.number == number))
+    traces.unhide(connection, user, number)
     summary_rows.clear(connection, user, namespace)
     threads = select(_m.namespace, _m.session).where(_m.owner == user, below(_m.namespace, namespace)).distinct()
     for under, session in connection.execute(threads.where(_m.session != NO_SESSION)).all():

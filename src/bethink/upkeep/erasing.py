@@ -22,6 +22,7 @@ from bethink.upkeep.bookkeeping import Bookkeeper
 from bethink.upkeep.learning import Learner
 from bethink.upkeep.scrubbing import Scrubber
 from bethink.upkeep.seeking import Sought
+from bethink.upkeep.tracing import Tracer
 
 _m = schema.messages.c
 _PAGE = 1000
@@ -40,6 +41,7 @@ class Eraser:
     keeper: Bookkeeper
     learner: Learner
     scrubber: Scrubber
+    tracer: Tracer
     evict: Callable[[int], object]
     """Drops a user from this process's caches. Other processes do so when they next look."""
 
@@ -75,9 +77,8 @@ class Eraser:
                 counts["items"] = items.remove(
                     connection, [r.place for r in items.owned(connection, user) if doomed(r)]
                 )
-            if not seqs:
-                return counts
-            erasure.mark(self.keeper.database, connection, user, seqs, None)
+            if seqs:  # with none, there may still be the trace of a question that was never stored
+                erasure.mark(self.keeper.database, connection, user, seqs, None)
             return counts + erasure.remove(connection, user, seqs) + derived_only_from(knowledge, set(seqs))
 
         return self._run(place, work, dry_run, everything=everything, scrub=scrub)
@@ -145,6 +146,10 @@ class Eraser:
         everything: bool = False,
         scrub: bool = True,
     ) -> Receipt:
+        # A trace that is not tied to its messages yet would go with any erasure.
+        self.tracer.settle_for(place.owner)
+        if not dry_run:
+            self.tracer.abandon(place.owner.__eq__)
         if not (seen := self.head(place)):
             return Receipt("erase", dry_run)
 

@@ -15,7 +15,7 @@ from bethink.records.names import RECEIPT, Place, key_in, record_id, within
 from bethink.records.receipts import Receipt
 from bethink.records.statements import Key, Statement
 from bethink.records.times import DAY, from_micros, passed
-from bethink.store import audit, erasure, items, lifetimes, messages, purges, statements, summaries, users
+from bethink.store import audit, erasure, items, lifetimes, messages, purges, statements, summaries, traces, users
 from bethink.store.audit import Event
 from bethink.store.users import Head
 from bethink.upkeep.erasing import Eraser, derived_only_from, worded
@@ -120,12 +120,15 @@ class Expirer:
     def sweep(self, dry_run: bool = False) -> Counter[str]:
         """Delete what has expired, and what was reset too long ago to be undone."""
         database, now = self.eraser.keeper.database, self.eraser.keeper.now()
+        self.eraser.tracer.settle()
         with database.connection() as connection:
             due, stale = lifetimes.users_due(connection, now), lifetimes.marks_due(connection, now)
-            counts = +Counter(items=items.due(connection, now))
+            counts = +Counter(items=items.due(connection, now), traces=traces.due(connection, now))
             if dry_run:
                 return sum((_due(connection, user, now) for user in due), counts)
-        if counts:
+        if counts["traces"]:
+            database.write(functools.partial(traces.purge, now=now))
+        if counts["items"]:
             database.write(functools.partial(_purge_items, now))
         failure = None
         for user in due:
@@ -175,6 +178,7 @@ class Expirer:
     ) -> str:
         """`work` is given the number of its audit event, which names its receipt too."""
         keeper = self.eraser.keeper
+        self.eraser.tracer.settle_for(place.owner)
 
         def write(connection: Connection) -> tuple[int, int]:
             head = users.enter(keeper.database, connection, place.owner, None)

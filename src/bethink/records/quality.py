@@ -1,0 +1,128 @@
+"""What the quality measures, feedback and grading return."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Literal
+
+from bethink.records.messages import Message
+
+Thumbs = Literal["up", "down"]
+Judgement = Literal["present", "missing", "unneeded"]
+"""The memory that a turn needed was in its prompt, or was not; or it needed none."""
+Selection = Literal["ungraded", "graded", "missed", "negative", "all"]
+Sorting = Literal["sample", "latest"]
+
+STAGES = ("index", "history", "facts", "summaries", "recall", "fitting")
+
+
+@dataclass(frozen=True, slots=True)
+class Feedback:
+    turn: str
+    thumbs: Thumbs | None
+    completed: bool | None
+
+
+@dataclass(frozen=True, slots=True)
+class Grade:
+    verdict: Judgement
+    needed: list[str]
+    """The `message_id` of each message that the turn needed."""
+    at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    id: str
+    user: str
+    namespace: str
+    session: str
+    at: datetime
+    question: Message
+    reply: Message | None
+    recent: list[Message]
+    """The last few that stood verbatim in the prompt."""
+    recalled: list[Message]
+    """Those that were recalled into it, or that its facts came from."""
+    missed: list[Message]
+    """Those that the reply mentioned and the prompt lacked."""
+    tokens: int
+    thumbs: Thumbs | None
+    completed: bool | None
+    grade: Grade | None
+
+
+@dataclass(frozen=True, slots=True)
+class Measures:
+    """Sums over some turns. A rate or a share is None where there is nothing to divide by."""
+
+    turns: int
+    replies: int
+    mentions: int
+    """Sentences of replies that mention something said before the recent turns."""
+    hits: int
+    hit_rate: float | None
+    prompt_tokens: int
+    memory_tokens: int
+    """Spent on facts, summaries and recalled passages."""
+    memory_share: float | None
+    saved_tokens: int
+    """Against sending the full history. It is negative while the history is shorter than the memory about it."""
+    saved_share: float | None
+    up: int
+    down: int
+    negative_rate: float | None
+    completed: int
+    uncompleted: int
+    completion_rate: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Day:
+    day: date
+    measures: Measures
+
+
+@dataclass(frozen=True, slots=True)
+class Latency:
+    """In milliseconds."""
+
+    p50: float
+    p95: float
+    mean: float
+
+
+@dataclass(frozen=True, slots=True)
+class Sessions:
+    count: int
+    mean_turns: float | None
+    median_turns: float | None
+    mean_minutes: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Grades:
+    present: int
+    missing: int
+    unneeded: int
+    rate: float | None
+    """The share of the turns that needed memory which had it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Quality:
+    total: Measures
+    days: list[Day]
+    """Oldest first. A day without a turn is left out."""
+    latency: dict[str, Latency]
+    """For each stage of `context`, and the total."""
+    sessions: Sessions
+    grades: Grades
+
+
+@dataclass(frozen=True, slots=True)
+class RecallSet:
+    path: str
+    conversations: int
+    questions: int
+    skipped: int
+    """Graded turns that name no needed message, or one that has gone since."""
