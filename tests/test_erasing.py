@@ -71,6 +71,7 @@ def test_forgetting_reaches_every_copy(opened, store, tmp_path):
     dry = scope.forget("secret", dry_run=True)
     assert SECRET in everything(scope)
     receipt = scope.erase(containing=SECRET)
+    assert receipt.counts.pop("traces") > dry.counts.pop("traces")  # looking left more
     assert (receipt.counts, dry.dry_run) == (dry.counts, True)
     assert (receipt.messages, receipt.counts["archived"]) == (1, 1)
     assert receipt.facts >= 1

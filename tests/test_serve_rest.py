@@ -17,7 +17,7 @@ from talk import user
 
 from bethink import Memory, Scope
 from bethink.models.encoder import Encoder
-from bethink.serve import Config, remembering, tending
+from bethink.serve import Config, measuring, remembering, tending
 from bethink.serve.backend import Backend
 from bethink.serve.embedding import Sharing
 from bethink.store import keys
@@ -28,8 +28,10 @@ def test_every_method_of_the_library_has_an_operation():
     def methods(kind):
         return {name.removesuffix("_file") for name in dir(kind) if name[0] != "_" and callable(getattr(kind, name))}
 
-    assert methods(Scope) == {operation.name for operation in remembering.OPERATIONS}
-    assert methods(Memory) - {"user", "close", "restore"} == {operation.name for operation in tending.OPERATIONS}
+    operations = (*remembering.OPERATIONS, *tending.OPERATIONS, *measuring.OPERATIONS)
+    assert methods(Scope) == {operation.name for operation in operations if operation.reach == "memory"}
+    others = {operation.name for operation in operations if operation.reach != "memory"}
+    assert methods(Memory) - {"user", "close", "restore", "migrate"} == others
 
 
 def test_tenants_with_the_same_user_and_session_see_only_their_own(serve, opened, store, upstream):
