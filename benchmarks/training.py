@@ -66,7 +66,7 @@ def examples(memory: Memory, sets: dict[str, list[Conversation]], folds: int) ->
 
     def example(base: Example, index: Index, kind: str, question: Question) -> Example:
         # The facts point into the whole store, and not into a small part of it.
-        known = base.knowledge if not kind.startswith("small") else Knowledge(base.knowledge.holder, [], {})
+        known = base.knowledge if not kind.startswith("small") else Knowledge(base.knowledge.holder, [])
         request = Request(place, question.text, moment(question.at, UTC, "at"), Budget(2000, count_tokens), known)
         search = Search(services.database, services.embedder, index, request)
         search.match()

@@ -1,7 +1,9 @@
 """Applies corrections to facts: "make it Hull, not Leeds" names no slot, but ends the fact that it is about."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 
 from bethink.learn.rules import outdates
 from bethink.learn.slots import SLOTS, slot_of, speaks_of
@@ -17,7 +19,7 @@ def amendments(corrections: Sequence[Statement], facts: Sequence[Statement]) -> 
     if not corrections:
         return
     by_value, by_slot, stated = defaultdict(list), defaultdict(list), set()
-    for said in sorted(facts, key=lambda said: (said.at, said.key)):
+    for said in sorted(facts, key=attrgetter("at", "seq", "part")):
         stated.add((said.seq, said.slot))
         if not said.negated:
             by_value[name_key(said.value)].append(said)
@@ -27,7 +29,7 @@ def amendments(corrections: Sequence[Statement], facts: Sequence[Statement]) -> 
     single = [slot for slot in by_slot if slot in SLOTS and slot_of(slot).single]
     for change in corrections:
         old, correction = name_key(change.subject), Correction(change.subject, change.value, change.quote)
-        in_slot = [said for slot in single if speaks_of(slot, old) for said in by_slot[slot][-_LOOKED_AT:]]
+        in_slot = [said for slot in single if speaks_of(slot, old) for said in _just_before(change, by_slot[slot])]
         meant = [
             said
             for said in [*by_value.get(old, ()), *(said for said in in_slot if outdates(correction, said.quote))]
@@ -41,13 +43,18 @@ def amendments(corrections: Sequence[Statement], facts: Sequence[Statement]) -> 
         if meant:
             said = max(meant, key=lambda said: (said.at, said.key))
             if said.slot in single and any(
-                _comes_between(said, one, change) for one in by_slot[said.slot][-_LOOKED_AT:]
+                _comes_between(said, one, change) for one in _just_before(change, by_slot[said.slot])
             ):
                 continue
             made = change._replace(kind="fact", subject=said.subject, slot=said.slot, change=True)
             yield made._replace(value=said.value, negated=True)
             if 0 < len(change.value) <= _LONGEST_VALUE:
                 yield made
+
+
+def _just_before(change: Statement, facts: list[Statement]) -> list[Statement]:
+    end = bisect_left(facts, (change.at, change.seq), key=attrgetter("at", "seq"))
+    return facts[max(end - _LOOKED_AT, 0) : end]
 
 
 def _comes_between(old: Statement, other: Statement, change: Statement) -> bool:

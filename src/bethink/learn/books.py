@@ -59,7 +59,7 @@ class Books(ForkAware):
                 with book.lock:
                     if found := self._refresh(connection, book, seen.id, seen):
                         return self._read_ahead(connection, book, *found, now).knowledge(place.namespace, now)
-        return Knowledge(Holder(0, None, self._policy), [], {})
+        return Knowledge(Holder(0, None, self._policy), [])
 
     def saved(self, connection: Connection, user: int) -> tuple[Head, Ledger] | None:
         """Return a copy of just what the database holds, for work that will change it."""

@@ -50,7 +50,7 @@ def meant(request: str, speaker: str, knowledge: Knowledge, today: date, latest:
     own = {USER, name_key(speaker)}
 
     def subject(belief: Belief) -> str:
-        return name_key(knowledge.subject(belief.support[0]))
+        return knowledge.names.key(belief.support[0])
 
     theirs = [belief for belief in open_to_it if subject(belief) in (others or own)]
     if by_value := [belief for belief in theirs if mentions(plain, belief.support[0].value)]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import tzinfo
 
+from bethink.learn.filing import oldest_first
 from bethink.learn.knowledge import Knowledge
 from bethink.learn.reconciling import Belief
 from bethink.learn.slots import NOTE, RELATING, USER, speaks_of
@@ -26,11 +27,12 @@ class Path:
 def reached(plain: str, speaker: str, knowledge: Knowledge) -> dict[str, Path]:
     """Return the entities that folded text names, and those that its words for relations lead to in two hops."""
     own = list(dict.fromkeys([name_key(speaker), USER]))
-    names = {key: key for key in knowledge.active} | {key: name_key(s) for key, s in knowledge.aliases.items()}
+    aliases = knowledge.names.aliases
+    named = sorted((plain.index(key), key) for key in (*knowledge.active, *aliases) if key in plain)
     found = {
         subject: Path(subject, ())
-        for key, subject in names.items()
-        if key in plain and len(key) > 1 and subject not in own and mentions(plain, key)
+        for _, key in named
+        if len(key) > 1 and (subject := name_key(aliases.get(key, key))) not in own and mentions(plain, key)
     }
     relations = [slot for slot in RELATING if speaks_of(slot, plain)]
     # Chinese often leaves the "my" out.
@@ -64,8 +66,10 @@ def graph_of(knowledge: Knowledge, zone: tzinfo) -> Graph:
             found = entities[name_key(name)] = Entity(found.name, kind, found.aliases, found.facts)
         return found
 
-    for beliefs in knowledge.active.values():
-        for fact in (knowledge.fact(belief, zone) for belief in beliefs):
+    for first in oldest_first(beliefs[0] for beliefs in knowledge.active.values()):
+        for fact in (
+            knowledge.fact(belief, zone) for belief in knowledge.active[knowledge.names.key(first.support[0])]
+        ):
             person, _, relation = fact.subject.rpartition(".")
             start = entity(fact.subject, "person" if fact.subject == USER else "thing")
             if person and relation in RELATING and not start.facts:

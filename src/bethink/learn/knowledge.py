@@ -1,18 +1,18 @@
 """All that one scope knows at one moment: the facts, cases and corrections that its statements come to."""
 
-import re
-from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date, datetime, time, tzinfo
 from functools import cached_property
 
 from bethink.learn.amending import amendments
 from bethink.learn.cases import Reported, cases_from
-from bethink.learn.reconciling import UNCLEAR, Belief, Policy, reconciled
+from bethink.learn.filing import Files, oldest_first, weighed_with
+from bethink.learn.naming import Names, names_in
+from bethink.learn.reconciling import UNCLEAR, Belief, Policy
 from bethink.learn.redacting import redacted
-from bethink.learn.slots import NOTE, USER
-from bethink.learn.values import Value, family, name_key, value_of
+from bethink.learn.slots import NOTE
+from bethink.learn.values import Value, name_key, value_of
 from bethink.records.cases import Case
 from bethink.records.claims import CaseEvent
 from bethink.records.facts import Fact
@@ -20,14 +20,6 @@ from bethink.records.names import CASE, FACT, record_id
 from bethink.records.statements import Key, Statement
 from bethink.records.times import from_micros
 
-Folds = dict[tuple[Statement, ...], list[Belief]]
-
-# "My mother" is one person. "My sister" may be another than the one who was named.
-_ONLY_ONE = ("mother", "father", "spouse")
-_ROLES = {"son": "child", "daughter": "child"} | {
-    role: role for role in ("child", "mother", "father", "spouse", "sister", "brother", "cousin", "pet")
-}
-_OLDEST = 150
 _LATEST_REPORTS = 150
 
 
@@ -43,59 +35,64 @@ class Holder:
 class Knowledge:
     """Each part is worked out when it is first needed, and is not to be changed."""
 
-    def __init__(self, holder: Holder, statements: Sequence[Statement], earlier: Folds) -> None:
+    def __init__(self, holder: Holder, statements: Sequence[Statement], earlier: Files | None = None) -> None:
         self.holder = holder
         self.statements = statements
-        self.folds = earlier
-        """The result for each subject and slot, which the next Knowledge reuses where nothing has changed."""
+        self.latest_files = earlier or Files()
+        """Its own if they have been needed, and until then those that they will be made from."""
+
+    @cached_property
+    def files(self) -> Files:
+        self.latest_files = self.latest_files.updated(self._facts, self._amendments, self.names, self.holder.policy)
+        return self.latest_files
+
+    @cached_property
+    def names(self) -> Names:
+        return names_in(self._facts, self.holder.name, self.holder.policy.threshold)
+
+    @cached_property
+    def _facts(self) -> list[Statement]:
+        stated = self._of("fact")
+        return list(redacted(stated, [said for said in stated if said.state == "withdrawn"]))
+
+    @cached_property
+    def _amendments(self) -> list[Statement]:
+        return list(amendments(self._of("correction"), self._facts))
 
     @cached_property
     def beliefs(self) -> list[Belief]:
-        """Oldest first."""
-        groups: defaultdict[tuple[str, str], list[Statement]] = defaultdict(list)
-        stated = self._of("fact")
-        facts = list(redacted(stated, (said for said in stated if said.state == "withdrawn")))
-        for said in (*facts, *amendments(self._of("correction"), facts)):
-            groups[name_key(self.subject(said)), family(said.slot)].append(said)
-        known, policy = self.folds, self.holder.policy
-        self.folds = {group: known.get(group) or reconciled(group, policy) for group in map(tuple, groups.values())}
-        found = [belief for fold in self.folds.values() for belief in fold if belief.support[0].state != "erased"]
-        found.sort(key=lambda belief: (belief.support[0].at, belief.support[0].key))
-        return self._constrained(found)
+        return oldest_first(belief for dossier in self.files.dossiers.values() for belief in dossier.beliefs)
 
-    @cached_property
+    def about(self, subject: str) -> list[Belief]:
+        """Oldest first, as every list of beliefs is."""
+        dossier = self.files.dossiers.get(name_key(self.entity(subject)))
+        return dossier.beliefs if dossier else []
+
+    @property
     def active(self) -> dict[str, list[Belief]]:
-        """By the key of their subject."""
-        found: dict[str, list[Belief]] = {}
-        for belief in self.beliefs:
-            if belief.status == "active":
-                found.setdefault(name_key(self.subject(belief.support[0])), []).append(belief)
-        return found
+        """By the key of their subject. The subjects are in no fixed order."""
+        return self.files.active
+
+    @property
+    def by_key(self) -> dict[Key, Belief]:
+        return self.files.by_key
+
+    @property
+    def by_message(self) -> dict[int, list[Belief]]:
+        return self.files.by_message
 
     @cached_property
     def pinned(self) -> list[Belief]:
-        return [belief for belief in self.beliefs if belief.status == "active" and belief.pinned]
+        return oldest_first(self.files.pinned)
 
     @cached_property
     def speakers(self) -> set[str]:
         """The keys of those who have stated facts under a name."""
-        return {name_key(said.speaker) for said in self._of("fact") if said.speaker and said.source == "user"}
+        return {name_key(said.speaker) for said in self._facts if said.speaker and said.source == "user"}
 
     @cached_property
     def questions(self) -> list[Belief]:
-        return [belief for belief in self.beliefs if belief.status == "disputed" and belief.reason == UNCLEAR]
-
-    @cached_property
-    def by_key(self) -> dict[Key, Belief]:
-        return {said.key: belief for belief in self.beliefs for said in belief.support}
-
-    @cached_property
-    def by_message(self) -> dict[int, list[Belief]]:
-        found: dict[int, list[Belief]] = {}
-        for belief in self.beliefs:
-            for seq in {seq for said in belief.support for seq in (said.seq, said.also) if seq is not None}:
-                found.setdefault(seq, []).append(belief)
-        return found
+        return oldest_first(b for b in self.files.inactive if b.status == "disputed" and b.reason == UNCLEAR)
 
     @cached_property
     def muted(self) -> frozenset[int]:
@@ -107,32 +104,35 @@ class Knowledge:
         """Beliefs that are not active, but whose value is: the city that somebody has moved back to."""
 
         def key(belief: Belief) -> tuple[str, Value]:
-            return name_key(self.subject(belief.support[0])), belief.value
+            return self.names.key(belief.support[0]), belief.value
 
-        holding = {key(belief) for belief in self.beliefs if belief.status == "active"}
-        return {belief for belief in self.beliefs if belief.status != "active" and key(belief) in holding}
+        former = {belief: key(belief) for belief in self.files.inactive}
+        subjects = {subject for subject, _ in former.values()}
+        holding = {(subject, belief.value) for subject in subjects for belief in self.active.get(subject, ())}
+        return {belief for belief in former if former[belief] in holding}
 
     @cached_property
     def untrue(self) -> set[str]:
         """The keys of the values that are superseded, doubted or forgotten."""
-        doubted = (belief for belief in self.beliefs if belief.status != "active" and belief not in self.returned)
-        return {name_key(belief.support[0].value) for belief in doubted}
+        return {name_key(belief.support[0].value) for belief in self.files.inactive - self.returned}
 
     @cached_property
     def outdated(self) -> dict[int, int]:
         """The messages whose facts are all superseded, each with the length of the words that state them."""
+        past = {belief for belief in self.files.inactive - self.returned if belief.status == "superseded"}
         return {
-            seq: sum(map(len, {said.quote for belief in beliefs for said in belief.support if said.seq == seq}))
-            for seq, beliefs in self.by_message.items()
-            if all(belief.status == "superseded" and belief not in self.returned for belief in beliefs)
+            seq: sum(map(len, {s.quote for belief in self.by_message[seq] for s in belief.support if s.seq == seq}))
+            for seq in {seq for belief in past for seq in belief.messages}
+            if past.issuperset(self.by_message[seq])
         }
 
     @cached_property
     def held_notes(self) -> list[int]:
         """The notes that wait for review or were turned down."""
         notes = {said.seq for said in self.statements if said.origin == "note"}
-        held = ("pending", "rejected", "reverted")
-        return [seq for seq in notes if all(belief.status in held for belief in self.by_message.get(seq, ()))]
+        held = {belief for belief in self.files.inactive if belief.status in ("pending", "rejected", "reverted")}
+        doubted = (notes - self.by_message.keys()) | notes.intersection(seq for b in held for seq in b.messages)
+        return [seq for seq in doubted if held.issuperset(self.by_message.get(seq, ()))]
 
     @cached_property
     def corrections(self) -> list[Statement]:
@@ -163,49 +163,22 @@ class Knowledge:
     def _folded(self, reports: list[Statement]) -> list[Case]:
         return cases_from([self._reported(said) for said in reports if self.muted.isdisjoint((said.seq, said.also))])
 
-    @cached_property
-    def aliases(self) -> dict[str, str]:
-        """From the key of each other name that a subject goes by, to the subject."""
-        sure = self.holder.policy.threshold
-        usable = [s for s in self._of("fact") if s.state in (None, "approved") and s.confidence >= sure]
-        found = {name_key(s.value): s.subject for s in usable if s.slot == "alias" and not s.negated}
-        named: defaultdict[str, dict[str, str]] = defaultdict(dict)
-        for said in usable:
-            if said.slot in _ONLY_ONE and not said.negated:
-                named[name_key(f"{said.subject}.{said.slot}")][name_key(said.value)] = said.value
-        found |= {unnamed: next(iter(names.values())) for unnamed, names in named.items() if len(names) == 1}
-        return {key: subject for key, subject in found.items() if key != USER and name_key(subject) not in found}
-
-    @cached_property
-    def _own_names(self) -> set[str]:
-        stated = [said.value for said in self._of("fact") if (said.subject, said.slot) == (USER, "name")]
-        return set(map(name_key, [*stated, self.holder.name or USER]))
-
     def fact_of(self, note: Statement, zone: tzinfo) -> Fact:
-        """Return a note's first fact. Free notes on other topics have no bearing on it, and there may be thousands."""
-        if NOTE in self.holder.policy.single_slots:
-            return self.fact(self.by_message[note.seq][0], zone)
-        topic = value_of(NOTE, note.value).topic
-        bearing = [
-            said
-            for said in self.statements
-            if said.slot != NOTE or said.change or said.seq == note.seq or value_of(NOTE, said.value).topic == topic
-        ]
-        near = Knowledge(self.holder, bearing, self.folds)
-        belief = near.by_message[note.seq][0]
-        self.folds = near.folds
-        return near.fact(belief, zone)
+        """Return a note's first fact, from only the statements that bear on it. There may be thousands of others."""
+        names, policy = self.names, self.holder.policy
+        own = [said for said in self._facts if said.seq == note.seq]
+        subjects, slots = set(map(names.key, own)), {slot for said in own for slot in weighed_with(said.slot)}
+        bearing = [s for s in (*self._facts, *self._amendments) if s.slot in slots and names.key(s) in subjects]
+        if NOTE not in policy.single_slots:
+            topics = {value_of(NOTE, said.value).topic for said in own}
+            bearing = [s for s in bearing if s.slot != NOTE or s.change or value_of(NOTE, s.value).topic in topics]
+        return self.fact(Files().updated(bearing, [], names, policy).by_message[note.seq][0], zone)
 
     def subject(self, said: Statement) -> str:
-        """Speakers with a name speak of themselves under it, unless it is the user's own."""
-        if said.speaker:
-            person, dot, relation = said.subject.partition(".")
-            if person == said.speaker and name_key(person) in self._own_names:
-                return self.entity(f"{USER}{dot}{relation}")
-        return self.entity(said.subject)
+        return self.names.subject(said)
 
     def entity(self, name: str) -> str:
-        return self.aliases.get(name_key(name), name)
+        return self.names.entity(name)
 
     def id_of(self, belief: Belief) -> str:
         return record_id(self.holder.user, *belief.first.key, FACT)
@@ -245,25 +218,6 @@ class Knowledge:
         event = CaseEvent._make((said.slot, said.quote, said.value, said.subject))
         identifier = record_id(self.holder.user, *said.key, CASE)
         return Reported(identifier, self.message_id(said), said.session, from_micros(said.at), event)
-
-    def _constrained(self, beliefs: list[Belief]) -> list[Belief]:
-        """Hold back what the graph cannot contain. The folds are shared, so a belief is copied to be changed."""
-        roles: dict[tuple[str, str], str] = {}
-        for at, belief in enumerate(beliefs):
-            said = belief.support[0]
-            if belief.status != "active" or (said.slot not in _ROLES and said.slot != "age"):
-                continue
-            ends, reason = (name_key(self.subject(said)), name_key(self.entity(said.value))), None
-            if said.slot == "age":
-                years = re.match(r"\d{1,9}(?! ?(?:days?|weeks?|天|周))\b", said.value, re.ASCII)
-                reason = "nobody is that old" if years and int(years[0]) > _OLDEST else None
-            elif ends[0] == ends[1]:
-                reason = "it relates a subject to itself"
-            elif roles.setdefault(ends, _ROLES[said.slot]) != _ROLES[said.slot]:
-                reason = "the same two are already related in another way"
-            if reason and belief.source in ("user", "assistant") and belief.confidence < 1:
-                beliefs[at] = replace(belief, status="pending", reason=reason)
-        return beliefs
 
 
 def _took_effect(said: Statement, zone: tzinfo) -> datetime:

@@ -15,7 +15,7 @@ class Ledger:
         self.holder = holder
         self.statements = {said.key: said for said in statements}
         self._views: dict[str, tuple[Knowledge, int | None]] = {}
-        self._folds: dict[str, Knowledge] = {}
+        self._latest: dict[str, Knowledge] = {}
 
     def put(self, statements: Sequence[Statement]) -> None:
         if any(self.statements.get(said.key) != said for said in statements):
@@ -24,20 +24,17 @@ class Ledger:
 
     def copy(self) -> "Ledger":
         twin = Ledger(self.holder)
-        twin.statements, twin._views, twin._folds = dict(self.statements), self._views, self._folds
+        twin.statements, twin._views, twin._latest = dict(self.statements), self._views, self._latest
         return twin
 
     def knowledge(self, namespace: str, now: int) -> Knowledge:
         """A namespace knows what was said within it, and in those that contain it."""
         view = self._views.get(namespace)
         if not view or passed(view[1], now):
-            seen = [
-                said
-                for said in self.statements.values()
-                if not passed(said.expires, now)
-                and (within(said.namespace, namespace) or within(namespace, said.namespace))
-            ]
-            earlier = self._folds.get(namespace)
-            self._folds[namespace] = made = Knowledge(self.holder, seen, earlier.folds if earlier else {})
-            view = self._views[namespace] = made, min(filter(None, (said.expires for said in seen)), default=None)
+            every = self.statements.values()
+            spaces = {n for n in {said.namespace for said in every} if within(n, namespace) or within(namespace, n)}
+            seen = [s for s in every if s.namespace in spaces and (s.expires is None or s.expires > now)]
+            earlier = self._latest.get(namespace)
+            self._latest[namespace] = made = Knowledge(self.holder, seen, earlier.latest_files if earlier else None)
+            view = self._views[namespace] = made, min([said.expires for said in seen if said.expires], default=None)
         return view[0]

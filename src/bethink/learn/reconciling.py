@@ -49,6 +49,10 @@ class Belief:
         return min(self.support)
 
     @property
+    def messages(self) -> set[int]:
+        return {seq for said in self.support for seq in (said.seq, said.also) if seq is not None}
+
+    @property
     def trust(self) -> int:
         return max(map(_trust, self.support))
 

@@ -58,12 +58,9 @@ class Knowing(Base):
         if status not in (*STATUSES, "all"):
             raise InputError(f"status must be 'all' or one of {', '.join(STATUSES)}, not {status!r:.40}")
         knowledge, zone = self._knowledge(), self._place.zone
-        found = [knowledge.fact(belief, zone) for belief in knowledge.beliefs]
-        if subject is not None:
-            wanted = name_key(knowledge.entity(checked_name(subject, "subject")))
-            found = [fact for fact in found if name_key(fact.subject) == wanted]
-        if slot is not None:
-            found = [fact for fact in found if fact.slot == slot_named(checked_name(slot, "slot"))]
+        beliefs = knowledge.beliefs if subject is None else knowledge.about(checked_name(subject, "subject"))
+        wanted = None if slot is None else slot_named(checked_name(slot, "slot"))
+        found = [knowledge.fact(belief, zone) for belief in beliefs if wanted in (None, belief.support[0].slot)]
         statuses = STATUSES if status == "all" else [status]
         if as_of is not None:
             then = moment(as_of, zone, "as_of")

@@ -115,7 +115,7 @@ class Extract:
         """Unlike a scope's own, it inherits nothing from the namespaces above."""
         found = sorted(statements.current(self.connection, self._user, 0), key=lambda said: said.key)
         own = [s for s in found if within(s.namespace, self.place.namespace) and not passed(s.expires, self.now)]
-        return Knowledge(self.holder, own, {})
+        return Knowledge(self.holder, own)
 
     def _summary(self, row: Row[Any]) -> SummaryRow:
         """One that has expired goes out blank, and is written anew from the messages that remain."""

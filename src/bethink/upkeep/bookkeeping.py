@@ -8,7 +8,7 @@ from typing import TypeVar
 from sqlalchemy import Connection
 
 from bethink.learn.books import Books
-from bethink.learn.knowledge import Knowledge
+from bethink.learn.filing import Files, oldest_first
 from bethink.learn.ledger import Ledger
 from bethink.learn.study import Scribe
 from bethink.records.statements import Key, Statement
@@ -68,7 +68,9 @@ class Bookkeeper:
         touched = [said for key, said in entry.ledger.statements.items() if old.get(key) is not said]
         new, changed = [s for s in touched if s.key not in old], [s for s in touched if s.key in old]
         if any(said.kind == "fact" for said in touched):
-            entry.events += _decisions(before.knowledge("", now), entry.ledger.knowledge("", now), entry.actor)
+            entry.events += _decisions(
+                before.knowledge("", now).files, entry.ledger.knowledge("", now).files, entry.actor
+            )
 
         def write(connection: Connection) -> None:
             head = users.resume(connection, seen)
@@ -90,9 +92,10 @@ class Bookkeeper:
         return result
 
 
-def _decisions(before: Knowledge, after: Knowledge, actor: str) -> Iterator[Event]:
+def _decisions(before: Files, after: Files, actor: str) -> Iterator[Event]:
     known: dict[Key, object] = {}
-    for belief in after.beliefs:
+    changed = (new for key, new in after.dossiers.items() if new is not before.dossiers.get(key))
+    for belief in oldest_first(belief for dossier in changed for belief in dossier.beliefs):
         first = belief.first
         old = before.by_key.get(first.key)
         if old is belief or known.setdefault(first.key, belief) is not belief:
