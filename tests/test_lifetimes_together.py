@@ -5,6 +5,7 @@ import random
 import shutil
 
 import pytest
+from knowing import tell, values
 from talk import assistant, text_of, user
 
 from bethink import ArchiveError, InputError
@@ -19,10 +20,6 @@ class Quoting(HashEmbedder):
 
     def embed(self, texts, *, query=False):
         raise ValueError(" ".join(texts).lower())
-
-
-def values(scope):
-    return [fact.value for fact in scope.facts()]
 
 
 def shown(scope):
@@ -139,6 +136,47 @@ def test_a_job_error_does_not_quote_a_message_that_was_reset(opened, store):
     assert "zebra77" in repr(memory.jobs())
     memory.user("mei").reset()
     assert "zebra77" not in repr(memory.jobs())
+
+
+def test_a_job_error_does_not_quote_a_message_that_has_expired(opened, store, clock):
+    class Failing:
+        def extract(self, messages):
+            raise ValueError(messages[0].text.lower())
+
+    memory = opened(store, embedder=None, extractors=[Failing()], settings={"job_attempts": 1})
+    memory.user("mei").add("I live at ZEBRA77", ttl="1h")
+    memory.user("mei").add("I am allergic to kiwi")
+    memory.flush()
+    assert "zebra77" in repr(memory.jobs())
+    clock.advance(hours=2)
+    assert [job.status for job in memory.jobs()] == ["failed"]
+    assert "zebra77" not in repr(memory.jobs())
+
+
+@pytest.mark.parametrize("flushed", [False, True])
+@pytest.mark.parametrize("restated", [False, True])
+@pytest.mark.parametrize("asking", ["Please forget where I live", "Forget that I live in Ely"])
+def test_undo_does_not_bring_back_what_was_to_be_forgotten_since(memory, mei, asking, restated, flushed):
+    tell(mei, "I live in Ely", "I am allergic to kiwi")
+    mei.reset()
+    tell(mei, *["I live in Ely"] * restated, asking)
+    if flushed:
+        memory.flush()
+        mei.erase(containing=asking)
+    mei.undo()
+    assert values(mei) == ["kiwi"]
+    assert "Ely" not in mei.recall("Ely").text + repr(mei.summaries())
+
+
+def test_undo_does_not_bring_back_a_fact_that_was_erased_since(mei):
+    tell(mei, "I live in Ely, and I am allergic to kiwi")
+    mei.remember("I live in Ely and I work at Tesco")
+    mei.reset()
+    tell(mei, "I live in Ely")
+    mei.forget(mei.facts()[0].id)
+    mei.undo()
+    assert values(mei) == ["kiwi", "Tesco"]
+    assert "Ely" not in mei.recall("Ely").text + repr(mei.facts(status="all"))
 
 
 @pytest.fixture

@@ -103,7 +103,8 @@ class Memory:
 
     def jobs(self, most: int = 100) -> list[Job]:
         """Return unfinished background jobs, the failed ones first."""
-        found = [job for queue in self._services.queues for job in queue.listing(checked_count(most, "most"))]
+        most, now = checked_count(most, "most"), self._services.micros()
+        found = [job for queue in self._services.queues for job in queue.listing(most, now)]
         return sorted(found, key=lambda job: job.status)[:most]
 
     def retry(self) -> int:

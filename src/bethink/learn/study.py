@@ -84,7 +84,9 @@ class Study:
     def __init__(self, ledger: Ledger, patterns: Mapping[str, re.Pattern[str]]) -> None:
         self.ledger = ledger
         self.new: list[Key] = []
-        self.withdrawn: list[Key] = []
+        self.hidden: Callable[[], list[Statement]] = list
+        """Finds the statements that resets hide. A request to forget reaches them too, or `undo` would defeat it."""
+        self.withdrawn_unseen: list[Key] = []
         self.triggers: dict[int, Trigger] = {}
         self.errors: dict[int, Exception] = {}
         self._patterns = patterns
@@ -250,13 +252,19 @@ class Study:
                     yield Claim(chosen.subject, chosen.slot, chosen.value, text.strip())
 
     def _forget(self, message: Source, request: str, today: date) -> None:
-        knowledge = self.ledger.knowledge(message.namespace, self._scribe.now)
         latest = [said.key for said in self._just_stated(message)]
-        beliefs = meant(request, message.name or USER, knowledge, today, latest)
-        gone = [said._replace(state="withdrawn") for belief in beliefs for said in belief.support]
+
+        def meant_in(ledger: Ledger) -> list[Statement]:
+            knowledge = ledger.knowledge(message.namespace, self._scribe.now)
+            beliefs = meant(request, message.name or USER, knowledge, today, latest)
+            return [said._replace(state="withdrawn") for belief in beliefs for said in belief.support]
+
+        gone, hidden = meant_in(self.ledger), self.hidden()
+        both = meant_in(Ledger(self.ledger.holder, [*self.ledger.statements.values(), *hidden])) if hidden else []
+        unseen = [said.key for said in both if said.key not in self.ledger.statements]
         self.ledger.put(gone)
-        self.withdrawn += [said.key for said in gone]
-        if gone:
+        self.withdrawn_unseen += unseen
+        if gone or unseen:
             self._questions.clear()
             self._add(message, Claim("", "", "", ""), kind="forgetting")
 

@@ -8,12 +8,14 @@ from types import EllipsisType
 
 from bethink.errors import InputError, NotFoundError
 from bethink.intake.writing import locate
+from bethink.learn.values import value_of
 from bethink.records.lifetimes import Duration, checked_layer, micros_in
 from bethink.records.names import CASE, FACT, SUMMARY, checked_name, checked_namespace, key_in, within
 from bethink.records.receipts import Receipt
 from bethink.records.statements import Statement
 from bethink.records.times import When, moment, to_micros
 from bethink.scope.base import Base
+from bethink.store import statements
 from bethink.store.items import Row
 from bethink.store.schema import messages
 from bethink.upkeep.deciding import belief_in
@@ -27,6 +29,7 @@ class Controlling(Base):
         With `sources`, the messages behind a fact or a case are erased too.
         """
         seqs, derived = self._record(id, None)
+        derived += self._restated_under_resets(derived)
         if derived and not sources:
             counts = Counter({f"{said.kind}s" for said in derived})
             return self._services.eraser.statements(self._place, derived, counts, dry_run)
@@ -92,6 +95,20 @@ class Controlling(Base):
         if layer is not ...:
             raise InputError("give an id or a layer, not both")
         return expirer.expire_record(self._place, *self._record(id, self._services.micros()), length, dry_run)
+
+    def _restated_under_resets(self, derived: list[Statement]) -> list[Statement]:
+        """Return the hidden statements of the same fact, which `undo` would otherwise bring back."""
+        if not derived:
+            return []
+        knowledge = self._knowledge()
+        with self._services.database.connection() as connection:
+            hidden = statements.hidden_by_resets(connection, knowledge.holder.user)
+
+        def meaning(said: Statement) -> object:
+            return said.kind, knowledge.names.key(said), value_of(said.slot, said.value)
+
+        wanted = {meaning(said) for said in derived if said.kind == "fact"}
+        return [said for said in hidden if within(said.namespace, self.namespace) and meaning(said) in wanted]
 
     def _record(self, id: str, now: int | None) -> tuple[list[int], list[Statement]]:
         """Return the message that an id names, or else the statements of its fact or case."""

@@ -109,11 +109,13 @@ class Queue:
             pending, total = connection.execute(query).one()
         return Backlog(pending, total - pending)
 
-    def listing(self, most: int) -> list[Job]:
+    def listing(self, most: int, clock: int) -> list[Job]:
+        """`clock` is the Memory's time, by which messages expire."""
         m, sent = messages.c, messages.alias("sent").c
         # A provider's error may quote what it was sent.
         covered = sent.seq.between(func.coalesce(_c.first, _c.seq), _c.seq)
-        hidden = exists().where(sent.owner == _c.owner, covered, sent.reset.is_not(None) | sent.retracted)
+        gone = sent.reset.is_not(None) | sent.retracted | (sent.expires <= clock)
+        hidden = exists().where(sent.owner == _c.owner, covered, gone)
         shown = case((_c.error.is_not(None) & hidden, "(hidden with its message)"), else_=_c.error)
         query = (
             select(users.c.tenant, users.c.name, _c.owner, _c.seq, m.key, _c.due, _c.attempts, shown)

@@ -14,14 +14,16 @@ _c, _m, _also = statements.c, messages.c, messages.alias("also")
 _OWNED = _c.owner == bindparam("user")
 _ONE = (_OWNED, _c.seq == bindparam("number"), _c.part == bindparam("of"))
 _INSERT = Prepared(insert(statements))
-_CURRENT = Prepared(
+_STANDING = (
     select(*(_c[name] for name in OWN_FIELDS), _m.at, _m.key, _m.session, _m.namespace, _m.name)
     .add_columns(_m.expires, _also.c.expires)
     .join_from(statements, messages, (_m.owner == _c.owner) & (_m.seq == _c.seq))
     .join(_also, (_also.c.owner == _c.owner) & (_also.c.seq == func.coalesce(_c.also, _c.seq)))
-    .where(_OWNED, _c.version > bindparam("since"))
-    .where(~_m.retracted, _m.reset.is_(None), ~_also.c.retracted, _also.c.reset.is_(None))
+    .where(_OWNED, ~_m.retracted, ~_also.c.retracted)
 )
+_SHOWN = _m.reset.is_(None) & _also.c.reset.is_(None)
+_CURRENT = Prepared(_STANDING.where(_SHOWN, _c.version > bindparam("since")))
+_RESET = Prepared(_STANDING.where(~_SHOWN))
 _NEXT_PART = Prepared(select(func.max(_c.part)).where(_OWNED, _c.seq == bindparam("number")))
 _GUARDED = Prepared(select(guarded.c.slot))
 _LOG = Prepared(insert(writes))
@@ -40,7 +42,14 @@ def append(connection: Connection, user: int, version: int, new: Sequence[Statem
 
 def current(connection: Connection, user: int, since: int) -> list[Statement]:
     """Return the statements added after a version whose messages stand. Each expires when any of those does."""
-    rows = _CURRENT.run(connection, user=user, since=since)
+    return _statements(_CURRENT.run(connection, user=user, since=since))
+
+
+def hidden_by_resets(connection: Connection, user: int) -> list[Statement]:
+    return _statements(_RESET.run(connection, user=user))
+
+
+def _statements(rows: Iterable[Sequence[Any]]) -> list[Statement]:
     at = OWN_FIELDS.index("expires")
     return [Statement._make((*row[:at], earliest(row[at], *row[-2:]), *row[at + 1 : -2])) for row in rows]
 

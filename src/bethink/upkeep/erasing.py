@@ -98,7 +98,11 @@ class Eraser:
         """Erase a fact or a case, and the notes that said nothing else. Messages are not derived, so they stay."""
         doomed = [said for said in doomed if within(said.namespace, place.namespace)]
         knowledge, keys = self.keeper.books.knowledge(place, self.keeper.now()), {said.key for said in doomed}
-        shared = {said.seq for said in knowledge.statements if said.key not in keys and said.state != "erased"}
+        with self.keeper.database.connection() as connection:
+            hidden = statements.hidden_by_resets(connection, knowledge.holder.user)
+        shared = {
+            said.seq for said in (*knowledge.statements, *hidden) if said.key not in keys and said.state != "erased"
+        }
         notes = sorted({said.seq for said in doomed if said.origin == NOTE} - shared)
         kept = list(dict.fromkeys(knowledge.message_id(said) for said in doomed if said.seq not in notes))
         # One correction both ends the old value and states the new, which is to outlive it.
@@ -109,7 +113,7 @@ class Eraser:
                 _restate(connection, user, said)
             for said in doomed:
                 _blank(connection, user, said)
-            stored = statements.current(connection, user, 0)
+            stored = statements.current(connection, user, 0) + statements.hidden_by_resets(connection, user)
             for old, new in zip(stored, redacted(stored, doomed), strict=True):
                 if new != old:
                     statements.change(connection, user, [old.key], value=new.value, quote=new.quote)

@@ -104,6 +104,7 @@ class Learner(ForkAware):
         batch = messages.sources(connection, seen.id, seen.learned, seen.messages, _BATCH)
         end = batch[-1].seq + 1 if len(batch) == _BATCH else seen.messages
         study = self._keeper.books.study(entry.ledger)
+        study.hidden = functools.cache(functools.partial(statements.hidden_by_resets, connection, seen.id))
         study.take(batch, scribe, functools.partial(before, connection, seen.id))
         muted = entry.ledger.knowledge("", scribe.now).muted
         summariser = Summariser(connection, self._every, muted, scribe.lifetimes, scribe.now)
@@ -125,6 +126,7 @@ class Learner(ForkAware):
             if (head.learned, head.unread) != (seen.learned, seen.unread):  # another process was quicker
                 raise Outdated
             statements.log(connection, head.id, triggers)
+            statements.change(connection, head.id, study.withdrawn_unseen, state="withdrawn", expires=None)
             summariser.save(connection)
             users.change(connection, head.id, learned=end, **schedule._asdict())
             self._verifying.put(connection, head.id, sorted(unchecked))
