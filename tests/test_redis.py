@@ -10,6 +10,8 @@ from conftest import service
 from valkey import PASSWORD, Valkey
 
 from bethink import InputError
+from bethink.recall import packed
+from bethink.recall import sharing as index_sharing
 from bethink.store import link, messages, prepared
 
 SECRET = "My locker code is heliotrope"
@@ -32,11 +34,11 @@ def sharing(valkey, opened, monkeypatch):
 
 @pytest.fixture
 def queries(monkeypatch):
-    """The text of each request-path statement that is run."""
-    seen, run = [], prepared.Prepared.run
+    """The text of each request-path statement that this thread runs."""
+    seen, run, thread = [], prepared.Prepared.run, threading.current_thread()
 
     def noting(self, connection, **values):
-        seen.append(self._for(connection)[0])
+        seen.extend([self._for(connection)[0]] * (threading.current_thread() is thread))
         return run(self, connection, **values)
 
     monkeypatch.setattr(prepared.Prepared, "run", noting)
@@ -78,6 +80,45 @@ def test_one_server_fills_the_layers_for_another(sharing, store, valkey, queries
     queries.clear()
     assert prompts(second) == expected
     assert queries and not [query for query in queries if "summaries" in query or "digest, messages.body" in query]
+    assert 500 < ttls[b"index"] <= 600 and not [query for query in queries if "messages.terms" in query]
+
+
+def test_a_packed_index_catches_up(sharing, opened, store, valkey, monkeypatch):
+    first, plain = sharing(store), opened(store)
+    mei, ids = told(first)
+    mei.add(turn("The gate code is marigold"), session="mon", ttl=86400)
+    prompts(first)
+    mei.retract(ids[0])
+    mei.add(turn("The safe's code is lobelia"), session="mon")
+    first.flush()
+    starts, changed = [], messages.changed
+    monkeypatch.setattr(messages, "changed", lambda *given: starts.append(given[-1]) or changed(*given))
+    found = sharing(store).user("mei").recall("which code")
+    assert len(starts) == 1 and starts[0] > 0
+    assert found == plain.user("mei").recall("which code")
+    assert "lobelia" in found.text and "heliotrope" not in found.text
+    assert "lobelia" in sharing(store).user("mei").recall("code").text
+    assert "lobelia" in opened(store, embedder=None, settings={"redis": valkey.url}).user("mei").recall("code").text
+
+
+@pytest.mark.parametrize("moment", ["queued", "packing"])
+def test_an_index_on_its_way_is_not_written_after_an_erasure(sharing, file, valkey, monkeypatch, moment):
+    slow, other = sharing(file), sharing(file)
+    mei, _ = told(slow)
+    holder, name = (index_sharing.Sharing, "_send") if moment == "queued" else (packed, "packed")
+    step, receipts = getattr(holder, name), []
+    monkeypatch.setattr(holder, name, lambda *given: receipts.append(other.user("mei").erase()) or step(*given))
+    slow._services.indexes.current(mei._place.owner, 0)
+    slow._services.shared.link.wait()
+    assert receipts[0].messages == 2 and not valkey.held()
+
+
+def test_an_index_past_the_cap_stays_out(sharing, file, valkey, monkeypatch):
+    monkeypatch.setattr(index_sharing, "_MOST_BYTES", 1000)
+    memory = sharing(file)
+    told(memory)
+    prompts(memory)
+    assert valkey.client.keys("*:working") and not valkey.client.keys("*:index")
 
 
 @pytest.mark.parametrize("how", ["erase", "forget", "retract", "reset", "expire"])

@@ -18,6 +18,7 @@ from bethink.models.rerankers import reranker_from
 from bethink.recall.cache import Indexes
 from bethink.recall.paging import Pager
 from bethink.recall.recaller import Recaller
+from bethink.recall.sharing import Sharing
 from bethink.records.lifetimes import checked_layer, micros_in
 from bethink.records.results import Backlog
 from bethink.records.times import moment, to_micros
@@ -44,6 +45,8 @@ from bethink.upkeep.worker import Handler, Worker
 
 Clock = Callable[[], datetime]
 _CLOSING_SECONDS = 2.0
+# Of `index_bytes`. The rest is for the gaps that the allocator leaves as users come and go.
+_INDEX_SHARE, _FACT_SHARE = 0.6, 0.2
 
 
 class Choices(NamedTuple):
@@ -82,12 +85,13 @@ class Services:
         self.homes = hnsw.indexes_for(database.dialect, settings)
         pager = Pager(database, self.space, self.homes, settings.large_passages)
         paging = Paging(pager, attempts)
-        self.indexes = Indexes(pager, settings.index_bytes, paging.ask)
+        sharing = Sharing(database, self.shared, self.space) if self.shared else None
+        self.indexes = Indexes(pager, int(settings.index_bytes * _INDEX_SHARE), paging.ask, sharing)
         self.recaller = Recaller(database, self.embedder, scorer, settings)
         self.usage = Usage(database, self.micros)
         self.tracer = Tracer(database, self.indexes, self.micros, settings.trace_days)
 
-        self.books = Books(database, settings, ttls)
+        self.books = Books(database, settings, ttls, int(settings.index_bytes * _FACT_SHARE))
         self.keeper = Bookkeeper(database, self.books, self.micros)
         checks = Queue(database, "verify", attempts)
         extractions = [Extraction(self.keeper, one, name, checks, attempts) for name, one in extractors.items()]

@@ -60,7 +60,7 @@ class Settings(BaseSettings):
     sweep_seconds: float = Field(600, gt=0, description="How often what has expired is deleted.")
     archive: str | None = Field(None, description="The folder or s3:// URL that `archive` moves messages to.")
     archive_days: float = Field(30, ge=0, description="How long a message must go unused before it is moved.")
-    index_bytes: int = Field(512 * 2**20, ge=0, description="Memory for users' in-process indexes.")
+    index_bytes: int = Field(512 * 2**20, ge=0, description="Memory for the indexes and facts of active users.")
     large_passages: int = Field(
         200_000, ge=1, description="A user with this many is searched through stored terms and a vector index."
     )

@@ -48,7 +48,7 @@ def gather(
         return Conversation(system, [entry(message.sent, message.digest, None) for message in passed], 0, [])
     dialogue = [message for message in passed if message.role not in INSTRUCTION_ROLES]
     stored: list[Trace] = []
-    if transcript is not False:
+    if transcript or (transcript is None and not _plainly_new(index, place, session, dialogue)):
         with layers.database.connection() as connection:
             stored = messages.tail(connection, index.user, place.namespace, session, reach(dialogue, transcript))
     stored = [trace for trace in stored if trace.seq < len(index.messages)]
@@ -78,6 +78,14 @@ def _sifted(layers: Layers | None, incoming: Sequence[Incoming], transcript: boo
         for at, message in enumerate(incoming)
         if not message.hollow and (at not in erased or at >= asked or message.role in INSTRUCTION_ROLES)
     ]
+
+
+def _plainly_new(index: Index, place: Place, session: str, dialogue: Sequence[Incoming]) -> bool:
+    """A lone question without an id can only be the session's last message, so after a reply it needs no lookup."""
+    if len(dialogue) != 1 or dialogue[0].key or dialogue[0].role != "user":
+        return False
+    with index.lock:
+        return USER not in index.messages.role[index.dialogue(place.namespace, session)[-1:]]
 
 
 def _recognised(

@@ -38,10 +38,10 @@ class _Book:
 
 
 class Books(ForkAware):
-    def __init__(self, database: Database, settings: Settings, ttls: Mapping[str, int]) -> None:
+    def __init__(self, database: Database, settings: Settings, ttls: Mapping[str, int], most_bytes: int) -> None:
         self._database = database
         self._settings = settings
-        self._ttls = ttls
+        self._ttls, self._most_bytes = ttls, most_bytes
         self._policy = Policy(settings.confidence, frozenset(map(slot_named, settings.single_slots)))
         self.after_fork_in_child()
         super().__init__()
@@ -58,14 +58,17 @@ class Books(ForkAware):
                 book = self._book(seen.id)
                 with book.lock:
                     if found := self._refresh(connection, book, seen.id, seen):
-                        return self._read_ahead(connection, book, *found, now).knowledge(place.namespace, now)
+                        ledger = self._read_ahead(connection, book, *found, now)
+                        self._account(seen.id, book, ledger)
+                        return ledger.knowledge(place.namespace, now)
         return Knowledge(Holder(0, None, self._policy), [])
 
     def saved(self, connection: Connection, user: int) -> tuple[Head, Ledger] | None:
         """Return a copy of just what the database holds, for work that will change it."""
         book = self._book(user)
         with book.lock:
-            found = self._refresh(connection, book, user, None)
+            if found := self._refresh(connection, book, user, None):
+                self._account(user, book, found[1])
             return found and (found[0], found[1].copy())
 
     def scribe(self, connection: Connection, head: Head, now: int) -> Scribe:
@@ -83,11 +86,15 @@ class Books(ForkAware):
         with self._lock:
             book = self._books.get(user) or self._books.setdefault(user, _Book())
             self._books.move_to_end(user)
-            size = _BOOK_BYTES + _STATEMENT_BYTES * len(book.ledger.statements if book.ledger else ())
-            self._bytes, book.size = self._bytes + size - book.size, size
-            while self._bytes > self._settings.index_bytes // 4 and len(self._books) > 1:
-                self._bytes -= self._books.popitem(last=False)[1].size
         return book
+
+    def _account(self, user: int, book: _Book, ledger: Ledger) -> None:
+        size = _BOOK_BYTES + _STATEMENT_BYTES * len(ledger.statements)
+        with self._lock:
+            if self._books.get(user) is book:
+                self._bytes, book.size = self._bytes + size - book.size, size
+            while self._bytes > self._most_bytes and len(self._books) > 1:
+                self._bytes -= self._books.popitem(last=False)[1].size
 
     def _refresh(self, connection: Connection, book: _Book, user: int, seen: Head | None) -> tuple[Head, Ledger] | None:
         if seen and seen == book.head and book.ledger:

@@ -10,6 +10,7 @@ from bethink.forks import ForkAware
 from bethink.recall.index import Index
 from bethink.recall.loading import catch_up
 from bethink.recall.paging import Pager
+from bethink.recall.sharing import Sharing
 from bethink.records.names import Owner
 from bethink.store import users
 
@@ -19,10 +20,10 @@ _ASK_AGAIN = 60.0
 
 
 class Indexes(ForkAware):
-    def __init__(self, pager: Pager, most_bytes: int, ask: Callable[[int], object]) -> None:
+    def __init__(self, pager: Pager, most_bytes: int, ask: Callable[[int], object], sharing: Sharing | None) -> None:
         """`ask` is told of a user whose index has outgrown the process."""
         self._pager, self._database, self._ask = pager, pager.database, ask
-        self._most_bytes = most_bytes
+        self._most_bytes, self._sharing = most_bytes, sharing
         self.after_fork_in_child()
         super().__init__()
 
@@ -32,11 +33,13 @@ class Indexes(ForkAware):
         self._sizes: dict[int, int] = {}
         self.nbytes = 0
 
-    def current(self, owner: Owner, now: int) -> Index | None:
-        """Return a user's index with every write that has been acknowledged. Read it under its lock."""
+    def current(self, owner: Owner, now: int, seen: users.Head | None = None) -> Index | None:
+        """Return a user's index with every write that has been acknowledged. Read it under its lock.
+
+        `seen` is their head, from a caller that has just read it.
+        """
         while True:
-            with self._database.connection() as connection:
-                head = users.head(connection, owner)
+            head, seen = seen or self._head(owner), None
             if not head:
                 return None
             with contextlib.suppress(users.Outdated):  # its pages were replaced, or another thread spoilt it
@@ -48,6 +51,10 @@ class Indexes(ForkAware):
     def drop(self, user: int) -> None:
         with self._lock:
             self._drop(user)
+
+    def _head(self, owner: Owner) -> users.Head | None:
+        with self._database.connection() as connection:
+            return users.head(connection, owner)
 
     def _caught_up(self, head: users.Head) -> Index:
         with self._lock:
@@ -68,11 +75,16 @@ class Indexes(ForkAware):
         if index.spoilt:
             raise users.Outdated
         try:
-            catch_up(self._pager, index, head)
+            if self._sharing and not index.version:
+                self._sharing.fill(index, head)
+            if index.version < head.version:
+                catch_up(self._pager, index, head)
         except BaseException:  # not even an interrupt may leave half an update to be read
             index.spoilt, index.version = True, 0
             self.drop(index.user)
             raise
+        if self._sharing:
+            self._sharing.offer(index)
 
     def _consider_paging(self, index: Index) -> None:
         if len(index.rows) >= self._pager.large and time.monotonic() > index.asked + _ASK_AGAIN:

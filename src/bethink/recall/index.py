@@ -44,6 +44,8 @@ class Index:
         self.spoilt = False
         self.next_expiry = int(_NEVER)
         self.version = 0
+        self.packed = 0
+        """How many of its messages Redis is thought to have."""
         self.lock = threading.RLock()
         self.messages = Columns(
             live=bool,

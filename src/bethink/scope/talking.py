@@ -178,7 +178,7 @@ class Talking(Base):
         for _ in range(_ATTEMPTS):
             with services.database.connection() as connection:
                 head = users.head(connection, self._place.owner)
-            index = services.indexes.current(self._place.owner, services.micros())
+            index = services.indexes.current(self._place.owner, services.micros(), head) if head else None
             try:
                 return read(index, head)
             except (Outdated, ArchiveError):

@@ -2,7 +2,9 @@
 
 import contextlib
 import importlib.util
+import math
 import os
+import selectors
 import sqlite3
 import tempfile
 import time
@@ -13,14 +15,19 @@ from shutil import rmtree
 from typing import Any
 
 from filelock import lock_descriptor, unlock_descriptor
-from sqlalchemy import URL, Connection, Engine, LargeBinary, Table, Text, create_engine, make_url
+from sqlalchemy import URL, Connection, Engine, LargeBinary, Table, Text, create_engine, event, make_url
 from sqlalchemy.dialects import sqlite
+from sqlalchemy.exc import DisconnectionError
+from sqlalchemy.pool import ConnectionPoolEntry
 
 from bethink.errors import InputError, MissingExtraError
 from bethink.store.schema import tables
 
 _WAIT_SECONDS = 60
 _READER_MILLISECONDS = 250
+_TRUSTED_SECONDS = 1.0
+# `select` takes only low descriptors, but Windows has nothing else.
+_Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)
 _POOL: dict[str, Any] = {"isolation_level": "AUTOCOMMIT", "hide_parameters": True, "pool_size": 8}
 
 # Without these, a call waits for many minutes on a server that has vanished. The URL can set them otherwise.
@@ -169,7 +176,9 @@ class PostgreSQL(Dialect):
         url = make_url(location).set(drivername="postgresql+psycopg")
         self.name = url.set(drivername="postgresql", query={}).render_as_string(hide_password=True)
         url = url.set(query={**_PATIENCE, **url.query})
-        self.engine = create_engine(url, pool_pre_ping=True, **_POOL)
+        self.engine = create_engine(url, pool_use_lifo=True, **_POOL)
+        event.listen(self.engine, "checkout", _check_alive)
+        event.listen(self.engine, "checkin", lambda _, entry: entry.info.update(idle=time.monotonic()))
 
     def insert(self, table: Table) -> Any:
         from sqlalchemy.dialects import postgresql
@@ -195,6 +204,23 @@ class PostgreSQL(Dialect):
         # The table's oid tells apart the stores that share a database.
         query = f"SELECT pg_try_advisory_xact_lock('users'::regclass::oid::int, {user:d})"
         return bool(connection.exec_driver_sql(query).scalar())
+
+
+def _check_alive(connection: Any, entry: ConnectionPoolEntry, _: object) -> None:
+    """Have the pool replace a dead connection, without a round trip for each of a request's many checkouts.
+
+    A server that has ended one has left its last words on the socket. A machine that has vanished has not, so a
+    connection that has lain idle is asked too.
+    """
+    import psycopg
+
+    try:
+        with _Selector() as selector:
+            selector.register(connection.fileno(), selectors.EVENT_READ)
+            if selector.select(0) or time.monotonic() > entry.info.get("idle", math.inf) + _TRUSTED_SECONDS:
+                connection.execute("")
+    except psycopg.Error as error:
+        raise DisconnectionError from error
 
 
 def dialect_for(location: object) -> Dialect:

@@ -7,7 +7,7 @@ import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import ClauseElement, ColumnElement, Connection, bindparam
+from sqlalchemy import ARRAY, ClauseElement, ColumnElement, Connection, any_, bindparam
 
 Rows = Sequence[tuple[Any, ...]]
 
@@ -21,9 +21,13 @@ class Prepared:
 
     def run(self, connection: Connection, **values: Any) -> Rows:
         sql, constants = self._for(connection)
-        cursor = connection.connection.cursor()
+        if not _on_server(connection):
+            (plain := connection.connection.cursor()).execute(sql, constants | values)
+            return plain.fetchall()
+        # As text, terms and vectors would come in hexadecimal. `description` would be built anew for each call.
+        cursor: Any = connection.connection.cursor(binary=True)
         cursor.execute(sql, constants | values)
-        return cursor.fetchall() if cursor.description else []
+        return [] if cursor.rownumber is None else cursor.fetchall()
 
     def run_many(self, connection: Connection, rows: Sequence[Mapping[str, Any]]) -> None:
         connection.connection.cursor().executemany(self._for(connection)[0], rows)
@@ -36,17 +40,20 @@ class Prepared:
 
 
 class PreparedIn:
-    """A statement over the rows whose `column` is in a list, which is padded to one of a few lengths."""
+    """A statement over the rows whose `column` is in a list. SQLite has no arrays, so it is padded to a few lengths."""
 
     _SIZES = (1, 8, 32, 256)
 
     def __init__(self, statement: Callable[[ColumnElement[bool]], ClauseElement], column: ColumnElement[Any]) -> None:
         self._names = [f"in_{number}" for number in range(self._SIZES[-1])]
+        self._array = Prepared(statement(column == any_(bindparam("among", type_=ARRAY(column.type)))))
         self._statement = functools.cache(
             lambda size: Prepared(statement(column.in_([bindparam(name) for name in self._names[:size]])))
         )
 
     def run(self, connection: Connection, items: Sequence[Any], **values: Any) -> Rows:
+        if items and _on_server(connection):
+            return self._array.run(connection, among=list(items), **values)
         rows: list[tuple[Any, ...]] = []
         for start in range(0, len(items), self._SIZES[-1]):
             some = items[start : start + self._SIZES[-1]]
@@ -54,3 +61,7 @@ class PreparedIn:
             padded = dict(zip(self._names, [*some, *[some[-1]] * (size - len(some))], strict=False))
             rows += self._statement(size).run(connection, **padded, **values)
         return rows
+
+
+def _on_server(connection: Connection) -> bool:
+    return connection.dialect.name == "postgresql"

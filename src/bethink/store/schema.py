@@ -66,6 +66,7 @@ users = Table(
     # Set for a very large user whose index is in `pages`, under this random number.
     Column("pack", BigInteger),
     UniqueConstraint("handle", name="users_by_handle"),
+    Index("users_by_space", "space"),
     sqlite_autoincrement=True,
 )
 unlearned = text("learned < messages")
@@ -346,6 +347,8 @@ segments = Table(
     Index("segments_by_owner", "owner"),
     sqlite_autoincrement=True,
 )
+unsettled = text("state != 'live'")
+_partial("segments_unsettled", unsettled, segments.c.id)
 
 # A row for each deletion whose bytes may still be in the database's files.
 scrubs = Table(

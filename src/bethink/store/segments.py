@@ -9,7 +9,7 @@ from bethink.records.messages import NOTE
 from bethink.store import cold
 from bethink.store.messages import readable
 from bethink.store.prepared import PreparedIn, Rows
-from bethink.store.schema import jobs, messages, segments, uses, vectors
+from bethink.store.schema import jobs, messages, segments, unsettled, uses, vectors
 from bethink.text.analysis import PASSAGE
 
 _c, _m, _v = segments.c, messages.c, vectors.c
@@ -119,7 +119,7 @@ def _finish(connection: Connection, number: int, state: str) -> bool:
 
 def unwanted(connection: Connection, abandoned_before: int) -> Sequence[Row[Any]]:
     abandoned = (_c.state == "writing") & (_c.created < abandoned_before)
-    return connection.execute(select(segments).where((_c.state == "doomed") | abandoned)).all()
+    return connection.execute(select(segments).where(unsettled, (_c.state == "doomed") | abandoned)).all()
 
 
 def forget(connection: Connection, number: int) -> None:

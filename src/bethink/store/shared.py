@@ -9,11 +9,13 @@ deletes the hash, lease and all, so nothing that was read before an erasure can 
 
 import functools
 import hashlib
+import math
 import secrets
 import struct
 import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import TYPE_CHECKING, Any, Literal
 
 from bethink.errors import StoreError
@@ -53,6 +55,7 @@ redis.call('EXPIRE', KEYS[1], math.ceil(burst / rate))
 return 0
 """
 _MOST_FIELDS = 100
+_STAMP = struct.Struct("<qq")
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,30 +76,28 @@ class Shared:
         self._announced = 0
         self._announce()
 
-    def read(self, head: Head, layer: Layer, names: Sequence[str], *, patient: bool = False) -> Found:
-        """Return the entries that still hold. An index catches up by itself, so it needs only its epoch."""
-        stamp = struct.pack("<qq", head.epoch, 0 if layer == "index" else head.revision)
-        key, names = self._key(head.id, layer), names[:_MOST_FIELDS]
-        arguments = (secrets.token_bytes(8), max(round(self._seconds[layer] * 1000), 1), *names)
-        run = self.link.insist if patient else self.link.ask
-        lease, *values = run(_script(_READ, key, *arguments)) or [None]
-        entries = {
-            name: value[20:]
-            for name, value in zip(names, values, strict=False)
-            if value and value[:20] == _seal(stamp, memoryview(value)[20:])
-        }
-
-        def write(new: Mapping[str, bytes]) -> None:
-            if self.link.up:
-                self._announce()
-                pairs = [(name, _seal(stamp, value) + value) for name, value in new.items()][:_MOST_FIELDS]
-                self.link.insist(_script(_WRITE, key, lease, *(item for pair in pairs for item in pair)))
+    def read(self, head: Head, layer: Layer, names: Sequence[str]) -> Found:
+        """Return the entries that still hold."""
+        stamp, key, names = _STAMP.pack(*head.state), self._key(head.id, layer), names[:_MOST_FIELDS]
+        lease, *values = self.link.ask(self._leasing(key, layer, names)) or [None]
+        entries = {name: data for name, value in zip(names, values, strict=False) if (data := _opened(stamp, value))}
 
         def save(new: Mapping[str, bytes]) -> None:
             if new:
-                write(new) if patient else self.link.later(functools.partial(write, new))
+                self.link.later(functools.partial(self._write, key, lease, stamp, new))
 
         return Found(entries, save if lease else None)
+
+    def index(self, head: Head, name: str) -> bytes | None:
+        """An index catches up by itself, so it needs only its epoch."""
+        value: Any = self.link.ask(lambda client: client.hget(self._key(head.id, "index"), name))
+        return _opened(_STAMP.pack(head.epoch, 0), value)
+
+    def index_sender(self, user: int, epoch: int, name: str) -> Callable[[bytes], None] | None:
+        """Take the lease on a user's index. Both this and what it returns wait for Redis."""
+        key, stamp = self._key(user, "index"), _STAMP.pack(epoch, 0)
+        lease = self.link.up and self.link.insist(self._leasing(key, "index", []))[0]
+        return (lambda data: self._write(key, lease, stamp, {name: data})) if lease else None
 
     def delete(self, users: Sequence[int]) -> None:
         self.link.insist(lambda client: client.delete(*(self._key(u, layer) for u in users for layer in self._seconds)))
@@ -113,6 +114,15 @@ class Shared:
 
     def _key(self, user: int, layer: str) -> str:
         return f"{self._prefix}:{user}:{layer}"
+
+    def _leasing(self, key: str, layer: Layer, names: Sequence[str]) -> Callable[["Redis"], Any]:
+        return _script(_READ, key, secrets.token_bytes(8), math.ceil(self._seconds[layer] * 1000), *names)
+
+    def _write(self, key: str, lease: bytes, stamp: bytes, new: Mapping[str, bytes]) -> None:
+        if self.link.up:
+            self._announce()
+            pairs = [(name, stamp + _checksum(data) + data) for name, data in new.items()][:_MOST_FIELDS]
+            self.link.insist(_script(_WRITE, key, lease, *chain(*pairs)))
 
     def _announce(self) -> None:
         if (until := jobs.now(max(self._seconds.values()))) > self._announced:
@@ -136,8 +146,15 @@ def purge(database: Database, shared: Shared | None, *, patient: bool) -> str | 
         database.write(functools.partial(purges.settle, rows=owed))
 
 
-def _seal(stamp: bytes, value: bytes | memoryview) -> bytes:
-    return stamp + zlib.crc32(value).to_bytes(4)
+def _checksum(data: bytes) -> bytes:
+    return zlib.crc32(data).to_bytes(4)
+
+
+def _opened(stamp: bytes, value: bytes | None) -> bytes | None:
+    if not (value and value.startswith(stamp)):
+        return None
+    checksum, data = value[len(stamp) : len(stamp) + 4], value[len(stamp) + 4 :]
+    return data if checksum == _checksum(data) else None
 
 
 def _script(source: str, key: str, *arguments: Any) -> Callable[["Redis"], Any]:

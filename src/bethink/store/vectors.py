@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import Connection, bindparam, exists, or_, select, update
+from sqlalchemy import Connection, bindparam, exists, literal, or_, select, update
 
 from bethink.errors import ModelUnavailableError
 from bethink.store.database import Database
@@ -58,8 +58,10 @@ def changed(connection: Connection, user: int, space: int, since: int) -> Rows:
 
 def users_outside(connection: Connection, space: int, most: int) -> Sequence[int]:
     """Return users with messages that were added under another embedder, or none."""
-    query = select(users.c.id).where(or_(users.c.space.is_(None), users.c.space != space)).limit(most)
-    return connection.execute(query).scalars().all()
+    # There is usually nobody to find, which an index can tell only from ranges whose bounds the planner sees.
+    own = literal(space, literal_execute=True)
+    other = or_(users.c.space.is_(None), users.c.space < own, users.c.space > own)
+    return connection.scalars(select(users.c.id).where(other).limit(most)).all()
 
 
 def lacking(connection: Connection, user: int, space: int) -> Sequence[int]:

@@ -226,6 +226,14 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index("segments_by_owner", "segments", ["owner"], unique=False)
+    op.create_index(
+        "segments_unsettled",
+        "segments",
+        ["id"],
+        unique=False,
+        sqlite_where=sa.text("state != 'live'"),
+        postgresql_where=sa.text("state != 'live'"),
+    )
     op.create_table(
         "spaces",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -320,6 +328,7 @@ def upgrade() -> None:
         sa.UniqueConstraint("handle", name="users_by_handle"),
         sqlite_autoincrement=True,
     )
+    op.create_index("users_by_space", "users", ["space"], unique=False)
     op.create_index(
         "users_unlearned",
         "users",
