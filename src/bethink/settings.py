@@ -68,7 +68,7 @@ class Settings(BaseSettings):
     qdrant_key: SecretStr | None = Field(None, description="Its API key.")
     redis: SecretStr | None = Field(None, description="The redis:// URL of a Redis or Valkey that servers share.")
     redis_seconds: float = Field(3600, gt=0, description="How long Redis keeps a user's latest turns and index.")
-    background: bool = Field(True, description="Run jobs in a thread. If off, only `flush` runs them.")
+    background: bool = Field(True, description="Run jobs in a thread. If off, `flush` or a worker runs them.")
     batch_size: int = Field(50, ge=1, le=1000, description="Jobs run together.")
     batch_seconds: float = Field(2.0, gt=0, description="How long a job may wait for its batch to fill.")
     job_attempts: int = Field(5, ge=1, le=10, description="Tries before a job is shown as failed.")

@@ -26,7 +26,7 @@ from bethink.upkeep.tracing import Tracer
 
 _m = schema.messages.c
 _PAGE = 1000
-_POSTGRES = "PostgreSQL keeps deleted rows in its own files until they are vacuumed, and in its log and backups."
+_POSTGRES = "PostgreSQL keeps deleted rows in its own files until VACUUM FULL, and in its log and backups."
 
 
 class _DryRun(Exception):
