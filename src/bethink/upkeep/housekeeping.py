@@ -19,7 +19,7 @@ _QUIET_SECONDS, _LONGEST_WAIT = 0.5, 5.0
 
 class Housekeeper(ForkAware):
     def __init__(self, learn: Callable[[float], object], tidy: Callable[[bool], object], settings: Settings) -> None:
-        """`learn` takes a deadline. `tidy` is told whether a full sweep is due."""
+        """`learn` takes a deadline, and says whether more is left. `tidy` is told whether a full sweep is due."""
         self._learn, self._tidy, self._settings = learn, tidy, settings
         self._stopped = False
         self.after_fork_in_child()
@@ -51,7 +51,9 @@ class Housekeeper(ForkAware):
     def finish(self, seconds: float) -> None:
         """Do what is waiting, as far as there is time."""
         with contextlib.suppress(BethinkError):
-            self._learn(time.monotonic() + seconds)
+            deadline = time.monotonic() + seconds
+            while self._learn(deadline) and time.monotonic() < deadline:
+                pass
             self._tidy(False)
 
     def _loop(self) -> None:
