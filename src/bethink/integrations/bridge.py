@@ -1,0 +1,140 @@
+"""The two calls behind each framework's adapter: fit the prompt, and record what was said. Both block."""
+
+import uuid
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from bethink.integrations import tails
+from bethink.integrations.views import FAILED, UNSEEN
+from bethink.records.messages import INSTRUCTION_ROLES, NATIVE, Body
+from bethink.records.names import Owner
+from bethink.scope import Scope
+from bethink.store import conversations, messages, users
+from bethink.text.content import spoken
+
+T = TypeVar("T")
+
+_ORIGIN = "origin"
+_RECORDED_TURNS, _SLACK = 5, 1000
+
+
+class Dialect(NamedTuple, Generic[T]):
+    """How one framework spells a message."""
+
+    read: Callable[[T], Body]
+    write: Callable[[Body], T]
+    """For a stored message that the framework has no object for."""
+    reword: Callable[[T, str], T]
+    """Copy it, with another text."""
+
+
+class Fitted(NamedTuple, Generic[T]):
+    items: list[T]
+    """The framework's own objects, except for copies of those whose text had to change."""
+    standing: str
+    """The facts and summaries that belong after the system text, if there are any."""
+
+
+@dataclass(frozen=True)
+class Bridge(Generic[T]):
+    dialect: Dialect[T]
+    scope: Scope
+    session: str
+
+    def fit(
+        self,
+        items: Sequence[T],
+        window: int,
+        reserve: int,
+        instructions: str | None = None,
+        tools: Sequence[Mapping[str, Any]] = (),
+        *,
+        catch_up: bool = False,
+    ) -> Fitted[T]:
+        """With `catch_up`, earlier turns that memory has never seen are stored first, so that recall reaches them."""
+        given, bodies, _ = tails.for_prompt(items, self.dialect.read, self.scope._services.settings, window)
+        *earlier, asked = [at for at, body in enumerate(bodies) if body["role"] == "user"] or [0]
+        lead = next((at for at, body in enumerate(bodies) if body["role"] not in INSTRUCTION_ROLES), len(bodies))
+        start = self._known_from(bodies) if earlier else None
+        if catch_up and len(earlier) > 1 and start is None:
+            self.record(items[: len(items) - len(given) + asked])
+        passed = [body | {_ORIGIN: at} for at, body in enumerate(bodies)]
+        dialogue = [body for body in passed[start or lead :] if body[_ORIGIN] > asked or not body.get(FAILED)]
+        system = {"role": "system", "content": (instructions or "").strip() or "-"}
+        context = self.scope.context(
+            [*passed[:lead], system, *dialogue], session=self.session, window=window, reserve=reserve, tools=tools
+        )
+        fitted, standing = [], ""
+        for body in context.messages:
+            if (at := body.get(_ORIGIN)) is not None:
+                same = (text := spoken(body)) == spoken(bodies[at])
+                fitted.append(given[at] if same else self.dialect.reword(given[at], text))
+            elif body["role"] == "system":
+                standing = spoken(body).removeprefix(system["content"]).strip()
+            else:
+                fitted.append(self.dialect.write(body))
+        return Fitted(fitted, standing)
+
+    def record(self, items: Sequence[T], opening: str | None = None) -> None:
+        """Store what is new in a history. The id of its `opening` tells a replayed first turn from a repeated one."""
+        if self.scope.private:
+            return
+        end = tails.tail(items, self.dialect.read, _RECORDED_TURNS)
+        said = _said(end.bodies)
+        alone = sum(body["role"] == "user" for body in said) < 2
+        start = None if alone else self._known_from(said)
+        if start is None and not end.whole:
+            said = _said([*map(self.dialect.read, items)])
+            start = self._known_from(said)
+        elif alone and said and opening and self._opens(opening):
+            said[0]["id"] = opening
+        self.scope.add(said[start:], session=self.session)
+
+    def append(self, items: Sequence[T], native: Callable[[T], Any], *, whole: bool = False) -> list[str]:
+        """For a framework that keeps its history here. What the view would lose is stored beside it."""
+        bodies = []
+        for item in items:
+            body = _stored(self.dialect.read(item))
+            if body["role"] in INSTRUCTION_ROLES and not whole:  # which `add` skips if it is empty, or a repeat
+                body |= {"id": uuid.uuid4().hex, "content": body["content"] or " "}
+            exact = native(item)
+            bodies.append(body if native(self.dialect.write(body)) == exact else body | {NATIVE: exact})
+        return self.scope.add(bodies, session=self.session, transcript=whole).ids
+
+    def _opens(self, id: str) -> bool:
+        """Whether the session is empty, or began with this id. A history that was cut short has one turn too."""
+        scope = self.scope
+        with scope._services.database.connection() as connection:
+            if not (head := users.head(connection, Owner(scope.tenant, scope.user))):
+                return True
+            begun = conversations.thread(connection, head.id, scope.namespace, self.session, 1)
+            return not begun or bool(messages.by_key(connection, head.id, [id]))
+
+    def _known_from(self, bodies: Sequence[Body]) -> int | None:
+        """Find the first exchange that the session holds. What comes before was erased, or was never its own."""
+        scope = self.scope
+        with scope._services.database.connection() as connection:
+            if not (head := users.head(connection, Owner(scope.tenant, scope.user))):
+                return None
+            lines = conversations.thread(connection, head.id, scope.namespace, self.session, len(bodies) + _SLACK)
+        held = set(pairwise(line.digest for line in lines))
+        places = [at for at, body in enumerate(bodies) if _lasts(body)]
+        for at, following in pairwise(places if held else ()):
+            pair = [bodies[at], bodies[following]]
+            if pair[0]["role"] == "user" and tuple(message.digest for message in scope._parse(pair)) in held:
+                return at
+        return None
+
+
+def _lasts(body: Body) -> bool:
+    return body["role"] not in INSTRUCTION_ROLES and not body.get(FAILED)
+
+
+def _said(bodies: Sequence[Body]) -> list[Body]:
+    return [_stored(body) for body in bodies if _lasts(body)]
+
+
+def _stored(body: Body) -> Body:
+    return {key: value for key, value in body.items() if key not in (UNSEEN, FAILED)}
