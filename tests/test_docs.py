@@ -8,7 +8,7 @@ ROOT = Path(__file__).parent.parent
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
 
 
-@pytest.mark.parametrize("name", ["README.md", "README.zh.md", "docs/guide.md", "docs/data.md"])
+@pytest.mark.parametrize("name", ["README.md", "README.zh.md", "docs/guide.md", "docs/data.md", "docs/quality.md"])
 def test_a_pages_examples_run(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     blocks = re.findall(r"^```python\n(.*?)^```", (ROOT / name).read_text("utf-8"), re.DOTALL | re.MULTILINE)

@@ -192,7 +192,7 @@ def test_traces_are_written_in_the_background_and_on_closing(opened, file, monke
     with opened(file) as memory:
         turn(memory.user("mei"), "Hello?", "Hello.")
         assert memory.stats().traces == 0
-    monkeypatch.setattr("bethink.upkeep.tracing._SAVE_SECONDS", 0.01)
+    monkeypatch.setattr("bethink.upkeep.tracing.SAVE_SECONDS", 0.01)
     memory = opened(file)
     assert memory.stats().traces == 1
     memory.user("mei").context("Again?")

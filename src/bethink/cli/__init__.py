@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from bethink.cli import controlling, conversing, knowing, measuring, moving, remembering, serving, tending
+from bethink.cli import controlling, conversing, evaluating, knowing, measuring, moving, remembering, serving, tending
 from bethink.errors import BethinkError, BudgetError, InputError, ModelError, NotFoundError, StoreError
 
 EXIT_CODES = {InputError: 2, BudgetError: 3, ModelError: 4, StoreError: 5, NotFoundError: 6}
@@ -19,7 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for group in (remembering, knowing, controlling, moving, tending, conversing, serving, measuring):
+for group in (remembering, knowing, controlling, moving, tending, conversing, serving, measuring, evaluating):
     app.add_typer(group.app)
 
 

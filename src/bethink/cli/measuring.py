@@ -1,66 +1,181 @@
-"""eval."""
+"""quality, feedback, turns, grade and export-graded."""
 
-import contextlib
-import json as jsonlib
 from pathlib import Path
-from typing import IO, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option, Typer
 
 from bethink.cli import output
-from bethink.cli.options import Json, Models, Rerank, expanded
-from bethink.errors import InputError
+from bethink.cli.options import Json, Session, Who, expanded
+
+if TYPE_CHECKING:
+    from bethink.records.messages import Message
+    from bethink.records.quality import Quality, Turn
 
 app = Typer()
 
+Everyone = Annotated[bool, Option("--all-users", help="Take all of the tenant's users.")]
+Since = Annotated[str | None, Option(help="From this ISO time on.")]
+Until = Annotated[str | None, Option(help="Before this ISO time.")]
+_QUIET = {"background": False}
+_LONGEST_LINE = 200
 
-@app.command("eval")
+
+@app.command()
 @expanded
-def evaluate(
-    models: Models,
-    questions: Annotated[Path, Argument(metavar="SET", help="A recall set, as .jsonl or .jsonl.gz.")],
-    out: Annotated[Path | None, Option("--out", "-o", help="Write the run here, a line for each question.")] = None,
-    budget: Annotated[list[int] | None, Option(help="A budget to try. Repeatable. By default 250 to 4000.")] = None,
-    limit: Annotated[int | None, Option(min=1, help="Use only the first few conversations.")] = None,
-    rerank: Rerank = False,
-    json: Json = False,
+def quality(
+    who: Who, all_users: Everyone = False, since: Since = None, until: Until = None, json: Json = False
 ) -> None:
-    """Measure how often recall holds a question's evidence."""
-    from bethink.evaluate import runs
-    from bethink.evaluate.sets import read_set
-
-    conversations, run = read_set(questions)[:limit], []
-    asked = [question for conversation in conversations for question in conversation.questions]
-    if out and out.exists() and out.samefile(questions):
-        raise InputError("--out would overwrite the set")
-    with _writing(out) as file, models.open(":memory:") as memory:
-        with output.progress("Storing", len(conversations)) as update:
-            for conversation in conversations:
-                runs.load(memory.user(conversation.id), conversation)
-                update(advance=1)
-        output.flush(memory)
-        with output.progress("Asking", len(asked)) as update:
-            for conversation in conversations:
-                for question in conversation.questions:
-                    run.append(
-                        runs.answer(memory.user(conversation.id), question, budget or runs.BUDGETS, rerank=rerank)
-                    )
-                    update(advance=1)
-        if file:
-            file.truncate(0)
-            file.writelines(jsonlib.dumps(row) + "\n" for row in run)
-    figures = runs.score(asked, run)
+    """Show the hit rate, what prompts cost and saved, their latency, and how satisfied users are."""
+    with who.memory(settings=_QUIET) as memory:
+        if all_users:
+            found = memory.quality(tenant=who.tenant, timezone=who.timezone, since=since, until=until)
+        else:
+            found = who.within(memory).quality(since=since, until=until)
     if json:
-        output.say_json(figures | {"questions": len(asked)})
+        output.say_json(found)
     else:
         output.say(
-            "\n".join([f"{len(asked)} questions", *(f"{name:14}{value:.3f}" for name, value in figures.items())])
+            "\n".join(_worded(found)) if found.days else "No turn is traced." + " Try --all-users." * (not all_users)
         )
 
 
-def _writing(path: Path | None) -> contextlib.AbstractContextManager[IO[str] | None]:
-    """Find out before a long run that its result cannot be written, but keep an older one until then."""
-    try:
-        return path.open("a", encoding="utf-8") if path else contextlib.nullcontext()
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
+@app.command()
+@expanded
+def feedback(
+    who: Who,
+    turn: Annotated[
+        str | None, Argument(help="The turn's id, or its question's or reply's. By default, the session's latest.")
+    ] = None,
+    session: Session = None,
+    thumbs: Annotated[Literal["up", "down"] | None, Option(help="What the user thought of the reply.")] = None,
+    completed: Annotated[
+        bool | None, Option("--completed/--not-completed", help="Whether their task got done.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Record what the user thought of a turn."""
+    with who.scope() as scope:
+        kept = scope.feedback(turn, session=session, thumbs=thumbs, completed=completed)
+    if json:
+        output.say_json(kept)
+    else:
+        output.say(f"Recorded for {kept.turn}")
+
+
+@app.command()
+@expanded
+def turns(
+    who: Who,
+    count: Annotated[int, Option("--count", "-n", help="How many.")] = 20,
+    order: Annotated[Literal["sample", "latest"], Option(help="A random sample, or the latest.")] = "sample",
+    only: Annotated[
+        Literal["ungraded", "graded", "missed", "negative", "all"], Option(help="Which turns to take from.")
+    ] = "ungraded",
+    all_users: Everyone = False,
+    since: Since = None,
+    until: Until = None,
+    json: Json = False,
+) -> None:
+    """Sample turns to grade, each with the memory that its prompt held."""
+    with who.memory(settings=_QUIET) as memory:
+        if all_users:
+            found = memory.turns(
+                count, tenant=who.tenant, timezone=who.timezone, order=order, only=only, since=since, until=until
+            )
+        else:
+            found = who.within(memory).turns(count, order=order, only=only, since=since, until=until)
+    if json:
+        output.say_json(found)
+    else:
+        output.say("\n\n".join(map(_shown, found)) or "No such turns.")
+
+
+@app.command()
+@expanded
+def grade(
+    who: Who,
+    turn: Annotated[str, Argument(help="The turn's id, or its question's or reply's.")],
+    verdict: Annotated[
+        Literal["present", "missing", "unneeded"], Argument(help="Whether the memory that it needed was in its prompt.")
+    ],
+    needed: Annotated[list[str] | None, Option(help="The id of a message that it needed. Repeatable.")] = None,
+    json: Json = False,
+) -> None:
+    """Say whether a turn had the memory that it needed."""
+    with who.scope() as scope:
+        kept = scope.grade(turn, verdict, needed=needed or ())
+    if json:
+        output.say_json(kept)
+        return
+    output.say(f"Graded {kept.verdict}")
+    if not kept.needed and verdict != "unneeded":
+        output.remark("To put this turn in the recall set, name its messages with --needed.")
+
+
+@app.command("export-graded")
+@expanded
+def export_graded(
+    who: Who,
+    path: Annotated[Path, Argument(help="The recall set to write, as .jsonl.")],
+    all_users: Everyone = False,
+    json: Json = False,
+) -> None:
+    """Write the graded turns, and the messages before them, as a recall set for `eval`."""
+    with who.memory(settings=_QUIET) as memory:
+        done = memory.export_graded(path, tenant=who.tenant) if all_users else who.within(memory).export_graded(path)
+    if json:
+        output.say_json(done)
+        return
+    output.say(f"Wrote {done.questions} questions in {done.conversations} conversations to {done.path}")
+    output.remark(f"Left out {done.skipped} whose needed messages are not named, or have gone." * bool(done.skipped))
+
+
+def _worded(found: "Quality") -> list[str]:
+    total, sessions, grades = found.total, found.sessions, found.grades
+    length = f"{sessions.mean_turns or 0:g} turns and {sessions.mean_minutes or 0:g} minutes"
+    verdicts = f"{grades.present} present, {grades.missing} missing, {grades.unneeded} unneeded"
+    lines = [
+        f"Turns         {total.turns:,}, {total.replies:,} with a stored reply",
+        f"Hit rate      {_percent(total.hit_rate)} ({total.hits:,} of {total.mentions:,} mentions of the past)",
+        f"Memory        {_percent(total.memory_share)} of {total.prompt_tokens:,} prompt tokens",
+        f"Saved         {_percent(total.saved_share)} against the full history ({total.saved_tokens:,} tokens)",
+        f"Negative      {_percent(total.negative_rate)} ({total.down:,} down, {total.up:,} up)",
+        f"Completed     {_percent(total.completion_rate)} ({total.completed:,} yes, {total.uncompleted:,} no)",
+        f"Sessions      {sessions.count:,}, of {length} on average",
+        f"Graded        {_percent(grades.rate)} ({verdicts})",
+        f"\n{'Stage':12}{'p50 ms':>9}{'p95 ms':>9}",
+        *(f"{stage:12}{times.p50:9.2f}{times.p95:9.2f}" for stage, times in found.latency.items()),
+        f"\n{'Day':12}{'Turns':>9}{'Hit rate':>10}{'Memory':>10}{'Saved':>10}{'Negative':>10}",
+    ]
+    for day in found.days:
+        shares = (
+            day.measures.hit_rate,
+            day.measures.memory_share,
+            day.measures.saved_share,
+            day.measures.negative_rate,
+        )
+        lines.append(f"{day.day!s:12}{day.measures.turns:9,}" + "".join(f"{_percent(share):>10}" for share in shares))
+    return lines
+
+
+def _percent(share: float | None) -> str:
+    return "-" if share is None else f"{share:.1%}"
+
+
+def _shown(turn: "Turn") -> str:
+    from bethink.text.content import searchable
+
+    def line(label: str, message: "Message") -> str:
+        return f"  {label:9}{message.message_id}  {' '.join(searchable(message.body).split())[:_LONGEST_LINE]}"
+
+    marks = (turn.thumbs and f"thumbs {turn.thumbs}", turn.grade and f"graded {turn.grade.verdict}")
+    said = {
+        "recalled": turn.recalled,
+        "recent": turn.recent,
+        "question": [turn.question],
+        "reply": [turn.reply] if turn.reply else [],
+        "missed": turn.missed,
+    }
+    heading = "  ".join([turn.id, turn.user, turn.session, f"{turn.at:%Y-%m-%d %H:%M}", *(m for m in marks if m)])
+    return "\n".join([heading, *(line(label, message) for label, some in said.items() for message in some)])

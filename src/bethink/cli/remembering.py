@@ -122,6 +122,7 @@ def context(
     reserve: Reserve = 1000,
     now: Now = None,
     rerank: Rerank = False,
+    trace: Annotated[bool, Option(help="Count it in the quality measures, and what it recalls as used.")] = True,
     json: Json = False,
 ) -> None:
     """Print the prompt for the next reply, and where its tokens go."""
@@ -131,7 +132,14 @@ def context(
     schemas = read_list(tools, "tools") if tools else None
     with who.scope() as scope:
         built = scope.context(
-            messages, session=session, window=window, reserve=reserve, tools=schemas, now=now, rerank=rerank
+            messages,
+            session=session,
+            window=window,
+            reserve=reserve,
+            tools=schemas,
+            now=now,
+            rerank=rerank,
+            trace=trace,
         )
     if json:
         output.say_json(built)

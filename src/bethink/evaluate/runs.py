@@ -1,17 +1,20 @@
 """Runs a recall set through the public API, and scores the run."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from statistics import mean
-from typing import TypedDict
+from typing import NamedTuple, TypedDict
 
 from bethink.errors import InputError, ModelUnavailableError
 from bethink.evaluate.sets import Conversation, Question
+from bethink.memory import Memory
+from bethink.records.messages import NOTE
 from bethink.scope import Scope
 from bethink.text.tokens import count_tokens
 
 BUDGETS = (250, 500, 1000, 2000, 4000)
+_OF_A_NOTE = ("subject", "slot", "value", "source", "pin", "confidence", "at", "id", "metadata")
 
 
 class Answer(TypedDict):
@@ -22,11 +25,36 @@ class Answer(TypedDict):
     ranked: list[str]
 
 
-def load(scope: Scope, conversation: Conversation) -> None:
-    for session, messages in groupby(conversation.messages, key=lambda message: message.get("session")):
+class Moment(NamedTuple):
+    """A question, and a scope that holds just what had been said by then."""
+
+    scope: Scope
+    question: Question
+    session: str | None
+
+
+def replay(memory: Memory, conversation: Conversation) -> Iterator[Moment]:
+    """Store the messages in order, and stop at each question. Nothing later can then reach a ranking or a fact."""
+    scope, stored = memory.user(conversation.id, timezone=conversation.timezone), 0
+    for place, questions in groupby(sorted(conversation.questions, key=conversation.place_of), conversation.place_of):
+        load(scope, conversation, slice(stored, place))
+        if memory.flush().failed:
+            raise ModelUnavailableError(f"the run would not measure what was asked for: {memory.jobs(1)[0].error}")
+        stored, ahead = place, conversation.messages[place : place + 1]
+        session = ahead[0].get("session") if ahead else "a session of its own"
+        yield from (Moment(scope, question, session) for question in questions)
+
+
+def load(scope: Scope, conversation: Conversation, part: slice = slice(None)) -> None:
+    for (session, notes), messages in groupby(
+        conversation.messages[part], key=lambda message: (message.get("session"), message.get("role") == NOTE)
+    ):
         plain = [{key: value for key, value in message.items() if key != "session"} for message in messages]
         try:
-            scope.add(plain, session=session, transcript=False)
+            if not notes:
+                scope.add(plain, session=session, transcript=False)
+            for note in plain * notes:
+                scope.remember(note.get("content"), **{key: note[key] for key in _OF_A_NOTE if key in note})
         except InputError as error:
             raise InputError(f"conversation {conversation.id!r}, session {session!r}: {error}") from None
 
@@ -55,7 +83,7 @@ def score(questions: Iterable[Question], run: Iterable[Answer]) -> dict[str, flo
     """A text over its budget covers nothing."""
     answers = {row["question"]: row for row in run}
     figures: defaultdict[str, list[float]] = defaultdict(list)
-    for question in questions:
+    for question in (question for question in questions if question.type != "unneeded"):
         row = answers[question.id]
         for budget, text in row["contexts"].items():
             figures[f"covered@{budget}"].append(count_tokens(text) <= int(budget) and covers(text, question))

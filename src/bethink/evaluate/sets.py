@@ -3,10 +3,11 @@
 import gzip
 import zlib
 from collections import Counter
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from bethink.errors import InputError, describe
 
@@ -25,6 +26,9 @@ class Question(_Record):
     text: str
     at: str | None = None
     type: str = ""
+    answer: str | None = None
+    before: str | None = None
+    """The id of a message. If given, the question is asked when only the messages before that one are stored."""
     evidence: list[list[Evidence]]
     """A list of needs. Any one passage of a need meets it."""
 
@@ -33,6 +37,22 @@ class Conversation(_Record):
     id: str
     messages: list[dict[str, Any]]
     questions: list[Question]
+    timezone: str = "UTC"
+
+    def place_of(self, question: Question) -> int:
+        """Return how many messages are stored when a question is asked."""
+        return len(self.messages) if question.before is None else self._places[question.before]
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {str(message["id"]): at for at, message in enumerate(self.messages) if "id" in message}
+
+    @model_validator(mode="after")
+    def _questions_have_places(self) -> Self:
+        for question in self.questions:
+            if question.before is not None and question.before not in self._places:
+                raise ValueError(f"question {question.id!r} comes before {question.before!r}, which is no message's id")
+        return self
 
 
 def read_set(path: Path) -> list[Conversation]:

@@ -31,7 +31,7 @@ from bethink.upkeep import replies
 from bethink.upkeep.mentions import terms_in
 
 log = logging.getLogger("bethink")
-_SAVE_SECONDS = 5.0
+SAVE_SECONDS = 5.0
 _MOST_DRAFTS = 10_000
 # A user exists from their first `add`, which comes after their first reply.
 _FIRST_REPLY = 600 * 10**6
@@ -103,7 +103,7 @@ class Tracer(ForkAware):
         with self._lock:
             self._drafts.extend(drafts)
             if self._drafts and not self._timer and not self._closed:
-                self._timer = threading.Timer(_SAVE_SECONDS, self._on_time)
+                self._timer = threading.Timer(SAVE_SECONDS, self._on_time)
                 self._timer.daemon = True
                 self._timer.start()
 

@@ -1,0 +1,74 @@
+"""One evaluation from start to end: recall at each budget, the sweep, and the judged answers."""
+
+import random
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from bethink.evaluate import runs
+from bethink.evaluate.judging import ANSWERING, Judge, Judged
+from bethink.evaluate.sets import Conversation, Question
+from bethink.evaluate.sweeping import Sweep, Sweeper, holds
+from bethink.memory import Memory
+
+
+@dataclass(frozen=True)
+class Plan:
+    budgets: Sequence[int] = runs.BUDGETS
+    rerank: bool = False
+    swept: int = 100
+    """The most questions that the sweep takes."""
+    window: int = 8192
+    reserve: int = 1000
+    judge: Judge | None = None
+
+
+@dataclass(frozen=True)
+class Case:
+    question: Question
+    recalled: runs.Answer
+    covered: bool | None
+    """Whether its prompt held the evidence under the current settings. None if it has no evidence."""
+    judged: Judged | None
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    cases: list[Case]
+    figures: dict[str, float]
+    sweep: Sweep | None
+
+    @property
+    def answers(self) -> dict[str, float | None] | None:
+        """An answer that could not be judged counts neither way."""
+        if not (counts := Counter(case.judged.verdict for case in self.cases if case.judged)):
+            return None
+        ruled = counts["correct"] + counts["wrong"]
+        accuracy = round(counts["correct"] / ruled, 3) if ruled else None
+        return {
+            "accuracy": accuracy,
+            "correct": counts["correct"],
+            "wrong": counts["wrong"],
+            "unjudged": counts["unjudged"],
+        }
+
+
+def evaluate(
+    memory: Memory, conversations: Sequence[Conversation], plan: Plan, progress: Callable[[], object] = lambda: None
+) -> Evaluation:
+    """The Memory must be empty, and of no other use."""
+    questions = [question for conversation in conversations for question in conversation.questions]
+    swept = {question.id for question in random.Random(0).sample(questions, min(plan.swept, len(questions)))}
+    sweeper, cases = Sweeper(memory, plan.budgets, plan.window, plan.reserve), {}
+    for conversation in conversations:
+        for moment in runs.replay(memory, conversation):
+            question = moment.question
+            recalled = runs.answer(moment.scope, question, plan.budgets, rerank=plan.rerank)
+            if question.id in swept:
+                sweeper.take(moment)
+            context = sweeper.prompt(moment, ANSWERING, rerank=plan.rerank)
+            judged = plan.judge(question, context) if plan.judge and (question.answer or question.evidence) else None
+            cases[question.id] = Case(question, recalled, holds(context, moment) if question.evidence else None, judged)
+            progress()
+    ordered = [cases[question.id] for question in questions]
+    return Evaluation(ordered, runs.score(questions, (case.recalled for case in ordered)), sweeper.result())
