@@ -1,10 +1,13 @@
 """Each measure, on conversations whose right values are known."""
 
 import asyncio
+import itertools
 import time
 from datetime import date
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from talk import user
 
 from bethink import AsyncMemory, InputError, NotFoundError
@@ -189,6 +192,7 @@ def test_some_calls_leave_no_trace(opened, store, memory, mei):
 
 
 def test_traces_are_written_in_the_background_and_on_closing(opened, file, monkeypatch):
+    monkeypatch.setattr("bethink.upkeep.tracing.SAVE_SECONDS", 3600)
     with opened(file) as memory:
         turn(memory.user("mei"), "Hello?", "Hello.")
         assert memory.stats().traces == 0
@@ -212,3 +216,20 @@ def test_async(file):
 
     measured = asyncio.run(talk())
     assert (measured.total.up, measured.grades.unneeded) == (1, 1)
+
+
+PIECES = [*"团子钥匙你，。\n .!?’🙂", "you ", "the Biscuit", "QX-20931", "you mentioned ", "上次", "terracotta pot"]
+TEXTS = st.lists(st.sampled_from(PIECES), min_size=1, max_size=12).map("".join).filter(str.strip)
+
+
+def test_no_reply_mentions_the_past_while_all_of_it_stands_verbatim(opened):
+    memory, names = opened(":memory:", embedder=None), itertools.count()
+
+    @given(TEXTS, TEXTS, TEXTS)
+    def check(old, question, reply):
+        (scope := memory.user(next(names))).add(user(old), session="now")
+        turn(scope, question, reply, transcript=False)
+        total = scope.quality().total
+        assert (total.replies, total.mentions) == (1, 0)
+
+    check()
