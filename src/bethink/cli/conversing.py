@@ -3,6 +3,7 @@
 import contextlib
 import os
 import sys
+import tempfile
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -85,19 +86,41 @@ def demo(
     window: Window = 8192,
     reserve: Reserve = 1000,
     keep: Annotated[str | None, Option(help="Keep the demo's store in this new file.")] = None,
+    console: Annotated[
+        bool, Option("--console", help="Then add a few more users, and open the console on it all. Needs [serve].")
+    ] = False,
+    port: Annotated[int, Option(help="The console's. By default, any that is free.", show_default=False)] = 0,
     json: Json = False,
 ) -> None:
     """Carry a 100-turn conversation through an 8K window, with no key and no server."""
-    from bethink.demo import replay
-
     if keep and os.path.exists(keep):
         raise InputError(f"{keep} exists already; the demo needs a new file")
-    turns = []
+    if not console:
+        _tell_story(models, keep or ":memory:", language, window, reserve, json)
+        return
+    from bethink.demo import Backdated
+    from bethink.demo.visits import replay_visits
+    from bethink.serve import Config, running
+
+    config = Config.load(host="127.0.0.1", port=port, window=window, reserve=reserve, tokenizer=models.tokenizer)
+    with tempfile.TemporaryDirectory(prefix="bethink-demo-") as folder:
+        store, clock = keep or os.path.join(folder, "demo.db"), Backdated()
+        _tell_story(models, store, language, window, reserve, json)
+        with models.open(store, clock=clock) as memory:
+            replay_visits(memory, clock, language)
+        with models.open(store) as memory:
+            running.serve_console(config, memory, language, output.remark if json else output.say)
+
+
+def _tell_story(models: Models, store: str, language: str, window: int, reserve: int, json: bool) -> None:
+    from bethink.demo import Backdated, replay
+
+    turns, clock = [], Backdated()
     if not json:
         output.say(f"A novelist and an assistant talk for 100 turns. Each prompt may take {window - reserve} tokens.")
         output.say("\nturn  history  prompt  # recent turns   + recalled memory")
-    with models.open(keep or ":memory:") as memory:
-        for turn in replay(memory, language, window, reserve):
+    with models.open(store, clock=clock) as memory:
+        for turn in replay(memory, clock, language, window, reserve):
             turns.append(turn)
             if not json:
                 _show(turn, window - reserve)

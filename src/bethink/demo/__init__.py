@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from importlib.resources import files
 from typing import Any
@@ -29,16 +29,26 @@ class Turn:
     degraded: str | None
 
 
+@dataclass
+class Backdated:
+    """The clock of a demo's Memory, so that its turns are learned from and measured on the days that they tell of."""
+
+    at: datetime = field(default_factory=lambda: datetime.now(UTC))
+
+    def __call__(self) -> datetime:
+        return self.at
+
+
 def story(language: str) -> dict[str, Any]:
     return dict(json.loads(files(__name__).joinpath(f"{language}.json").read_bytes()))
 
 
-def replay(memory: Memory, language: str, window: int = 8192, reserve: int = 1000) -> Iterator[Turn]:
+def replay(memory: Memory, clock: Backdated, language: str, window: int = 8192, reserve: int = 1000) -> Iterator[Turn]:
     script, scope = story(language), memory.user(USER)
     system = {"role": "system", "content": script["system"]}
     start, history = datetime.now(UTC) - timedelta(days=10), count_tokens(script["system"])
     for number, turn in enumerate(script["turns"], 1):
-        at = start + timedelta(days=number // 11, minutes=number)
+        clock.at = at = start + timedelta(days=number // 11, minutes=number)
         asked = {"role": "user", "content": turn["user"], "at": at}
         context = scope.context([system, asked], session=SESSION, window=window, reserve=reserve, now=at)
         lines = (line for message in context.messages for line in spoken(message).splitlines())

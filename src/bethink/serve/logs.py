@@ -38,8 +38,8 @@ def _kinds(error: BaseException | None) -> Iterator[str]:
         error = error.__cause__
 
 
-def log_as_json() -> None:
+def log_as_json(level: int = logging.INFO) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(JsonLines())
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
-    logging.getLogger("bethink").setLevel(logging.INFO)
+    logging.getLogger("bethink").setLevel(level)

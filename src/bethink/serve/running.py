@@ -3,11 +3,13 @@
 import asyncio
 import contextlib
 import functools
+import logging
 import os
 import signal
 import socket
 import tempfile
 import threading
+import webbrowser
 from collections.abc import Callable, Mapping
 from urllib.parse import quote
 
@@ -17,6 +19,7 @@ from mcp.server.stdio import stdio_server
 from uvicorn.supervisors import Multiprocess
 
 from bethink.errors import InputError
+from bethink.memory import Memory
 from bethink.records.names import checked_name
 from bethink.serve.access import Caller
 from bethink.serve.app import create_app
@@ -46,10 +49,30 @@ def serve(config: Config, tell: Callable[[str], object]) -> None:
             tell(f"Your first key, which has every right and is not shown again:\n\n  {secret}\n")
     url = "http://{}:{}".format(f"[{config.host}]" if ":" in config.host else config.host, listener.getsockname()[1])
     tell(f"Serving {url} once the models are loaded. REST is described at /docs, and MCP is at /mcp.")
+    tell(f"The console: {url}/console/")
     tell(f"OpenAI base URL: {url}/v1" if config.upstream else "Give --upstream to proxy chats too.")
-    log_as_json()
+    _run(config, listener, functools.partial(_worker, config))
+
+
+def serve_console(config: Config, memory: Memory, language: str, tell: Callable[[str], object]) -> None:
+    """Open a browser on a Memory, signed in with a key that lasts until the server stops."""
+    database, listener = memory._services.database, _bound(config)
+    key, secret = keys.create(database, "default", None, "admin", store_wide=True, label="demo")
+    try:
+        # A browser sends the fragment to no server.
+        url = f"http://{config.host}:{listener.getsockname()[1]}/console/#/users?key={secret}&language={language}"
+        tell(f"\nThe console is at this address until you press Ctrl+C:\n\n  {url}\n")
+        threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()  # some browsers do not return
+        alone = config.model_copy(update={"workers": 1})
+        _run(alone, listener, functools.partial(create_app, alone, memory), logging.WARNING)
+    finally:
+        keys.revoke(database, key.id)
+
+
+def _run(config: Config, listener: socket.socket, make: Callable[[], FastAPI], level: int = logging.INFO) -> None:
+    log_as_json(level)
     options = uvicorn.Config(
-        functools.partial(_worker, config),
+        make,
         factory=True,
         workers=config.workers,
         lifespan="on",

@@ -1,0 +1,84 @@
+import { may } from "../core/api.js";
+import { fill, h } from "../core/dom.js";
+import { moment } from "../core/format.js";
+import { t } from "../core/language.js";
+import { go, link, note } from "../core/router.js";
+import { rehearse } from "../parts/dialogs.js";
+import { load, loaded, paged, pagesOf } from "../parts/loading.js";
+import { bubble, placeOf } from "../parts/messages.js";
+import { badge, button, card, empty, searchBox } from "../parts/widgets.js";
+import { gist, matches } from "./sessions.js";
+
+export function conversation(view) {
+  const { user, call, query: { session = "default", q } } = view;
+  const results = h(".stack");
+
+  async function erase() {
+    const run = (dry_run) => call("erase", { session, dry_run });
+    const words = { title: t("Erase this session"), confirm: t("Erase"), warning: t("This cannot be undone.") };
+    if (await rehearse({ ...words, danger: true, run })) go({ user, page: "sessions" });
+  }
+
+  function search(words) {
+    note({ q: words });
+    load(results, () => (words ? matches(view, words, session) : transcript(view, session)));
+  }
+
+  async function toLatest() {
+    const { items } = await call("messages", { session, newest_first: true, limit: 1 });
+    go({ user, page: "conversation", session, at: items[0]?.id });
+  }
+
+  fill(view.actions,
+    button(t("Go to the latest"), toLatest),
+    h("a.button", { href: link({ user, page: "inspector", session }) }, t("Inspect its next turn")),
+    may.write() && button(t("Erase this session"), erase, { kind: "danger", symbol: "erase" }),
+  );
+  search(q);
+  return [
+    h(".toolbar", h("h2", h("bdi", session)), searchBox(t("Search this session"), q, search)),
+    h(".split", results, h("aside.aside", loaded(() => summaries(view, session)))),
+  ];
+}
+
+/** From the start, or outwards from the message that the address names. */
+async function transcript(view, session) {
+  const list = h(".transcript");
+  const fetchPage = (more) => view.call("messages", { session, retracted: true, ...more });
+  const draw = (message) => line(view, message);
+  const [chosen] = view.query.at ? (await fetchPage({ ids: [view.query.at] })).items : [];
+  if (chosen) list.append(draw(chosen));
+  for (const [name, value] of [["aria-current", "true"], ["tabindex", -1], ["data-focus", ""]]) list.firstChild?.setAttribute(name, value);
+  const upwards = { cursor: chosen?.id, upwards: true, label: t("Show earlier messages") };
+  const [earlier, later] = await Promise.all([
+    chosen && paged(list, (page) => fetchPage({ ...page, newest_first: true }), draw, upwards),
+    paged(list, fetchPage, draw, { cursor: chosen?.id, label: t("Show later messages") }),
+  ]);
+  return list.firstChild ? [earlier?.more, list, later.more] : empty("sessions", t("This session has no messages"));
+}
+
+function line({ user, call }, message) {
+  async function forget() {
+    const run = (dry_run) => call("forget", { id: message.id, dry_run });
+    const words = { title: t("Forget this message"), confirm: t("Forget"), warning: t("This cannot be undone.") };
+    if (await rehearse({ ...words, danger: true, run })) shown.remove();
+  }
+  const shown = bubble(message.body,
+    h("span.soft", moment(message.at)),
+    message.retracted && badge(t("Retracted"), "warn"),
+    h("span.row.end.tools",
+      h("a", { href: link({ user, page: "inspector", why: message.id }) }, t("Why not recalled?")),
+      may.write() && button(t("Forget"), forget, { kind: "plain" }),
+    ),
+  );
+  return shown;
+}
+
+async function summaries({ user, all }, session) {
+  const found = await all("summaries", { session });
+  const whole = found.find((summary) => summary.whole);
+  const list = h("ol.timeline");
+  const draw = (summary) => h("li", placeOf(user, { session, id: summary.first }, moment(summary.at)), gist(summary));
+  const { size, more } = await paged(list, pagesOf(found.filter((summary) => !summary.whole)), draw);
+  return card(t("Summary"), !found.length && t("No summary"), whole && gist(whole), size > 0 && [h("h3", t("Turn by turn")), list, more]);
+}
