@@ -55,10 +55,13 @@ def test_pages_hold_each_item_once_in_either_direction(serve, memory, mei):
         memory.user(f"user {number % 9}").add(f"Hello {number}")
         if chance.random() < 0.3:
             mei.retract(id)
+    mei.add([user(f"My printer number {n} is broken.") for n in range(21)], session="long", transcript=False)
     lists = [
         ("messages", {}),
         ("messages", {"words": "tea"}),
         ("sessions", {}),
+        ("summaries", {}),
+        ("summaries", {"session": "long"}),
         ("audit", {}),
         ("tenant/directory", {}),
     ]

@@ -36,7 +36,7 @@ def summary_of(thread: Thread, row: Row, knowledge: Knowledge, now: int, zone: t
         return None
     told = (gist.problem, gist.solution, list(gist.entities), list(gist.keywords))
     span = (record_id(thread.user, row.first), record_id(thread.user, row.last), from_micros(row.at, zone))
-    return Summary(thread.of, thread.under, *told, *span, row.level == WHOLE)
+    return Summary(thread.of, thread.under, *told, *span, row.level == WHOLE, row.number)
 
 
 def digest_line(row: Row, knowledge: Knowledge) -> str:

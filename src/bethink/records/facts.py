@@ -52,6 +52,8 @@ class Summary:
     at: datetime
     whole: bool
     """Whether it covers its whole session, and not a few turns."""
+    number: int
+    """Its place among the user's summaries. `before` and `after` take it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -117,13 +117,23 @@ class Knowing(Base):
             found = [case for case in found if name_key(case.reference or "") == wanted]
         return [case.in_zone(self._place.zone) for case in found]
 
-    def summaries(self, *, session: str | None = None) -> list[Summary]:
-        """Return each session's summary or, for one session, those of its runs of turns too."""
+    def summaries(
+        self,
+        *,
+        session: str | None = None,
+        whole: bool | None = None,
+        after: int | None = None,
+        before: int | None = None,
+        first: int | None = None,
+        last: int | None = None,
+    ) -> list[Summary]:
+        """Return each session's summary or, for one session, those of its runs of turns too. `whole` picks one kind."""
+        span = Span.checked(after=after, before=before, first=first, last=last)
         user, now = self._caught_up(), self._services.micros()
         knowledge, name = self._knowledge(), None if session is None else session_named(session)
+        made = functools.partial(summary_of, knowledge=knowledge, now=now, zone=self._place.zone)
         with self._services.database.connection() as connection:
-            rows = list(summaries.listing(connection, user, self.namespace, name))
-        return [one for thread, row in rows if (one := summary_of(thread, row, knowledge, now, self._place.zone))]
+            return summaries.page(connection, user, self.namespace, name, whole, span, made)
 
     def audit(
         self, *, after: int | None = None, before: int | None = None, first: int | None = None, last: int | None = None

@@ -63,10 +63,6 @@ class Record(Arguments):
     id: Id
 
 
-class InSession(Paged):
-    session: str | None = None
-
-
 class Latest(Ordered):
     last: Count | None = Field(None, description="Only the latest so many.")
 
@@ -76,6 +72,11 @@ class ListMessages(Latest):
     words: str | None = Field(None, description="Only those that hold all of these words, in any form.")
     ids: list[str] | None = Field(None, max_length=1000, description="Only these messages or notes.")
     retracted: bool = False
+
+
+class ListSummaries(Ordered):
+    session: str | None = None
+    whole: bool | None = Field(None, description="Only those of whole sessions, or only those of runs of turns.")
 
 
 class ListNamed(Ordered):
@@ -174,7 +175,8 @@ class ListCases(Paged):
     reference: str | None = None
 
 
-class Writes(InSession):
+class Writes(Paged):
+    session: str | None = None
     last: Count = 50
 
 

@@ -38,6 +38,10 @@ def _sessions(call: Call, given: a.ListNamed) -> Page[Session]:
     return page_from(partial(call.scope.sessions, **given.keywords()), given, attrgetter("latest"))
 
 
+def _summaries(call: Call, given: a.ListSummaries) -> Page[Summary]:
+    return page_from(partial(call.scope.summaries, **given.keywords()), given, attrgetter("number"), int)
+
+
 def _audit(call: Call, given: a.Latest) -> Page[AuditEntry]:
     return page_from(call.scope.audit, given, attrgetter("number"), int)
 
@@ -103,7 +107,7 @@ OPERATIONS = (
     Operation("pin", "write", a.Pin, Fact, "Put a fact in every prompt, or stop doing so", end_users=trust.own_pin),
     Operation("graph", "read", a.Arguments, Graph, "Return the entities and their relations"),
     Operation("cases", "read", a.ListCases, Case, "List reported problems", paged_by=_ID),
-    Operation("summaries", "read", a.InSession, Summary, "List summaries", paged_by=attrgetter("first", "whole")),
+    Operation("summaries", "read", a.ListSummaries, Page[Summary], "List summaries", _summaries),
     Operation("audit", "read", a.Latest, Page[AuditEntry], "List decisions and deletions", _audit),
     Operation("writes", "read", a.Writes, Write, "List what each message set off", paged_by=attrgetter("message_id")),
     Operation(

@@ -5,17 +5,19 @@ covers its session. A stretch with nothing to say has a row too, so that the lev
 """
 
 import json
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple, TypeVar
 
-from sqlalchemy import Connection, bindparam, delete, insert, select, union_all, update
+from sqlalchemy import Connection, bindparam, case, delete, insert, select, union_all, update
 
 from bethink.records.claims import Gist
 from bethink.store.messages import below
 from bethink.store.prepared import Prepared, PreparedIn, Rows
 from bethink.store.schema import messages, summaries
+from bethink.store.spans import Found, Span
 from bethink.text.content import to_json
 
+T = TypeVar("T")
 WHOLE = -1
 EMPTY = Gist("", "")
 _LEVELS = 8
@@ -36,6 +38,11 @@ class Row(NamedTuple):
     at: int
     expires: int | None
     gist: Gist | None
+
+    @property
+    def number(self) -> int:
+        """As `_NUMBER`: a session's summary follows that of its last few turns."""
+        return 2 * self.last + (self.level == WHOLE)
 
 
 _c = summaries.c
@@ -61,6 +68,7 @@ _PLACES = PreparedIn(
     messages.c.seq,
 )
 _END = 2**31 - 1
+_NUMBER = 2 * _c.last + case((_c.level == WHOLE, 1), else_=0)
 
 
 def rows(connection: Connection, thread: Thread, level: int, start: int = 0, end: int = _END) -> list[Row]:
@@ -135,12 +143,30 @@ def clear(connection: Connection, user: int, namespace: str) -> int:
     return connection.execute(delete(summaries).where(_c.owner == user, below(_c.namespace, namespace))).rowcount
 
 
-def listing(connection: Connection, user: int, namespace: str, session: str | None) -> Iterable[tuple[Thread, Row]]:
-    """Return the summary of each session or, for one session, those of its stretches too."""
-    which = _c.level == WHOLE if session is None else (_c.session == session) & _c.level.in_([0, WHOLE])
-    query = select(_c.namespace, _c.session, *_ROW).where(_c.owner == user, below(_c.namespace, namespace), which)
-    found = connection.execute(query.order_by(_c.last, _c.level.desc())).all()
-    return zip((Thread(user, *row[:2]) for row in found), _rows([row[2:] for row in found]), strict=True)
+def listing(connection: Connection, user: int, namespace: str, session: str | None) -> list[tuple[Thread, Row]]:
+    return page(connection, user, namespace, session, None, Span(), lambda thread, row: (thread, row))
+
+
+def page(
+    connection: Connection,
+    user: int,
+    namespace: str,
+    session: str | None,
+    whole: bool | None,
+    span: Span,
+    made: Callable[[Thread, Row], T | None],
+) -> list[T]:
+    """Return what can be `made` of the summary of each session or, for one session, those of its stretches too."""
+    which = [_c.level == WHOLE] if session is None else [_c.session == session, _c.level.in_([0, WHOLE])]
+    if whole is not None:
+        which.append(_c.level == (WHOLE if whole else 0))
+    query = select(_NUMBER, _c.namespace, _c.session, *_ROW).where(_c.owner == user, below(_c.namespace, namespace))
+
+    def sift(found: list[Found]) -> Iterable[T]:
+        threads = (Thread(user, *row[1:3]) for row in found)
+        return filter(None, map(made, threads, _rows([row[3:] for row in found])))
+
+    return span.sifted(lambda one: list(connection.execute(one)), query.where(*which), _NUMBER, sift)
 
 
 def _rows(found: Rows) -> list[Row]:

@@ -4,7 +4,7 @@ import { moment } from "../core/format.js";
 import { t } from "../core/language.js";
 import { go, link, note } from "../core/router.js";
 import { rehearse } from "../parts/dialogs.js";
-import { load, loaded, paged, pagesOf } from "../parts/loading.js";
+import { load, loaded, paged } from "../parts/loading.js";
 import { bubble, placeOf } from "../parts/messages.js";
 import { badge, button, card, empty, searchBox } from "../parts/widgets.js";
 import { gist, matches } from "./sessions.js";
@@ -74,11 +74,10 @@ function line({ user, call }, message) {
   return shown;
 }
 
-async function summaries({ user, all }, session) {
-  const found = await all("summaries", { session });
-  const whole = found.find((summary) => summary.whole);
+async function summaries({ user, call }, session) {
+  const [whole] = (await call("summaries", { session, whole: true })).items;
   const list = h("ol.timeline");
   const draw = (summary) => h("li", placeOf(user, { session, id: summary.first }, moment(summary.at)), gist(summary));
-  const { size, more } = await paged(list, pagesOf(found.filter((summary) => !summary.whole)), draw);
-  return card(t("Summary"), !found.length && t("No summary"), whole && gist(whole), size > 0 && [h("h3", t("Turn by turn")), list, more]);
+  const { size, more } = await paged(list, (page) => call("summaries", { session, whole: false, ...page }), draw);
+  return card(t("Summary"), !whole && !size && t("No summary"), whole && gist(whole), size > 0 && [h("h3", t("Turn by turn")), list, more]);
 }
