@@ -178,7 +178,7 @@ def test_the_inspector_shows_the_exact_prompt_and_leaves_no_trace(page, server):
     page.get_by_text("Session, model and window").click()
     page.get_by_label("Window", exact=True).fill("10")
     press(page, "Inspect")
-    expect(page.get_by_role("alert")).to_contain_text("the prompt needs at least")
+    expect(page.get_by_role("alert")).to_contain_text("prompt needs at least")
     assert mei.quality().total.turns == 0 and len(mei.messages(retracted=True)) == 4
 
 
@@ -343,8 +343,8 @@ def test_stored_markup_is_text_on_every_page(page, serve, opened, file, upstream
             page.keyboard.press("Enter")
         expect(page.locator(where).first, where).to_contain_text("<img src=x onerror=alert(1)>")
         expect(page.locator("[aria-busy]")).to_have_count(0)
-        assert page.locator("main :is(img, script, .empty[role=alert])").count() == 0, path
-        assert page.evaluate("() => document.documentElement.scrollWidth") <= width, path
+        assert page.locator("main :is(img, script, .empty[role=alert])").all_text_contents() == [], where
+        assert page.evaluate("() => document.documentElement.scrollWidth") <= width, where
         assert page.get_by_role("heading", level=1).text_content().isascii() == (language == "en")
 
 

@@ -1,6 +1,7 @@
 // The key, what it may do, and every request to the server.
 
-import { t } from "./language.js";
+import { sentence } from "./format.js";
+import { t, told } from "./language.js";
 import { redraw } from "./router.js";
 
 export const ROOT = new URL("..", location.href);
@@ -55,7 +56,7 @@ export async function request(path, { body, method = "POST", headers, signal, ke
     }
     throw new Error(message);
   }
-  throw new Error(error?.message ?? `${response.status} ${response.statusText}`);
+  throw new Error(error?.message ? sentence(told(error.message)) : `${response.status} ${response.statusText}`);
 }
 
 /** The operations for one page. A bare name is an operation on its user, or else on the tenant. */
