@@ -106,14 +106,14 @@ def store(folder: str, meter: Meter) -> dict[str, float]:
     chance, notes = random.Random(0), ("notes", "mei")
     with opened(folder, "store.db", Random()) as memory:
         kept = langgraph.BethinkStore(memory, user_at=1)
-        kept.batch(PutOp(notes, str(n), {"text": spliced(TEXTS, chance), "n": n}) for n in range(ITEMS))
+        kept.batch(PutOp(notes, str(n), {"text": spliced(TEXTS, chance), "n": n, "tag": f"t{n}"}) for n in range(ITEMS))
         operations = {
             "put": lambda n: kept.put(notes, str(n), {"text": TEXTS[n], "n": n}),
             "get": lambda n: kept.get(notes, str(n)),
             "search": lambda n: kept.search(notes),
-            "search by a filter that one item meets": lambda n: kept.search(notes, filter={"n": n}),
+            "search for the one item with a text": lambda n: kept.search(notes, filter={"tag": f"t{n + 99}"}),
+            "search for the one item with a number": lambda n: kept.search(notes, filter={"n": n + 99}),
             "search by a query": lambda n: kept.search(notes, query=TEXTS[n]),
-            "search by both": lambda n: kept.search(notes, query=TEXTS[n], filter={"n": n}),
             "list_namespaces": lambda n: kept.list_namespaces(),
         }
         return {name: meter.median(meter.watching(work)) for name, work in operations.items()}

@@ -110,6 +110,9 @@ class BethinkStore(BaseStore):
         self, connection: Connection, op: SearchOp, direction: Array | None, now: int
     ) -> list[tuple[Row, float | None]]:
         shelf, test = self._shelf(connection, op.namespace_prefix, now), matching.condition(op.filter or {})
+        # Most filters name a text, by which the database can rule out rows unparsed.
+        texts = [json.dumps(wanted) for wanted in (op.filter or {}).values() if isinstance(wanted, str)]
+        shelf = shelf._replace(holding=max(texts, key=len, default="")[:200])
         found: Iterator[tuple[Row, float | None]] = (
             self._ranked(connection, shelf, op.query, direction)
             if op.query
@@ -172,12 +175,12 @@ class BethinkStore(BaseStore):
         def write(connection: Connection) -> None:
             owners = dict.fromkeys(put.owner for put in puts if put.value or users.head(connection, put.owner))
             ids = {owner: users.enter(services.database, connection, owner, services.space).id for owner in owners}
-            for put in puts:
+            for order, put in enumerate(puts):
                 place = (ids.get(put.owner, 0), put.path, put.key)
                 if put.value is None:
                     items.remove(connection, [place])
                 else:
-                    row = Row(*place, now, now, put.ttl, put.value)
+                    row = Row(*place, now + order, now + order, put.ttl, put.value)
                     items.put(connection, row, services.space, *made.get(put.text, (b"", b"")))
 
         services.database.write(write)

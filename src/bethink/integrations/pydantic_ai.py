@@ -83,6 +83,9 @@ def _pieces(messages: Sequence[ai.ModelMessage]) -> list[_Piece]:
         if isinstance(message, ai.ModelResponse):
             pieces.append(_Piece(message, None, message.state in ("incomplete", "interrupted")))
             continue
+        if len(message.parts) == 1 and message.parts[0].part_kind == "user-prompt":  # most are, and histories are long
+            pieces.append(_Piece(message, message.parts[0]))
+            continue
         before = pieces[-1] if pieces and pieces[-1].part is None else None
         results = [part for part in message.parts if isinstance(part, ai.ToolReturnPart)]
         if before and not results and any(isinstance(part, ai.RetryFeedbackPart) for part in message.parts):

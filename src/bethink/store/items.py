@@ -1,5 +1,6 @@
 """Queries on a LangGraph store's values."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -35,6 +36,8 @@ class Shelf(NamedTuple):
     """None for all of the tenant's."""
     prefix: str
     now: int
+    holding: str = ""
+    """If given, values whose JSON lacks this text may be left out."""
 
 
 _c = items.c
@@ -47,6 +50,7 @@ _REFRESH = Prepared(update(items).where(*_ONE, _LIVE).values(expires=_c.ttl + bi
 _INSERT = Prepared(items.insert())
 _WITHIN = func.substr(_c.path, 1, bindparam("length")) == bindparam("prefix")
 _TENANTS = _c.owner.in_(select(users.c.id).where(users.c.tenant == bindparam("tenant")))
+_HOLDING = (bindparam("holding") == "") | _c.value.like(bindparam("pattern"), escape="!")
 _FIRST_PAGE = 64
 
 
@@ -55,16 +59,17 @@ class _Shelved:
 
     def __init__(self, query: Any) -> None:
         self._own, self._all = (
-            Prepared(query.where(whose, _WITHIN, _LIVE)) for whose in (_c.owner == bindparam("user"), _TENANTS)
+            Prepared(query.where(whose, _WITHIN, _LIVE, _HOLDING)) for whose in (_c.owner == bindparam("user"), _TENANTS)
         )
 
     def run(self, connection: Connection, shelf: Shelf, **values: int) -> Rows:
         query = self._all if shelf.user is None else self._own
-        return query.run(connection, **shelf._asdict(), length=len(shelf.prefix), **values)
+        pattern = re.sub("[!%_]", r"!\g<0>", shelf.holding)
+        return query.run(connection, **shelf._asdict(), length=len(shelf.prefix), pattern=f"%{pattern}%", **values)
 
 
 _NEWEST_FIRST = select(*_ROW).order_by(_c.updated.desc(), _c.path, _c.key)
-_PAGE = _Shelved(_NEWEST_FIRST.limit(bindparam("most")).offset(bindparam("skip")))
+_PAGE = _Shelved(_NEWEST_FIRST.limit(bindparam("most")))
 _PATHS = _Shelved(select(_c.path).distinct())
 _INDEXED = _Shelved(select(_c.owner, _c.path, _c.key, _c.space, _c.vector, _c.terms))
 
@@ -94,11 +99,11 @@ def refresh(database: Database, keys: Sequence[Key], now: int) -> None:
 
 def newest_first(connection: Connection, shelf: Shelf) -> Iterator[Row]:
     """Most searches stop within the first few. A filter may need all, and then they come in one go."""
-    first = [Row(*row) for row in _PAGE.run(connection, shelf, most=_FIRST_PAGE, skip=0)]
+    first = [Row(*row) for row in _PAGE.run(connection, shelf, most=_FIRST_PAGE)]
     yield from first
     if len(first) == _FIRST_PAGE:
         seen = {row.place for row in first}
-        rest = _PAGE.run(connection, shelf, most=2**31 - 1, skip=0)
+        rest = _PAGE.run(connection, shelf, most=2**31 - 1)
         yield from (Row(*row) for row in rest if row[:3] not in seen)
 
 
