@@ -44,7 +44,12 @@ def test_it_agrees_with_langgraphs_own_store(kept, seed):
 
     def op():
         namespace, key, tags = labels(2, 3, LABELS[:4]), chance.choice("ab键"), chance.choices("ab", k=2)
-        value = {"n": chance.randrange(5), "tag": tags[0], "odd": chance.choice(["5%!_键\\", "5"]), "deep": {"tags": tags}}
+        value = {
+            "n": chance.randrange(5),
+            "tag": tags[0],
+            "odd": chance.choice(["5%!_键\\", "5"]),
+            "deep": {"tags": tags},
+        }
         put = PutOp(chance.choice([namespace, labels(2, 4)]), key, value)
         return chance.choice([put, put, PutOp(namespace, key, None), GetOp(namespace, key)])
 

@@ -72,7 +72,8 @@ def reply_at(stored: Sequence[Trace], start: int) -> list[Trace]:
 def _longest_run(stored: Sequence[Trace], incoming: Sequence[Incoming]) -> tuple[int, int]:
     """Find where the most incoming messages match, from the first on. A tie goes to the later place."""
     best = (0, 0)
-    for start in range(len(stored)):
+    first = incoming[0].digest
+    for start in (at for at, trace in enumerate(stored) if trace.digest == first):
         if len(stored) - start < best[1]:
             break
         if (size := _run(stored, incoming, start)) and size >= best[1]:

@@ -59,7 +59,8 @@ class _Shelved:
 
     def __init__(self, query: Any) -> None:
         self._own, self._all = (
-            Prepared(query.where(whose, _WITHIN, _LIVE, _HOLDING)) for whose in (_c.owner == bindparam("user"), _TENANTS)
+            Prepared(query.where(whose, _WITHIN, _LIVE, _HOLDING))
+            for whose in (_c.owner == bindparam("user"), _TENANTS)
         )
 
     def run(self, connection: Connection, shelf: Shelf, **values: int) -> Rows:
