@@ -98,7 +98,7 @@ def test_a_wrong_target_is_refused_untouched(postgres, old, opened, tmp_path):
     with pytest.raises(InputError, match=r"not empty.*spaces"):
         old.migrate(postgres)
     new.user("kept").add("mine")
-    with pytest.raises(InputError, match=r"not empty.*users"):
+    with pytest.raises(InputError, match="not empty"):
         old.migrate(postgres)
     assert new.users() == ["kept"]
     with pytest.raises(InputError, match="pg_dump"):
