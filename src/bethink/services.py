@@ -46,7 +46,7 @@ from bethink.upkeep.worker import Handler, Worker
 Clock = Callable[[], datetime]
 _CLOSING_SECONDS = 2.0
 # Of `index_bytes`. The rest is for the gaps that the allocator leaves as users come and go.
-_INDEX_SHARE, _FACT_SHARE = 0.6, 0.2
+_INDEX_SHARE, _FACT_SHARE = 0.6, 0.1
 
 
 class Choices(NamedTuple):

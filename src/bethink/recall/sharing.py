@@ -12,7 +12,7 @@ from bethink.store.shared import Shared
 from bethink.store.users import Head
 
 # Redis serves nobody else while it copies a value.
-_MOST_BYTES = 32 * 2**20
+_MOST_BYTES = 64 * 2**20
 _NEWER_SHARE, _LEAST_NEWER = 10, 20
 """An index is packed again once what came after is one part in so many, and at least so many messages."""
 

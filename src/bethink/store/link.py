@@ -123,7 +123,7 @@ def _client(url: str, seconds: float) -> "Redis":
         from redis.retry import Retry
     limits = {"socket_timeout": seconds, "socket_connect_timeout": seconds, "retry": Retry(NoBackoff(), 0)}
     try:
-        pool = ConnectionPool.from_url(url, protocol=2, max_connections=2**31, **limits)
+        pool = ConnectionPool.from_url(url, protocol=2, max_connections=2**31, socket_read_size=2**18, **limits)
         pool.connection_class(**pool.connection_kwargs)  # which finds an unknown option now, without connecting
     except (ValueError, TypeError):
         raise _refusal() from None

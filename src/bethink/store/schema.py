@@ -96,8 +96,10 @@ messages = Table(
     Column("meta", Text),
     # Last, so that loading an index does not read it.
     _required("body", Text),
-    Index("messages_by_version", "owner", "version"),
-    Index("messages_by_session", "owner", "session", "namespace", "seq"),
+    # The conditions always hold. Where most users are small, PostgreSQL would otherwise find a few seqs by going
+    # through a user's whole part of one of these indexes, and would do so for a large user too.
+    Index("messages_by_version", "owner", "version", postgresql_where=text("version IS NOT NULL")),
+    Index("messages_by_session", "owner", "session", "namespace", "seq", postgresql_where=text("session IS NOT NULL")),
 )
 _partial("messages_by_key", messages.c.key.is_not(None), messages.c.owner, messages.c.key, unique=True)
 _partial("messages_expiring", messages.c.expires.is_not(None), messages.c.expires, messages.c.owner)

@@ -25,6 +25,7 @@ from bethink.records.traces import Makeup, TurnKey, turn_id
 from bethink.store import traces, users
 from bethink.store.database import Database
 from bethink.store.traces import Waiting, packed, unpacked
+from bethink.store.users import Head
 from bethink.text.content import searchable
 from bethink.text.tokens import count_tokens
 from bethink.upkeep import replies
@@ -156,23 +157,23 @@ class Tracer(ForkAware):
             if (link := found.get(key := TurnKey(trace.at, trace.number)))
         }
         still = [_storable(trace, index) for trace in new if (trace.at, trace.number) not in found]
-        return {head.id: functools.partial(self._write, index, rows, still, outcomes)}
+        return {head.id: functools.partial(self._write, head, rows, still, outcomes)}
 
     def _write(
         self,
-        index: Index,
+        head: Head,
         rows: list[dict[str, Any]],
         still: list[Waiting],
         outcomes: dict[TurnKey, dict[str, Any]],
         connection: Connection,
     ) -> None:
-        if traces.epoch_held(connection, index.user) != index.epoch:
+        if traces.epoch_held(connection, head.id) != head.epoch:
             return
-        traces.add(self._database, connection, index.user, rows)
-        traces.wait(connection, index.user, still)
-        traces.settle(connection, index.user, outcomes)
+        traces.add(self._database, connection, head.id, rows)
+        traces.wait(connection, head.id, still)
+        traces.settle(connection, head.id, outcomes)
         if answers := {outcome["reply"] for outcome in outcomes.values()} - {None}:
-            traces.disown(connection, index.user, answers, min(outcomes).at - replies.PATIENCE)
+            traces.disown(connection, head.id, answers, min(outcomes).at - replies.PATIENCE)
 
     def _row(self, draft: Draft, index: Index) -> dict[str, Any]:
         makeup, report, user = draft.makeup, draft.report, index.user

@@ -159,8 +159,20 @@ def upgrade() -> None:
         sqlite_where=sa.text("key IS NOT NULL"),
         postgresql_where=sa.text("key IS NOT NULL"),
     )
-    op.create_index("messages_by_session", "messages", ["owner", "session", "namespace", "seq"], unique=False)
-    op.create_index("messages_by_version", "messages", ["owner", "version"], unique=False)
+    op.create_index(
+        "messages_by_session",
+        "messages",
+        ["owner", "session", "namespace", "seq"],
+        unique=False,
+        postgresql_where=sa.text("session IS NOT NULL"),
+    )
+    op.create_index(
+        "messages_by_version",
+        "messages",
+        ["owner", "version"],
+        unique=False,
+        postgresql_where=sa.text("version IS NOT NULL"),
+    )
     op.create_index(
         "messages_expiring",
         "messages",
