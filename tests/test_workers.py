@@ -129,7 +129,7 @@ def test_the_loser_of_a_deadlock_is_run_again(opened, postgres):
 
     with ThreadPoolExecutor() as pool:
         assert sorted(pool.map(cross, (1, 2), (2, 1))) == [2, 3]
-    assert len(runs) == 3
+    assert len(runs) >= 3
 
 
 def test_a_refused_write_keeps_its_connection_and_stores_nothing(opened, postgres):

@@ -2,6 +2,7 @@
 
 import contextlib
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
@@ -20,7 +21,9 @@ T = TypeVar("T")
 _Write = tuple[Callable[[Connection], Any], Future[Any]]
 # Fewer than the pool holds, so that writers who wait for a row leave connections for the readers.
 _SIDE_BY_SIDE = 8
-_DEADLOCK, _DEADLOCK_RETRIES = "40P01", 3
+_DEADLOCK = "40P01"
+# Run again at once, the loser could retake its lock before the winner has woken.
+_DEADLOCK_PAUSES = (0.05, 0.25, 1.0)
 
 
 class Database(ForkAware):
@@ -84,16 +87,16 @@ class Database(ForkAware):
 
     def _write_alone(self, work: Callable[[Connection], T]) -> T:
         """A shared commit would lock several users in any order, and deadlock with another process's."""
-        retries = _DEADLOCK_RETRIES
+        pauses = list(_DEADLOCK_PAUSES)
         while True:
             with self._writers, self.connection() as connection:
                 try:
                     with self._transaction(connection):
                         return work(connection)
                 except Exception as error:
-                    if not retries or getattr(getattr(error, "orig", error), "sqlstate", None) != _DEADLOCK:
+                    if not pauses or getattr(getattr(error, "orig", error), "sqlstate", None) != _DEADLOCK:
                         raise
-            retries -= 1
+            time.sleep(pauses.pop(0))
 
     @contextlib.contextmanager
     def turn(self, user: int) -> Iterator[bool]:
