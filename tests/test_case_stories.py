@@ -213,6 +213,47 @@ def test_the_symptom_returning_reopens_the_case(customer, story):
     assert (case.status, len(steps(case, "verified"))) == ("reopened", 1)
 
 
+@pytest.mark.parametrize(
+    ("story", "outcome"),
+    [
+        (("The fan stalls at low speed", "> Clean the filter.", "A whole day without a stall"), "verified"),
+        (
+            ("The oven clock runs fast", "> Reset the timer in Settings.", "Keeps time perfectly now, cheers"),
+            "verified",
+        ),
+        (("The lamp shows code 41", "> Replace the cable.", "Did that, code 41 again"), "failed"),
+        (("投影仪画面发黄", "> 请把色温改成标准模式", "果然，颜色对了"), "verified"),
+        (("净水器出水特别小", "> 请更换滤芯", "换了，跟之前差不多"), "failed"),
+    ],
+)
+def test_a_case_needs_no_known_symptom_or_outcome(customer, story, outcome):
+    (case,) = talk(customer, *story)
+    assert [step.outcome for step in case.steps] == [outcome]
+
+
+@pytest.mark.parametrize(
+    ("opening", "reply"),
+    [
+        *((PRINTER, reply) for reply in ("Thanks, you're a star", "Great, it's downloading", "No, I haven't")),
+        *((PRINTER, reply) for reply in ("The printer is in the attic now", "Thanks. The printer is a Canon")),
+        *((JAMMED, reply) for reply in ("谢谢，下载好了", "我不在家", "多谢，先这样了")),
+    ],
+)
+def test_politeness_and_asides_are_no_outcome(customer, opening, reply):
+    (case,) = talk(customer, *opening, reply)
+    assert [step.outcome for step in case.steps] == ["proposed"]
+
+
+def test_what_is_back_reopens_a_case_unless_it_was_missing(customer):
+    story = ("Banners cover the editor", "> Disable the extension.", "That fixed it", "The banners are back")
+    assert [case.status for case in talk(customer, *story)] == ["reopened"]
+
+
+def test_a_repair_in_the_first_report_has_failed(customer):
+    (case,) = talk(customer, "The hob hums loudly. I've already unplugged it overnight.")
+    assert (case.problem, steps(case, "failed")) == ("The hob hums loudly", ["unplugged it overnight"])
+
+
 def test_a_later_chat_on_something_else_leaves_the_case_alone(customer):
     (case,) = talk(customer, *PRINTER, "", "my bread is too dense", "> Try a longer rise.", "that worked")
     assert [(step.text, step.outcome) for step in case.steps] == [("Update the driver", "proposed")]

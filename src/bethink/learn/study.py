@@ -12,7 +12,7 @@ from typing import Any
 
 from bethink.learn import rules
 from bethink.learn.answers import answered
-from bethink.learn.cases import Troubles, complaint_in, id_given, proposes_repair
+from bethink.learn.cases import Troubles, id_given, problem_answered
 from bethink.learn.forgetting import meant
 from bethink.learn.ledger import Ledger
 from bethink.learn.notes import note_claims
@@ -198,9 +198,9 @@ class Study:
 
     def _read_complaint(self, reply: Source, text: str) -> bool:
         """No list holds every symptom, but a reply that proposes a repair shows that one was reported."""
-        if not proposes_repair(text) or not (asked := self._before(reply)) or asked.role != "user":
+        if not (asked := self._before(reply)) or asked.role != "user":
             return False
-        if not (problem := complaint_in(words := spoken(asked.body))):
+        if not (problem := problem_answered(words := spoken(asked.body), text)):
             return False
         reference = next((claim.value for claim in self._references(words)), "")
         lasting = self._scribe.lifetimes.expiry("cases", reply.namespace, self._scribe.now)

@@ -1,6 +1,6 @@
 """Follows a problem from its report, through the steps tried, to its outcome, with no model."""
 
-from .complaints import complaint_in, id_given, proposes_repair
+from .complaints import id_given, problem_answered
 from .events import case_events
 from .fold import Reported, cases_from
 from .relevance import points_back, relevant
@@ -11,9 +11,8 @@ __all__ = [
     "Troubles",
     "case_events",
     "cases_from",
-    "complaint_in",
     "id_given",
     "points_back",
-    "proposes_repair",
+    "problem_answered",
     "relevant",
 ]

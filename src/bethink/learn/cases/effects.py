@@ -8,7 +8,7 @@ from bethink.learn.rules.message import aligned, any_of, compiled
 from . import outcomes
 from .clauses import clauses_of
 from .likeness import problem_wording
-from .remedies import ACTION, ORDINAL
+from .remedies import ACTION, DEED, ORDINAL
 from .symptoms import CONCERN, NOT
 
 MISHAP = (
@@ -21,19 +21,19 @@ _MISHAP = any_of(
     "发烫 闪烁 崩溃 超时 失败 跳闸 乱码 [杂噪]音 延迟 重影 条纹 自动(?:关机|重启|退出)"
 )
 # Alone these also end a verb, as in 删不掉.
-_SHORT = "[掉断卡闪漏抖崩慢烫堵]"
+SHORT_MISHAP = "[掉断卡闪漏抖崩慢烫堵]"
 
 CEASED = (
-    rf"\b(?:no (?:more|longer|further) (?:\w+ )?{MISHAP}|(?:stopped|quit) (?=\w+ing){MISHAP}"
+    rf"\b(?:no (?:more|longer|further) (?:\w+ )?{MISHAP}|(?:stopped|quit) (?=\w+ing)(?:{MISHAP}|happening|doing)"
     rf"|(?:(?:has|have|does|do|is|are|did){NOT}|not|no) (?:\w+ ){{0,2}}{MISHAP} (?:\w+ ){{0,2}}?"
     r"(?:any ?more|since|once|now|at all|all (?:day|week|night))"
     rf"|(?:{MISHAP}|noise|warning|lines|streaks)(?:'s| has| have| is| are)? (?:stopped(?! (?:it|me|the|my))|gone"
     r"|went away|disappeared)|(?:been|is|'s) (?:rock[- ])?(?:stable|solid|steady) (?:now|since|ever|all|for \w+ (?:day"
     r"|week)s)"
     r"|^(?:it'?s )?(?:much|way|a lot) (?:faster|smoother) now)\b"
-    rf"|(?:不会?再?|没有?)(?:{_MISHAP})[了啦]|(?:[不没]有?再|再也?[没不]有?)(?:出现过?)?(?:{_MISHAP}|{_SHORT})"
-    rf"|(?:(?<=[就也后都在经于然])|^)不{_SHORT}[了啦]|(?:{_MISHAP})[也都就]?(?:消失|没有?)了|[都也]没有?(?:{_MISHAP}"
-    rf"|{_SHORT})过|(?:流畅|稳定|快)多了"
+    rf"|(?:不会?再?|没有?)(?:{_MISHAP})[了啦]|(?:[不没]有?再|再也?[没不]有?)(?:出现过?)?(?:{_MISHAP}|{SHORT_MISHAP})"
+    rf"|(?:(?<=[就也后都在经于然])|^)不{SHORT_MISHAP}[了啦]|(?:{_MISHAP})[也都就]?(?:消失|没有?)了|[都也]没有?(?:{_MISHAP}"
+    rf"|{SHORT_MISHAP})过|(?:流畅|稳定|快)多了"
 )
 RESTORED = (
     r"\b(?:(?:it|they|everything)(?:'?s|'?re| is| are) (?:finally |all )?(?!(?:connect|updat|load|install"
@@ -65,7 +65,7 @@ PERSISTS = (
     r"|even worse"
     r"|tried (?:that|it|this) already|already (?:tried|did|done) (?:that|it|this)$)\b"
     r"|(?:还是?|仍然?|依然|依旧|照样|一样|同样|[也都])(?:会|在|老|很|一直)?"
-    rf"(?:{_MISHAP}|{_SHORT}|(?<![也都])没有?(?:$|收到|到|反应|动静|好|声|显示)|没收到|\w{{1,2}}不[了上出进去开到动着]"
+    rf"(?:{_MISHAP}|{SHORT_MISHAP}|(?<![也都])没有?(?:$|收到|到|反应|动静|好|声|显示)|没收到|\w{{1,2}}不[了上出进去开到动着]"
     rf"|提示|无法"
     r"|(?<![也都])不(?![知清明太懂会是错想要]))|还是(?:\w的|[这那]样)$|^还是(?!算|谢|先|你|您|我)\w{1,3}$|^没有$"
     r"|还在(?![试等弄看装下])\w{0,2}$"
@@ -77,7 +77,7 @@ UNTRIED = (
 )
 RETURNED = (
     rf"\b(?:{MISHAP}|gone wrong|stopped \w+ing|started|stuck|dead|offline) again\b"
-    rf"|又(?:开始|犯|那样|{_MISHAP}|{_SHORT}|不\w{{1,3}}了|\w{{1,2}}不[了上出进去开到动])"
+    rf"|又(?:开始|犯|那样|{_MISHAP}|{SHORT_MISHAP}|不\w{{1,3}}了|\w{{1,2}}不[了上出进去开到动])"
 )
 ELSEWHERE = (
     r"\b(?:used to|(?:fine|properly|normally|perfectly) (?:before|yesterday|earlier|last|until)"
@@ -90,8 +90,8 @@ BY_ITSELF = (
     r"\b(?:by itself|on its own|(?:fixed|sorted|resolved) itself)\b|自己就?(?:又?好|恢复)|什么[都也]没[做动干]|莫名其妙"
 )
 _OPENINGS = {"进去": "[进登]", "打开": "不开|法打开"}
-_ILL = (
-    rf"^(?:{MISHAP}|broken|stuck|dead|offline|down|slow|blank|black|empty|worse|missing|locked|late|wrong|gone)$"
+ILL = (
+    rf"\b(?:{MISHAP}|broken|stuck|dead|offline|down|slow|blank|black|empty|worse|missing|locked|late|wrong)\b|^gone$"
     rf"|{_MISHAP}|问题|故障|毛病|味"
 )
 _UNWANTED = r"\b(?:keeps?|stuck(?: on)?|just|is|are|always|constantly|stop) |一直在?|总是?|老是?|(?<!没)有|异"
@@ -108,7 +108,7 @@ def is_about_trouble(subject: str) -> bool:
     """Not so in "Tuesday doesn't work" or "the report is sorted", whatever else is under discussion."""
     if compiled(outcomes.NO_SUBJECT).fullmatch(subject):
         return True
-    return bool(compiled(f"{ACTION}|{ORDINAL}|{CONCERN}").search(subject))
+    return bool(compiled(f"{ACTION}|{DEED}|{ORDINAL}|{CONCERN}").search(subject))
 
 
 def answers(report: str, problem: str) -> bool:
@@ -132,9 +132,7 @@ def _was_wanted(job: str, problem: str) -> bool:
         return job[1:] in problem and job not in problem
     # "It's spinning" is no good news to someone who said that it keeps spinning.
     unwanted = compiled(_UNWANTED).finditer(problem)
-    if compiled(_ILL).search(job) or any(
-        job[:4] in problem[found.end() : found.end() + len(job)] for found in unwanted
-    ):
+    if compiled(ILL).search(job) or any(job[:4] in problem[found.end() : found.end() + len(job)] for found in unwanted):
         return False
     if compiled(_ANY_JOB).match(job) or any(all(map(compiled(same).search, (job, problem))) for same in _SAME_JOB):
         return True

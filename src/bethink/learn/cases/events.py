@@ -7,6 +7,7 @@ from bethink.records.claims import CaseEvent
 
 from . import effects, outcomes, remedies
 from .clauses import LONGEST_QUOTE, Clause, clauses_of, quote
+from .likeness import problem_wording
 from .proposals import proposals
 from .symptoms import BYGONE, SUPPOSED, WAITING, symptom_in
 
@@ -25,10 +26,10 @@ _CUE_WORDS = frozenset(
     problems bug glitch fault fixed solved resolved sorted trick working works worked again still through
     normal smashed malfunctioning invalid denied unauthorized unauthorised empty garbled corrupt corrupted greyed grayed
     acting laggy glitchy white dark itself own randomly unexpectedly forever cuts lags stutters glitches drains hacked
-    noise sound disappeared vanished deleted wiped incorrect""".split()  # noqa: SIM905
+    noise sound disappeared vanished deleted wiped incorrect already tried""".split()  # noqa: SIM905
 )
 _CUE_CHARACTERS = (
-    r"[不没未无错败坏崩挂卡障屏扣漏丢碎断掉又退死宕码超异拒锁封冻灵损圈题了常功旧签破空白黑响烫盗慢自直误失少缺噪烟]"
+    r"[不没未无错败坏崩挂卡障屏扣漏丢碎断掉又退死宕码超异拒锁封冻灵损圈题了常功旧签破空白黑响烫盗慢自直误失少缺噪烟过]"
 )
 _WORD_BREAKS = str.maketrans(dict.fromkeys(".,;:!?'\"()-/*`", " "))
 FICTION = (
@@ -50,14 +51,9 @@ _AFTER_STEP = (
     r"|[之以]?后|就|也|都|还是?|仍然|依然|终于|果然|现在|已经|一下|确实|真的|[了过\s]|就[付登能连]\w?)$"
 )
 _RESULT = r" and (?:it|they|now|the|everything|that)\b|[之以]后|就|现在"
-# No list holds every verb, and what the user did unasked must not be credited to what was proposed.
-_DEED = (
-    r"(?:(?<=\bi )|(?<=\bi just ))(?!tried|followed|managed|need|want|wait|look|test|ask)\w{3,}ed (?:an?|the|my"
-    r"|some) \w"
-    r"|\bgot a new |(?<=我)自己|买了|[叫找请]了?(?:人|师傅)"
-)
 _SHORTFALL = r"\bonly\b|(?:does|is|wo)n'?t\b|^但是?只"
 _TRIED = r"(\w+ed\b[^,]{0,40}?)(?=,| and | but )|([^\W了过]{1,4}[了过]\w{0,8})(?=[, ])"
+_ALREADY = r"\s*(?:i'?ve |i have |i )?(?:already (?:tried )?|tried )|我?(?:已经)?(?=.{2,8}过)"
 _THANKS = r"(?:\W|好了|行了|谢+[你您了啦]?|多谢|感谢|太好了|嗯|哦|啊|哈|真的)*+"
 
 
@@ -94,6 +90,12 @@ def _reports(text: str, plain: str, troubled: bool) -> list[CaseEvent]:
         if events and events[-1].kind == "verified" and _takes_back(clause, outcome, symptom):
             events[-1], unread = events[-1]._replace(kind="failed"), index + 1
             continue
+        if (
+            not (troubled or outcome)
+            and index
+            and (already := compiled(_ALREADY).match(plain, clause.start, clause.end))
+        ):
+            outcome = _already_tried(text, plain, already.end(), clause)
         if not (outcome or symptom):
             continue
         lead = [other for other in clauses[unread:index] if other.sentence == clause.sentence]
@@ -104,6 +106,10 @@ def _reports(text: str, plain: str, troubled: bool) -> list[CaseEvent]:
             # In "that fixed it, it works now", the second clause reports on no further step.
             events[-1] = events[-1]._replace(quote=quote(text, text.find(events[-1].quote), clause.end))
         elif outcome:
+            if not (troubled or events) and outcome.kind == "failed" and outcome.step:
+                # What comes before a repair that did not help is what it was meant to repair.
+                told = quote(text, _after(_OPENING, plain, 0), max(text.find(outcome.quote), 0))
+                events += [CaseEvent("problem", told)] if problem_wording(told).terms else []
             events.append(outcome)
         elif troubled and (tried := _tried_in_vain(text, plain, clause, earlier)):
             events.append(tried)
@@ -125,6 +131,13 @@ def _takes_back(clause: Clause, outcome: CaseEvent | None, symptom: bool) -> boo
     return bool(
         compiled("but|但|不过|可是").match(clause.plain) and (symptom or compiled(_SHORTFALL).search(clause.plain))
     )
+
+
+def _already_tried(text: str, plain: str, start: int, clause: Clause) -> CaseEvent | None:
+    """A repair that a first report mentions has failed, or there would be no report."""
+    if not compiled(remedies.REPAIR).search(plain, start, clause.end):
+        return None
+    return CaseEvent("failed", quote(text, clause.start, clause.end), quote(text, start, clause.end))
 
 
 def _tried_in_vain(text: str, plain: str, clause: Clause, earlier: list[Clause]) -> CaseEvent | None:
@@ -218,7 +231,7 @@ def _step(text: str, plain: str, clause: Clause, earlier: list[Clause], position
             end = result.start()
         while tail := compiled(_AFTER_STEP).search(plain, max(start, end - 12), end):
             end = tail.start()
-        if start < end and compiled(f"{remedies.ACTION}|{remedies.ORDINAL}|{_DEED}").search(plain, start, end):
+        if start < end and compiled(f"{remedies.ACTION}|{remedies.ORDINAL}|{remedies.DEED}").search(plain, start, end):
             return min(left, clause.start), quote(text, start, end)
     return clause.start, ""
 

@@ -10,8 +10,9 @@ from bethink.records.cases import Case
 from bethink.records.claims import CaseEvent
 
 from .clauses import clauses_of
-from .effects import BY_ITSELF, NOT_TAKEN, answers
+from .effects import BY_ITSELF, NOT_TAKEN
 from .history import History
+from .implied import confirms, is_relapse
 from .likeness import Wording, problem_wording, reference_key, step_wording
 from .remedies import REPAIR
 from .resuming import resumed
@@ -74,7 +75,9 @@ class _Docket:
                     return
                 history = History(report.id, problem, report.at, report.at)
                 self.histories.append(history)
-            if event.kind == "verified" and not answers(event.quote, history.problem):
+            if event.kind == "verified" and is_relapse(event.quote, history.problem):
+                event = event._replace(kind="recurs")
+            if event.kind == "verified" and not confirms(event.quote, history.problem):
                 return
         self._index(history, report, key)
         if event.kind == "step":

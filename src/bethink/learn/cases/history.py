@@ -53,7 +53,7 @@ class History:
         self._awaited.append(number)
 
     def fail(self, text: str, message_id: str, at: datetime) -> None:
-        if self._names_a_step(text):
+        if self._names_a_step(text) and not self._carries_out(text):
             numbers = [self._named(text, at)]
         elif self.status == "solved":
             numbers = [] if self._fix is None else [self._fix]
@@ -98,6 +98,11 @@ class History:
         """A verb alone, such as 换了, only echoes the proposal."""
         bare = compiled(_BARE_VERB).fullmatch(aligned(text))
         return bool(text) and not (bare and any(bare[1] in aligned(self.steps[n].text) for n in self._awaited))
+
+    def _carries_out(self, text: str) -> bool:
+        """To "try another network", "switched to mobile data" is the same step in other words."""
+        kinds = [step_wording(self.steps[number].text).kinds for number in self._awaited]
+        return len(kinds) == 1 and self._like(text) is None and not kinds[0].isdisjoint(step_wording(text).kinds)
 
     def _joined(self, at: datetime) -> int | None:
         """The awaited steps as one, since nobody has said which of them did it."""

@@ -39,7 +39,7 @@ VERIFIED = (
     r"|(?:(?<=[换改删清][了个]\w\w)|(?<=[换改删清][了个]\w{3}))(?:好了|可以了)$"
     r"|解决了(?![我你他一])|已解决|搞定了?|(?:(?<=[就于次回后算然])|^)成功了|(?:支付|付款|登录)成功|正常了|恢复正常"
     r"|恢复了|管用了?$"
-    r"|有效果?了|起作用了|奏效"
+    r"|有效果?了|(?<=[一二三][个种])可以$|起作用了|奏效"
     r"|(?:能|可以)正常\w|(?:能|可以)(?:用|登录?|支付|付款?|打开|打印|上网|开机|连上?)了|[连登]上了|登进去了|到账了"
     r"|(?:货|快递|包裹|外卖|退款|验证码)\w{0,3}(?:收到|到)了|收到(?:货|快递|包裹|退款|验证码)了"
 )
@@ -67,6 +67,7 @@ FAILED = (
     r"|(?:还是?|仍然?|依然|依旧)(?:一样|老样子|[这那]样|不可以|不能|没好|没反应|失败|不对|同样)|问题依旧"
     r"|也一样$|^一样的$|\bstill (?:frozen|freezing|blank|dead|slow|offline)\b"
 )
+UNCHANGED = r"\b(?:still|same|unchanged|identical|worse)\b|还是|仍|依[然旧]|照[样旧]|一样|[前来才]差不多"
 STILL = r"\bstill\b|还是(?!.{9})|仍然|依然|依旧|照样"
 
 SURE_RECURS = (
@@ -91,7 +92,7 @@ AGAIN = r"(?<!try )(?<!tried )\bagain\b|又|再次"
 
 UNSURE = (
     r"\b(?:i'?ll|i will|let me|going to|gonna|not sure|will|to see|how (?:it|that|this))\b"
-    r"|^(?:so |and |but )?(?:is|does|did|has|was|can|could) (?:it|that|this|you|the)\b"
+    r"|^(?:so |and |but )?(?:is|does|did|has|was|can|could) (?:it|that|this|you|the)\b(?!$)"
     r"|[吗么嘛]$|了没有?$|是不是|行不行|好没好|有没有|能不能|等(?!了)|不知道|不确定|才能|怎[么样]才"
 )
 DOUBTED = r"\b(?:will|never|(?:has|have|did)(?:n'?t| not) (?:happen|come|seen|had))|[没不]有?会?再|会又"

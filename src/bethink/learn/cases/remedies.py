@@ -31,13 +31,13 @@ _VERBS = (
     r"|adjust"
     r"|unblock"
     r"|unlock|sign(?= in)|log(?= in)|bleed|defrost|repair|scan|put|tak(?=e|ing)|took|bought|enter|toggl|untick|uncheck"
-    r"|ask(?=ed (?:the|our) )"
+    r"|look(?= in| under)|have a look|tick|ask(?=ed (?:the|our) )"
 )
 REMEDY = rf"\b(?:{_STEMS}){ENDING}\b|{_WORDS}|重新\w"
 ACTION = (
     rf"{REMEDY}|\b(?:{_VERBS}){ENDING}\b"
     r"|检查|确[认保]|打开|进入|点击|长按|按住|设置|设为|调[整高低大小到成]|运行|执行|使用(?=其他|另|[a-z\d])|联系|等待"
-    r"|稍后|加上|改|允许|授权|充电|重试|取消|压缩|降低|擦|除[霜垢]|洗[了完过]|挪|校准|拧|调[了完]"
+    r"|稍后|加上|看一?下|改|允许|授权|充电|重试|取消|压缩|降低|擦|除[霜垢]|洗[了完过]|挪|校准|拧|调[了完]"
 )
 REPAIR = (
     r"\b(?:re-?(?:start|boot|install|set|bind|bound|link|add|pair|connect|load|fresh)|unplug|uninstall|power[- ]?cycl)"
@@ -47,15 +47,27 @@ REPAIR = (
     r"|换了?一?张卡"
 )
 """An action that is taken only when something is wrong."""
+# No list holds every verb, and what the user did unasked must not be credited to what was proposed.
+DEED = (
+    r"(?:(?<=\bi )|(?<=\bi just ))(?!tried|followed|managed|need|want|wait|look|test|ask)\w{3,}ed (?:an?|the|my"
+    r"|some) \w"
+    r"|\ba new |(?<=我)自己|买了|[叫找请]了?(?:人|师傅)"
+)
+DIAGNOSIS = (
+    r"\b(?:(?:that|this|it)(?:'s| is) (?:usually|often|probably|most likely)"
+    r"|(?:usually|often|probably|likely) (?:means|caused|because|down to)|caused by|sounds like a|(?:may"
+    r"|might|could) be (?:a |the |\w+ed\b))|(?:可能|通常|一般|应该|多半|估计)是|导致|造成"
+)
 
 PROPOSAL = (
     r"(?:(?:please|first(?:ly)?|then|next|now|also|just|and|or|so|otherwise|alternatively|instead|finally|maybe"
-    r"|(?:can|could|would) you|you (?:can|could|should|may|might|will|'ll)|you'll|(?:want|need|have) to|let'?s"
+    r"|(?:can|could|would) you(?: mind)?|you (?:can|could|should|may|might|will|'ll)|you'll"
+    r"|(?:want|need|have) to|let'?s"
     r"|i(?:'d| would)? (?:suggest|recommend)(?: that)?(?: you)?|how about|have you|the (?:fix|next step) is to"
     r"|i(?:'ve| have)(?: just)?(?= re| asked| opened an? (?!ticket|case|support)| (?:un|en|dis|cl|upd|sw)\w+ed)"
     r"|(?P<trying>try|tried)(?: to| and)?)\b ?"
     r"|请|麻烦|建议|我们|[你您]|可以|可|不妨|需要|首先|先|然后|接着|再|那么?|或者|也|还|另外|其次|最后|试着|试试看?"
-    r"|试一?下|尝试"
+    r"|试一?下|尝试|[一二三]是|同时"
     r"|[a-z]{1,6}-?\d{3,20}|已经?(?=重新|安排|联系)|要不|能否|我?已经?[为帮给][你您]| )*+"
 )
 """The words that lead up to a proposed action."""

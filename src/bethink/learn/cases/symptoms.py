@@ -8,7 +8,7 @@ _GOODS = any_of(
     "order package parcel delivery shipment refund item items goods payment deposit transfer payout code email e-mail "
     "link invoice receipt tickets replacement confirmation otp sms money"
 )
-_THING = any_of(
+THING = any_of(
     "app application site website page server service system laptop computer pc phone iphone ipad tablet printer "
     "router modem wifi wi-fi internet network connection bluetooth vpn screen display keyboard mouse battery charger "
     "camera speaker headphones earbuds tv device account login password card payment checkout order subscription "
@@ -29,33 +29,33 @@ _RUN = any_of(
 )
 _DATA = any_of("files? photos contacts messages emails data orders? points balance history settings playlists? notes")
 _ENGLISH = (
-    rf"{_THING}s?(?:'s| (?:\S+ ){{0,2}}?(?:is|are|stays|goes|turns|comes? (?:out|up|back)|shows up)) "
+    rf"{THING}s?(?:'s| (?:\S+ ){{0,2}}?(?:is|are|stays|goes|turns|comes? (?:out|up|back)|shows up)) "
     r"(?:just |all |still |\w+ly )?(?:blank|(?<!cart is )empty(?! by)"
     r"|garbled|corrupt(?:ed)?|gr[ae]yed out|acting up|laggy|glitchy)",
     r"(?:page|screen|display) (?:(?:just |\w+ly )?(?:goes|went|stays|turns|turned)|is (?:just|all|completely)) "
     r"(?:black|white|dark)",
-    rf"{_THING}s? (?:\S+ ){{0,2}}?(?:(?:clos|quit|restart|reboot|(?:shut|turn|switche)s? (?:down|off))(?:e?s)? "
+    rf"{THING}s? (?:\S+ ){{0,2}}?(?:(?:clos|quit|restart|reboot|(?:shut|turn|switche)s? (?:down|off))(?:e?s)? "
     r"(?:by itself|on its own|randomly|unexpectedly)|(?:spins|loads|buffers) forever|keeps (?:spinning|loading|beeping"
     r"|cutting out)|cuts out|lags|stutters|glitches|drains (?:in|so|too|really|fast|quickly|overnight)|got hacked"
     r"|(?:was|been) hacked|(?:makes|making) an? (?:\w+ ){1,2}(?:noise|sound)|(?:shows|returns|has) no (?:results|sound"
     rf"|signal|power|picture)|(?:is|was){NOT} (?:being |getting )?(?:applied|accepted|recogni[sz]ed|detected|saved))",
     r"nothing happens (?:when|after) i (?:click|tap|press|hit|open|try)"
-    rf"|no (?:sound|audio|signal|picture|power) (?:on|from) (?:my|the) (?:\w+ )?{_THING}",
+    rf"|no (?:sound|audio|signal|picture|power) (?:on|from) (?:my|the) (?:\w+ )?{THING}",
     rf"my {_DATA} (?:have |has |are |is |all |just ){{0,2}}(?:disappeared|vanished|missing|got (?:deleted|wiped))"
     rf"|{CANNOT} (?:see|view|open|access) my {_DATA}",
     r"(?:total|amount|price|balance|charge|invoice|bill) (?:\S+ ){0,3}?(?:is|was|looks) "
     r"(?:wrong|incorrect)(?! for an?\b)",
     rf"{CANNOT} (?:even |seem to |\w+ly )?(?:{_OPERATION}|pay$"
-    rf"|(?:access|open|load|start|run|use|update|cancel|send|connect|reach) (?:\w+ ){{0,2}}{_THING}s?)",
-    rf"{_THING}s? (?:\S+ ){{0,4}}?(?:(?:wo|will|does|do|is|are|did|would){NOT}|not|stopped|refuses to|fails? to)"
+    rf"|(?:access|open|load|start|run|use|update|cancel|send|connect|reach) (?:\w+ ){{0,2}}{THING}s?)",
+    rf"{THING}s? (?:\S+ ){{0,4}}?(?:(?:wo|will|does|do|is|are|did|would){NOT}|not|stopped|refuses to|fails? to)"
     rf" (?:even )?{_RUN}(?:n?ing)?(?! out)",
     r"(?:my|our|your) (?!diet|plan|idea|approach|strategy|routine|relationship|marriage|brain|wife|husband|mom|dad|son)"
     r"(?:\S+ ){1,3}?(?:(?:is|are)(?:n'?t| not) (?:working|responding)|(?:has )?stopped working"
     r"|won'?t (?:start|turn on|charge|connect|load|boot|drain))(?! (?:out|at|for|as|there))",
-    rf"{_THING}s? (?:\S+ ){{0,3}}?(?:fail(?:s|ed|ing|ure)|crash(?:es|ed|ing)|freez(?:es|ing)|froze|frozen|hangs"
+    rf"{THING}s? (?:\S+ ){{0,3}}?(?:fail(?:s|ed|ing|ure)|crash(?:es|ed|ing)|freez(?:es|ing)|froze|frozen|hangs"
     r"|tim(?:es|ed|ing) out|declined|rejected|bounced|jamm(?:ed|ing)|does nothing|leak(?:s|ing)|overheat(?:s|ing)"
     r"|flicker(?:s|ing)|disconnect(?:s|ing)|drops(?: out| every|$)|errors out)",
-    rf"{_THING}s?(?:'s| (?:\S+ ){{0,2}}?(?:is|are|was|gets|got|been|seems|went|arrived|came)) (?:still |\w+ly )?"
+    rf"{THING}s?(?:'s| (?:\S+ ){{0,2}}?(?:is|are|was|gets|got|been|seems|went|arrived|came)) (?:still |\w+ly )?"
     r"(?:broken|down(?! to)|stuck|locked|blocked|suspended|dead|damaged|cracked|defective|faulty|unresponsive"
     r"|offline|blank|missing|lost|delayed|(?:\w+ days )?late|(?:very |so |too )slow)",
     r"(?:arrived|came) (?:\w+ly )?(?:broken|damaged|cracked|smashed|defective|faulty)|(?:fails|failing|crashes) with"
@@ -77,7 +77,7 @@ _ENGLISH = (
     r"(?:getting|says|shows) \W?(?:invalid|access denied|permission denied|unauthori[sz]ed)"
     r"|[a-z]{3,20}(?:error|exception):",
     rf"(?:having|have|got|there'?s|there is) (?:an? |some )?(?:trouble|issues?|problems?) "
-    rf"(?:with (?:my|the|our|your) (?:\w+ ){{0,2}}{_THING}|logging|signing in|connecting to|installing|paying with)",
+    rf"(?:with (?:my|the|our|your) (?:\w+ ){{0,2}}{THING}|logging|signing in|connecting to|installing|paying with)",
 )
 _DOING = any_of(
     "支付 付款 扣款 扣费 充值 提现 转账 退款 下单 登录 登陆 登入 注册 验证 认证 绑定 绑卡 连接 安装 更新 升级 下载 "
@@ -86,7 +86,7 @@ _DOING = any_of(
     "访问 运行 兑换 开票 联网 上网 配网"
 )
 _WARES = "(?:快递|包裹|货|退款|验证码|短信|邮件|发票|订单|外卖|商品|东西|钱|款|积分|优惠券)"
-_DEVICE = any_of(
+DEVICE = any_of(
     "app 应用 软件 程序 系统 网站 网页 页面 服务器? 电脑 笔记本 手机 平板 [印衣碗水]机 机器 路由器 网络 宽带 wifi 蓝牙 "
     "屏幕 键盘 鼠标 电池 耳机 电视 空调 冰箱 热水器 设备 账[号户] 客户端 数据库 接口 摄像头 门锁 按钮 链接 浏览器 "
     "游戏 视频 文件 优惠券 商品 包装 界面 首页 列表 图片 二维码 验证码 密码 功能 音箱 麦克风 遥控器 显示器 充电器 插件"
@@ -100,18 +100,18 @@ _FAULT = (
     r"|一直在?(?:加载|缓冲|重启|闪|转)|(?:很|太|特别|非常|超级?)慢|错位|掉电[很太特]?别?快|什么都没发生"
 )
 _CHINESE = (
-    rf"{_DEVICE}[^,。]{{0,8}}?(?<![没不])(?<!没有)(?:{_FAULT})",
+    rf"{DEVICE}[^,。]{{0,8}}?(?<![没不])(?<!没有)(?:{_FAULT})",
     r"(?:余额|金额|价格|账单|积分|数据)(?:显示|算)[得的]?(?:不对|错了|有误)|(?:订单|记录|数据|余额|积分"
     r"|文件)都?全?(?:不见"
     r"|消失)了|(?:声音|画面|信号|网络?)\w{0,3}(?:断断续续|时有时无|时断时续)|网速\w{0,3}慢|收到的\w{0,6}[少缺]了",
     rf"{_DOING}(?:[也又还都总老是一直时]|的时候|提示|显示|了){{0,4}}(?:失败|不了|不上|不成功|没成功|不出来|不进去|超时"
     r"|异常|出错|被拒)(?!率)",
-    rf"(?:无法|没法|不能)正常\w|(?:无法|没法){_DOING}|{_DEVICE}.{{0,4}}(?:无法|没法|不能)(?:{_DOING}|使用|用|打开)",
+    rf"(?:无法|没法|不能)正常\w|(?:无法|没法){_DOING}|{DEVICE}.{{0,4}}(?:无法|没法|不能)(?:{_DOING}|使用|用|打开)",
     r"报错|闪退|死机|[蓝黑白花]屏|宕机|卡纸了|(?:机|老|总|一直)是?卡纸|乱码|错误代?码"
     r"|(?:提示|弹出|返回)\S{0,12}?(?:错误|异常|失败|超时|无效|error)|显示\S{0,6}?(?:错误|失败|超时|无效|error)",
     r"登不[上进了]|连不上|[付扣退]不了|开不了机|充不[进上了]电|上不了网|下不了单|[装绑]不上|发不出去|断网|掉线"
     r"|不制[冷热]|不脱水|不[出排]水",
-    rf"{_DEVICE}.{{0,8}}?(?:打不开|用不了|进不去|没反应|没有反应|没声音|不工作|不亮|(?<![吓累乐急气饿])坏了|崩溃|崩了"
+    rf"{DEVICE}.{{0,8}}?(?:打不开|用不了|进不去|没反应|没有反应|没声音|不工作|不亮|(?<![吓累乐急气饿])坏了|崩溃|崩了"
     r"|挂了|卡住|卡死|卡顿"
     r"|[很太别]卡|故障(?![的代率])|失灵|漏水|断开|断连|老断|被[锁封冻]|出了?点?问题|破损|碎了|转圈"
     r"|不(?![想要需打喜])\w\w了$)|打不开.{0,4}(?:页|app|文件|链接)",
@@ -152,7 +152,7 @@ BYGONE = (
 
 
 CONCERN = (
-    rf"\b(?:{_THING}|{_GOODS}|{_OPERATION}|problem|issue|error|fix)s?\b|{_DEVICE}|{_DOING}|{_WARES}|[方办]法|[这那]招"
+    rf"\b(?:{THING}|{_GOODS}|{_OPERATION}|problem|issue|error|fix)s?\b|{DEVICE}|{_DOING}|{_WARES}|[方办]法|[这那]招"
     rf"|[a-z]-?\d{{3}}|\d{{5}}"
 )
 """Something that a case can be about."""

@@ -11,10 +11,12 @@ from bethink.records.messages import Source
 from bethink.records.statements import Statement
 from bethink.records.times import from_micros
 
+from .clauses import quote
 from .complaints import fault_in, labelled_ids
 from .events import case_events
 from .fold import AWAITED_FOR, Reported, cases_from
-from .likeness import reference_key
+from .implied import confirms, implied_outcome
+from .likeness import problem_wording, reference_key
 from .relevance import names
 from .resuming import resumed
 
@@ -57,11 +59,20 @@ class Troubles:
             if not ids and resumed(cases, text):
                 troubled, mention = True, [CaseEvent("problem", "", text)]
         events = case_events(text, message.role, troubled=troubled)
+        if message.role == "user" and (case := self._awaiting(message, cases)):
+            events = _with_implied(events, text, case)
         if ids and not events and troubled:
             events = [CaseEvent("problem", "")]
         elif ids and not events and message.role == "user" and (fault := fault_in(text)):
             events = [CaseEvent("problem", fault)]
         return mention + [event._replace(reference=_id_of(event, ids)) for event in events]
+
+    def _awaiting(self, message: Source, cases: list[Case]) -> Case | None:
+        """The case for which the message just before proposed a step."""
+        last = self._reports[message.namespace][-1] if cases else None
+        if not last or (last.slot, last.session, last.seq) != ("step", message.session, message.seq - 1):
+            return None
+        return next((case for case in cases if str(last.seq) in case.sources), None)
 
     def _recent(self, message: Source) -> list[Case]:
         """Latest first."""
@@ -72,6 +83,19 @@ class Troubles:
             self._cases[message.namespace] = sorted(cases, key=lambda case: case.updated)[::-1][:_KEPT_CASES]
         since = from_micros(message.at, UTC) - AWAITED_FOR
         return [case for case in self._cases[message.namespace] if case.updated >= since]
+
+
+def _with_implied(events: list[CaseEvent], text: str, case: Case) -> list[CaseEvent]:
+    """An outcome that is stated stands."""
+    problem, steps = case.problem, " ".join(step.text for step in case.steps if step.outcome == "proposed")
+    stated = (e.kind != "problem" and (e.kind != "verified" or confirms(e.quote, problem)) for e in events)
+    if any(stated) or not (outcome := implied_outcome(text, problem, steps)):
+        return events
+    # A symptom that has nothing to do with the problem is another problem.
+    wording = problem_wording(problem)
+    if any(e.kind == "problem" and not wording.overlap(problem_wording(e.quote)) for e in events):
+        return events
+    return [CaseEvent(outcome, quote(text, 0, len(text)))]
 
 
 def _id_of(event: CaseEvent, ids: list[str]) -> str:
