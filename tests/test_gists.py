@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from bethink.learn.gists import gist_of, rolled_up
+from bethink.learn.summaries.gists import gist_of, rolled_up
 from bethink.records.claims import Gist, Said
 from bethink.text.terms import word_codes
 

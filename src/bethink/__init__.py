@@ -18,7 +18,7 @@ from bethink.errors import (
 
 if TYPE_CHECKING:
     from bethink.aio import AsyncMemory, AsyncScope
-    from bethink.learn.extractors import Extractor
+    from bethink.learn.extraction.extractors import Extractor
     from bethink.memory import Memory
     from bethink.models.embedders import Embedder, LocalEmbedder
     from bethink.models.endpoint import Endpoint

@@ -12,7 +12,7 @@ from bethink.checkup.doctor import Check, examine
 from bethink.checkup.quality import Subject, quality
 from bethink.checkup.reindexing import Reindexed, reindex
 from bethink.errors import InputError
-from bethink.learn.extractors import Extractor
+from bethink.learn.extraction.extractors import Extractor
 from bethink.models.embedders import DEFAULT_EMBEDDER, Embedder
 from bethink.models.endpoint import Endpoint
 from bethink.models.llms import LLM

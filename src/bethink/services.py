@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from bethink.errors import InputError
 from bethink.intake.writing import Writer
 from bethink.learn.books import Books
-from bethink.learn.extractors import Extractor, LLMExtractor, reply_tokens
+from bethink.learn.extraction.extractors import Extractor, LLMExtractor, reply_tokens
 from bethink.models.counters import counter_from
 from bethink.models.embedders import LocalEmbedder, embedder_from
 from bethink.models.llms import llm_from

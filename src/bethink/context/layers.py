@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from bethink.learn.summarising import FAN
+from bethink.learn.summaries.summarising import FAN
 from bethink.records.messages import Body
 from bethink.store import messages, summaries
 from bethink.store.database import Database

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from bethink.context.layers import Layers
-from bethink.learn.digests import current_part, digest_line
-from bethink.learn.gists import rolled_up
+from bethink.learn.summaries.digests import current_part, digest_line
+from bethink.learn.summaries.gists import rolled_up
 from bethink.recall.index import NONE, Index
 from bethink.recall.searching import Request
 from bethink.records.filters import Filters

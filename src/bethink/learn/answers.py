@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from bethink.learn.rules.message import compiled
 from bethink.learn.values import mentions, name_key
 from bethink.records.statements import Statement
+from bethink.text.patterns import compiled
 
 _UNSURE = r"[?吗]|\b(?:not|no idea|maybe|or|wrong|neither)\b|n't|不|还是|可能|也许|错"
 _YES = r"(?:(?:yes|yeah|yep|yup|correct|right|exactly|it is|that'?s (?:right|it|correct)|对的?|是的?|没错|嗯)\W*){1,3}"

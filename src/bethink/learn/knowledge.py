@@ -17,7 +17,7 @@ from bethink.records.cases import Case
 from bethink.records.claims import CaseEvent
 from bethink.records.facts import Fact
 from bethink.records.names import CASE, FACT, record_id
-from bethink.records.statements import Key, Statement
+from bethink.records.statements import FORGOTTEN, Key, Statement
 from bethink.records.times import from_micros
 
 _LATEST_REPORTS = 150
@@ -97,7 +97,7 @@ class Knowledge:
     @cached_property
     def muted(self) -> frozenset[int]:
         """The messages that state a forgotten fact or ask to forget one. They stay stored, but are not recalled."""
-        return frozenset(s.seq for s in self.statements if s.state in ("withdrawn", "erased") or s.kind == "forgetting")
+        return frozenset(s.seq for s in self.statements if s.state in FORGOTTEN or s.kind == "forgetting")
 
     @cached_property
     def returned(self) -> set[Belief]:

@@ -12,9 +12,8 @@ from typing import NamedTuple
 from bethink.learn.slots import NOTE, SLOTS, USER, slot_of
 from bethink.learn.values import Value, name_key, value_of
 from bethink.records.facts import Status
-from bethink.records.statements import SOURCES, Statement
+from bethink.records.statements import FORGOTTEN, SOURCES, Statement
 
-_FORGOTTEN = ("withdrawn", "erased")
 _HELD = {
     "unchecked": "it waits for the authority's answer",
     "unconfirmed": "the authority has no record of it",
@@ -79,7 +78,7 @@ class Belief:
 
     @property
     def forgotten(self) -> bool:
-        return self.support[0].state in _FORGOTTEN
+        return self.support[0].state in FORGOTTEN
 
 
 def reconciled(statements: Sequence[Statement], policy: Policy) -> list[Belief]:
@@ -117,7 +116,7 @@ class _Fold:
             self._assert(said, value)
 
     def _assert(self, said: Statement, value: Value) -> None:
-        forgotten = said.state in _FORGOTTEN
+        forgotten = said.state in FORGOTTEN
         for held in self._active.get(value.topic, ()):
             if held.value == value and held.forgotten == forgotten:
                 held.support.append(said)

@@ -24,7 +24,7 @@ from bethink.records import messages
 from bethink.records.claims import Claim, Said
 from bethink.records.lifetimes import Lifetimes
 from bethink.records.messages import Source
-from bethink.records.statements import Key, Statement
+from bethink.records.statements import LAYER_OF, Key, Statement
 from bethink.records.times import earliest, from_micros, zone_named
 from bethink.text.content import spoken
 from bethink.text.intents import is_small_talk
@@ -46,7 +46,7 @@ class Scribe:
         source = more.pop("source", "user" if message.role == "user" else "assistant")
         speaker = message.name if message.role == "user" else None
         person, dot, relation = claim.subject.partition(".")
-        layer = {"fact": "facts", "case": "cases"}.get(kind) if message.role != messages.NOTE else None
+        layer = LAYER_OF.get(kind) if message.role != messages.NOTE else None
         made = Statement(
             message.seq,
             part,

@@ -9,7 +9,7 @@ import json
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing
-from datetime import UTC, datetime, time
+from datetime import datetime, time
 
 from bethink.readers.items import Bad, Chat, Draft, Found, Item
 from bethink.records.messages import Body
@@ -17,7 +17,6 @@ from bethink.records.messages import Body
 MAX_MESSAGES = 1000
 _MAX_CHARS = 2_000_000
 _UNIQUE_LENGTH = 16
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _NOT_SAID = frozenset(["id", "at", "metadata"])
 _PLAIN = _NOT_SAID | {"role", "content"}
 _CANONICAL = json.JSONEncoder(sort_keys=True).encode
@@ -34,12 +33,12 @@ def is_unique(source_id: str | None) -> bool:
 
 
 def identified(found: Iterable[Found]) -> Iterator[Item]:
-    with closing(_Ledger()) as ledger:
+    with closing(_Seen()) as seen:
         for item in _joined(found):
             if not isinstance(item, Draft):
                 yield item
             elif item.messages:
-                session = _identify(item, ledger)
+                session = _identify(item, seen)
                 for start in range(0, len(item.messages), MAX_MESSAGES):
                     yield Chat(item.position, session, item.user, item.messages[start : start + MAX_MESSAGES])
 
@@ -70,12 +69,12 @@ def _joined(found: Iterable[Found]) -> Iterator[Found]:
         yield from bad
 
 
-def _identify(draft: Draft, ledger: "_Ledger") -> str:
+def _identify(draft: Draft, seen: "_Seen") -> str:
     """Give each message its id, and return the session."""
     owner = digest(draft.session, draft.user, draft.label)
     # Most exports name their conversations and date their messages, and then nothing else is needed.
     explicit = draft.session and all("at" in message for message in draft.messages)
-    opening, previous = ("", "") if explicit else _context(draft, owner, ledger)
+    opening, previous = ("", "") if explicit else _context(draft, owner, seen)
     for message in draft.messages:
         said, source_id, at = _said(message), message.get("id"), message.get("at")
         if draft.session and is_unique(source_id):
@@ -84,22 +83,22 @@ def _identify(draft: Draft, ledger: "_Ledger") -> str:
             # A time places a message even in a later export that starts further on. A bare date does not.
             placed = at and (draft.session or (not draft.whole and at.time() != time()))
             key = digest(owner, said, _instant(at)) if placed else digest(opening, previous, said)
-            repeats = ledger.count(key)
+            repeats = seen.count(key)
             message["id"] = digest(key, str(repeats)) if repeats else key
         if source_id:
             message["metadata"] = {"source_id": source_id, **message.get("metadata", {})}
         previous = "" if explicit else digest(said)
     if not (explicit or draft.whole):
-        ledger.keep(owner, opening, previous)
+        seen.keep(owner, opening, previous)
     return draft.session or f"{draft.label or 'chat'}-{opening[:16]}"
 
 
-def _context(draft: Draft, owner: str, ledger: "_Ledger") -> tuple[str, str]:
+def _context(draft: Draft, owner: str, seen: "_Seen") -> tuple[str, str]:
     """How the draft's conversation opens, and what was last said in it before this draft."""
     if not draft.whole:
-        return ledger.state(owner) or (_opening(draft, owner), "")
+        return seen.state(owner) or (_opening(draft, owner), "")
     opening = _opening(draft, owner)
-    alike = 0 if draft.session else ledger.count(opening)
+    alike = 0 if draft.session else seen.count(opening)
     return digest(opening, str(alike)) if alike else opening, ""
 
 
@@ -125,10 +124,10 @@ def _said(message: Body) -> str:
 def _instant(at: datetime | None) -> str:
     if at is None:
         return ""
-    return str((at - _EPOCH).total_seconds()) if at.tzinfo else at.isoformat()
+    return str(at.timestamp()) if at.tzinfo else at.isoformat()
 
 
-class _Ledger:
+class _Seen:
     """What has been seen so far. An unnamed database spills to disk; a dict would grow with the file."""
 
     def __init__(self) -> None:

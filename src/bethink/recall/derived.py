@@ -6,8 +6,8 @@ from datetime import tzinfo
 import numpy as np
 from sqlalchemy import Connection
 
-from bethink.learn.digests import digest_line
 from bethink.learn.knowledge import Knowledge
+from bethink.learn.summaries.digests import digest_line
 from bethink.recall.columns import Array
 from bethink.recall.finding import Budget, Finding
 from bethink.records.names import SUMMARY, record_id

@@ -9,6 +9,11 @@ SOURCES = ("assistant", "user", "operator", "system")
 """From the least trusted to the most. The last is a system of record."""
 
 State = Literal["approved", "rejected", "reverted", "withdrawn", "erased", "unchecked", "unconfirmed"]
+FORGOTTEN = ("withdrawn", "erased")
+"""The states in which a statement keeps its message out of recall."""
+
+LAYER_OF = {"fact": "facts", "case": "cases"}
+"""The layer whose TTL applies to each kind of statement."""
 
 
 class Statement(NamedTuple):

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from bethink.errors import InputError
 from bethink.intake.writing import locate
-from bethink.learn.digests import summary_of
+from bethink.learn.summaries.digests import summary_of
 from bethink.records.listings import Session
 from bethink.records.messages import Message
 from bethink.records.names import checked_name, key_in, record_id

@@ -7,10 +7,10 @@ from typing import Any
 from bethink.errors import InputError, NotFoundError
 from bethink.intake.parsing import parse_note
 from bethink.intake.writing import Batch
-from bethink.learn.digests import summary_of
 from bethink.learn.graph import graph_of
 from bethink.learn.notes import note_body
 from bethink.learn.slots import USER, slot_named
+from bethink.learn.summaries.digests import summary_of
 from bethink.learn.triggers import explained
 from bethink.learn.values import name_key
 from bethink.records.cases import Case

@@ -11,8 +11,8 @@ from typing import Any
 
 from sqlalchemy import Connection, Row
 
-from bethink.learn.digests import digest_line
 from bethink.learn.knowledge import Holder, Knowledge
+from bethink.learn.summaries.digests import digest_line
 from bethink.records.cases import Case
 from bethink.records.facts import Fact
 from bethink.records.names import Place, record_id, within

@@ -13,10 +13,10 @@ from bethink.records.claims import CaseEvent
 from bethink.records.lifetimes import Lifetimes
 from bethink.records.messages import NO_SESSION, NOTE, Body, Incoming
 from bethink.records.names import Place
+from bethink.records.statements import FORGOTTEN, LAYER_OF
 from bethink.records.times import earliest, passed, to_micros, zone_named
 from bethink.transfer.lines import MessageLine, micros_of
 
-_LAYERS = {"fact": "facts", "case": "cases"}
 _CASE_EVENTS = get_args(get_type_hints(CaseEvent)["kind"])
 _NOTE_FIELDS = {"role", "content", "subject", "slot", "value", "source", "confidence", "pin", "replaces"}
 
@@ -48,8 +48,8 @@ class Parcel:
             if passed(expires, now) or (said.also is not None and said.also not in seqs):
                 continue
             # What was to be forgotten must go on hiding its message.
-            if said.kind in _LAYERS and self.incoming.role != NOTE and said.state not in ("withdrawn", "erased"):
-                expires = earliest(expires, lifetimes.expiry(_LAYERS[said.kind], self.place.namespace, now))
+            if said.kind in LAYER_OF and self.incoming.role != NOTE and said.state not in FORGOTTEN:
+                expires = earliest(expires, lifetimes.expiry(LAYER_OF[said.kind], self.place.namespace, now))
             row = said.model_dump() | {name: self.mask(getattr(said, name)) for name in ("subject", "value", "quote")}
             row |= {"seq": seqs[self.line.seq], "also": None if said.also is None else seqs[said.also]}
             row |= {"day": said.day and said.day.toordinal(), "learned": to_micros(said.learned), "expires": expires}

@@ -11,14 +11,13 @@ from bethink.learn.books import Books
 from bethink.learn.filing import Files, oldest_first
 from bethink.learn.ledger import Ledger
 from bethink.learn.study import Scribe
-from bethink.records.statements import Key, Statement
+from bethink.records.statements import FORGOTTEN, Key, Statement
 from bethink.store import audit, statements, summaries, users
 from bethink.store.audit import Event
 from bethink.store.database import Database
 from bethink.store.users import Head, Outdated
 
 T = TypeVar("T")
-_HIDING = ("withdrawn", "erased")
 
 
 @dataclass
@@ -79,9 +78,9 @@ class Bookkeeper:
             statements.append(connection, user, head.version, new)
             for said in changed:
                 # What was to be forgotten must go on hiding its message, whatever the facts' TTL.
-                lasting = {"expires": None} if said.state in _HIDING else {}
+                lasting = {"expires": None} if said.state in FORGOTTEN else {}
                 statements.change(connection, user, [said.key], state=said.state, pinned=said.pinned, **lasting)
-            if flipped := {s.seq for s in changed if (s.state in _HIDING) != (old[s.key].state in _HIDING)}:
+            if flipped := {s.seq for s in changed if (s.state in FORGOTTEN) != (old[s.key].state in FORGOTTEN)}:
                 summaries.blank(connection, user, sorted(flipped))
             audit.record(connection, user, now, entry.events)
             if changed or (new and not entry.appends_only):

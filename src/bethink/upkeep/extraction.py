@@ -7,10 +7,10 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from bethink.errors import ModelError, ModelUnavailableError, StoreError
-from bethink.learn.extractors import Extractor, LLMExtractor, Reading
+from bethink.learn.evidence.guard import Supported, checked
+from bethink.learn.extraction.extractors import Extractor, LLMExtractor, Reading
 from bethink.learn.study import said_in
-from bethink.learn.summarising import without_muted
-from bethink.learn.support import Supported, checked
+from bethink.learn.summaries.summarising import without_muted
 from bethink.learn.values import mentions, name_key, value_of
 from bethink.records.claims import Claim, Gist, Said
 from bethink.records.messages import Source

@@ -14,7 +14,7 @@ from sqlalchemy import Connection
 from bethink.errors import StoreError
 from bethink.forks import ForkAware
 from bethink.learn.books import before
-from bethink.learn.summarising import Summariser
+from bethink.learn.summaries.summarising import Summariser
 from bethink.learn.triggers import Schedule, Trigger, windows
 from bethink.records.messages import NO_SESSION, Source
 from bethink.settings import Settings

@@ -1,10 +1,10 @@
 """Follows a problem from its report, through the steps tried, to its outcome, with no model."""
 
-from .complaints import id_given, problem_answered
-from .events import case_events
-from .fold import Reported, cases_from
-from .relevance import points_back, relevant
-from .troubles import Troubles
+from bethink.learn.cases.complaints import id_given, problem_answered
+from bethink.learn.cases.events import case_events
+from bethink.learn.cases.fold import Reported, cases_from
+from bethink.learn.cases.relevance import points_back, relevant
+from bethink.learn.cases.troubles import Troubles
 
 __all__ = [
     "Reported",

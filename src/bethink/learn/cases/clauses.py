@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from bethink.learn.rules.message import compiled
+from bethink.text.patterns import compiled
 
 LONGEST_QUOTE = 160
 _BREAK = (

@@ -1,13 +1,12 @@
 """Finds a problem whose symptom is worded in no known way, by its id or by the repair proposed for it."""
 
-from bethink.learn.rules.message import aligned, compiled
+from bethink.learn.cases.clauses import LONGEST_QUOTE, quote
+from bethink.learn.cases.effects import MISHAP
+from bethink.learn.cases.events import FICTION, case_events
+from bethink.learn.cases.remedies import DIAGNOSIS, REMEDY
+from bethink.learn.cases.symptoms import CONCERN, SUPPOSED
 from bethink.text.intents import is_small_talk
-
-from .clauses import LONGEST_QUOTE, quote
-from .effects import MISHAP
-from .events import FICTION, case_events
-from .remedies import DIAGNOSIS, REMEDY
-from .symptoms import CONCERN, SUPPOSED
+from bethink.text.patterns import aligned, compiled
 
 _READ, _PROMPTLY = 400, 80
 # Each of these is advised for a fault and for little else.

@@ -3,13 +3,12 @@
 For folded clauses, and only while a problem is under discussion.
 """
 
-from bethink.learn.rules.message import aligned, any_of, compiled
-
-from . import outcomes
-from .clauses import clauses_of
-from .likeness import problem_wording
-from .remedies import ACTION, DEED, ORDINAL
-from .symptoms import CONCERN, NOT
+from bethink.learn.cases import outcomes
+from bethink.learn.cases.clauses import clauses_of
+from bethink.learn.cases.likeness import problem_wording
+from bethink.learn.cases.remedies import ACTION, DEED, ORDINAL
+from bethink.learn.cases.symptoms import CONCERN, NOT
+from bethink.text.patterns import aligned, any_of, compiled
 
 MISHAP = (
     r"(?:crash|freez|froze|drop|disconnect|leak|jam|flicker|overheat|lag|stutter|buffer|hang|fail|declin|reject|error"

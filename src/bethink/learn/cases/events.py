@@ -2,14 +2,13 @@
 
 from typing import Literal
 
-from bethink.learn.rules.message import aligned, compiled
+from bethink.learn.cases import effects, outcomes, remedies
+from bethink.learn.cases.clauses import LONGEST_QUOTE, Clause, clauses_of, quote
+from bethink.learn.cases.likeness import problem_wording
+from bethink.learn.cases.proposals import proposals
+from bethink.learn.cases.symptoms import BYGONE, SUPPOSED, WAITING, symptom_in
 from bethink.records.claims import CaseEvent
-
-from . import effects, outcomes, remedies
-from .clauses import LONGEST_QUOTE, Clause, clauses_of, quote
-from .likeness import problem_wording
-from .proposals import proposals
-from .symptoms import BYGONE, SUPPOSED, WAITING, symptom_in
+from bethink.text.patterns import aligned, compiled
 
 Verdict = Literal["failed", "verified", "recurs"]
 
@@ -34,7 +33,7 @@ _CUE_CHARACTERS = (
 _WORD_BREAKS = str.maketrans(dict.fromkeys(".,;:!?'\"()-/*`", " "))
 FICTION = (
     r"\b(?:pretend|role-?play|imagine|translate|proofread|(?:my|the|this|a) (?:story|novel|scene|chapter|poem|dream))\b"
-    r"|假装|扮演|小说|故事|剧本|主角|主人公|这一?章|情节|台词|翻译|润色|梦[见到里]|【"
+    r"|假装|扮演|小说|故事|剧本|主角|主人公|这一?章|情节|台词|翻译|润色|梦[见到里]"
 )
 _SPEECH = r"“[^”]{12,}”|「[^」]{12,}」|```(?s:.*?)(?:```|\Z)"
 _OPENING = (

@@ -5,18 +5,17 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from bethink.learn.rules.message import aligned, compiled
+from bethink.learn.cases.clauses import clauses_of
+from bethink.learn.cases.effects import BY_ITSELF, NOT_TAKEN
+from bethink.learn.cases.history import History
+from bethink.learn.cases.implied import confirms, is_relapse
+from bethink.learn.cases.likeness import Wording, problem_wording, reference_key, step_wording
+from bethink.learn.cases.remedies import REPAIR
+from bethink.learn.cases.resuming import resumed
+from bethink.learn.cases.symptoms import symptom_in
 from bethink.records.cases import Case
 from bethink.records.claims import CaseEvent
-
-from .clauses import clauses_of
-from .effects import BY_ITSELF, NOT_TAKEN
-from .history import History
-from .implied import confirms, is_relapse
-from .likeness import Wording, problem_wording, reference_key, step_wording
-from .remedies import REPAIR
-from .resuming import resumed
-from .symptoms import symptom_in
+from bethink.text.patterns import aligned, compiled
 
 # Each event is compared with a bounded number of cases, which keeps the fold linear.
 _SHORTLIST = 8

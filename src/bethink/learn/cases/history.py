@@ -4,11 +4,10 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Literal
 
-from bethink.learn.rules.message import aligned, compiled
+from bethink.learn.cases.likeness import retells, step_wording
+from bethink.learn.cases.remedies import ORDINAL
 from bethink.records.cases import Case, Step
-
-from .likeness import retells, step_wording
-from .remedies import ORDINAL
+from bethink.text.patterns import aligned, compiled
 
 _COMPARED_STEPS = 24
 _STRAIGHT_AFTER = timedelta(hours=12)

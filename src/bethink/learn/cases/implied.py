@@ -5,13 +5,12 @@ No list holds every way to say that a thing now works. So each sign here is weak
 
 from typing import Literal
 
-from bethink.learn.rules.message import aligned, compiled
-
-from . import effects, outcomes
-from .clauses import LONGEST_QUOTE, clauses_of
-from .likeness import problem_wording, step_wording
-from .remedies import ACTION, DEED, REMEDY
-from .symptoms import DEVICE, SUPPOSED, THING, symptom_in
+from bethink.learn.cases import effects, outcomes
+from bethink.learn.cases.clauses import LONGEST_QUOTE, clauses_of
+from bethink.learn.cases.likeness import problem_wording, step_wording
+from bethink.learn.cases.remedies import ACTION, DEED, REMEDY
+from bethink.learn.cases.symptoms import DEVICE, SUPPOSED, THING, symptom_in
+from bethink.text.patterns import aligned, compiled
 
 _NO_REPORT = (
     r"\?|\b(?:try|trying|later|tomorrow|tonight|wait\w*|sec|moment|yet|anyway|never ?mind|forget it|give up|rather"

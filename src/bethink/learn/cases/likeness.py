@@ -3,10 +3,9 @@
 import functools
 from typing import NamedTuple
 
-from bethink.learn.rules.message import HAN, aligned, compiled
+from bethink.learn.cases.remedies import ACTIONS, ENDING
+from bethink.text.patterns import HAN, aligned, compiled
 from bethink.text.terms import word_codes
-
-from .remedies import ACTIONS, ENDING
 
 _TOPICS = {
     "payment": (

@@ -3,7 +3,7 @@
 The `SURE_` wordings can be about nothing but a problem. The others need one to be under discussion.
 """
 
-from .symptoms import CANNOT, NOT
+from bethink.learn.cases.symptoms import CANNOT, NOT
 
 _TROUBLE = r"(?:problem|issue|error|bug|glitch|fault)"
 _ADVERB = r"(?:(?:all|now|finally|\w+ly|been|just) )*"

@@ -1,10 +1,9 @@
 """Reads the steps that an assistant proposes."""
 
-from bethink.learn.rules.message import compiled
+from bethink.learn.cases import remedies
+from bethink.learn.cases.clauses import Clause, clauses_of, quote
 from bethink.records.claims import CaseEvent
-
-from . import remedies
-from .clauses import Clause, clauses_of, quote
+from bethink.text.patterns import compiled
 
 _ASIDE = r"(?:if|which|that|this|it|because|since|and see)\b|如果|若|看看|看是否|一般|通常|这样|应该"
 _HEADING = r"(?:[^:]{0,30}(?:try|options?|steps?|this|[办方]法|步骤|试试|如下):)"

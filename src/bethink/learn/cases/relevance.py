@@ -3,14 +3,13 @@
 import functools
 from collections.abc import Sequence
 
-from bethink.learn.rules.message import aligned, compiled
+from bethink.learn.cases.effects import RETURNED
+from bethink.learn.cases.events import case_events
+from bethink.learn.cases.likeness import problem_wording, reference_key
+from bethink.learn.cases.outcomes import RECURS
 from bethink.records.cases import Case
 from bethink.text.intents import Intent, intent_of
-
-from .effects import RETURNED
-from .events import case_events
-from .likeness import problem_wording, reference_key
-from .outcomes import RECURS
+from bethink.text.patterns import aligned, compiled
 
 _READ = 600
 POINTS_BACK = (

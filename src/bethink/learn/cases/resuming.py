@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 
-from bethink.learn.rules.message import aligned, compiled
+from bethink.learn.cases.clauses import LONGEST_QUOTE
+from bethink.learn.cases.events import case_events
+from bethink.learn.cases.likeness import problem_wording, step_wording
+from bethink.learn.cases.relevance import POINTS_BACK
 from bethink.records.cases import Case
-
-from .clauses import LONGEST_QUOTE
-from .events import case_events
-from .likeness import problem_wording, step_wording
-from .relevance import POINTS_BACK
+from bethink.text.patterns import aligned, compiled
 
 _STEPS = 4
 _TAKES_UP = (

@@ -1,6 +1,6 @@
 """How people say that something has gone wrong, and how they only talk of it. For folded text."""
 
-from bethink.learn.rules.message import any_of, compiled
+from bethink.text.patterns import any_of, compiled
 
 NOT = r"(?:n'?t| not)"
 CANNOT = r"(?:can'?t|cannot|can not|couldn'?t|could not|unable to|not able to|won'?t let me|no longer able to)"

@@ -4,21 +4,20 @@ from collections import defaultdict, deque
 from collections.abc import Iterable
 from datetime import UTC
 
-from bethink.learn.rules.message import aligned
+from bethink.learn.cases.clauses import quote
+from bethink.learn.cases.complaints import fault_in, labelled_ids
+from bethink.learn.cases.events import case_events
+from bethink.learn.cases.fold import AWAITED_FOR, Reported, cases_from
+from bethink.learn.cases.implied import confirms, implied_outcome
+from bethink.learn.cases.likeness import problem_wording, reference_key
+from bethink.learn.cases.relevance import names
+from bethink.learn.cases.resuming import resumed
 from bethink.records.cases import Case
 from bethink.records.claims import CaseEvent
 from bethink.records.messages import Source
 from bethink.records.statements import Statement
 from bethink.records.times import from_micros
-
-from .clauses import quote
-from .complaints import fault_in, labelled_ids
-from .events import case_events
-from .fold import AWAITED_FOR, Reported, cases_from
-from .implied import confirms, implied_outcome
-from .likeness import problem_wording, reference_key
-from .relevance import names
-from .resuming import resumed
+from bethink.text.patterns import aligned
 
 _LIVE_FOR, _READ = 30, 600
 _KEPT_REPORTS, _KEPT_CASES = 60, 8

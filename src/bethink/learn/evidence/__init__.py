@@ -1,1 +1,1 @@
-"""The tests that `support.checked` puts a claim to."""
+"""The tests that `guard.checked` puts a claim to."""

@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Iterator
 
 from bethink.learn.rules.grammar import Span
-from bethink.learn.rules.message import aligned, compiled
+from bethink.text.patterns import aligned, compiled
 
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _TOKEN = rf"[{_UNSPACED}]|\d+(?:[.,]\d+)*+|[^\W\d_{_UNSPACED}]+[+#]*"

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
+from bethink.learn.rules.chinese import words as chinese_words
 from bethink.learn.rules.grammar import Span
-from bethink.learn.rules.message import HAN, HIDDEN, Message, compiled
+from bethink.learn.rules.message import HIDDEN, Message
+from bethink.text.patterns import HAN, compiled
 
 _REACH = 300
 _STOP = r"[!?\n。;]|\.(?<!\bst\.)(?<!\b[dm]r\.)(?<!\bmrs\.)(?<!\bcapt\.)(?!\w)"
@@ -49,7 +51,7 @@ _HEDGE = (
 )
 _PASSING = (
     r"\b(?:(?:this|next) (?:week|weekend)|today|tonight|tomorrow|temporarily|on (?:holiday|vacation)|trip|visiting)\b"
-    r"|今天|今晚|这[周次两几]|本周|下[周个]|明天|暂时|临时|出差|旅游|旅行"
+    rf"|{chinese_words.PASSING}"
 )
 _FUTURE = r"\b(?:will|going to|gonna|about to|next (?:month|year)|soon)\b|'ll\b|明年|下个?月|以后|即将|将要|快要|我要"
 _DENIAL = (

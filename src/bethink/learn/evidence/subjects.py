@@ -4,14 +4,15 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from bethink.learn.rules import RELATIONS, chinese_words, english_words
+from bethink.learn.evidence.excerpts import Excerpts
+from bethink.learn.evidence.statements import Statement
+from bethink.learn.evidence.topics import Strength, cue_of
+from bethink.learn.rules import RELATIONS
+from bethink.learn.rules.chinese import words as chinese_words
+from bethink.learn.rules.english import words as english_words
 from bethink.learn.rules.kin import CHINESE_KIN, ENGLISH_KIN, SLOT_OF
-from bethink.learn.rules.message import compiled
 from bethink.records.claims import Said
-
-from .excerpts import Excerpts
-from .statements import Statement
-from .topics import Strength, cue_of
+from bethink.text.patterns import compiled
 
 _OTHERS = (
     rf"(?:{CHINESE_KIN}|{chinese_words.PET}|同学|邻居|室友|客户|学生|老师|房东"

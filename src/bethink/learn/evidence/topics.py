@@ -3,12 +3,13 @@
 import enum
 import re
 
-from bethink.learn.rules import RELATIONS, chinese_words, english_words
-from bethink.learn.rules.message import aligned, compiled
+from bethink.learn.evidence.statements import Statement
+from bethink.learn.rules import RELATIONS
+from bethink.learn.rules.chinese import words as chinese_words
+from bethink.learn.rules.english import words as english_words
 from bethink.learn.slots import NOTE, SLOTS
+from bethink.text.patterns import aligned, compiled
 from bethink.text.terms import stream
-
-from .statements import Statement
 
 
 class Strength(enum.IntEnum):

@@ -2,20 +2,21 @@
 
 from datetime import date
 
+from bethink.learn.rules import forms, fragments, moves, notes
+from bethink.learn.rules.chinese import reading as chinese
+from bethink.learn.rules.choices import accepted_choice
+from bethink.learn.rules.corrections import corrections_in
+from bethink.learn.rules.disclosure import about_self
+from bethink.learn.rules.endings import endings_in
+from bethink.learn.rules.english import reading as english
+from bethink.learn.rules.fragments import is_slip
+from bethink.learn.rules.kin import RELATIONS
+from bethink.learn.rules.message import Message
+from bethink.learn.rules.outdating import outdates
+from bethink.learn.rules.references import references_in
+from bethink.learn.rules.requests import to_forget, to_remember
+from bethink.learn.rules.voice import own_voice_ends
 from bethink.records.claims import Claim
-
-from . import chinese, english, forms, fragments, moves, notes
-from .choices import accepted_choice
-from .corrections import corrections_in
-from .disclosure import about_self
-from .endings import endings_in
-from .fragments import is_slip
-from .kin import RELATIONS
-from .message import Message
-from .outdating import outdates
-from .references import references_in
-from .requests import to_forget, to_remember
-from .voice import own_voice_ends
 
 __all__ = [
     "RELATIONS",

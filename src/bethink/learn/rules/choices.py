@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from .message import aligned, compiled
+from bethink.text.patterns import aligned, compiled
 
 # Nobody picks from a list longer than this, and the limit keeps comparing options with the reply cheap.
 _MOST_OPTIONS = 26

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from datetime import date
 
+from bethink.learn.rules.message import Message, sentences, visible
+from bethink.learn.rules.moves import departures
+from bethink.learn.rules.voice import own_voice_ends
 from bethink.records.claims import Correction
-
-from .message import Message, compiled, sentences, visible
-from .moves import departures
-from .voice import own_voice_ends
+from bethink.text.patterns import compiled
 
 _LONGEST_SENTENCE = 400
 _MOST = 8

@@ -1,7 +1,7 @@
 """The shapes of account and contact details, in both languages."""
 
-from .grammar import matching
-from .message import HAN, any_of
+from bethink.learn.rules.grammar import matching
+from bethink.text.patterns import HAN, any_of
 
 LEVEL = any_of(
     """free basic starter standard plus pro professional premium business enterprise team family student

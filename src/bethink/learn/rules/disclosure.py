@@ -1,7 +1,8 @@
 """Tells whether a message says something about its speaker that may be worth keeping."""
 
-from .message import compiled, visible
-from .voice import own_voice_ends
+from bethink.learn.rules.message import visible
+from bethink.learn.rules.voice import own_voice_ends
+from bethink.text.patterns import compiled
 
 _REACH = 4000
 _CLAUSE = r"[^.!?\n,;。]+[.!?\n,;。]?"

@@ -1,7 +1,7 @@
 """The clauses that end a fact, each with the slots in which that fact may be."""
 
-from .chinese_words import CONDITION
-from .message import HAN
+from bethink.learn.rules.chinese.words import CONDITION
+from bethink.text.patterns import HAN
 
 CUE = (
     r"quit|left|resign|laid|fired|there|allerg|stopped|off |died|passed|divorc|broke|split|again|any ?more|longer"

@@ -5,12 +5,12 @@ These are guesses at a slot, which do nothing unless that value is held. An empt
 
 from collections.abc import Iterator
 
+from bethink.learn.rules import ending_words as words
+from bethink.learn.rules.grammar import USER
+from bethink.learn.rules.message import visible
+from bethink.learn.rules.voice import leads_to_speaker, own_voice_ends
 from bethink.records.claims import Claim
-
-from . import ending_words as words
-from .grammar import USER
-from .message import compiled, visible
-from .voice import leads_to_speaker, own_voice_ends
+from bethink.text.patterns import compiled
 
 _LONGEST = 400
 _CLAUSE = r"(?:(?! and (?:i|am|now)\b| but | so | - |(?<=[了啦]) )[^,.;!?。\n—~])+\??"

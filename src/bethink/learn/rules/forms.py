@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from bethink.learn.rules import details
+from bethink.learn.rules.grammar import USER, Placed, Span
+from bethink.learn.rules.message import Message
 from bethink.records.claims import Claim
-
-from . import details
-from .grammar import USER, Placed, Span
-from .message import Message, any_of, compiled
+from bethink.text.patterns import any_of, compiled
 
 _KEYS = {
     "name": "name full_name 姓名 名字",

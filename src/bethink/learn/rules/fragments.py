@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
+from bethink.learn.rules.message import visible
 from bethink.records.claims import Claim
-
-from .message import aligned, compiled, visible
+from bethink.text.patterns import aligned, compiled
 
 
 class _Frame(NamedTuple):

@@ -4,9 +4,9 @@ import enum
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from bethink.learn.rules.message import Message
 from bethink.records.claims import Claim
-
-from .message import Message, compiled
+from bethink.text.patterns import compiled
 
 USER = "user"
 PLAIN, HEDGED = 0.9, 0.6

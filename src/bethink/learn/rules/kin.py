@@ -1,6 +1,6 @@
 """The words for relatives and other people close to the speaker."""
 
-from .message import any_of
+from bethink.text.patterns import any_of
 
 _WORDS = {
     "spouse": "wife husband spouse hubby 老婆 老公 妻子 丈夫 太太 先生 爱人 媳妇 媳妇儿 老伴 老伴儿",

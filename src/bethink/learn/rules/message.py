@@ -1,20 +1,16 @@
-"""A message as the rules see it: folded character by character, so that positions match the original."""
+"""A message as the rules see it: folded, with what it quotes hidden, and at the original's positions."""
 
-import functools
 import re
 from datetime import date, timedelta
 from typing import NamedTuple
 
 from bethink.text.dates import find_periods
-from bethink.text.terms import folded
+from bethink.text.patterns import aligned, compiled
 
 HIDDEN = "\ue000"
 """Stands for each character that is quoted or is code. A rule can take it as a name, but not read it."""
 QUOTED = rf"[\"'“‘「『《]{HIDDEN}{{1,40}}[\"'”’」』》]"
-HAN = "\u3400-\u9fff"
 
-_LOOK_ALIKES = {"’": "'", "ʼ": "'", "…": ".", "著": "着", "妳": "你", "牠": "它", "\r": "\n"}
-_REMEMBERED_CHARACTERS = 30_000
 _OPENERS = r"[`\"“‘「『《>\[【]|'(?<!\w')"
 # A mark that is never closed hides the rest of its line, which also keeps the search linear.
 _QUOTATION = (
@@ -25,37 +21,6 @@ _QUOTATION = (
 _REACH = 300
 _SENTENCE = r"[^\s.!?。;](?:[^.!?\n。;]++|\.(?=[a-z\d])|(?<=\b(?:st|dr|mr|ms))\.|(?<=\bno)\.(?= ?\d))*+[.!?。]?"
 _BARE_WEEKDAY = r"(?:on |this |by )?(?:mon|tues|wednes|thurs|fri|satur|sun)day|(?:周|星期|礼拜)[一二三四五六日天]"
-
-
-@functools.cache
-def compiled(pattern: str) -> re.Pattern[str]:
-    return re.compile(pattern)
-
-
-def any_of(words: str) -> str:
-    """A pattern for any of the space-separated words, longest first. An underscore stands for a space."""
-    ordered = sorted(dict.fromkeys(words.split()), key=len, reverse=True)
-    return f"(?:{'|'.join(ordered).replace('_', ' ')})"
-
-
-class _Folding(dict[int, str]):
-    def __missing__(self, code: int) -> str:
-        character = chr(code)
-        # The simplifier cannot encode half of a surrogate pair.
-        plain = character if 0xD800 <= code <= 0xDFFF else _LOOK_ALIKES.get(character) or folded(character)
-        if len(plain) != 1:
-            plain = character
-        if len(self) < _REMEMBERED_CHARACTERS:
-            self[code] = plain
-        return plain
-
-
-_FOLDING = _Folding()
-
-
-def aligned(text: str) -> str:
-    """Fold `text` without changing its length."""
-    return text.lower() if text.isascii() else text.translate(_FOLDING)
 
 
 def _hide(match: re.Match[str]) -> str:

@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator
 
+from bethink.learn.rules.chinese import clauses as chinese_clauses
+from bethink.learn.rules.chinese import values as chinese_values
+from bethink.learn.rules.english import values as english_values
+from bethink.learn.rules.english import work as english_work
+from bethink.learn.rules.english.clauses import clause_around
+from bethink.learn.rules.grammar import USER, Finder, Mark, Placed, Span, Stance, Value, claims_of
+from bethink.learn.rules.kin import CHINESE_KIN, ENGLISH_KIN
+from bethink.learn.rules.message import Message
+from bethink.learn.rules.names import CHINESE_PLACE
+from bethink.learn.rules.voice import leads_to_speaker
 from bethink.records.claims import Correction
-
-from . import chinese_clauses, chinese_values, english_values, english_work
-from .english_clauses import clause_around
-from .grammar import USER, Finder, Mark, Placed, Span, Stance, Value, claims_of
-from .kin import CHINESE_KIN, ENGLISH_KIN
-from .message import Message, compiled
-from .names import CHINESE_PLACE
-from .voice import leads_to_speaker
+from bethink.text.patterns import compiled
 
 _LONGEST = 300
 _CUE = r"mov|reloca|used to|job|quit|left|compan|[搬换槽职离住]"

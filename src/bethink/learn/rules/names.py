@@ -1,6 +1,6 @@
 """Well-known places and employers. They settle wordings that fit other things too, as "I joined Intel" does."""
 
-from .message import any_of
+from bethink.text.patterns import any_of
 
 CHINESE_PLACE = any_of(
     """北京 上海 天津 重庆 河北 山西 辽宁 吉林 黑龙江 江苏 浙江 安徽 福建 江西 山东 河南 湖北 湖南 广东 海南

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from bethink.learn.rules.english import household
+from bethink.learn.rules.grammar import USER
+from bethink.learn.rules.message import Message, sentences
 from bethink.records.claims import Claim
-
-from . import english_household as home
-from .grammar import USER
-from .message import HAN, Message, compiled, sentences
+from bethink.text.patterns import HAN, compiled
 
 Read = Callable[[str], list[Claim]]
 
@@ -41,7 +41,7 @@ def read(message: Message, read_speech: Read) -> Iterator[Claim]:
 
 def is_role(subject: str) -> bool:
     """Whether a subject that was taken for a name is a word for the user, or for a relative or pet."""
-    role = rf"(?:{_THE_USER}|{home.KIN}|{home.PET}|name|plan|birthday)(?: |$)"
+    role = rf"(?:{_THE_USER}|{household.KIN}|{household.PET}|name|plan|birthday)(?: |$)"
     return not subject.startswith(USER) and bool(compiled(role).match(subject.lower()))
 
 
@@ -52,7 +52,7 @@ def _of_user(text: str, plain: str, read_speech: Read) -> list[Claim]:
         wordings = ["我" + rest] if is_chinese else ["my" + rest] if named["owns"] else ["i" + rest, "my" + rest]
     elif compiled(_HAS_SUBJECT).match(plain):
         return []
-    elif not is_chinese and compiled(f"{home.KIN}|{home.PET}").match(plain):
+    elif not is_chinese and compiled(f"{household.KIN}|{household.PET}").match(plain):
         wordings = ["my " + text]
     elif any(claim.subject != USER and not is_role(claim.subject) for claim in read_speech(text)):
         return []

@@ -3,11 +3,11 @@
 import functools
 from typing import NamedTuple
 
+from bethink.learn.rules.chinese.words import PERSON
+from bethink.learn.rules.message import sentences
 from bethink.records.claims import Correction
+from bethink.text.patterns import HAN, aligned, compiled
 from bethink.text.terms import word_codes, words
-
-from .chinese_words import PERSON
-from .message import HAN, aligned, compiled, sentences
 
 # A stemmed word's code, or a pair of Chinese characters.
 Term = int | str

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from bethink.learn.rules.grammar import USER, Span
+from bethink.learn.rules.message import HIDDEN, sentence_around, visible
 from bethink.records.claims import Claim
-
-from .grammar import USER, Span
-from .message import HAN, HIDDEN, aligned, any_of, compiled, sentence_around, visible
+from bethink.text.patterns import HAN, aligned, any_of, compiled
 
 _NOUNS = {
     "order": "order 订单 定单 单号",

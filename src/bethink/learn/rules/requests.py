@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from .message import compiled, sentence_around, visible
-from .voice import own_voice_ends
+from bethink.learn.rules.message import sentence_around, visible
+from bethink.learn.rules.voice import own_voice_ends
+from bethink.text.patterns import compiled
 
 _MOST_TRIES = 20
 _ASKING = (

@@ -1,7 +1,7 @@
 """Tells where a message stops being the speaker's own words about real life."""
 
-from .kin import CHINESE_KIN, ENGLISH_KIN
-from .message import HAN, compiled
+from bethink.learn.rules.kin import CHINESE_KIN, ENGLISH_KIN
+from bethink.text.patterns import HAN, compiled
 
 _WRITING = (
     r"(?:story|novel|poem|song|script|scene|essay|letter|e-?mail|message|text|draft|bio|post|speech|paragraph"

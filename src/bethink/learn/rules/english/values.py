@@ -2,10 +2,11 @@
 
 import re
 
-from . import details
-from . import english_words as words
-from .grammar import Reader, Span, Value, each, matching
-from .message import HAN, QUOTED, Message, compiled
+from bethink.learn.rules import details
+from bethink.learn.rules.english import words
+from bethink.learn.rules.grammar import Reader, Span, Value, each, matching
+from bethink.learn.rules.message import QUOTED, Message
+from bethink.text.patterns import HAN, compiled
 
 _LETTER = rf"[^\W_{HAN}]"
 _WORD = (
@@ -184,7 +185,7 @@ def campus(message: Message, position: int) -> Span | None:
 
 
 def job(message: Message, position: int) -> list[Value]:
-    """A trade, and where it is done: "a nurse at Birchfield"."""
+    """A trade, and where it is done: "a teller at Lloyds"."""
     match = message.at(_JOB, position)
     if not match:
         return []
@@ -209,7 +210,7 @@ def any_job(message: Message, position: int) -> list[Value]:
 
 
 def employment(message: Message, position: int) -> list[Value]:
-    """An employer, and the work done there: "Birchfield as a nurse"."""
+    """An employer, and the work done there: "Lloyds as a teller"."""
     span = workplace(message, position)
     if not span:
         return []

@@ -1,8 +1,9 @@
 """Tells whether a Chinese clause is asserted, and whether a missing subject is the speaker."""
 
-from .grammar import Span
-from .kin import CHINESE_KIN
-from .message import Message, compiled
+from bethink.learn.rules.grammar import Span
+from bethink.learn.rules.kin import CHINESE_KIN
+from bethink.learn.rules.message import Message
+from bethink.text.patterns import compiled
 
 NEAR = 24
 PUNCTUATION = r",。!?;\n~() .—:"

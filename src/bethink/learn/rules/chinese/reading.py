@@ -3,15 +3,14 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from . import chinese_rules as rules
-from . import chinese_values as values
-from . import chinese_words as words
-from .chinese_clauses import NEAR, PUNCTUATION, is_asserted, opens_message
-from .chinese_fronted import fronted
-from .chinese_plans import DAY_CUE, planned
-from .grammar import PET_SLOTS, USER, Mark, Placed, Span, Stance, Value, claims_of, pet_values
-from .kin import CHINESE_KIN, RELATIONS, SLOT_OF
-from .message import Message, compiled
+from bethink.learn.rules.chinese import predicates, values, words
+from bethink.learn.rules.chinese.clauses import NEAR, PUNCTUATION, is_asserted, opens_message
+from bethink.learn.rules.chinese.fronted import fronted
+from bethink.learn.rules.chinese.plans import DAY_CUE, planned
+from bethink.learn.rules.grammar import PET_SLOTS, USER, Mark, Placed, Span, Stance, Value, claims_of, pet_values
+from bethink.learn.rules.kin import CHINESE_KIN, RELATIONS, SLOT_OF
+from bethink.learn.rules.message import Message
+from bethink.text.patterns import compiled
 
 # A second 我 starts a clause even without a comma, unless it is somebody's object.
 _REST = (
@@ -66,7 +65,6 @@ _ASKS_ABOUT_IT = r"[^。!?\n]{0,24}?(?:它|他家|这[儿里家个]|那[儿里�
 _HEDGE = r"好像|可能|似乎|大概|应该|也许|估计"
 _CHANGE = r"现在|其实|如今|更正|改成|换成"
 _FORMERLY = r"以前|之前|原来|曾经|小时候|不再"
-_PASSING = r"今天|今晚|这[周次两几]|本周|下[周个]|明天|暂时|临时|出差|旅游|旅行"
 _PASSING_SLOTS = frozenset({"city", "diet", "likes", "dislikes", "employer"})
 
 
@@ -139,7 +137,7 @@ def read(message: Message) -> Iterator[Placed]:
 
 
 def _relative(message: Message, kin: str | None, word: Span) -> tuple[_Subject, int, list[Value]]:
-    """Who 我表姐阮青 or 我家猫 is, where the words about them start, and what the mention itself says."""
+    """Who 我同事老周 or 我家猫 is, where the words about them start, and what the mention itself says."""
     named = values.name_after(message, word[1], values.given_name if kin else values.pet_name)
     if not named and (person := message.at(rf"(?:是(?={words.PERSON}{values.END}))?{_PERSON}", word[1])):
         named = None if message.at(words.CONDITION, word[1]) else person.span(1)
@@ -190,13 +188,13 @@ def _said_of(
     adverbs = message.at(_ADVERBS, position)
     after = adverbs.end() if adverbs else position
     denied = message.within("[不没]", position, after)
-    habit = message.at(rules.DIET_HABIT, denied.start() if denied else after)
+    habit = message.at(predicates.DIET_HABIT, denied.start() if denied else after)
     if habit and not message.within(rf"吃素|{words.MEDICATION}", *habit.span()):
         change = bool(message.within(rf"{_CHANGE}|了$", *span))
         if (change or message.is_note or not habit["can"]) and (not alone or message.within(_CHANGE, *span)):
             yield from _stated(message, subject, [Value("diet", *habit.span())], span, Stance(change=change))
         return
-    found, marks = rules.RULES.read(message, after, subject.name, alone=alone)
+    found, marks = predicates.RULES.read(message, after, subject.name, alone=alone)
     if not found:
         return
     if found[0].slot == "allergy":
@@ -222,7 +220,7 @@ def _stated(
     if not is_asserted(message, span):
         return
     slot = found[0].slot
-    if slot in _PASSING_SLOTS and Mark.CHANGE not in marks and message.within(_PASSING, *span):
+    if slot in _PASSING_SLOTS and Mark.CHANGE not in marks and message.within(words.PASSING, *span):
         return
     if slot == "likes" and message.at(_ASKS_ABOUT_IT, found[-1].end):
         return

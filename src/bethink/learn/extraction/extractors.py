@@ -6,14 +6,14 @@ from typing import Protocol, runtime_checkable
 
 from bethink.errors import InputError, ModelError
 from bethink.learn.evidence.excerpts import Excerpts
-from bethink.learn.extraction_prompt import Known, Request
-from bethink.learn.replies import Reading, reading_of
+from bethink.learn.extraction.prompt import Known, Request
+from bethink.learn.extraction.replies import Reading, reading_of
 from bethink.learn.rules import claims_in
-from bethink.learn.rules.message import aligned
 from bethink.models.chat import OverflowRefusal
 from bethink.models.counters import Estimate
 from bethink.models.llms import LLM
 from bethink.records.claims import Claim, Gist, Said
+from bethink.text.patterns import aligned
 from bethink.text.terms import stream
 
 __all__ = ["SMALLEST_WINDOW", "Extractor", "LLMExtractor", "Reading", "RuleExtractor", "reply_tokens"]
@@ -41,7 +41,7 @@ def reply_tokens(window: int) -> int:
 
 
 class LLMExtractor:
-    """Its claims are as the model gave them, and have yet to pass `support.checked`."""
+    """Its claims are as the model gave them, and have yet to pass `guard.checked`."""
 
     def __init__(self, llm: LLM, window: int) -> None:
         if window < SMALLEST_WINDOW:

@@ -1,7 +1,8 @@
 """Finds the English clause around a phrase, and whether it is asserted."""
 
-from .grammar import Span
-from .message import Message, compiled
+from bethink.learn.rules.grammar import Span
+from bethink.learn.rules.message import Message
+from bethink.text.patterns import compiled
 
 # Looking no further than this keeps the time linear when there is no punctuation.
 _REACH = 240

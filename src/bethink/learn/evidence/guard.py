@@ -13,12 +13,13 @@ from bethink.learn.evidence.statements import Statement
 from bethink.learn.evidence.subjects import Attribution, of_named, of_relative, of_speaker, relative_named
 from bethink.learn.evidence.topics import Strength, cue_of, topic_strength
 from bethink.learn.rules import claims_in
-from bethink.learn.rules.chinese_words import GRAMMAR
+from bethink.learn.rules.chinese.words import GRAMMAR
 from bethink.learn.rules.grammar import HEDGED, PLAIN, Span
-from bethink.learn.rules.message import HAN, Message, aligned, compiled
+from bethink.learn.rules.message import Message
 from bethink.learn.rules.voice import own_voice_ends
 from bethink.learn.slots import SLOTS, USER, slot_named
 from bethink.records.claims import Claim, Said
+from bethink.text.patterns import HAN, aligned, compiled
 from bethink.text.terms import stream
 
 _LONGEST = {"subject": 80, "slot": 40, "value": 200, "quote": 600}

@@ -1,10 +1,9 @@
 """Finds work that is told without a job title: by its field, its premises, or what is done."""
 
-from . import english_values as values
-from . import english_words as words
-from .grammar import Span, Value, matching
-from .message import Message
-from .names import ENGLISH_EMPLOYER
+from bethink.learn.rules.english import values, words
+from bethink.learn.rules.grammar import Span, Value, matching
+from bethink.learn.rules.message import Message
+from bethink.learn.rules.names import ENGLISH_EMPLOYER
 
 _BUSINESS = (
     r"(?:an?|my own|our own) (?:[a-z-]{2,14} ){0,2}(?:business|company|shop|store|bakery|cafe|restaurant|salon|studio"

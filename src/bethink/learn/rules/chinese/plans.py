@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from . import chinese_words as words
-from .chinese_clauses import PUNCTUATION, is_asserted, opens_message
-from .grammar import Placed, Span, commitment
-from .message import Message
+from bethink.learn.rules.chinese import words
+from bethink.learn.rules.chinese.clauses import PUNCTUATION, is_asserted, opens_message
+from bethink.learn.rules.grammar import Placed, Span, commitment
+from bethink.learn.rules.message import Message
 
 DAY_CUE = r"[明后今][天晚早]|明日|(?:周|星期|礼拜)[一二三四五六日天]|[\d一二三四五六七八九十][号日]|天[之以]?后"
 _DAY = (

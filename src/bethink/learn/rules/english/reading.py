@@ -3,16 +3,13 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from . import english_household as home
-from . import english_openings as openings
-from . import english_rules as rules
-from . import english_values as values
-from . import english_words as words
-from .english_clauses import clause_around
-from .english_plans import noted, planned
-from .grammar import PET_SLOTS, USER, Mark, Placed, Stance, Value, claims_of, pet_values
-from .kin import RELATIONS, SLOT_OF
-from .message import Message, compiled
+from bethink.learn.rules.english import household, openings, predicates, values, words
+from bethink.learn.rules.english.clauses import clause_around
+from bethink.learn.rules.english.plans import noted, planned
+from bethink.learn.rules.grammar import PET_SLOTS, USER, Mark, Placed, Stance, Value, claims_of, pet_values
+from bethink.learn.rules.kin import RELATIONS, SLOT_OF
+from bethink.learn.rules.message import Message
+from bethink.text.patterns import compiled
 
 _ADVERB = (
     r"(?:also|just|still|now|currently|actually|really|recently|finally|already|always|originally"
@@ -126,7 +123,7 @@ def read(message: Message) -> Iterator[Placed]:
 
 def _follows_another(message: Message, start: int) -> bool:
     """After a comma or another sentence about somebody else, a missing subject may be theirs."""
-    others = rf"\b(?:he|she|they|it|you|his|her|their|the|{home.KIN})\b|\w{_THIRD_PERSON}"
+    others = rf"\b(?:he|she|they|it|you|his|her|their|the|{household.KIN})\b|\w{_THIRD_PERSON}"
     return bool(message.within(others, max(0, start - 120), start))
 
 
@@ -137,7 +134,7 @@ def _names_another(message: Message, start: int, end: int) -> bool:
 
 def _without_pronoun(message: Message, kind: str | None, start: int) -> Iterator[Placed]:
     if kind == "as":
-        found = values.job(message, start) or rules.DIETS(message, start)
+        found = values.job(message, start) or predicates.DIETS(message, start)
         if found and message.at(r"[^,.!?\n]{0,40}, i\b", found[-1].end):
             yield from _stated(message, _Subject(USER, start - 3, start), found)
     elif kind == "no":
@@ -151,8 +148,8 @@ def _without_pronoun(message: Message, kind: str | None, start: int) -> Iterator
         yield from _alias(message, start)
     elif (span := values.name(message, start)) and not message.at(r"(?:user|customer|client)\b", start):
         name = message.text[span[0] : span[1]]
-        kin = message.at(rf" is my {home.KIN}{values.ENDED}", span[1])
-        pet = message.at(rf" is my {home.PET}{values.ENDED}", span[1])
+        kin = message.at(rf" is my {household.KIN}{values.ENDED}", span[1])
+        pet = message.at(rf" is my {household.PET}{values.ENDED}", span[1])
         if kin or pet:
             found = [Value(SLOT_OF[kin[1]], *span)] if kin else []
             found += pet_values(message, pet.span(1), span) if pet else []
@@ -176,18 +173,18 @@ def _nickname(message: Message, start: int, end: int) -> Iterator[Placed]:
 
 def _owned(message: Message, start: int, end: int, relatives: list[_Subject]) -> Iterator[Placed]:
     speaker = _Subject(USER, start, end)
-    kin = message.at(home.KIN, end)
-    match = kin or message.at(home.PET, end)
+    kin = message.at(household.KIN, end)
+    match = kin or message.at(household.PET, end)
     if not match:
         if message.plain[start] == "m":
-            found, marks = rules.AFTER_MY.read(message, end, USER)
+            found, marks = predicates.AFTER_MY.read(message, end, USER)
             if not found and (span := values.ailment(message, end)):
                 found = [Value("condition", *span)]
             if found:
                 yield from _stated(message, speaker, found, marks=marks)
         return
     slot = SLOT_OF[match[1]] if kin else "pet"
-    named = home.name_after(message, match.end())
+    named = household.name_after(message, match.end())
     if not named and kin and message.at(" is ", match.end()):
         named = values.own_name(message, match.end() + 4)
     if named:
@@ -221,12 +218,12 @@ def _said_of(message: Message, subject: _Subject, *, alone: bool = False) -> Ite
         if not lead or (link and subject.name == USER and message.at(r"(?:is|has|\w+[kev]s) ", position)):
             return
         is_be, is_have = lead["be"] or lead["is_not"], lead["have"] or lead["has_not"]
-        table = rules.AFTER_BE if is_be else rules.AFTER_HAVE if is_have else rules.VERBS
+        table = predicates.AFTER_BE if is_be else predicates.AFTER_HAVE if is_have else predicates.VERBS
         found, marks = table.read(message, lead.end(), subject.name, alone=alone)
         if not found and is_have and (not is_be or message.at("diagnosed|promoted|laid|prescribed|put on", lead.end())):
-            found, marks = rules.VERBS.read(message, lead.end(), subject.name, alone=alone)
-        if not found and after_be and table is rules.VERBS:
-            found, marks = rules.AFTER_BE.read(message, lead.end(), subject.name, alone=alone)
+            found, marks = predicates.VERBS.read(message, lead.end(), subject.name, alone=alone)
+        if not found and after_be and table is predicates.VERBS:
+            found, marks = predicates.AFTER_BE.read(message, lead.end(), subject.name, alone=alone)
             found = [value for value in found if value.slot != "name"]
         if not found:
             if link or not (then := message.at(_AND_THEN, position)):
@@ -244,7 +241,7 @@ def _said_of(message: Message, subject: _Subject, *, alone: bool = False) -> Ite
 
 def _diet_habit(message: Message, subject: _Subject, verb: tuple[int, int], avoids: bool) -> Iterator[Placed]:
     """The value keeps its verb, since "pork" alone would not say which way it goes."""
-    foods = rules.FOODS(message, verb[1] + 1)
+    foods = predicates.FOODS(message, verb[1] + 1)
     if not foods and avoids and message.within(r"drink(?:s|ing)?$", *verb) and message.at(_NO_OBJECT, verb[1]):
         foods = [Value("diet", *verb)]
     if not foods or message.within(rf"{_NOT_FOOD}|{_PASSING}|\bwhen\b", verb[1], foods[-1].end + 12):

@@ -1,11 +1,7 @@
 """English statements about the speaker that do not open with "I" or "my". A rule starts where its sentence does."""
 
-from . import english_household as home
-from . import english_rules as rules
-from . import english_values as values
-from . import english_words as words
-from . import english_work as work
-from .grammar import Rule, Table, followed, matching, one
+from bethink.learn.rules.english import household, predicates, values, words, work
+from bethink.learn.rules.grammar import Rule, Table, followed, matching, one
 
 START = (
     r"[.!?\n] ?(?:(?:hi|hello|hey|ok|so|btw|fyi|also|well|oh|honestly|update)"
@@ -27,17 +23,17 @@ _NOT_MY_THING = r" (?:is|are)(?: just| really)?(?: not|n'?t) (?:really )?my (?:t
 _GIVES_HIVES = r" (?:gives? me (?:hives|a rash|an allergic)|(?:makes?|brings?) me (?:break )?out in (?:hives|a rash))"
 
 ELLIPTICAL = Table(
-    Rule(r"(?:currently |now |still )?(?:living|based|located) in ", followed(rules.CITY, _NO_VERB_FOLLOWS)),
+    Rule(r"(?:currently |now |still )?(?:living|based|located) in ", followed(predicates.CITY, _NO_VERB_FOLLOWS)),
     Rule(r"home is (?:now )?(?:in )?", followed(one("city", values.capitalised), _NO_VERB_FOLLOWS)),
     Rule(r"(?:currently |now |still |been )?working (?:at|for) ", followed(values.employment, _NO_VERB_FOLLOWS)),
     Rule(r"(?:currently |now |still |been )?working as ", followed(values.job, _NO_VERB_FOLLOWS)),
-    Rule(r"(?:ever )?since (?:moving|relocating) to (?=[^.!?\n]{2,30} (?:i|ive|we|my)\b)", rules.CITY),
-    Rule(r"(?:just|finally) (?:got|adopted) ", home.household),
-    Rule(r"been living in ", rules.CITY),
-    Rule(r"been ", followed(rules.DIETS, _NO_VERB_FOLLOWS)),
-    Rule(r"diagnosed with ", followed(rules.CONDITIONS, rf" (?:last|in \d)|{_NO_VERB_FOLLOWS}")),
-    Rule(r"(?:big|huge|massive) fan of ", rules.LIKES),
-    Rule(r"not (?:really )?(?:a|a big|a huge|much of a) fan of |can'?t stand ", rules.DISLIKES),
+    Rule(r"(?:ever )?since (?:moving|relocating) to (?=[^.!?\n]{2,30} (?:i|ive|we|my)\b)", predicates.CITY),
+    Rule(r"(?:just|finally) (?:got|adopted) ", household.household),
+    Rule(r"been living in ", predicates.CITY),
+    Rule(r"been ", followed(predicates.DIETS, _NO_VERB_FOLLOWS)),
+    Rule(r"diagnosed with ", followed(predicates.CONDITIONS, rf" (?:last|in \d)|{_NO_VERB_FOLLOWS}")),
+    Rule(r"(?:big|huge|massive) fan of ", predicates.LIKES),
+    Rule(r"not (?:really )?(?:a|a big|a huge|much of a) fan of |can'?t stand ", predicates.DISLIKES),
 )
 """With the subject left out, so they hold only where nobody else has just been mentioned."""
 
@@ -58,8 +54,8 @@ INVERTED = Table(
         followed(one("name", values.name), _INTRODUCED),
     ),
     Rule(rf"(?!the |an? )(?={_SHORT} here[,.!])", followed(values.job, " here")),
-    Rule(rf"(?={_SHORT} here[,.!])", followed(rules.DIETS, " here")),
-    Rule(rf"(?={_SHORT} allergy(?: here\b|, (?:just so|fyi|btw)))", rules.NAMED_ALLERGIES),
+    Rule(rf"(?={_SHORT} here[,.!])", followed(predicates.DIETS, " here")),
+    Rule(rf"(?={_SHORT} allergy(?: here\b|, (?:just so|fyi|btw)))", predicates.NAMED_ALLERGIES),
     Rule(rf"(?={_SHORT}{_IS_FAVOURITE})", followed(one("likes", values.topic), _IS_FAVOURITE)),
     Rule(rf"(?={_SHORT}{_GIVES_HIVES})", one("allergy", matching(rf"({words.ALLERGEN}){_GIVES_HIVES}"))),
     Rule(

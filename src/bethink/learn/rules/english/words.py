@@ -1,6 +1,6 @@
 """The English words that make a value believable, or rule it out."""
 
-from .message import any_of
+from bethink.text.patterns import any_of
 
 
 def _set(words: str) -> frozenset[str]:

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from . import chinese_words as words
-from .grammar import Span, Stance, Value
-from .kin import CHINESE_KIN
-from .message import Message, compiled
+from bethink.learn.rules.chinese import words
+from bethink.learn.rules.grammar import Span, Stance, Value
+from bethink.learn.rules.kin import CHINESE_KIN
+from bethink.learn.rules.message import Message
+from bethink.text.patterns import compiled
 
 _CUE = r"(?<=\w)我"
 _MOST_READ = 2_000

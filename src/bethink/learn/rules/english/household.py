@@ -1,10 +1,10 @@
 """Finds the relatives and pets in English, and their names."""
 
-from . import english_words as words
-from .english_values import ENDED, LIST_GAP, announced_name, is_texted, name
-from .grammar import Span, Value, pet_values
-from .kin import ENGLISH_KIN, SLOT_OF
-from .message import Message
+from bethink.learn.rules.english import words
+from bethink.learn.rules.english.values import ENDED, LIST_GAP, announced_name, is_texted, name
+from bethink.learn.rules.grammar import Span, Value, pet_values
+from bethink.learn.rules.kin import ENGLISH_KIN, SLOT_OF
+from bethink.learn.rules.message import Message
 
 _COUNT = rf"(?:an?|another|{words.NUMBER}|a couple of|a pair of)"
 _AGED = rf"(?:{words.NUMBER}[- ](?:year|month|week)s?[- ]old )"

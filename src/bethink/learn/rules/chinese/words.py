@@ -1,7 +1,7 @@
 """The Chinese words that make a value believable, or rule it out. All are in simplified form."""
 
-from .message import HAN, any_of
-from .names import CHINESE_PLACE
+from bethink.learn.rules.names import CHINESE_PLACE
+from bethink.text.patterns import HAN, any_of
 
 H = f"[{HAN}]"
 NUMBER = r"(?: ?\d{1,3} ?|[一二两三四五六七八九十]{1,3})"
@@ -103,3 +103,5 @@ EVENT = any_of(
     领证 航班 飞机 高铁 火车 出发 看牙 牙医 看病 看医生 产检 打疫苗 提车 交稿 交租 交房租 还款 还贷 截止
     汇报 演讲 比赛 演出 聚餐 聚会 家长会 开学 出院 住院 约了 预约"""
 )
+PASSING = r"今天|今晚|这[周次两几]|本周|下[周个]|明天|暂时|临时|出差|旅游|旅行"
+"""What holds only for now says nothing lasting."""

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from bethink.learn.rules.message import HAN, aligned, compiled
+from bethink.text.patterns import HAN, aligned, compiled
 from bethink.text.terms import pair_codes, word_codes
 
 _LONGEST_WORD = 5

@@ -1,11 +1,12 @@
 """Finds where a Chinese value begins and ends, and whether it is one."""
 
-from . import chinese_words as words
-from .chinese_words import NAME_PART, NUMBER, H
-from .grammar import Finder, Span, Value, each, matching, one, pet_values
-from .kin import CHINESE_KIN, SLOT_OF
-from .message import QUOTED, Message, compiled
-from .names import CHINESE_EMPLOYER
+from bethink.learn.rules.chinese import words
+from bethink.learn.rules.chinese.words import NAME_PART, NUMBER, H
+from bethink.learn.rules.grammar import Finder, Span, Value, each, matching, one, pet_values
+from bethink.learn.rules.kin import CHINESE_KIN, SLOT_OF
+from bethink.learn.rules.message import QUOTED, Message
+from bethink.learn.rules.names import CHINESE_EMPLOYER
+from bethink.text.patterns import compiled
 
 SINCE = rf"(?:(?:已经|都|快|有)?(?:{NUMBER}|好?几|好多|很多|多|半)多?个?多?[年月]多?)"
 # A question can follow a statement with no comma between them.
@@ -100,7 +101,7 @@ ALLERGIC = rf"(?=[\w、 ]{{1,30}}过敏(?:反应|史|得?[很挺]严重|很厉�
 
 
 def post(message: Message, position: int) -> list[Value]:
-    """Where somebody works and what they do there: 青禾物流做调度."""
+    """Where somebody works and what they do there: 一家银行做柜员."""
     where = organisation("(?=做|当|担任|任|干|从事)")(message, position)
     verb = message.at("做|当|担任|任|干|从事", where[1]) if where else None
     what = work(message, verb.end()) if verb else None

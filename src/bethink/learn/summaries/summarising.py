@@ -8,8 +8,8 @@ import numpy as np
 from sqlalchemy import Connection
 
 from bethink.errors import ArchiveError
-from bethink.learn.gists import gist_of, rolled_up
 from bethink.learn.study import said_in
+from bethink.learn.summaries.gists import gist_of, rolled_up
 from bethink.records.lifetimes import Lifetimes
 from bethink.records.messages import Source
 from bethink.records.times import earliest, passed

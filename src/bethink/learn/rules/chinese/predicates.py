@@ -1,13 +1,24 @@
 """What can be said of somebody in Chinese. A rule starts after the subject and its adverbs."""
 
-from . import chinese_values as values
-from . import chinese_words as words
-from . import details
-from .chinese_values import ALLERGIC, DATE, END, FOODS, GAP, ITEM_END, LIVELIHOOD, SCHOOL, SINCE, TRADE, WORD
-from .chinese_words import NAME_PART, NUMBER, H
-from .grammar import Mark, Rule, Table, each, matching, one
-from .kin import CHINESE_KIN
-from .names import CHINESE_EMPLOYER
+from bethink.learn.rules import details
+from bethink.learn.rules.chinese import values, words
+from bethink.learn.rules.chinese.values import (
+    ALLERGIC,
+    DATE,
+    END,
+    FOODS,
+    GAP,
+    ITEM_END,
+    LIVELIHOOD,
+    SCHOOL,
+    SINCE,
+    TRADE,
+    WORD,
+)
+from bethink.learn.rules.chinese.words import NAME_PART, NUMBER, H
+from bethink.learn.rules.grammar import Mark, Rule, Table, each, matching, one
+from bethink.learn.rules.kin import CHINESE_KIN
+from bethink.learn.rules.names import CHINESE_EMPLOYER
 
 _IS = "(?:是|为|:|就是)?:?"
 _IS_NOW = "(?:已经|现在)?(?:[改换][成为到]了?|现在是|[换改变]了,(?:现在|新的)?是)"

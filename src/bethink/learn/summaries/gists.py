@@ -7,11 +7,11 @@ from itertools import takewhile, zip_longest
 from typing import NamedTuple
 
 from bethink.learn.cases import Reported, case_events, cases_from
-from bethink.learn.keywords import distinct, keywords_of
-from bethink.learn.rules.message import aligned, compiled
+from bethink.learn.summaries.keywords import distinct, keywords_of
 from bethink.records.cases import Case
 from bethink.records.claims import CaseEvent, Gist, Said
 from bethink.text.intents import Intent, intent_of
+from bethink.text.patterns import aligned, compiled
 
 _BYTES = 160
 _ENTITIES = 5

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from . import english_words as words
-from .english_clauses import clause_around
-from .grammar import Placed, commitment
-from .message import Message
+from bethink.learn.rules.english import words
+from bethink.learn.rules.english.clauses import clause_around
+from bethink.learn.rules.grammar import Placed, commitment
+from bethink.learn.rules.message import Message
 
 _DAY_CUE = r"days?\b|tomorrow|tmrw|tonight|\d"
 _APPOINTMENT = (

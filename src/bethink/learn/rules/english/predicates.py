@@ -1,11 +1,8 @@
 """What can be said of somebody in English. A rule starts after the subject, its auxiliaries and adverbs."""
 
-from . import details
-from . import english_household as home
-from . import english_values as values
-from . import english_words as words
-from . import english_work as work
-from .grammar import Mark, Rule, Table, each, followed, matching, one
+from bethink.learn.rules import details
+from bethink.learn.rules.english import household, values, words, work
+from bethink.learn.rules.grammar import Mark, Rule, Table, each, followed, matching, one
 
 _GAP = values.LIST_GAP
 CITY = one("city", values.place)
@@ -82,7 +79,7 @@ AFTER_BE = Table(
     Rule(rf"(?:living|based|residing|settled|located|renting) {_IN}", CITY),
     Rule(r"(?<=now )(?:at|with) ", work.known_company, Mark.CHANGE),
     Rule(r"(?:at|with) (?=[^,.!?\n]{2,30} now)", work.known_company, Mark.CHANGE),
-    Rule(r"(?:an? |the )(?:proud )?owner of ", home.household),
+    Rule(r"(?:an? |the )(?:proud )?owner of ", household.household),
     Rule(r"(?:back )?in ", followed(CITY, " (?:now )?(?:for good|permanently)"), Mark.CHANGE),
     Rule(r"back (?:to )?living in ", CITY, Mark.CHANGE),
     Rule(r"(?<=been )in ", followed(one("city", values.capitalised), rf"(?={_TENURE})")),
@@ -121,7 +118,7 @@ AFTER_BE = Table(
         r"an? (?:big )?", one("likes", matching(rf"(cat|dog|tea|coffee) (?:person|lover|addict|drinker){values.ENDED}"))
     ),
     Rule(r"an? (?:proud )?", one("pet", matching(rf"({words.PET}) (?:owner|mom|mum|dad|parent){values.ENDED}"))),
-    Rule(r"married(?:,| with) ", home.household),
+    Rule(r"married(?:,| with) ", household.household),
     Rule(
         r"(?:happily )?(?=married|divorced|widow|an only)",
         one("family", matching(rf"(?:an )?(married|divorced|widowed|only child)(?! to){values.ENDED}")),
@@ -169,7 +166,7 @@ AFTER_HAVE = Table(
     Rule(r"a (?:passion|soft spot|weakness) for ", LIKES),
     Rule(r"a job (?:at|with) ", values.employment),
     Rule(r"a job as ", values.job),
-    Rule(rf"(?=(?:an?|another|twins?|kids|children|{words.NUMBER})\b)", home.household),
+    Rule(rf"(?=(?:an?|another|twins?|kids|children|{words.NUMBER})\b)", household.household),
     Rule(r"(?:had )?(?!to |\w+ed )", CONDITIONS),
 )
 VERBS = Table(
@@ -254,7 +251,10 @@ VERBS = Table(
     Rule(r"(?:quit|left|lost) my job as ", values.job, Mark.ENDS),
     Rule(rf"(?:study|studies) {_SUBJECT}at ", _school),
     Rule(r"(?:attends?|(?:go|goes) to) ", one("school", values.campus)),
-    Rule(r"(?:shares? (?:my|our) \w+ with|lives? with|owns?|keeps?|adopted|rescued|got|brought home) ", home.household),
+    Rule(
+        r"(?:shares? (?:my|our) \w+ with|lives? with|owns?|keeps?|adopted|rescued|got|brought home) ",
+        household.household,
+    ),
     Rule(r"(?:outgrew|grew out of|got over) my ", NAMED_ALLERGIES, Mark.ENDS),
     Rule(rf"(?:developed|gets?) {_ALLERGY_TO}|reacts? badly to (?={words.ALLERGEN})|became allergic to ", ALLERGIES),
     Rule(rf"developed {_NAMES_ALLERGY}", NAMED_ALLERGIES),

@@ -1,0 +1,1 @@
+"""Asks a model, or an application's own extractor, for claims."""
