@@ -301,6 +301,33 @@ class Failing(HashEmbedder):
         raise ValueError(HOSTILE)
 
 
+def test_failed_jobs_are_shown_and_retried(page, serve, opened, file):
+    server = serve(opened(file, embedder=Failing(), settings={"job_attempts": 1}))
+    server.memory.user("mei").add("Hello")
+    assert server.memory.flush().failed == 1
+    visit(page, server, "system")
+    expect(page.locator("tbody .badge")).to_have_text("failed")
+    press(page, "Retry the failed jobs")
+    expect(page.locator("tbody .badge")).to_have_text("pending")
+    press(page, "Run the checks")
+    expect(section(page, "Health")).to_contain_text("failedEmbedder")
+
+
+def test_a_namespace_narrows_what_is_shown_and_erased(page, server):
+    server.memory.user("mei", namespace="work").add([user("A report"), user("A memo")], session="mon")
+    visit(page, server, "users/mei/sessions")
+    page.get_by_label("Namespace").fill("work")
+    page.keyboard.press("Enter")
+    expect(page.locator(".session")).to_have_count(1)
+    page.get_by_role("link", name="mon", exact=True).click()
+    expect(page.locator(".bubble .said")).to_have_text(["A report", "A memo"])
+    press(page, "Erase this session")
+    press(page, "Erase")
+    press(page, "Close")
+    expect(page.get_by_text("No sessions")).to_be_visible()
+    assert len(server.memory.user("mei").messages(session="mon")) == 2
+
+
 @pytest.mark.parametrize(("language", "width"), [("en", 1280), ("zh", 360)])
 def test_stored_markup_is_text_on_every_page(page, serve, opened, file, upstream, language, width):
     server, name = serve(opened(file, embedder=Failing(), settings={"job_attempts": 1})), f"{HOSTILE}/?#%" + "w" * 99

@@ -22,5 +22,5 @@ function worded(text) {
 /** A deletion's reason is a list of counts, such as "2 facts, 14 messages". */
 function reason(entry) {
   const counted = (part) => part.replace(/ (.+)/, (_, kind) => ` ${told(kind)}`);
-  return /^\d/.test(entry.reason) ? entry.reason.split(", ").map(counted).join(", ") : sentence(told(entry.reason)).replaceAll("`", "");
+  return /^\d/.test(entry.reason) ? entry.reason.split(", ").map(counted).join(", ") : sentence(told(entry.reason)).replace(/`(.+)`/, "“$1”");
 }

@@ -80,6 +80,7 @@ function sheet({ call }, turn, position, next) {
       group(t("Mentioned in the reply, but not in the prompt"), turn.missed, true),
       group(t("Recalled into the prompt"), turn.recalled, true),
       group(t("Recent turns"), turn.recent, !turn.recalled.length),
+      !turn.recalled.length && !turn.recent.length && h("p", t("The prompt held no earlier message.")),
       searchBox(t("Find another earlier message"), "", (query) => load(found, () => search(query))),
       found,
       h("a.small", { href: link({ ...whose, page: "inspector", q: textOf(question.body).slice(0, 1000) }) }, t("Ask it again in the inspector")),

@@ -8,7 +8,7 @@ import { button, card, empty, pairs, select } from "../parts/widgets.js";
 const MOST_LABEL = 18;
 const KINDS = ["person", "place", "organisation", "animal", "thing"];
 const WIDE = { width: 760, height: 580, most: 36 };
-const NARROW = { width: 380, height: 480, most: 14 };
+const NARROW = { width: 440, height: 600, most: 14 };
 
 export async function graph({ user, call, query }) {
   const { entities, relations } = await call("graph");
@@ -71,7 +71,7 @@ function laidOut(centre, entities, relations, { width, height, most }) {
   const [rings, turn] = [Math.max(...[...nodes.values()].map(({ depth }) => depth), 1), (2 * Math.PI) / leaves(nodes.get(centre))];
   function place(node, start) {
     const [angle, reach] = [start + (leaves(node) * turn) / 2, (node.depth / rings) ** 0.7];
-    node.x = width / 2 + Math.sin(angle) * reach * (width / 2 - 56);
+    node.x = width / 2 + Math.sin(angle) * reach * (width / 2 - 40);
     node.y = height / 2 - Math.cos(angle) * reach * (height / 2 - 44);
     for (const child of node.children) {
       place(child, start);
@@ -84,13 +84,14 @@ function laidOut(centre, entities, relations, { width, height, most }) {
 
 function drawing(places, named, relations, { width, height }, choose) {
   const short = (text) => ([...text].length > MOST_LABEL ? `${[...text].slice(0, MOST_LABEL - 1).join("")}…` : text);
-  const radius = (place) => (place.depth ? 15 : 22);
+  const radius = (place) => (place.depth ? 15 : 33);
   const shown = relations.filter(({ subject, object }) => subject !== object && places.has(subject) && places.has(object));
   const edges = [...Map.groupBy(shown, ({ subject, object }) => JSON.stringify([subject, object])).values()].map((same) => {
     const [from, to] = [places.get(same[0].subject), places.get(same[0].object)];
-    const along = (share) => [from.x + (to.x - from.x) * share, from.y + (to.y - from.y) * share];
-    const [x, y] = along(0.56);
-    const end = along(1 - (radius(to) + 4) / Math.hypot(to.x - from.x, to.y - from.y));
+    const length = Math.hypot(to.x - from.x, to.y - from.y);
+    const along = (far) => [from.x + ((to.x - from.x) * far) / length, from.y + ((to.y - from.y) * far) / length];
+    const [x, y] = along((length + radius(from) - radius(to) - 8) / 2);
+    const end = along(length - radius(to) - 4);
     const label = short([...new Set(same.map(({ slot }) => told(slot)))].join(", "));
     return svg("g.edge", svg("path", { d: `M${from.x} ${from.y}L${end}`, "marker-end": "url(#arrow)" }), svg("text", { x, y }, label));
   });
@@ -101,9 +102,10 @@ function drawing(places, named, relations, { width, height }, choose) {
       choose(name);
     }
     const acts = { role: "button", tabindex: 0, "aria-label": subjectName(name), "data-name": name, onclick: () => choose(name), onkeydown };
-    return svg(`g.node.${named.get(name).kind}`, { transform: `translate(${place.x} ${place.y})`, ...acts },
+    const outside = place.y < height / 2 ? -radius(place) - 12 : radius(place) + 14;
+    return svg(`g.node.${named.get(name).kind}.${place.depth ? "" : "centre"}`, { transform: `translate(${place.x} ${place.y})`, ...acts },
       svg("circle", { r: radius(place) }),
-      svg("text", { y: place.y < height / 2 - 1 ? -radius(place) - 12 : radius(place) + 14 }, short(subjectName(name))),
+      svg("text", { y: place.depth ? outside : 0 }, short(subjectName(name))),
     );
   });
   const arrow = svg("marker", { id: "arrow", viewBox: "0 0 8 8", refX: 7, refY: 4, markerWidth: 6, markerHeight: 6, orient: "auto" }, svg("path", { d: "M0 0l8 4-8 4z" }));
