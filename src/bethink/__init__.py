@@ -61,7 +61,7 @@ __all__ = [
 ]
 _HOMES = {
     "aio": ("AsyncMemory", "AsyncScope"),
-    "learn.extractors": ("Extractor",),
+    "learn.extraction.extractors": ("Extractor",),
     "memory": ("Memory",),
     "models.embedders": ("Embedder", "LocalEmbedder"),
     "models.endpoint": ("Endpoint",),
