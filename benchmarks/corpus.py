@@ -43,10 +43,10 @@ def _story(language: str) -> Conversation:
     return Conversation.model_validate({"id": language, "messages": messages, "questions": questions})
 
 
-def spliced(texts: list[str], chance: random.Random) -> str:
-    """Join halves of two real messages, so that any number differ but keep real words and lengths."""
+def halves(texts: list[str], chance: random.Random) -> tuple[str, str]:
+    """Halves of two real messages. Joined, any number of them differ but keep real words and lengths."""
     first, second = chance.sample(texts, 2)
-    return first[: len(first) // 2] + second[len(second) // 2 :]
+    return first[: len(first) // 2], second[len(second) // 2 :]
 
 
 def is_chinese(text: str) -> bool:

@@ -1,6 +1,7 @@
 """Compares the approximate path with exact search, for one very large user on PostgreSQL.
 
-The user is kept in the database, so a second run only measures. Every vector is the real embedder's.
+The user is kept in the database, so a second run only measures. Each message joins halves of two real ones, and its
+vector is the sum of the halves' real vectors.
 """
 
 import random
@@ -9,7 +10,7 @@ import time
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
-from corpus import arguments, read_sets, spliced
+from corpus import arguments, halves, read_sets
 from trial import timed
 
 from bethink import LocalEmbedder, Memory
@@ -18,16 +19,34 @@ from bethink.evaluate.sets import Conversation
 START, SESSION, TOP = datetime(2018, 1, 1, tzinfo=UTC), 50, 20
 
 
-def fill(memory: Memory, languages: list[list[Conversation]], size: int) -> None:
+class Spliced:
+    name = "spliced"
+
+    def __init__(self, languages: list[list[Conversation]], size: int) -> None:
+        texts = [[message["content"] for one in language for message in one.messages] for language in languages]
+        self.real, self.vectors, self.messages = LocalEmbedder(), {}, []
+        for first in range(0, size, SESSION):
+            chance = random.Random(first)
+            spoken = chance.choice(texts)
+            self.messages += [halves(spoken, chance) for _ in range(SESSION)]
+        self.halves = {"".join(pair): pair for pair in self.messages}
+
+    def embed(self, texts, *, query=False):
+        if query:
+            return self.real.embed(texts, query=True)
+        parts = [self.halves.get(text, [text]) for text in texts]
+        if new := list({part for some in parts for part in some} - self.vectors.keys()):
+            self.vectors |= zip(new, self.real.embed(new), strict=True)
+        return [sum(self.vectors[part] * len(part) for part in some) for some in parts]
+
+
+def fill(memory: Memory, pairs: list[tuple[str, str]]) -> None:
     scope = memory.user("large")
-    texts = [[message["content"] for one in language for message in one.messages] for language in languages]
-    for first in range(scope.stats().messages, size, SESSION):
-        chance = random.Random(first)
-        spoken = chance.choice(texts)
+    for first in range(scope.stats().messages, len(pairs), SESSION):
         messages = [
             {
                 "role": ("user", "assistant")[number % 2],
-                "content": spliced(spoken, chance),
+                "content": "".join(pairs[number]),
                 "at": START + timedelta(minutes=10 * number),
                 "metadata": {"desk": first // SESSION % 100},
             }
@@ -58,16 +77,17 @@ def main() -> None:
     parser.add_argument("--size", type=int, default=300_000)
     parser.add_argument("--questions", type=int, default=100)
     given = parser.parse_args()
-    sets, embedder = read_sets(given.folder), LocalEmbedder()
+    sets = read_sets(given.folder)
     languages = [sets["locomo"], sets["lifebench-zh"]]
+    embedder = Spliced(languages, given.size)
     questions = [
         question.text
         for language in languages
         for question in random.Random(0).sample([q for one in language for q in one.questions], given.questions // 2)
     ]
-    settings = {"background": False, "batch_size": 500, "large_passages": given.size // 2}
+    settings = {"background": False, "batch_size": 1000, "large_passages": given.size // 2}
     with Memory(given.store, embedder=embedder, settings=settings) as memory:
-        fill(memory, languages, given.size)
+        fill(memory, embedder.messages)
     embedder.embed(["load the model"], query=True)
 
     found, seconds = {}, {}

@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import numpy as np
-from corpus import arguments, read_sets, spliced, trial
+from corpus import arguments, halves, read_sets, trial
 from systems import ENGLISH, MULTILINGUAL, PEERS
 from trial import timed
 
@@ -47,7 +47,7 @@ def long_history(conversations: list[Conversation], size: int) -> dict[str, floa
     def message(number: int) -> dict:
         return {
             "role": ("user", "assistant")[number % 2],
-            "content": spliced(texts, chance),
+            "content": "".join(halves(texts, chance)),
             "at": start + timedelta(minutes=15 * number),
         }
 
