@@ -19,7 +19,7 @@ _SPREAD = re.compile(r"\s*[{\[][ \t]*\n")
 _OPENING = re.compile(r'\s*(\{\s*["}]|\[\s*([{\[\]"]|$)|\[[^\n]*\]\s*$)')
 _RESULTS = re.compile(r'\s*\{\s*"results"\s*:\s*\[')
 _SURROGATES = re.compile(rb"\\(?:\\|u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(u[dD][89a-fA-F]\w\w))")
-_NOT_NUMBERS = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|NaN|-?Infinity')
+_NOT_NUMBERS = re.compile(rb'("(?>(?:[^"\\]++|\\.)*)"?)|NaN|-?Infinity')
 # Python writes NaN for a missing number, and the store takes only true JSON.
 _DECODER = json.JSONDecoder(parse_constant=lambda _: None)
 

@@ -64,7 +64,7 @@ users = Table(
     # JSON: [namespace, layer, microseconds] for each TTL that new records take.
     Column("policies", Text),
     # Set for a very large user whose index is in `pages`, under this random number.
-    Column("pack", BigInteger),
+    Column("pack", BigInteger, info={"derived": True}),
     UniqueConstraint("handle", name="users_by_handle"),
     Index("users_by_space", "space"),
     sqlite_autoincrement=True,
@@ -140,6 +140,7 @@ pages = Table(
     _key("kind"),
     _key("number"),
     _required("data", LargeBinary),
+    info={"derived": True},
 )
 
 # Where a very large user's vectors have been copied. The row is there before the copy and after it.
@@ -156,6 +157,7 @@ collections = Table(
     _required("epoch", BigInteger),
     # Vectors may be on their way to it until then.
     _required("until", BigInteger),
+    info={"derived": True},
     sqlite_with_rowid=False,
 )
 

@@ -39,15 +39,15 @@ _NOUN = re.compile(
     r"(?:id|insurance)|(?:id|identity|resident)[ _-]?(?:card|id)|(?:id|ni|identity)(?=[ _-]?(?:no|num)))"
     r"|身[份分][证證]|[证證]件|社[会會]安全|社保)|(?P<record>(?<![a-z])ids?)"
     r"|(?P<card>(?<![a-z])(?:(?:credit|debit|bank|master)?card|visa(?! n)|amex|unionpay|cc)s?|卡|[银銀]联))"
-    r"(?P<number>(?:[ _\":{-]{0,5}(?:numbers?|num|no\.?|ids?|code|#|[字编編单單]?[号號码碼]))*+)(?![a-z])"
+    r"(?P<number>(?>(?:[ _\":{-]{0,5}(?:numbers?|num|no\.?|ids?|code|#|[字编編单單]?[号號码碼]))*))(?![a-z])"
 )
-_LINK = re.compile(r"(?:[\s:=#\"'`*(\[-]|is|was|are|it's|[就也]?[是为為]|如下|[改换][成为])*+")
+_LINK = re.compile(r"(?>(?:[\s:=#\"'`*(\[-]|is|was|are|it's|[就也]?[是为為]|如下|[改换][成为])*)")
 # A noun no longer speaks for what follows once it has had its number, or in "pay the order with ...".
 _CLAUSE_END = re.compile(
     r"[;!?。,\n](?=.*\w)|\. (?=.*\w\w)|\d{3}|\b(?:with|using|use|via)\b|用(?![户戶])|分别|(?<=number) are\b"
 )
 _NAMED_AFTER = re.compile(r" ?(?:(?:is|was) (?:my|the|our|your|his|her) |\(|[这這]?是(?:[我你他她]的?)?)")
-_LISTED = re.compile(r"(?:[\s,、/\"'*和与及或-]|and|or|\b\d\d?[.)])*+")
+_LISTED = re.compile(r"(?>(?:[\s,、/\"'*和与及或-]|and|or|\b\d\d?[.)])*)")
 # The start of a URL, a hyphenated code or an IBAN.
 _PREFIX = re.compile(r"(?:[/?&][!#-+\--~]*[/=]|\.[a-z]+/|[a-z]-|\b[a-z]{2}\d\d )\Z")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])")
@@ -60,7 +60,7 @@ _KNOWN_KEY = re.compile(
     r"|(?<!-)eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*|sk-(?:[a-z0-9]{2,8}-){0,2}[A-Za-z0-9]{20}[\w-]*"
     r"|sk-(?:proj|svcacct|admin|ant-[a-z]+\d\d)-[\w-]{32,}|sk-(?P<value>[\w-]{20,}))"
     r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----(?=[\s\S]{0,200}?[A-Za-z0-9+/]{20})"
-    r"(?:(?:[\w\s+/=:,.\\\"']|-(?!----))*+-----END [A-Z ]{11,40}-----|(?:(?:\s|\\[rn])*+[\w+/=]{16,})+)",
+    r"(?:(?>(?:[\w\s+/=:,.\\\"']++|-(?!----))*)-----END [A-Z ]{11,40}-----|(?:(?>(?:\s|\\[rn])*)[\w+/=]{16,})+)",
     re.ASCII,
 )
 _NAMED_KEY = re.compile(

@@ -37,13 +37,13 @@ FICTION = (
 )
 _SPEECH = r"“[^”]{12,}”|「[^」]{12,}」|```(?s:.*?)(?:```|\Z)"
 _OPENING = (
-    r"(?:(?:hi|hello|hey|so|well|ok|okay|and|but|however|then|um|ugh|btw|by the way)\b|[你您]好|客服|在吗|请问|但是?"
-    r"|不过|可是|[\s,!])*+"
+    r"(?>(?:(?:hi|hello|hey|so|well|ok|okay|and|but|however|then|um|ugh|btw|by the way)\b|[你您]好|客服|在吗|请问|但是?"
+    r"|不过|可是|[\s,!])*)"
 )
 _BEFORE_STEP = (
-    r"(?:(?:i|i'?ve|we|have|had|already|just|also|then|and|but|so|ok|okay|yes|yeah|tried|try|after|once|when|since"
+    r"(?>(?:(?:i|i'?ve|we|have|had|already|just|also|then|and|but|so|ok|okay|yes|yeah|tried|try|after|once|when|since"
     r"|finally)\b"
-    r"|我们?|已经|刚刚|刚才?|后来|最后|然后|今天|昨天|但是?|不过|可是|试[了过]+|尝试了?|[按照]+[你您]们?说的|\s)*+"
+    r"|我们?|已经|刚刚|刚才?|后来|最后|然后|今天|昨天|但是?|不过|可是|试[了过]+|尝试了?|[按照]+[你您]们?说的|\s)*)"
 )
 _AFTER_STEP = (
     r"(?:\b(?:and|but|it|it'?s|that|which|now|is|has|finally|really|actually|already|also|too|still|then)"
@@ -53,7 +53,7 @@ _RESULT = r" and (?:it|they|now|the|everything|that)\b|[之以]后|就|现在"
 _SHORTFALL = r"\bonly\b|(?:does|is|wo)n'?t\b|^但是?只"
 _TRIED = r"(\w+ed\b[^,]{0,40}?)(?=,| and | but )|([^\W了过]{1,4}[了过]\w{0,8})(?=[, ])"
 _ALREADY = r"\s*(?:i'?ve |i have |i )?(?:already (?:tried )?|tried )|我?(?:已经)?(?=.{2,8}过)"
-_THANKS = r"(?:\W|好了|行了|谢+[你您了啦]?|多谢|感谢|太好了|嗯|哦|啊|哈|真的)*+"
+_THANKS = r"(?>(?:\W|好了|行了|谢+[你您了啦]?|多谢|感谢|太好了|嗯|哦|啊|哈|真的)*)"
 
 
 def case_events(text: str, role: str, *, troubled: bool) -> list[CaseEvent]:

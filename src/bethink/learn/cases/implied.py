@@ -36,8 +36,8 @@ _WELL = (
 _STATE = r"'(?:s|re|m)\b|\b(?:is|are|can|was|were|came|went|got)\b|\w\w(?:s|ed) |了"
 _UP_TO_THE_RESULT = rf"^.*?(?:{ACTION}|[完了后]).*?(?: and |[之以]?后|就|现在)"
 _NO_RESULT = (
-    rf"{REMEDY}|^(?:\W|i|'ve|have|just|已经?|我|刚)*+(?:{ACTION})|\b(?:got it|noted|done|doing|on it|underst\w+|sense"
-    r"|help\w*|tip|advice|reply|info|idea|instructions|sounds|you|download\w*|start(?:ed|ing)|found)\b"
+    rf"{REMEDY}|^(?>(?:\W|i|'ve|have|just|已经?|我|刚)*)(?:{ACTION})|\b(?:got it|noted|done|doing|on it|underst\w+"
+    r"|sense|help\w*|tip|advice|reply|info|idea|instructions|sounds|you|download\w*|start(?:ed|ing)|found)\b"
     r"|知道|明白|懂|清楚|记[下住]|了解|麻烦|辛苦|打扰|下载|开始|这就|这样|找到|在\w{1,2}了|[你您]"
 )
 

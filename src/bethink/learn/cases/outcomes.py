@@ -97,7 +97,7 @@ UNSURE = (
 )
 DOUBTED = r"\b(?:will|never|(?:has|have|did)(?:n'?t| not) (?:happen|come|seen|had))|[没不]有?会?再|会又"
 NO_SUBJECT = (
-    r"(?:(?:ok|okay|yes|yeah|yep|yup|no|nope|nah|oh|wow|hmm|ugh|great|awesome|perfect|cool|thanks|thx|and|but|so|well"
+    r"(?>(?:(?:ok|okay|yes|yeah|yep|yup|no|nope|nah|oh|wow|hmm|ugh|great|awesome|perfect|cool|thanks|thx|and|but|so|well"
     r"|it|we|re|its|that"
     r"|thats|this|which|one|everything|all|now|still|just|also|already|tried|did|done|i|you|is|was|has|s|m|the|of|them"
     r"|those"
@@ -105,7 +105,7 @@ NO_SUBJECT = (
     r"|似乎"
     r"|完全|根本|刚才?|今天|[装清换删绑改弄试调]完(?:[之以]?后)?"
     r"|[可但还]是|不过|仍然|依然|谢谢|结果|一下|[这那][个样次下回]?|[我你您它"
-    r"试过了也都还就又但嗯哦啊哈好对是的全按照说做弄修真挺很太])*+"
+    r"试过了也都还就又但嗯哦啊哈好对是的全按照说做弄修真挺很太])*)"
 )
 """Words that can stand before an outcome without making it the outcome of something else."""
 DENIED = (

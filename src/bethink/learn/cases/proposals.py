@@ -22,7 +22,7 @@ def proposals(text: str, plain: str) -> list[CaseEvent]:
     open_sentence = -1
     clauses = clauses_of(plain)
     for before, clause in zip([None, *clauses], clauses, strict=False):
-        lead = compiled(rf"{_HEADING}?(?:[\W_]|\d[)、])*+{remedies.PROPOSAL}").match(plain, clause.start, clause.end)
+        lead = compiled(rf"{_HEADING}?(?>(?:[\W_]|\d[)、])*){remedies.PROPOSAL}").match(plain, clause.start, clause.end)
         start = lead.end() if lead else clause.start
         if compiled(remedies.NOT_A_STEP).search(clause.plain) or compiled(_ASIDE).match(clause.plain):
             open_sentence = -1

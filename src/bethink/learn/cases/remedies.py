@@ -60,7 +60,7 @@ DIAGNOSIS = (
 )
 
 PROPOSAL = (
-    r"(?:(?:please|first(?:ly)?|then|next|now|also|just|and|or|so|otherwise|alternatively|instead|finally|maybe"
+    r"(?>(?:(?:please|first(?:ly)?|then|next|now|also|just|and|or|so|otherwise|alternatively|instead|finally|maybe"
     r"|(?:can|could|would) you(?: mind)?|you (?:can|could|should|may|might|will|'ll)|you'll"
     r"|(?:want|need|have) to|let'?s"
     r"|i(?:'d| would)? (?:suggest|recommend)(?: that)?(?: you)?|how about|have you|the (?:fix|next step) is to"
@@ -68,7 +68,7 @@ PROPOSAL = (
     r"|(?P<trying>try|tried)(?: to| and)?)\b ?"
     r"|请|麻烦|建议|我们|[你您]|可以|可|不妨|需要|首先|先|然后|接着|再|那么?|或者|也|还|另外|其次|最后|试着|试试看?"
     r"|试一?下|尝试|[一二三]是|同时"
-    r"|[a-z]{1,6}-?\d{3,20}|已经?(?=重新|安排|联系)|要不|能否|我?已经?[为帮给][你您]| )*+"
+    r"|[a-z]{1,6}-?\d{3,20}|已经?(?=重新|安排|联系)|要不|能否|我?已经?[为帮给][你您]| )*)"
 )
 """The words that lead up to a proposed action."""
 IMPERATIVE = (

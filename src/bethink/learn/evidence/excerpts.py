@@ -9,7 +9,7 @@ from bethink.learn.rules.grammar import Span
 from bethink.text.patterns import aligned, compiled
 
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_TOKEN = rf"[{_UNSPACED}]|\d+(?:[.,]\d+)*+|[^\W\d_{_UNSPACED}]+[+#]*"
+_TOKEN = rf"[{_UNSPACED}]|\d+(?>(?:[.,]\d+)*)|[^\W\d_{_UNSPACED}]+[+#]*"
 
 
 def _tokens(plain: str) -> list[str]:

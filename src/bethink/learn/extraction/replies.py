@@ -18,7 +18,7 @@ _CONFIDENCE_WORDS = {"high": 0.9, "medium": 0.6, "low": 0.3, "高": 0.9, "中": 
 _THINKING = r"(?:think|thinking|thought|reasoning)"
 _OPENING = r"""\{\s{0,99}(?:["'“]|\w{1,30} ?:|//|\Z)|\[\s{0,99}(?:\{|\Z)"""
 # A string that is never closed takes the rest, so that the brackets in it do not count.
-_STRUCTURE = r""""(?:[^"\\]|\\.)*+"?|(?<=[:,\[{ ])'(?:[^'"\\\n]|\\.){0,400}+'|[\[\]{}]"""
+_STRUCTURE = r""""(?>(?:[^"\\]|\\.)*)"?|(?<=[:,\[{ ])'(?>(?:[^'"\\\n]|\\.){0,400})'|[\[\]{}]"""
 _CUT_OFF = "the model's reply was cut off"
 _UNREADABLE = "the model's reply was not JSON in the form asked for"
 

@@ -15,11 +15,11 @@ _OPENERS = r"[`\"“‘「『《>\[【]|'(?<!\w')"
 # A mark that is never closed hides the rest of its line, which also keeps the search linear.
 _QUOTATION = (
     r"```((?s:.*?))(?:```|\Z)|`([^`\n]*)`|\"(?<!\d\")([^\"]*)\"|“([^”]*)”?|「([^」]*)」?|『([^』]*)』?"
-    r"|《([^》\n]*)》?|(?:‘|'(?<!\w'))((?:[^'\n]|(?<=[a-z])'(?=[a-z])){1,300}+)'"
+    r"|《([^》\n]*)》?|(?:‘|'(?<!\w'))((?>(?:[^'\n]|(?<=[a-z])'(?=[a-z])){1,300}))'"
     r"|(?m:^)>([^\n]*)|\[([^\]\n]*)\]?"
 )
 _REACH = 300
-_SENTENCE = r"[^\s.!?。;](?:[^.!?\n。;]++|\.(?=[a-z\d])|(?<=\b(?:st|dr|mr|ms))\.|(?<=\bno)\.(?= ?\d))*+[.!?。]?"
+_SENTENCE = r"[^\s.!?。;](?>(?:[^.!?\n。;]++|\.(?=[a-z\d])|(?<=\b(?:st|dr|mr|ms))\.|(?<=\bno)\.(?= ?\d))*)[.!?。]?"
 _BARE_WEEKDAY = r"(?:on |this |by )?(?:mon|tues|wednes|thurs|fri|satur|sun)day|(?:周|星期|礼拜)[一二三四五六日天]"
 
 

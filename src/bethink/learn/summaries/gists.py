@@ -26,7 +26,7 @@ _EARLIER = "…"
 """Stands for a problem that was stated before the turns in hand."""
 
 _SENTENCE = (
-    r"(?:[^.!?。！？；\n]++|\.(?=\w)|(?<=\b[A-Z])\.|(?:(?<=\b[DM]r)|(?<=\bMrs)|(?<=\bSt))\.)++[.!?。！？]?[”’」\"]?"
+    r"(?>(?:[^.!?。！？；\n]++|\.(?=\w)|(?<=\b[A-Z])\.|(?:(?<=\b[DM]r)|(?<=\bMrs)|(?<=\bSt))\.)+)[.!?。！？]?[”’」\"]?"
 )
 _CLAUSE_END = r"[，：]|[,;:] | [-–—] |—+|$"
 _EDGES = " \t\r*#>-•，,;:：、"

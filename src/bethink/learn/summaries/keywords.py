@@ -114,9 +114,9 @@ def _pieces() -> re.Pattern[str]:
         {word[0] for word in f"{_WHOLE_WORDS} {_FUNCTION_WORDS}".split()} | set(_MEASURE[1:].split("]")[0])
     )
     return re.compile(
-        rf"(?P<word>[a-z\dà-ɏа-я]++(?:[-_'.][a-z\d]++)*+)|(?=[{HAN}])(?:(?=[{starts}])(?:{skipped}|{_MEASURE})"
-        rf"|(?P<run>(?:(?![{starts}{_FUNCTION_CHARACTERS}])[{HAN}]|{whole}"
-        rf"|(?!{skipped}|{_MEASURE}|[{_FUNCTION_CHARACTERS}])[{HAN}])++))"
+        rf"(?P<word>[a-z\dà-ɏа-я]++(?>(?:[-_'.][a-z\d]++)*))|(?=[{HAN}])(?:(?=[{starts}])(?:{skipped}|{_MEASURE})"
+        rf"|(?P<run>(?>(?:(?![{starts}{_FUNCTION_CHARACTERS}])[{HAN}]|{whole}"
+        rf"|(?!{skipped}|{_MEASURE}|[{_FUNCTION_CHARACTERS}])[{HAN}])+)))"
     )
 
 
