@@ -14,6 +14,7 @@ from bethink.text.intents import Intent
 
 _HOP_SEEDS, _HOP_TERMS, _HOP_FREQUENCY = 6, 24, 1000
 _LEADERS = 30
+_ALL = slice(None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,11 +39,13 @@ def scan(index: Index, question: Question, words: Literal, meaning: Meaning | No
     return Scan(words, meaning, semantic, rough, leaders, hop)
 
 
-def blended(index: Index, question: Question, words: Literal, semantic: Array | float = 0.0) -> Array:
-    rough: Array = words.lexical + np.float32(0.12) * np.maximum(semantic, 0, dtype=np.float32)
+def blended(
+    index: Index, question: Question, words: Literal, semantic: Array | float = 0.0, rows: Array | slice = _ALL
+) -> Array:
+    rough: Array = words.lexical[rows] + np.float32(0.12) * np.maximum(semantic, 0, dtype=np.float32)
     if question.periods:
-        rough += 0.5 * np.maximum(words.said_then, words.about_then) * (rough + 0.3)
-    rough *= words.voice[index.rows.seq]
+        rough += 0.5 * np.maximum(words.said_then[rows], words.about_then[rows]) * (rough + 0.3)
+    rough *= words.voice.take(index.rows.seq[rows])
     return rough
 
 

@@ -119,7 +119,7 @@ class Index:
             self.messages.uses[seq], self.messages.used[seq] = count, at
 
     def lacking_vectors(self, allowed: Array) -> Array:
-        wanted = allowed[self.rows.seq]
+        wanted = allowed.take(self.rows.seq)
         return np.flatnonzero(wanted & (self.vectors.rows.scale == 0) if self.vectors else wanted)
 
     def rows_of(self, seqs: Array) -> Array:

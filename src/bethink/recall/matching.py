@@ -39,7 +39,7 @@ class Literal:
 
 
 def by_words(index: Index, question: Question, allowed_messages: Array) -> Literal:
-    postings, allowed = index.postings, allowed_messages[index.rows.seq]
+    postings, allowed = index.postings, allowed_messages.take(index.rows.seq)
     terms = np.arange(len(question.terms.codes))
     if len(terms) > _MOST_TERMS or len(terms) * len(allowed) > _MOST_POSTINGS * 4:
         frequency = postings.frequencies(question.terms.codes)

@@ -115,7 +115,7 @@ class Search:
         if isinstance(meaning, Partial):
             settled = meaning.settle(np.concatenate([rows, index.rows_before(rows)]))
             found.semantic[settled] = meaning.similarity[settled] * words.allowed[settled]
-            found.rough[:] = candidates.blended(index, question, words, found.semantic)
+            found.rough[settled] = candidates.blended(index, question, words, found.semantic[settled], settled)
         return Pool(index, question, found, rows, self._leads) if len(rows) else None
 
     def _without_meaning(self, error: BaseException) -> None:
