@@ -18,6 +18,11 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
+def pytest_make_parametrize_id(val, argname):
+    """An archive's bytes hold the time, and parallel workers must give each test the same name."""
+    return argname if isinstance(val, bytes) else None
+
+
 def service(variable, what):
     """A laptop may lack a server. CI may not."""
     if value := os.environ.get(variable):
