@@ -1,6 +1,7 @@
 import gzip
 import json
 import sys
+from importlib.metadata import version
 
 import pytest
 from talk import assistant, user
@@ -22,6 +23,18 @@ def run(capsys, monkeypatch, tmp_path):
         return json.loads(out) if "--json" in arguments else out + errors
 
     return command
+
+
+def test_version(run):
+    assert run("--version") == f"bethink {version('bethink')}\n"
+
+
+def test_users_lists_one_tenant(run):
+    run("add", "hello", "--user", "老王")
+    run("add", "hello", "--user", "bo", "--tenant", "shop")
+    assert run("users") == "老王\n"
+    assert run("users", "--tenant", "shop", "--json") == ["bo"]
+    assert run("users", "--tenant", "other") == "There are no users.\n"
 
 
 def test_add_recall_context_why_and_retract(run):

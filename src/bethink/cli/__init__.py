@@ -3,6 +3,7 @@
 import io
 import json
 import sys
+from typing import Annotated
 
 import typer
 
@@ -21,6 +22,21 @@ app = typer.Typer(
 )
 for group in (remembering, knowing, controlling, moving, tending, conversing, serving, measuring, evaluating):
     app.add_typer(group.app)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"bethink {version('bethink')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", help="Print the version.", callback=_show_version)] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""backup, restore, migrate, reindex, stats and doctor."""
+"""backup, restore, migrate, reindex, users, stats and doctor."""
 
 import dataclasses
 import os
@@ -95,6 +95,24 @@ def reindex(
         output.say(f"Analysed {done.messages:,} messages: {done.changed:,} changed, {done.queued:,} needed vectors")
     if failed:
         raise Exit(1)
+
+
+@app.command()
+@expanded
+def users(
+    store: Store,
+    tenant: Annotated[str, Option(help="The user's tenant.", envvar="BETHINK_TENANT")] = "default",
+    json: Json = False,
+) -> None:
+    """List a tenant's users."""
+    with _opened(store) as memory:
+        names = memory.users(tenant=tenant)
+    if json:
+        output.say_json(names)
+    elif names:
+        output.say("\n".join(names))
+    else:
+        output.remark("There are no users.")
 
 
 @app.command()
