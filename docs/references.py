@@ -1,18 +1,21 @@
-"""Writes the two reference pages from the code. Run it after changing a setting or a command."""
+"""Writes the reference pages from the code. Run it after changing a setting, a command or a REST operation."""
 
+import re
 from collections.abc import Iterator
+from json import dumps
 from pathlib import Path
 
 import typer
 
 from bethink import Settings
 from bethink.cli import app
+from bethink.serve import Config, create_app
 
 
 def settings() -> Iterator[str]:
     yield "# Settings\n"
     yield "Pass them as `Memory(settings={...})`, or set `BETHINK_` and the name in the environment, with lists and"
-    yield "dicts as JSON. `docs/references.py` writes this page.\n"
+    yield "dicts as JSON. The server has [more](server.md#settings). `docs/references.py` writes this page.\n"
     yield "| Setting | Default | Meaning |\n|---|---|---|"
     for name, field in Settings.model_fields.items():
         default = "the user's cache folder" if field.default_factory else f"`{field.default!r}`"
@@ -43,7 +46,7 @@ def cli() -> Iterator[str]:
     rows = [row for _, described in commands.values() for row in described]
     shared = [row for row in dict.fromkeys(rows) if rows.count(row) > len(commands) // 2]
     table = "| | |\n|---|---|"
-    yield "# Command line\n"
+    yield "# Commands\n"
     yield "Results go to standard output, and progress to standard error. The [guide](guide.md#errors) lists the exit"
     yield "codes. `docs/references.py` writes this page.\n\n## Options that most commands take\n"
     yield "\n".join([table, *shared])
@@ -53,8 +56,61 @@ def cli() -> Iterator[str]:
             yield "\n".join(["", table, *own])
 
 
+_GROUPS = {
+    "memory": "One user. Each also takes `user`, `namespace` and `timezone`.",
+    "tenant": "All users of the key's tenant.",
+    "store": "The whole store. Each needs a key made with `--store-wide`.",
+}
+
+
+def _named(schema: dict) -> str:
+    return schema["$ref"].rpartition("/")[2]
+
+
+def _takes(operation: dict, schemas: dict, implied: tuple[str, ...]) -> str:
+    fields = {p["name"]: (p["schema"], p["required"]) for p in operation.get("parameters", ()) if p["in"] == "query"}
+    content = operation.get("requestBody", {}).get("content", {})
+    if json := content.get("application/json"):
+        body = schemas[_named(json["schema"])]
+        fields |= {name: (field, name in body.get("required", ())) for name, field in body["properties"].items()}
+    shown = ["a file; in the query:"] if content and not json else []
+    for name, (field, required) in sorted(fields.items(), key=lambda item: not item[1][1]):
+        default = f"={dumps(field['default'])}" if field.get("default") else ""
+        if name not in implied:
+            shown.append(f"**`{name}`**" if required else f"`{name}{default}`")
+    return " ".join(shown)
+
+
+def _returns(operation: dict) -> str:
+    if not (json := operation["responses"]["200"]["content"].get("application/json")):
+        return "a file"
+    if json["schema"].get("type") == "array":
+        return f"a list of {_named(json['schema']['items'])}"
+    return re.sub(r"Page_(\w+)_", r"a page of \1", _named(json["schema"]))
+
+
+def rest() -> Iterator[str]:
+    document = create_app(Config(embedder="none")).openapi()
+    yield "# REST operations\n"
+    yield "Each is a `POST` with a JSON body. Bold fields are required, and a key that is bound to a user may not call"
+    yield "those marked †."
+    yield "[The server](server.md#rest) explains paging and errors, and its `/docs` has each type's fields. Any key"
+    yield "may call `/v1/me`, which describes it. `docs/references.py` writes this page from the OpenAPI schema."
+    for group, about in _GROUPS.items():
+        prefix, implied = f"/v1/{group}/", ("user", "namespace", "timezone") if group == "memory" else ()
+        yield f"\n## {prefix}\n\n{about}\n\n| Operation | Does | Right | Takes | Returns |\n|---|---|---|---|---|"
+        for path, methods in document["paths"].items():
+            if path.startswith(prefix):
+                operation = methods["post"]
+                needs = operation["description"]
+                right = re.search(r"the (\w+) right", needs)[1] + " †" * ("bound to a user" in needs)
+                takes = _takes(operation, document["components"]["schemas"], implied)
+                cells = f"`{path.removeprefix(prefix)}`", operation["summary"], right, takes, _returns(operation)
+                yield f"| {' | '.join(cells)} |"
+
+
 def pages() -> dict[Path, str]:
-    return {Path(__file__).with_name(f"{page.__name__}.md"): "\n".join(page()) + "\n" for page in (settings, cli)}
+    return {Path(__file__).with_name(f"{page.__name__}.md"): "\n".join(page()) + "\n" for page in (settings, cli, rest)}
 
 
 if __name__ == "__main__":

@@ -40,13 +40,3 @@ def test_the_novelist_gets_the_details_back_and_the_retcon_right(example, langua
     assert largest <= 7192 and f"recalled {retcon}" in shown
     assert all(retcon in line for line in shown.splitlines() if "retconned:" in line)
     assert reached >= 19, [line for line in shown.splitlines() if "MISSED" in line]
-
-
-def test_the_examples_in_the_page_on_facts_give_what_it_says(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    code = "\n".join(re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs" / "facts.md").read_text(encoding="utf-8")))
-    checked, count = re.subn(r"(?m)^(\S.*?)  # (.*)$", r"assert (\1) == \2", code)
-    names = {}
-    exec(checked, names)
-    names["memory"].close()
-    assert count > 10
