@@ -23,11 +23,15 @@ class Script:
             "Look something up.",
         )
         self.reply = None
+        self.meanwhile = []
+        """For each of the next prompts, what happens while the model is at work on it."""
         self._numbers = itertools.count(1)
 
     def answer(self, prompt):
         """Return a text, or the ids of the calls to make."""
         self.prompts.append(prompt)
+        if self.meanwhile:
+            self.meanwhile.pop(0)()
         if self.failures:
             self.failures -= 1
             raise ConnectionError("the model is away")

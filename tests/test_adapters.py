@@ -137,6 +137,25 @@ def test_what_was_erased_comes_back_neither_to_the_prompt_nor_to_the_store(start
     assert len(mei.messages()) == 7
 
 
+@pytest.mark.parametrize(
+    ("question", "which", "stream"),
+    [("What is my locker code?", {}, True), ("Please look up my locker code", {"containing": "zebra"}, False)],
+)
+def test_a_reply_that_an_erasure_overtook_is_never_stored(start, script, memory, question, which, stream):
+    agent, mei = start(), memory.user("mei")
+    agent.say("Hello")
+    agent.say("My locker code is zebra-4471")
+    script.reply = "It is zebra-4471."
+    script.meanwhile = [list] * ("look up" in question) + [lambda: mei.erase(**which)]
+    agent.say(question, stream=stream)
+    assert not script.meanwhile and "zebra" not in repr(mei.messages(retracted=True))
+    script.reply = "Welcome."
+    agent.say("Thanks")
+    assert "zebra" not in script.text + repr(mei.messages(retracted=True))
+    said = contents(mei)
+    assert said[-2:] == ["Thanks", "Welcome."] and said.count("Hello") == bool(which)
+
+
 def test_the_model_sees_a_card_number_that_the_store_does_not(start, script, memory):
     start().say("Charge 4111 1111 1111 1111 please")
     assert "4111 1111 1111 1111" in script.text and "4111 1111" not in repr(memory.user("mei").messages())

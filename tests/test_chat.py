@@ -44,7 +44,7 @@ def test_chat_talks_to_llama_cpp_and_remembers_across_restarts(file, llama):
 
 def test_the_served_model_makes_sense(opened, file, llama):
     memory = opened(file)
-    chat = Chat(memory, memory.user("u"), Endpoint("tiny", llama.url), options={"max_tokens": 12})
+    chat = Chat(memory.user("u"), Endpoint("tiny", llama.url), options={"max_tokens": 12})
     assert "Paris" in "".join(chat.say("What is the capital of France?"))
     assert chat.prompt_tokens == llama.count(chat.context.messages)
 
@@ -53,7 +53,7 @@ def test_a_real_overflow_is_refitted(opened, file, serve_llama):
     memory = opened(file)
     memory.user("u").add(small_talk(20, words=30))
     with serve_llama(512) as small:
-        chat = Chat(memory, memory.user("u"), Endpoint("tiny", small.url, timeout=200), options={"max_tokens": 2})
+        chat = Chat(memory.user("u"), Endpoint("tiny", small.url, timeout=200), options={"max_tokens": 2})
         assert ("".join(chat.say("Go on")) != "", chat.refits) == (True, 1)
         assert 100 < chat.prompt_tokens <= 512 - chat.reserve
         assert ("".join(chat.say("再说一点")) != "", chat.refits) == (True, 0)
@@ -70,18 +70,25 @@ def test_a_server_that_counts_far_higher_is_learnt_from(opened, file, api, detai
     api.answer = answer
     memory = opened(file, settings={"recent_tokens": 99_999})
     memory.user("u").add(small_talk(40, words=60))
-    chat = Chat(memory, memory.user("u"), Endpoint("m", api.url))
+    chat = Chat(memory.user("u"), Endpoint("m", api.url))
     assert ("".join(chat.say("one")), chat.refits > 0) == ("fine", True)
     assert ("".join(chat.say("two")), chat.refits) == ("fine", 0)
     assert contents(memory.user("u"), last=4) == ["one", "fine", "two", "fine"]
     assert not {"max_tokens", "temperature"} & api.requests[-1].keys()
 
 
+def test_a_reply_that_an_erasure_overtook_is_not_kept(opened, file, api):
+    mei = opened(file).user("u")
+    api.answer = lambda request: mei.erase() and streamed("It is zebra-4471")
+    assert "".join(Chat(mei, Endpoint("m", api.url)).say("My code?")) == "It is zebra-4471"
+    assert contents(mei) == []
+
+
 def test_a_cut_stream_is_an_error_and_only_the_question_is_kept(opened, file, api):
     api.answer = lambda request: streamed("half a", finish=None)
     memory = opened(file)
     with pytest.raises(ModelError, match="cut off"):
-        list(Chat(memory, memory.user("u"), Endpoint("m", api.url)).say("hello"))
+        list(Chat(memory.user("u"), Endpoint("m", api.url)).say("hello"))
     assert contents(memory.user("u")) == ["hello"]
 
 

@@ -283,6 +283,11 @@ class TestLlamaIndex:
             assert ORDER in driver.script.text and driver.script.prompts[-1][-1][1].endswith(question)
             assert driver.script.text.count(question) == 1 or engine is simple
         assert len(mei.messages()) == 7 and "recalled-memory" not in repr(mei.messages())
+        driver.script.meanwhile = [mei.erase]
+        retrieving.chat("Has QX-20931 come?")
+        assert mei.messages() == []
+        retrieving.chat("Hello")
+        assert len(mei.messages()) == 2
 
     def test_the_agent_refuses_a_run_with_no_memory(self, driver):
         driver.session = lambda user, session: None

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from bethink.errors import BudgetError
-from bethink.memory import Memory
+from bethink.integrations.flights import Flight
+from bethink.integrations.limits import Window
 from bethink.models.chat import OverflowRefusal, stream_reply
 from bethink.models.endpoint import Endpoint
 from bethink.records.messages import Body
@@ -17,7 +18,6 @@ _MOST_REFITS = 8
 
 @dataclass
 class Chat:
-    memory: Memory
     scope: Scope
     endpoint: Endpoint
     session: str | None = None
@@ -38,19 +38,25 @@ class Chat:
         messages = [{"role": "system", "content": self.system}] if self.system else []
         messages += [*self._unrecorded, {"role": "user", "content": text}]
         self._record(messages[-1])
+        flight, limits = Flight.start(self.scope), Window(self.window, self.reserve, self.scope._services.counter)
         self.refits, self.prompt_tokens = 0, None
         while True:
             self.context = context = self.scope.context(
                 messages, session=self.session, window=self.window, reserve=self.reserve
             )
             try:
-                yield from self._reply(context)
+                yield from self._reply(context, flight)
             except OverflowRefusal as refusal:
-                self._learn(context, refusal)
+                self.refits += 1
+                if self.refits > _MOST_REFITS:
+                    raise BudgetError(f"the server still refuses the prompt: {refusal}") from refusal
+                limits.shrink(context, refusal)
+                self.window, self.reserve = limits.window, limits.reserve
             else:
+                limits.observe(context, self.prompt_tokens)
                 return
 
-    def _reply(self, context: Context) -> Iterator[str]:
+    def _reply(self, context: Context, flight: Flight) -> Iterator[str]:
         text = reasoning = ""
         for piece in stream_reply(self.endpoint, context.messages, **self.options):
             text, reasoning = text + piece.text, reasoning + piece.reasoning
@@ -58,22 +64,11 @@ class Chat:
             if piece.text:
                 yield piece.text
         reply = {"role": "assistant", "content": text} | ({"reasoning_content": reasoning} if reasoning else {})
-        self._record(reply)
-        self.memory.observe(context, self.prompt_tokens or 0)
+        if not flight.overtaken(self.scope):
+            self._record(reply)
 
     def _record(self, message: Body) -> None:
         if self.scope.private:
             self._unrecorded.append(message)
         else:
             self.scope.add(message, session=self.session)
-
-    def _learn(self, context: Context, refusal: OverflowRefusal) -> None:
-        """Take the server's word for its window and its count. If it gives neither, aim a quarter lower."""
-        self.refits += 1
-        if self.refits > _MOST_REFITS:
-            raise BudgetError(f"the server still refuses the prompt: {refusal}") from refusal
-        self.memory.observe(context, refusal.prompt_tokens or 0)
-        if refusal.window and refusal.window < self.window:
-            self.window, self.reserve = refusal.window, min(self.reserve, refusal.window // 4)
-        elif not refusal.prompt_tokens or refusal.prompt_tokens <= context.tokens:
-            self.window = self.reserve + context.tokens * 3 // 4

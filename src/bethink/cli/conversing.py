@@ -46,7 +46,7 @@ def chat(
     endpoint = Endpoint(model, base_url, os.environ.get("BETHINK_API_KEY"), timeout)
     options = {"max_tokens": max_tokens} if max_tokens else {}
     with who.memory(create=True) as memory:
-        talk = Chat(memory, who.within(memory, private=private), endpoint, session, system, window, reserve, options)
+        talk = Chat(who.within(memory, private=private), endpoint, session, system, window, reserve, options)
         for line in _lines():
             try:
                 _turn(talk, line, json)

@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from bethink.integrations import tails
+from bethink.integrations.flights import Flight
 from bethink.integrations.views import FAILED, UNSEEN
 from bethink.records.messages import INSTRUCTION_ROLES, NATIVE, Body
 from bethink.records.names import Owner
@@ -37,11 +38,20 @@ class Fitted(NamedTuple, Generic[T]):
     """The facts and summaries that belong after the system text, if there are any."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Bridge(Generic[T]):
     dialect: Dialect[T]
     scope: Scope
     session: str
+    flight: Flight | None = None
+    """The run in hand. Nothing more of it is stored once an erasure has overtaken it."""
+
+    @property
+    def overtaken(self) -> bool:
+        return bool(self.flight and self.flight.overtaken(self.scope))
+
+    def begin(self) -> None:
+        self.flight = Flight.start(self.scope)
 
     def fit(
         self,
@@ -83,6 +93,9 @@ class Bridge(Generic[T]):
             return
         end = tails.tail(items, self.dialect.read, _RECORDED_TURNS)
         said = _said(end.bodies)
+        if self.flight and self.overtaken:
+            self.flight.disown(self.scope, self.session, said)
+            return
         alone = sum(body["role"] == "user" for body in said) < 2
         start = None if alone else self._known_from(said)
         if start is None and not end.whole:
@@ -102,6 +115,13 @@ class Bridge(Generic[T]):
             exact = native(item)
             bodies.append(body if native(self.dialect.write(body)) == exact else body | {NATIVE: exact})
         return self.scope.add(bodies, session=self.session, transcript=whole).ids
+
+    def relay(self, items: Sequence[T], native: Callable[[T], Any]) -> list[str]:
+        """Append what the run in hand has put out. A reply that calls no tool ends the run."""
+        overtaken, last = self.overtaken, self.dialect.read(items[-1]) if items else {}
+        if last.get("role") == "assistant" and not last.get("tool_calls"):
+            self.flight = None
+        return [] if overtaken else self.append(items, native)
 
     def _opens(self, id: str) -> bool:
         """Whether the session is empty, or began with this id. A history that was cut short has one turn too."""

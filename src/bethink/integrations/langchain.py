@@ -3,18 +3,20 @@
 import asyncio
 import hashlib
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from typing import Any
+from typing import Annotated, Any, NotRequired
 
 from bethink.errors import needing
 from bethink.integrations import views
 from bethink.integrations.bridge import Bridge, Dialect
 from bethink.integrations.choosing import Whose, scope_for
+from bethink.integrations.flights import Flight
 from bethink.records.messages import Body
 from bethink.scope.base import session_named
 from bethink.text.content import spoken
 
 with needing("The LangChain middleware", "langchain"):
     from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
+    from langchain.agents.middleware.types import PrivateStateAttr
     from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
     from langchain_core.tools import BaseTool
     from langchain_core.utils.function_calling import convert_to_openai_tool
@@ -27,11 +29,24 @@ _MEDIA = ("image", "audio", "video", "file")
 _GAVE_UP = "Model call failed after "
 
 
+class _State(AgentState[Any]):
+    # In the checkpoint, because another process may resume an interrupted run.
+    bethink_flight: NotRequired[Annotated[list[int], PrivateStateAttr]]
+
+
 class BethinkMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
     """The run's `user_id` is the user and its `thread_id` the session. A function is given the run's Runtime."""
 
+    state_schema = _State
+
     def __init__(self, memory: Whose[Runtime[Any]], *, window: int = 8192, reserve: int = 1000) -> None:
         self._whose, self._window, self._reserve = memory, window, reserve
+
+    def before_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> dict[str, Any]:
+        return {"bethink_flight": list(Flight.start(self._bridge(state, runtime).scope))}
+
+    async def abefore_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> dict[str, Any]:
+        return await asyncio.to_thread(self.before_agent, state, runtime)
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
@@ -45,13 +60,13 @@ class BethinkMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
 
     def after_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> None:
         """Only now is a reply final: other middleware may have retried, edited or refused it."""
-        _record(self._bridge(runtime), state["messages"])
+        _record(self._bridge(state, runtime), state["messages"])
 
     async def aafter_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> None:
         await asyncio.to_thread(self.after_agent, state, runtime)
 
     def _fitted(self, request: ModelRequest[Any]) -> ModelRequest[Any]:
-        bridge, history = self._bridge(request.runtime), request.state["messages"]
+        bridge, history = self._bridge(request.state, request.runtime), request.state["messages"]
         if history and isinstance(history[-1], ToolMessage):  # a long run may be summarised before it ends
             _record(bridge, history)
         given = [*([request.system_message] if request.system_message else []), *request.messages]
@@ -63,12 +78,13 @@ class BethinkMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
             system = _reword(system, f"{spoken(_read(system))}\n\n{standing}") if system else SystemMessage(standing)
         return request.override(system_message=system, messages=messages)
 
-    def _bridge(self, runtime: Runtime[Any]) -> Bridge[Any]:
+    def _bridge(self, state: Mapping[str, Any], runtime: Runtime[Any]) -> Bridge[Any]:
         context, configured = runtime.context, get_config().get("configurable", {})
         user = context.get("user_id") if isinstance(context, Mapping) else getattr(context, "user_id", None)
         user, thread = configured.get("user_id") if user is None else user, configured.get("thread_id")
         session = session_named(None if thread is None else str(thread))
-        return Bridge(_DIALECT, scope_for(self._whose, runtime, user, _HOW), session)
+        flight = Flight(*state.get("bethink_flight", ()))
+        return Bridge(_DIALECT, scope_for(self._whose, runtime, user, _HOW), session, flight)
 
 
 def _record(bridge: Bridge[Any], messages: Sequence[BaseMessage]) -> None:

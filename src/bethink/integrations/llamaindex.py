@@ -34,6 +34,8 @@ class BethinkMemory(BaseMemory):
     _bridge: Bridge[ChatMessage] = PrivateAttr()
     _asked: dict[str, ChatMessage] = PrivateAttr(default_factory=dict)
     """The question in hand by its stored id, since the model must see it unmasked."""
+    _unput: str | None = PrivateAttr(None)
+    """The question of a chat engine that puts it only once it has the reply."""
 
     def __init__(self, scope: AnyScope, session: str | None = None, *, window: int = 8192, reserve: int = 1000) -> None:
         super().__init__(**{"window": window, "reserve": reserve})  # noqa: PIE804
@@ -49,6 +51,9 @@ class BethinkMemory(BaseMemory):
 
     def get(self, input: str | None = None, **kwargs: Any) -> list[ChatMessage]:
         """Return the fitted history. A chat engine gives its question as `input`, and adds it to the prompt itself."""
+        if input and not (self._bridge.flight and any(one.content == input for one in self._asked.values())):
+            self._bridge.begin()
+            self._unput = input
         history = self._latest(_LATEST)
         asked = next((message for message in reversed(history) if message.role == "user"), None)
         answered = not asked or (history[-1].role == "assistant" and not _read(history[-1]).get("tool_calls"))
@@ -74,7 +79,9 @@ class BethinkMemory(BaseMemory):
         if len(messages) == 1 and messages[0].role == "user":
             self._ask(messages[0])
         else:
-            self._bridge.append(messages, _native)
+            if any(message.role == "user" for message in messages[:1]):
+                self._bridge.begin()
+            self._bridge.relay(messages, _native)
 
     def set(self, messages: list[ChatMessage]) -> None:
         """Stored messages that `messages` no longer has are retracted."""
@@ -87,7 +94,11 @@ class BethinkMemory(BaseMemory):
 
     def _ask(self, question: ChatMessage) -> None:
         """A run that failed has left its question, which its retry must not store again."""
-        scope = self._bridge.scope
+        scope, late, self._unput = self._bridge.scope, question.content == self._unput, None
+        if not late:
+            self._bridge.begin()
+        elif self._bridge.overtaken:
+            return
         last = [message for message in scope.messages(session=self._bridge.session, last=1) if message.role == "user"]
         waiting = last and len({m.digest for m in scope._parse([last[0].body, _read(question)])}) == 1
         (id,) = [last[0].message_id] if waiting else self._bridge.append([question], _native)

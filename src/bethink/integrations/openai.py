@@ -11,10 +11,11 @@ import openai
 
 from bethink.errors import BudgetError, InputError
 from bethink.integrations.choosing import Whose, scope_for
-from bethink.integrations.exchange import Exchange, Window
+from bethink.integrations.exchange import Exchange
+from bethink.integrations.limits import MOST_REFITS, Window
 from bethink.integrations.recognising import Answers
 from bethink.integrations.replies import Reply, Splitter
-from bethink.models.chat import OVERFLOW, refusal_in
+from bethink.models.chat import overflow_in
 from bethink.models.counters import Counter
 from bethink.records.messages import Body
 from bethink.records.names import checked_count, checked_name
@@ -22,7 +23,6 @@ from bethink.records.names import checked_count, checked_name
 C = TypeVar("C", bound=openai.OpenAI | openai.AsyncOpenAI)
 
 _PATH = "/chat/completions"
-_MOST_REFITS = 4
 _USER, _SESSION = "x-bethink-user", "x-bethink-session"
 _HOW = "pass safety_identifier=..., or the header X-Bethink-User"
 # What `parse` adds to a reply.
@@ -96,9 +96,9 @@ class _Chat:
 
     def refitted(self, error: openai.APIStatusError) -> bool:
         self._refits += 1
-        if self._refits <= _MOST_REFITS and error.status_code in (400, 413, 422) and OVERFLOW.search(str(error)):
+        if self._refits <= MOST_REFITS and (refusal := overflow_in(error.status_code, str(error), error.body)):
             with contextlib.suppress(BudgetError):  # then the server's own refusal says it best
-                self._exchange.refit(refusal_in(str(error), error.body))
+                self._exchange.refit(refusal)
                 return True
         return False
 

@@ -62,7 +62,7 @@ class BethinkSession(SessionABC):
         return await asyncio.to_thread(self._latest, None if limit is None or limit < 0 else limit)
 
     async def add_items(self, items: list[TResponseInputItem]) -> None:
-        await asyncio.to_thread(self._bridge.append, _messages(items), list)
+        await asyncio.to_thread(self._add, _messages(items))
 
     async def pop_item(self) -> TResponseInputItem | None:
         """The item is retracted, which keeps it out of every recall and prompt."""
@@ -71,6 +71,11 @@ class BethinkSession(SessionABC):
     async def clear_session(self) -> None:
         """Erases the conversation for good, with all that was learned from it."""
         await asyncio.to_thread(self._scope.erase, session=self.session_id)
+
+    def _add(self, messages: Sequence[Items]) -> None:
+        if any(_role(items[0]) == "user" for items in messages):  # an earlier run may have failed
+            self._bridge.flight = None
+        self._bridge.relay(messages, list)
 
     def _latest(self, limit: int | None) -> Items:
         stored = self._scope.messages(session=self.session_id, last=limit)
@@ -86,6 +91,8 @@ class BethinkSession(SessionABC):
         return None
 
     def _fit(self, given: ModelInputData, agent: Agent[Any], served: Sequence[Any]) -> ModelInputData:
+        if not self._bridge.flight:
+            self._bridge.begin()
         messages = _messages(given.input)
         bridge = self._bridge if self._is_ours(messages) else Bridge(_DIALECT, self._scope, uuid.uuid4().hex)
         fitted = bridge.fit(messages, self._window, self._reserve, given.instructions, _schemas(agent, served))

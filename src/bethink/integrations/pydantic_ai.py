@@ -2,13 +2,14 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, NamedTuple
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Any, NamedTuple, Self
 
 from bethink.errors import needing
 from bethink.integrations import views
 from bethink.integrations.bridge import Bridge, Dialect
 from bethink.integrations.choosing import Whose, scope_for
+from bethink.integrations.flights import Flight
 from bethink.records.messages import Body
 from bethink.scope.base import session_named
 from bethink.text.content import spoken
@@ -39,10 +40,17 @@ class BethinkMemory(AbstractCapability[Any]):
     _: KW_ONLY
     window: int = 8192
     reserve: int = 1000
+    _flight: Flight | None = field(default=None, repr=False)
 
     @classmethod
     def get_serialization_name(cls) -> None:
         """An open Memory cannot be written in an agent's spec."""
+
+    async def for_run(self, ctx: RunContext[Any]) -> Self:
+        return replace(self)
+
+    async def before_run(self, ctx: RunContext[Any]) -> None:
+        self._flight = await asyncio.to_thread(lambda: Flight.start(self._bridge(ctx).scope))
 
     async def prepare_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
@@ -58,7 +66,8 @@ class BethinkMemory(AbstractCapability[Any]):
         self._bridge(ctx).record(_pieces(messages))
 
     def _bridge(self, ctx: RunContext[Any]) -> Bridge[_Piece]:
-        return Bridge(_DIALECT, scope_for(self.memory, ctx, ctx.user_id, _HOW), session_named(ctx.conversation_id))
+        scope = scope_for(self.memory, ctx, ctx.user_id, _HOW)
+        return Bridge(_DIALECT, scope, session_named(ctx.conversation_id), self._flight)
 
     def _fitted(self, ctx: RunContext[Any], request: ModelRequestContext) -> ModelRequestContext:
         parameters = request.model_request_parameters

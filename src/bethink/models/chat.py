@@ -39,8 +39,8 @@ def stream_reply(endpoint: Endpoint, messages: Sequence[Body], **options: Any) -
         try:
             chunks = endpoint.client.chat.completions.create(model=endpoint.model, stream=True, **request)
         except openai.APIStatusError as error:
-            if error.status_code in (400, 413, 422) and OVERFLOW.search(str(error)):
-                raise refusal_in(str(error), error.body) from error
+            if refusal := overflow_in(error.status_code, str(error), error.body):
+                raise refusal from error
             raise
         with chunks:
             for chunk in chunks:
@@ -52,6 +52,11 @@ def stream_reply(endpoint: Endpoint, messages: Sequence[Body], **options: Any) -
     # The SDK ends quietly when a stream is cut.
     if not finished:
         raise ModelUnavailableError(f"{endpoint.model} at {endpoint.host}: the reply was cut off")
+
+
+def overflow_in(status: int, message: str, body: object) -> OverflowRefusal | None:
+    """None unless the server's error says that the prompt is too long."""
+    return refusal_in(message, body) if status in (400, 413, 422) and OVERFLOW.search(message) else None
 
 
 def refusal_in(message: str, body: object) -> OverflowRefusal:

@@ -13,8 +13,9 @@ from starlette.types import Receive, Scope, Send
 
 from bethink.errors import BudgetError, InputError
 from bethink.integrations.exchange import Exchange
+from bethink.integrations.limits import MOST_REFITS
 from bethink.integrations.replies import Reply, events, json_object
-from bethink.models.chat import OVERFLOW, refusal_in
+from bethink.models.chat import overflow_in
 from bethink.records.messages import Body
 from bethink.records.names import checked_name
 from bethink.serve.access import Caller
@@ -26,7 +27,6 @@ from bethink.text.content import text_field
 
 log = logging.getLogger("bethink.serve")
 
-_MOST_REFITS = 4
 _CHORE_OPENING = 600
 _FLAGS = {None: None, "true": True, "false": False}
 
@@ -81,7 +81,7 @@ class Relay:
                 await self._fit(self._open, self._exchange)
             except BudgetError as error:
                 raise BudgetError(f"{error} If the model has a larger window, set the server's `window`.") from error
-        for refits_left in range(_MOST_REFITS, -1, -1):
+        for refits_left in range(MOST_REFITS, -1, -1):
             fitted = {"messages": self._exchange.context.messages} if self._exchange else {}
             async with self._upstream.calling("chat/completions", self._request | fitted) as response:
                 if response.is_success and "text/event-stream" in response.headers.get("content-type", ""):
@@ -120,10 +120,12 @@ class Relay:
                     self._state = "degraded"
 
     async def _refitted(self, response: httpx2.Response) -> bool:
-        if not (self._exchange and response.status_code in (400, 413, 422) and OVERFLOW.search(response.text)):
+        if not self._exchange or response.is_success:
+            return False
+        error = json_object(response.content).get("error")
+        if not (refusal := overflow_in(response.status_code, response.text, error)):
             return False
         with contextlib.suppress(BudgetError):  # then the upstream's own refusal says it best
-            refusal = refusal_in(response.text, json_object(response.content).get("error"))
             await self._fit(self._exchange.refit, refusal)
             return True
         return False

@@ -4,7 +4,7 @@ import functools
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from bethink.integrations.exchange import Window
+from bethink.integrations.limits import Window
 from bethink.models.counters import Estimate, counter_from
 from bethink.serve.config import Config, Model, Use
 
