@@ -69,7 +69,7 @@ def import_file(
             _tell(done)
         if wait and not dry_run:
             output.flush(memory)
-    if done.bad and not (done.stored or done.duplicates or done.erased or done.expired):
+    if done.bad and not (done.stored or done.items or done.duplicates or done.erased or done.expired):
         raise Exit(2)
 
 
@@ -79,6 +79,7 @@ def _tell(done: "Imported") -> None:
     if done.bad > _SHOWN:
         output.remark(f"… and {done.bad - _SHOWN:,} more, which --json lists")
     rest = {
+        "items for a LangGraph store": done.items,
         "already there": done.duplicates,
         "erased earlier (--revive takes them)": done.erased,
         "expired": done.expired,

@@ -38,8 +38,6 @@ with needing("The LangGraph store", "langchain"):
         validate_op_namespace,
     )
 
-# A path and a key together must fit an entry of a PostgreSQL index.
-_LONGEST_KEY = 1000
 _LONGEST_EMBEDDED = 2000
 
 
@@ -99,7 +97,7 @@ class BethinkStore(BaseStore):
                 return self._namespaces(connection, op, now)
             if isinstance(op, GetOp):
                 shelf = self._shelf(connection, op.namespace, now)
-                row = items.get(connection, (shelf.user or 0, shelf.prefix, _storable(op.key)), now)
+                row = items.get(connection, (shelf.user or 0, shelf.prefix, items.storable(op.key)), now)
                 used += [row] if row and op.refresh_ttl else []
                 return Item(**_fields(row)) if row else None
             found = self._search(connection, op, direction, now)
@@ -127,7 +125,8 @@ class BethinkStore(BaseStore):
     ) -> Iterator[tuple[Row, float | None]]:
         if not (rows := sorted(items.indexed(connection, shelf))):
             return
-        vectors = [row[4] if row[3] == self._services.space else b"" for row in rows]
+        usable = (self._services.space, 0 if direction is None else len(direction))
+        vectors = [row[4] if (row[3], len(row[4])) == usable else b"" for row in rows]
         scores = matching.scores(self._searchable(query), [row[5] for row in rows], direction, vectors)
         scores[[not row[5] for row in rows]] = -1
         for at in np.argsort(-scores, kind="stable").tolist():
@@ -140,7 +139,7 @@ class BethinkStore(BaseStore):
         shelf = self._shelf(connection, start[: start.index("*")] if "*" in start else start, now)
         found = {
             labels[: op.max_depth]
-            for labels in map(_labels, items.paths(connection, shelf))
+            for labels in map(items.labels_of, items.paths(connection, shelf))
             if all(matching.starts_with(labels[::way], path[::way]) for way, path in wanted)
         }
         return sorted(found)[checked_count(op.offset, "offset") :][: checked_count(op.limit, "limit")]
@@ -148,19 +147,19 @@ class BethinkStore(BaseStore):
     def _shelf(self, connection: Connection, labels: Sequence[str], now: int) -> Shelf:
         """A prefix too short to name a user is a search of them all."""
         if len(labels) <= self._user_at:
-            return Shelf(self._tenant, None, _path(labels), now)
+            return Shelf(self._tenant, None, items.path_of(labels), now)
         head = users.head(connection, Owner(self._tenant, labels[self._user_at]))
-        return Shelf(self._tenant, head.id if head else 0, _path(labels), now)
+        return Shelf(self._tenant, head.id if head else 0, items.path_of(labels), now)
 
     def _checked(self, op: PutOp) -> _Put:
         if len(op.namespace) <= self._user_at:
             raise InputError(f"the namespace {op.namespace} names no user: it needs a label at {self._user_at}")
         owner = Owner(self._tenant, checked_name(op.namespace[self._user_at], "user"))
-        path, key = _path(op.namespace), _storable(op.key)
+        path, key = items.path_of(op.namespace), items.storable(op.key)
         if op.value is None:
             return _Put(owner, path, key, None, None, "")
         value = dict(op.value)
-        written = _exactly(value, self._services.settings.max_message_bytes)
+        written = items.exactly(value, self._services.settings.max_message_bytes)
         fields = self._fields if op.index is None else op.index or ()
         texts = [_words(value if field == "$" else get_text_at_path(value, field)) for field in fields]
         ttl = None if op.ttl is None else micros_in(op.ttl * 60)
@@ -197,39 +196,12 @@ class BethinkStore(BaseStore):
         return [vector for some in batches for vector in checked_vectors(embedder.embed(some, query=query), len(some))]
 
 
-def _exactly(value: dict[str, Any], max_bytes: int) -> str:
-    try:
-        text = json.dumps(value, separators=(",", ":"), allow_nan=False)
-        same = len(text) > max_bytes or json.loads(text) == value
-    except (TypeError, ValueError, RecursionError) as error:
-        raise InputError(f"a value must be JSON: {error}") from None
-    if len(text) > max_bytes:
-        raise InputError(f"the value is {len(text):,} bytes; the limit (max_message_bytes) is {max_bytes:,}")
-    if not same:
-        raise InputError("the value would not come back as it is: use lists for tuples, and strings for keys")
-    return text
-
-
 def _words(value: Any) -> str:
     if isinstance(value, dict):
         return "\n".join(f"{key.replace('_', ' ')}: {_words(inner)}" for key, inner in value.items())
     return "\n".join(map(_words, value)) if isinstance(value, list) else str(value)
 
 
-def _storable(name: str) -> str:
-    if "\0" in name or repaired(name) != name or len(name.encode()) > _LONGEST_KEY:
-        raise InputError(f"a key or a namespace must be text of at most {_LONGEST_KEY} bytes, not {name!r:.60}")
-    return name
-
-
-def _path(labels: Sequence[str]) -> str:
-    return _storable("".join(f"{label}." for label in labels))
-
-
-def _labels(path: str) -> tuple[str, ...]:
-    return tuple(path.split(".")[:-1])
-
-
 def _fields(row: Row) -> dict[str, Any]:
     times = {"created_at": from_micros(row.created), "updated_at": from_micros(row.updated)}
-    return {"namespace": _labels(row.path), "key": row.key, "value": json.loads(row.value), **times}
+    return {"namespace": items.labels_of(row.path), "key": row.key, "value": json.loads(row.value), **times}

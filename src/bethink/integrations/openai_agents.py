@@ -73,8 +73,9 @@ class BethinkSession(SessionABC):
         await asyncio.to_thread(self._scope.erase, session=self.session_id)
 
     def _add(self, messages: Sequence[Items]) -> None:
-        if any(_role(items[0]) == "user" for items in messages):  # an earlier run may have failed
-            self._bridge.flight = None
+        # A new question follows a run that failed, or else the first prompt of a streamed run.
+        if self._bridge.flight and messages and _role(messages[-1][0]) == "user":
+            self._bridge.begin()
         self._bridge.relay(messages, list)
 
     def _latest(self, limit: int | None) -> Items:

@@ -91,6 +91,13 @@ def add_rows(connection: Connection, table: Table, rows: Sequence[dict[str, Any]
         connection.execute(insert(table), [row | shared for row in rows])
 
 
+def add_missing(
+    database: Database, connection: Connection, table: Table, rows: Sequence[dict[str, Any]], **shared: Any
+) -> None:
+    if rows:
+        connection.execute(database.dialect.insert(table).on_conflict_do_nothing(), [row | shared for row in rows])
+
+
 def add_derived(connection: Connection, user: int, version: int, rows: dict[Table, list[dict[str, Any]]]) -> None:
     add_rows(connection, writes, rows[writes], owner=user)
     for table in (statements, uses):

@@ -28,6 +28,15 @@ def lone_mark(digest: int) -> int:
     return _mark(digest, "alone", "")
 
 
+def item_mark(path: str, key: str, updated: int) -> int:
+    """For a LangGraph store's item, which only an export can bring back."""
+    return _mark(updated, "item", (path, key))
+
+
+def is_left(connection: Connection, user: int, mark: int) -> bool:
+    return bool(_FIND.run(connection, [mark], user=user))
+
+
 def leave(database: Database, connection: Connection, user: int, made: Iterable[int], until: int | None) -> None:
     insert = database.dialect.insert(marks)
     lasting = insert.on_conflict_do_update(index_elements=["owner", "mark"], set_={"until": insert.excluded.until})

@@ -12,6 +12,8 @@ from bethink.store.schema import grades, messages, traces, users
 _t, _g, _m = traces.c, grades.c, messages.c
 QUARTER = 900 * 10**6
 """Every timezone's days begin on a quarter of an hour."""
+# Feedback that was imported has a row, but no prompt was traced for it here.
+_MEASURED = _t.tokens.is_not(None)
 _PRIME = 2**31 - 1
 _SPREAD = (_t.at + _t.number) % _PRIME * 1_327_217_885 % _PRIME
 # Squared, so that neighbouring turns do not fall at even steps.
@@ -52,7 +54,7 @@ def sums(connection: Connection, where: list[ColumnElement[bool]]) -> Sequence[R
     query = select(
         (_t.at // QUARTER).label("quarter"),
         func.count(_t.tokens).label("turns"),
-        func.count(_t.reply).label("replies"),
+        func.count(_t.reply).filter(_MEASURED).label("replies"),
         *(
             cast(func.coalesce(func.sum(column), 0), BigInteger).label(name)
             for name, column in (added | {"saved_tokens": _t.saved}).items()
@@ -70,7 +72,7 @@ def timings(connection: Connection, where: list[ColumnElement[bool]], one_in: in
 def sessions(connection: Connection, where: list[ColumnElement[bool]]) -> list[tuple[int, int]]:
     """Return each session's turns and microseconds. Several prompts for one question are one turn."""
     turns = func.count(_t.asked.distinct()) + func.count().filter(_t.asked.is_(None))
-    query = select(turns, func.max(_t.at) - func.min(_t.at)).where(*where, _t.session.is_not(None))
+    query = select(turns, func.max(_t.at) - func.min(_t.at)).where(*where, _t.session.is_not(None), _MEASURED)
     return [(row[0], row[1]) for row in connection.execute(query.group_by(_t.owner, _t.namespace, _t.session))]
 
 
@@ -85,7 +87,7 @@ def verdicts(connection: Connection, span: Span) -> dict[str, int]:
 
 
 def graded(connection: Connection, span: Span) -> Sequence[Row[Any]]:
-    query = _graded(span, _g.owner, _m.namespace, _g.seq, _g.verdict, _g.needed)
+    query = _graded(span, _g.owner, _m.namespace, _g.seq, _g.at, _g.verdict, _g.needed)
     return connection.execute(query.order_by(_g.owner, _m.namespace, _g.seq)).all()
 
 
@@ -101,9 +103,14 @@ def turns(
         "negative": [~_t.liked | ~_t.completed],
         "all": [],
     }
-    query = select(traces).where(*where, _t.asked.is_not(None), *conditions[only])
+    query = select(traces).where(*where, _t.asked.is_not(None), _MEASURED, *conditions[only])
     ordering = [_SHUFFLED] if order == "sample" else []
     return connection.execute(query.order_by(*ordering, _t.at.desc(), _t.number.desc()).limit(most)).all()
+
+
+def rated(connection: Connection, span: Span) -> Sequence[Row[Any]]:
+    query = select(traces).where(*current(connection, span), _t.liked.is_not(None) | _t.completed.is_not(None))
+    return connection.execute(query.order_by(_t.at, _t.number)).all()
 
 
 def grade_of(connection: Connection, user: int, seq: int) -> Row[Any] | None:

@@ -30,6 +30,10 @@ def space_named(database: Database, name: str) -> int:
     return database.write(create)
 
 
+def space_names(connection: Connection) -> dict[int | None, str]:
+    return {row.id: row.name for row in connection.execute(select(spaces))}
+
+
 def check_dimensions(connection: Connection, space: int, dimensions: int) -> None:
     """The first vector fixes a space's size. Another size means another model behind the same name."""
     name, fixed = connection.execute(select(spaces.c.name, spaces.c.dimensions).where(spaces.c.id == space)).one()

@@ -35,6 +35,7 @@ def export(services: Services, place: Place, path: str | os.PathLike[str], forma
         raise InputError(f"format must be one of {', '.join(_WRITERS)}, not {chosen!r:.40}")
     with replacing(database, file) as part:
         services.usage.save()
+        services.tracer.settle_for(place.owner)
         for _ in range(_ATTEMPTS):
             if seen := services.eraser.head(place):
                 services.learner.catch_up(seen)
@@ -51,7 +52,8 @@ def export(services: Services, place: Place, path: str | os.PathLike[str], forma
 
 def _records(extract: Extract) -> Iterator[dict[str, Any]]:
     yield extract.header().model_dump()
-    for line in chain(extract.messages(), extract.summaries(), extract.audit(), extract.policies()):
+    beside = chain(extract.audit(), extract.policies(), extract.items(), extract.feedback(), extract.grades())
+    for line in chain(extract.messages(), extract.summaries(), beside):
         yield line.model_dump()
     yield from ({"type": "fact", **dataclasses.asdict(fact)} for fact in extract.facts())
     yield from ({"type": "case", **dataclasses.asdict(case)} for case in extract.cases())
@@ -60,7 +62,8 @@ def _records(extract: Extract) -> Iterator[dict[str, Any]]:
 
 def _jsonl(extract: Extract, path: Path) -> Counter[str]:
     counts: Counter[str] = Counter()
-    with path.open("w", encoding="utf-8", newline="\n") as file:
+    # An item's value is kept exactly, even half of a surrogate pair, which only an escape can spell.
+    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="\n") as file:
         for record in _records(extract):
             line = json.dumps(record, ensure_ascii=False, default=lambda time: time.isoformat())
             # Many tools take these three for the end of a line.
@@ -72,6 +75,9 @@ def _jsonl(extract: Extract, path: Path) -> Counter[str]:
         cases=counts["case"],
         summaries=counts["summaries"],
         events=counts["audit"],
+        items=counts["item"],
+        feedback=counts["feedback"],
+        grades=counts["grade"],
     )
 
 

@@ -17,12 +17,16 @@ from bethink.records.cases import Case
 from bethink.records.facts import Fact
 from bethink.records.names import Place, record_id, within
 from bethink.records.times import from_micros, passed, zone_named
-from bethink.store import audit, carrying, statements, summaries
+from bethink.store import audit, carrying, items, measures, statements, summaries, vectors
 from bethink.store.spans import Span
+from bethink.store.traces import unpacked
 from bethink.store.users import Head
 from bethink.transfer.lines import (
     AuditLine,
+    FeedbackLine,
+    GradeLine,
     Header,
+    ItemLine,
     MessageLine,
     PolicyLine,
     StatementLine,
@@ -48,6 +52,8 @@ class Extract:
         self._end = self.head.learned if self.head else 0
         self.sizes: Counter[tuple[str, str]] = Counter()
         """How many messages have been given for each session."""
+        self._given: set[int] = set()
+        self._always = measures.Span(self._user, self.place.namespace, -(2**62), 2**62, self.now)
 
     def header(self) -> Header:
         tenant, user = self.place.owner
@@ -69,6 +75,7 @@ class Extract:
                 if (seq := row["seq"]) >= self._end:
                     return
                 self.sizes[row["namespace"], row["session"]] += 1
+                self._given.add(seq)
                 yield MessageLine(
                     seq=seq,
                     id=row["key"],
@@ -97,6 +104,31 @@ class Extract:
         for namespace, layer, micros in json.loads((self.head and self.head.policies) or "[]"):
             if within(namespace, self.place.namespace):
                 yield PolicyLine(namespace=namespace, layer=layer, seconds=micros / 1e6)
+
+    def items(self) -> Iterator[ItemLine]:
+        """They belong to no namespace."""
+        names = vectors.space_names(self.connection)
+        for row in () if self.place.namespace else items.live(self.connection, self._user, self.now):
+            yield ItemLine(
+                labels=list(items.labels_of(row.path)),
+                value=json.loads(row.value),
+                created=from_micros(row.created),
+                updated=from_micros(row.updated),
+                ttl=row.ttl and row.ttl / 1e6,
+                expires=time_of(row.expires),
+                embedder=names.get(row.space),
+                **{name: getattr(row, name) for name in ("key", "terms", "vector")},
+            )
+
+    def feedback(self) -> Iterator[FeedbackLine]:
+        for row in measures.rated(self.connection, self._always):
+            fields = {name: value for name, value in row._asdict().items() if name in FeedbackLine.model_fields}
+            yield FeedbackLine.model_validate(fields | {"at": from_micros(row.at), "expires": from_micros(row.expires)})
+
+    def grades(self) -> Iterator[GradeLine]:
+        for row in measures.graded(self.connection, self._always):
+            needed = [seq if seq in self._given else None for seq in unpacked(row.needed).tolist()]
+            yield GradeLine(seq=row.seq, at=from_micros(row.at), verdict=row.verdict, needed=needed)
 
     def facts(self) -> list[Fact]:
         return [self._knowledge.fact(belief, self.place.zone) for belief in self._knowledge.beliefs]

@@ -1,14 +1,25 @@
 """The lines of bethink's own export. Writing and reading share these, so what one writes the other takes."""
 
+import base64
 from datetime import UTC, date, datetime
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import AfterValidator, AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    ValidationError,
+)
 
 from bethink.errors import InputError, describe
 from bethink.readers import Native
 from bethink.records.lifetimes import checked_layer, micros_in
 from bethink.records.names import checked_name, checked_namespace
+from bethink.records.quality import Judgement
 from bethink.records.statements import State
 from bethink.records.times import from_micros, moment, to_micros
 from bethink.text.content import repaired
@@ -23,6 +34,20 @@ Time = Annotated[AwareDatetime, _ISO, AfterValidator(lambda at: moment(at, UTC, 
 Text = Annotated[str, BeforeValidator(lambda text: repaired(text).replace("\0", "") if isinstance(text, str) else text)]
 Name = Annotated[str, AfterValidator(lambda name: checked_name(name, "it"))]
 Namespace = Annotated[str, AfterValidator(lambda path: path and checked_namespace(path))]
+Seconds = Annotated[float, AfterValidator(lambda seconds: micros_in(seconds) / 1e6)]
+Packed = Annotated[
+    bytes,
+    BeforeValidator(lambda data: base64.b64decode(data, validate=True) if isinstance(data, str) else data),
+    PlainSerializer(lambda data: base64.b64encode(data).decode()),
+    Field(max_length=2**18),
+]
+
+
+def _stream(terms: bytes) -> bytes:
+    codes = [terms[at : at + 4] for at in range(0, len(terms), 4)]
+    if codes and (codes[-1] != bytes(4) or len(codes) >= 2**16):
+        raise ValueError("they are damaged; leave them out")
+    return terms
 
 
 class _Line(BaseModel):
@@ -120,7 +145,45 @@ class PolicyLine(_Line):
     type: Literal["policy"] = "policy"
     namespace: Namespace
     layer: Annotated[str, AfterValidator(checked_layer)]
-    seconds: Annotated[float, AfterValidator(lambda seconds: micros_in(seconds) / 1e6)]
+    seconds: Seconds
+
+
+class ItemLine(_Line):
+    """A LangGraph store's. Which of its fields are searched is not stored, so its terms and vector come with it."""
+
+    type: Literal["item"] = "item"
+    labels: list[Annotated[str, Field(pattern=r"^[^.]+$")]]
+    key: str
+    value: dict[str, Any]
+    created: Time
+    updated: Time
+    ttl: Seconds | None = None
+    expires: Time | None = None
+    terms: Annotated[Packed, AfterValidator(_stream)] = b""
+    embedder: str | None = None
+    vector: Packed = b""
+
+
+class FeedbackLine(_Line):
+    type: Literal["feedback"] = "feedback"
+    at: Time
+    number: int = Field(ge=0, lt=2**31)
+    namespace: Namespace
+    session: Name | None
+    asked: Number | None
+    reply: Number | None
+    liked: bool | None
+    completed: bool | None
+    expires: Time
+
+
+class GradeLine(_Line):
+    type: Literal["grade"] = "grade"
+    seq: Number
+    at: Time
+    verdict: Judgement
+    needed: list[Number | None] = Field(max_length=1000)
+    """None for a message that is not in the file."""
 
 
 class End(_Line):
@@ -130,12 +193,15 @@ class End(_Line):
     messages: Number
 
 
-Line = MessageLine | SummariesLine | AuditLine | PolicyLine | End
+Line = MessageLine | SummariesLine | AuditLine | PolicyLine | ItemLine | FeedbackLine | GradeLine | End
 _TYPES: dict[str, type[Line]] = {
     "message": MessageLine,
     "summaries": SummariesLine,
     "audit": AuditLine,
     "policy": PolicyLine,
+    "item": ItemLine,
+    "feedback": FeedbackLine,
+    "grade": GradeLine,
     "end": End,
 }
 L = TypeVar("L", bound=_Line)

@@ -1,4 +1,4 @@
-"""Imports bethink's own export: messages with all that was read from them, then summaries, audit and TTLs."""
+"""Imports bethink's own export: messages with all that was read from them, then what stands beside them."""
 
 import functools
 from collections import ChainMap
@@ -20,7 +20,8 @@ from bethink.store import carrying, marks, messages, schema, summaries, users
 from bethink.store.summaries import WHOLE, Thread
 from bethink.store.users import Head, Outdated
 from bethink.transfer.appendix import Appendix
-from bethink.transfer.lines import End, Header, MessageLine, line_of, micros_of
+from bethink.transfer.belongings import Belongings
+from bethink.transfer.lines import End, FeedbackLine, GradeLine, Header, ItemLine, MessageLine, line_of, micros_of
 from bethink.transfer.reports import Imported
 from bethink.transfer.seating import Arrival, Plan, Seating, identity
 from bethink.transfer.unpacking import Parcel, unpacked
@@ -38,6 +39,7 @@ class Merger:
         self._stranger = stranger
         self._seating = Seating()
         self._appendix = Appendix(self._seating, services.mask)
+        self._belongings = Belongings(services, place, header.user)
         self._seen: Head | None = None
         self._parcels: list[Parcel] = []
         self._characters, self._last = 0, -1
@@ -64,6 +66,7 @@ class Merger:
         if not self._appendix.last:
             self._report.refuse(Bad(f"after {position}", "the export is cut short: its last line is missing"))
         self._store()
+        self._belongings.sift(self._report, revive=self._revive)
         if not self._report.dry_run:
             self._finish()
 
@@ -71,7 +74,11 @@ class Merger:
         if (line := line_of(item.record)) is None or isinstance(line, End):
             self._appendix.last = line
             return
-        line.namespace = self._namespace(line.namespace)
+        if not isinstance(line, ItemLine | GradeLine):
+            line.namespace = self._namespace(line.namespace)
+        if isinstance(line, ItemLine | FeedbackLine | GradeLine):
+            self._belongings.take(line)
+            return
         if not isinstance(line, MessageLine):
             self._appendix.take(line)
             return
@@ -183,6 +190,7 @@ class Merger:
             end = max(head.messages, goal) if same else 0
             self._extend(connection, head, end)
             self._appendix.save(connection, head, end, self._lifetimes, self._services.micros())
+            self._belongings.save(connection, head.id, placed)
             users.revise(connection, head.id)
 
         for _ in range(_ATTEMPTS):

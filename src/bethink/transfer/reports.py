@@ -9,7 +9,7 @@ _MOST_PROBLEMS = 1000
 
 @dataclass(slots=True)
 class Imported:
-    """`stored`, `duplicates`, `erased` and `expired` count messages and notes."""
+    """`stored` counts messages and notes. `duplicates`, `erased` and `expired` count items too."""
 
     stored: int = 0
     duplicates: int = 0
@@ -23,6 +23,8 @@ class Imported:
     """How many were stored for each user."""
     others: dict[str, int] = field(default_factory=dict)
     """How many were left out because they name another user, by that name."""
+    items: int = 0
+    """How many of a LangGraph store's were stored."""
     dry_run: bool = False
     """Nothing was stored: the counts say what would be."""
 

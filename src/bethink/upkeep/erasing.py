@@ -15,7 +15,7 @@ from bethink.records.messages import NOTE
 from bethink.records.names import RECEIPT, Place, record_id, within
 from bethink.records.receipts import Receipt
 from bethink.records.statements import Statement
-from bethink.store import audit, erasure, items, messages, purges, schema, statements, summaries, users
+from bethink.store import audit, erasure, items, marks, messages, purges, schema, statements, summaries, users
 from bethink.store.audit import Event
 from bethink.store.users import Head
 from bethink.upkeep.bookkeeping import Bookkeeper
@@ -72,11 +72,11 @@ class Eraser:
 
         def work(connection: Connection, user: int) -> Counter[str]:
             seqs = [seq for seq in _seqs(connection, user, place, *where) if only is None or seq in only]
-            counts = Counter(items=items.remove_owned(connection, user) if everything else 0)
-            if doomed and not everything:
-                counts["items"] = items.remove(
-                    connection, [r.place for r in items.owned(connection, user) if doomed(r)]
-                )
+            going = [row for row in items.owned(connection, user) if everything or (doomed and doomed(row))]
+            counts = Counter(items=items.remove(connection, [row.place for row in going]))
+            if going:
+                made = (marks.item_mark(row.path, row.key, row.updated) for row in going)
+                marks.leave(self.keeper.database, connection, user, made, None)
             if seqs:  # with none, there may still be the trace of a question that was never stored
                 erasure.mark(self.keeper.database, connection, user, seqs, None)
             return counts + erasure.remove(connection, user, seqs) + derived_only_from(knowledge, set(seqs))

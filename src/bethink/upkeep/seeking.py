@@ -7,7 +7,7 @@ from typing import Any
 from bethink.errors import InputError
 from bethink.learn.values import name_key
 from bethink.records.messages import NOTE, Message
-from bethink.text.content import searchable, without_base64
+from bethink.text.content import repaired, searchable, without_base64
 
 # Every message has these, so a name such as "Ole" or "Ant" would otherwise erase them all.
 _STRUCTURE = ("role", "type")
@@ -30,7 +30,7 @@ class Sought:
         return self.is_among([searchable(message.body), *_texts(message.body, structure), message.metadata])
 
     def is_among(self, values: list[Any]) -> bool:
-        text = "\n".join(_texts(values, ()))
+        text = repaired("\n".join(_texts(values, ())))  # an item's value is stored as it came
         if len(self._key) < _TOO_LONG_FOR_CHANCE:
             text = without_base64(text).replace("[data]", " ")
         return self._key in name_key.__wrapped__(text)
