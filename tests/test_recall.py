@@ -298,6 +298,15 @@ def test_greetings_and_unrelated_questions_bring_no_memory(real):
     assert scope.context("Which district should I see in Lisbon?", session="b").report.hits
 
 
+def test_a_short_question_about_a_stored_thing_is_related(plain):
+    plain.add([user(f"Chapter {n} needs a pass. 第{n}章还要改。") for n in range(80)], session="a", transcript=False)
+    plain.add([user("The astrolabe lies under the stairs, no worries"), user("铜镜收在阁楼的箱子里")], session="b")
+    for question, expected in (("Where is the astrolabe?", "stairs"), ("铜镜在哪里？", "阁楼")):
+        assert expected in plain.context(question, session="c").report.hits[0].text
+    for question in ("No worries.", "镜铜在哪里？", "Where is the equator?"):
+        assert not plain.context(question, session="c").report.hits, question
+
+
 def test_synonyms_of_the_stand_in_embedder_need_their_vectors(opened, store):
     memory = opened(store, embedder=HashEmbedder(synonyms={"puppy": "dog"}))
     scope = memory.user("mei")

@@ -15,6 +15,7 @@ from bethink.text.intents import Intent
 
 _RERANK_WEIGHT = 0.5
 _LEAST_FOR_NEIGHBOUR = 3e-4
+_SPELT_OUT = 0.75
 
 
 @dataclass
@@ -71,6 +72,8 @@ def rank(pool: Pool, settings: Settings, fits: dict[str, Fit] | None = None) -> 
         related = 1.0
     elif pool.wants(Intent.SMALL_TALK):
         related = 0.0
+    elif relatedness.spelt_out(pool):
+        related = max(related, _SPELT_OUT)
     return Ranking(pool, odds + sum(extra.values()), groups | extra, related, fit)
 
 

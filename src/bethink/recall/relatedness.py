@@ -5,6 +5,7 @@ import numpy as np
 from bethink.recall.columns import Array
 from bethink.recall.pool import Pool
 from bethink.recall.signals import Signals
+from bethink.recall.vocabulary import Kind
 from bethink.text.intents import Intent
 
 WORDING = ("names a speaker", "names a date", "about the user", "about the assistant", "about the past", "asks when")
@@ -12,6 +13,21 @@ WORDING = ("names a speaker", "names a date", "about the user", "about the assis
 
 _LEADERS = 5
 _FULL_TERM = 0.35
+
+
+def spelt_out(pool: Pool) -> bool:
+    """Say whether one passage holds every word of the question, as happens when it asks after a thing by name.
+
+    The fit counts matching terms, so it would doubt a question for having few.
+    """
+    terms, looked_up = pool.question.terms, pool.words.terms
+    full = (terms.weights >= _FULL_TERM) & ~terms.borrowed
+    words, pairs = full & (terms.kinds != Kind.PAIR), full & (terms.kinds == Kind.PAIR)
+    if not (pairs | (words & (terms.kinds != Kind.CHARACTER))).any():
+        return False
+    whole = pool.held[:, words[looked_up]].sum(axis=1) == words.sum()
+    # Chinese characters must form the same words, though some of a question's pairs straddle two.
+    return bool((whole & (2 * pool.held[:, pairs[looked_up]].sum(axis=1) >= pairs.sum())).any())
 
 
 def clues(pool: Pool, signals: Signals, belief: Array) -> dict[str, float]:

@@ -21,9 +21,9 @@ class Intent(enum.Flag):
 _GREETING = (
     r"h+i+|he+y+|hello|hiya|howdy|yo|good (?:morning|afternoon|evening|night|day|one)|morning|night|there|again|all"
     r"|thank you|thanks?|then|thx|ty|cheers|(?:much )?appreciated?|a lot|so much|very much|for (?:the|your) help"
-    r"|ok(?:ay)?|k|yes|yeah|yep|no|nope|sure|fine|great|cool|nice|good|perfect|awesome|alright|right|noted|wow|oh"
-    r"|lol|(?:ha)+|hmm+|got it|i see|sounds|makes sense|understood|will do|no (?:problem|worries)|never mind"
-    r"|that(?:'s| is)?|it|helps|helped|(?:good)?bye|see (?:you|ya)|later|soon|take care|have a|please|today"
+    r"|ok(?:ay)?|k|yes|yeah|yep|no(?: problem| worries)?|nope|sure|fine|great|cool|nice|good|perfect|awesome"
+    r"|alright|right|noted|wow|oh|lol|(?:ha)+|hmm+|got it|i see|sounds|makes sense|understood|will do"
+    r"|never mind|that(?:'s| is)?|it|helps|helped|(?:good)?bye|see (?:you|ya)|later|soon|take care|have a|please|today"
     r"|how(?:'s| is) it going|how are (?:you|things)(?: doing)?|what's up|are you|you're welcome"
     r"|[你您]们?好?|大家|嗨|哈喽|喂|早上|早安?|上午|中午|下午|晚上|晚安|在[吗不么]在?|谢|多谢|感谢|辛苦|麻烦|非常|太|好|行|可以|嗯|哦|噢|哈|呵"
     r"|收到|有道理|明白|知道|懂|了解|没问题|没事|不客气|不错|棒|对|是|再见|拜|回头|明天见|下次|聊|先这样|就这样|[的了啦啊呀吧吗哇呢嘞滴那我]"
