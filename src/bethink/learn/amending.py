@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from operator import attrgetter
+from typing import NamedTuple
 
 from bethink.learn.rules import outdates
 from bethink.learn.slots import SLOTS, slot_of, speaks_of
@@ -14,7 +15,24 @@ from bethink.records.statements import Statement
 _LONGEST_VALUE, _LOOKED_AT = 80, 20
 
 
-def amendments(corrections: Sequence[Statement], facts: Sequence[Statement]) -> Iterator[Statement]:
+class Amended(NamedTuple):
+    """What some corrections do to some facts."""
+
+    corrections: Sequence[Statement] = ()
+    facts: Sequence[Statement] = ()
+    made: Sequence[Statement] = ()
+
+    def updated(self, corrections: Sequence[Statement], facts: Sequence[Statement]) -> "Amended":
+        """A correction looks only backwards, so what is said after it cannot alter what it did."""
+        done, known = len(self.corrections), len(self.facts)
+        latest = max(((change.at, change.seq) for change in self.corrections), default=())
+        grown = (corrections[:done], facts[:known]) == (self.corrections, self.facts)
+        if grown and all((said.at, said.seq) > latest and not _is_guarded(said) for said in facts[known:]):
+            return Amended(corrections, facts, [*self.made, *_amendments(corrections[done:], facts)])
+        return Amended(corrections, facts, list(_amendments(corrections, facts)))
+
+
+def _amendments(corrections: Sequence[Statement], facts: Sequence[Statement]) -> Iterator[Statement]:
     """Yield, under each correction's own key, a denial of the old value and a statement of the new."""
     if not corrections:
         return
@@ -24,8 +42,7 @@ def amendments(corrections: Sequence[Statement], facts: Sequence[Statement]) -> 
         if not said.negated:
             by_value[name_key(said.value)].append(said)
             by_slot[said.slot].append(said)
-    # A value must not get past an authority by being worded as a correction.
-    guarded = {said.slot for said in facts if said.origin == "authority" or said.state in ("unchecked", "unconfirmed")}
+    guarded = {said.slot for said in facts if _is_guarded(said)}
     single = [slot for slot in by_slot if slot in SLOTS and slot_of(slot).single]
     for change in corrections:
         old, correction = name_key(change.subject), Correction(change.subject, change.value, change.quote)
@@ -50,6 +67,11 @@ def amendments(corrections: Sequence[Statement], facts: Sequence[Statement]) -> 
             yield made._replace(value=said.value, negated=True)
             if 0 < len(change.value) <= _LONGEST_VALUE:
                 yield made
+
+
+def _is_guarded(said: Statement) -> bool:
+    """A value must not get past an authority by being worded as a correction."""
+    return said.origin == "authority" or said.state in ("unchecked", "unconfirmed")
 
 
 def _just_before(change: Statement, facts: list[Statement]) -> list[Statement]:

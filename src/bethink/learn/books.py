@@ -105,7 +105,10 @@ class Books(ForkAware):
             return None
         old, book.head = book.head, None
         if not old or not book.ledger or (old.state, old.name) != (head.state, head.name):
-            old, book.ledger = None, Ledger(Holder(user, head.name, self._policy))
+            earlier, book.ledger = book.ledger, Ledger(Holder(user, head.name, self._policy))
+            if earlier and old and old.epoch == head.epoch:  # or else they may hold what was erased
+                book.ledger.workings = earlier.workings
+            old = None
         new = statements.current(connection, user, old.version if old else 0)
         book.ledger.put(new)
         if new or not old or old.learned != head.learned:

@@ -53,42 +53,47 @@ class Files:
             stated = {key: [] for key in self.dossiers} | _by_subject([*facts, *amendments], names)
         indexes = (self.dossiers.copy(), self.active.copy(), self.by_key.copy(), self.by_message.copy())
         files = Files(names, facts, amendments, *indexes, self.inactive.copy(), self.pinned.copy())
-        renamed = names != self.names
-        changed = [key for key, said in stated.items() if renamed or said != self.dossiers.get(key, _BLANK).statements]
+        renamed, gone, come = names != self.names, set[Belief](), set[Belief]()
+        for key, said in stated.items():
+            old = self.dossiers.get(key, _BLANK)
+            if renamed or said != old.statements:
+                files._put(key, new := _dossier(said, old, names, policy))
+                gone.update(old.beliefs)
+                come.update(new.beliefs)
         # All go before any is filed, because a new name moves statements from one subject to another.
-        for key in changed:
-            files._remove(key)
-        for key in changed:
-            if stated[key]:
-                files._file(key, _dossier(stated[key], self.dossiers.get(key, _BLANK), names, policy))
+        for belief in gone - come:
+            files._remove(belief)
+        for belief in come - gone:
+            files._file(belief)
         return files
 
-    def _remove(self, subject: str) -> None:
-        beliefs = self.dossiers.pop(subject, _BLANK).beliefs
-        self.active.pop(subject, None)
-        self.inactive.difference_update(beliefs)
-        self.pinned.difference_update(beliefs)
-        for belief in beliefs:
-            for said in belief.support:
-                self.by_key.pop(said.key, None)
-            for seq in belief.messages:
-                if others := [other for other in self.by_message.pop(seq) if other is not belief]:
-                    self.by_message[seq] = others
-
-    def _file(self, subject: str, dossier: Dossier) -> None:
+    def _put(self, subject: str, dossier: Dossier) -> None:
         self.dossiers[subject] = dossier
-        for belief in dossier.beliefs:
-            if belief.status != "active":
-                self.inactive.add(belief)
-            else:
-                self.active.setdefault(subject, []).append(belief)
-                if belief.pinned:
-                    self.pinned.add(belief)
-            for said in belief.support:
-                self.by_key[said.key] = belief
-            for seq in belief.messages:
-                others = self.by_message.get(seq)
-                self.by_message[seq] = oldest_first([*others, belief]) if others else [belief]
+        self.active[subject] = [belief for belief in dossier.beliefs if belief.status == "active"]
+        if not dossier.statements:
+            del self.dossiers[subject]
+        if not self.active[subject]:
+            del self.active[subject]
+
+    def _remove(self, belief: Belief) -> None:
+        self.inactive.discard(belief)
+        self.pinned.discard(belief)
+        for said in belief.support:
+            self.by_key.pop(said.key, None)
+        for seq in belief.messages:
+            if others := [other for other in self.by_message.pop(seq) if other is not belief]:
+                self.by_message[seq] = others
+
+    def _file(self, belief: Belief) -> None:
+        if belief.status != "active":
+            self.inactive.add(belief)
+        elif belief.pinned:
+            self.pinned.add(belief)
+        for said in belief.support:
+            self.by_key[said.key] = belief
+        for seq in belief.messages:
+            others = self.by_message.get(seq)
+            self.by_message[seq] = oldest_first([*others, belief]) if others else [belief]
 
 
 def oldest_first(beliefs: Iterable[Belief]) -> list[Belief]:
@@ -120,14 +125,14 @@ def _constrained(beliefs: list[Belief], names: Names) -> Iterator[Belief]:
     """Hold back what the graph cannot contain. The folds are shared, so a belief is copied to be changed."""
     roles: dict[str, str] = {}
     for belief in beliefs:
-        said, reason = belief.support[0], None
+        said, reason = belief.support[0], ""
         if belief.status == "active" and said.slot == "age":
             years = re.match(r"\d{1,9}(?! ?(?:days?|weeks?|天|周))\b", said.value, re.ASCII)
-            reason = "nobody is that old" if years and int(years[0]) > _OLDEST else None
+            reason = "nobody is that old" if years and int(years[0]) > _OLDEST else ""
         elif belief.status == "active" and said.slot in _ROLES:
             if (other := name_key(names.entity(said.value))) == names.key(said):
                 reason = "it relates a subject to itself"
             elif roles.setdefault(other, _ROLES[said.slot]) != _ROLES[said.slot]:
                 reason = "the same two are already related in another way"
-        unproven = belief.source in ("user", "assistant") and belief.confidence < 1
-        yield replace(belief, status="pending", reason=reason) if reason and unproven else belief
+        held = reason and belief.source in ("user", "assistant") and belief.confidence < 1
+        yield replace(belief, status="pending", reason=reason) if held else belief

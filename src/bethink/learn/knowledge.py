@@ -1,11 +1,11 @@
 """All that one scope knows at one moment: the facts, cases and corrections that its statements come to."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime, time, tzinfo
 from functools import cached_property
 
-from bethink.learn.amending import amendments
+from bethink.learn.amending import Amended
 from bethink.learn.cases import Reported, cases_from
 from bethink.learn.filing import Files, oldest_first, weighed_with
 from bethink.learn.naming import Names, names_in
@@ -32,19 +32,29 @@ class Holder:
     policy: Policy
 
 
+@dataclass
+class Workings:
+    """The latest results for one namespace. The next are made from them, and reuse only what has the same inputs."""
+
+    files: Files = field(default_factory=Files)
+    amended: Amended = field(default_factory=Amended)
+    cases: dict[bool, tuple[list[Statement], list[Case]]] = field(default_factory=dict)
+    """From all the reports, and from the latest."""
+
+
 class Knowledge:
     """Each part is worked out when it is first needed, and is not to be changed."""
 
-    def __init__(self, holder: Holder, statements: Sequence[Statement], earlier: Files | None = None) -> None:
+    def __init__(self, holder: Holder, statements: Sequence[Statement], workings: Workings | None = None) -> None:
         self.holder = holder
         self.statements = statements
-        self.latest_files = earlier or Files()
-        """Its own if they have been needed, and until then those that they will be made from."""
+        self._workings = workings or Workings()
 
     @cached_property
     def files(self) -> Files:
-        self.latest_files = self.latest_files.updated(self._facts, self._amendments, self.names, self.holder.policy)
-        return self.latest_files
+        made = self._workings.files.updated(self._facts, self._amendments, self.names, self.holder.policy)
+        self._workings.files = made
+        return made
 
     @cached_property
     def names(self) -> Names:
@@ -57,7 +67,8 @@ class Knowledge:
 
     @cached_property
     def _amendments(self) -> list[Statement]:
-        return list(amendments(self._of("correction"), self._facts))
+        self._workings.amended = amended = self._workings.amended.updated(self._of("correction"), self._facts)
+        return list(amended.made)
 
     @cached_property
     def beliefs(self) -> list[Belief]:
@@ -161,7 +172,11 @@ class Knowledge:
         return {name_key(said.subject) for said in self.reports[:-_LATEST_REPORTS] if said.subject}
 
     def _folded(self, reports: list[Statement]) -> list[Case]:
-        return cases_from([self._reported(said) for said in reports if self.muted.isdisjoint((said.seq, said.also))])
+        heard, whole = [s for s in reports if self.muted.isdisjoint((s.seq, s.also))], reports is self.reports
+        known = self._workings.cases.get(whole)
+        if not known or known[0] != heard:
+            known = self._workings.cases[whole] = heard, cases_from(list(map(self._reported, heard)))
+        return known[1]
 
     def fact_of(self, note: Statement, zone: tzinfo) -> Fact:
         """Return a note's first fact, from only the statements that bear on it. There may be thousands of others."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from bethink.learn.knowledge import Holder, Knowledge
+from bethink.learn.knowledge import Holder, Knowledge, Workings
 from bethink.records.names import within
 from bethink.records.statements import Statement
 from bethink.records.times import passed
@@ -15,7 +15,7 @@ class Ledger:
         self.holder = holder
         self.statements = {said.key: said for said in statements}
         self._views: dict[str, tuple[Knowledge, int | None]] = {}
-        self._latest: dict[str, Knowledge] = {}
+        self.workings: dict[str, Workings] = {}
 
     def put(self, statements: Sequence[Statement]) -> None:
         if any(self.statements.get(said.key) != said for said in statements):
@@ -24,7 +24,7 @@ class Ledger:
 
     def copy(self) -> "Ledger":
         twin = Ledger(self.holder)
-        twin.statements, twin._views, twin._latest = dict(self.statements), self._views, self._latest
+        twin.statements, twin._views, twin.workings = dict(self.statements), self._views, self.workings
         return twin
 
     def knowledge(self, namespace: str, now: int) -> Knowledge:
@@ -34,7 +34,6 @@ class Ledger:
             every = self.statements.values()
             spaces = {n for n in {said.namespace for said in every} if within(n, namespace) or within(namespace, n)}
             seen = [s for s in every if s.namespace in spaces and (s.expires is None or s.expires > now)]
-            earlier = self._latest.get(namespace)
-            self._latest[namespace] = made = Knowledge(self.holder, seen, earlier.latest_files if earlier else None)
+            made = Knowledge(self.holder, seen, self.workings.setdefault(namespace, Workings()))
             view = self._views[namespace] = made, min([said.expires for said in seen if said.expires], default=None)
         return view[0]

@@ -94,7 +94,8 @@ def mark(database: Database, connection: Connection, user: int, seqs: Sequence[i
 def _marks(connection: Connection, user: int, gone: set[int]) -> Iterator[int]:
     m = messages.c
     query = select(m.namespace, m.session, m.role, m.retracted, m.seq, m.digest, m.key, m.at).where(m.owner == user)
-    threads = defaultdict(list)
+    sessions = select(m.session).where(m.owner == user, m.seq.between(min(gone, default=0), max(gone, default=-1)))
+    query, threads = query.where(m.session.in_(sessions.correlate(None))), defaultdict(list)
     for namespace, session, role, retracted, seq, digest, key, time in connection.execute(query.order_by(m.seq)):
         if session != NO_SESSION and role not in INSTRUCTION_ROLES and not retracted:
             threads[namespace, session].append((seq, digest, key, time))

@@ -94,10 +94,11 @@ class Bookkeeper:
 def _decisions(before: Files, after: Files, actor: str) -> Iterator[Event]:
     known: dict[Key, object] = {}
     changed = (new for key, new in after.dossiers.items() if new is not before.dossiers.get(key))
-    for belief in oldest_first(belief for dossier in changed for belief in dossier.beliefs):
+    remade = (b for dossier in changed for b in dossier.beliefs if b is not before.by_key.get(b.support[0].key))
+    for belief in oldest_first(remade):
         first = belief.first
         old = before.by_key.get(first.key)
-        if old is belief or known.setdefault(first.key, belief) is not belief:
+        if known.setdefault(first.key, belief) is not belief:
             continue
         happened = []
         if not old:

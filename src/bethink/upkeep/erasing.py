@@ -71,7 +71,8 @@ class Eraser:
         knowledge = self.keeper.books.knowledge(place, self.keeper.now())
 
         def work(connection: Connection, user: int) -> Counter[str]:
-            seqs = [seq for seq in _seqs(connection, user, place, *where) if only is None or seq in only]
+            near = [] if only is None else [_m.seq.between(min(only, default=0), max(only, default=-1))]
+            seqs = [seq for seq in _seqs(connection, user, place, *where, *near) if only is None or seq in only]
             going = [row for row in items.owned(connection, user) if everything or (doomed and doomed(row))]
             counts = Counter(items=items.remove(connection, [row.place for row in going]))
             if going:
@@ -189,7 +190,9 @@ def derived_only_from(knowledge: Knowledge, seqs: Collection[int]) -> Counter[st
         return all(said.seq in seqs or said.also in seqs for said in belief.support)
 
     ids = {knowledge.message_id(said) for said in knowledge.reports if said.seq in seqs}
-    return Counter(facts=sum(map(lost, knowledge.beliefs)), cases=sum(ids >= set(c.sources) for c in knowledge.cases))
+    touched = {belief for seq in seqs for belief in knowledge.by_message.get(seq, ())}
+    cases = knowledge.cases if ids else []
+    return Counter(facts=sum(map(lost, touched)), cases=sum(ids >= set(case.sources) for case in cases))
 
 
 def worded(counts: Counter[str]) -> str:
