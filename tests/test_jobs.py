@@ -148,3 +148,24 @@ def test_a_jobs_error_does_not_quote_its_message(opened, store, api, status, tex
     memory.user("mei").add(text)
     memory.flush()
     assert memory.jobs()[0].error.endswith("cannot embed …")
+
+
+def test_claiming_jobs_costs_no_more_when_many_wait(opened, tmp_path):
+    memory = opened(tmp_path / "memory.db", embedder=HashEmbedder(), settings={"background": False})
+    memory.user("mei").add("Hello")
+    database, queue = memory._services.database, memory._services.queues[0]
+
+    def steps_with(waiting):
+        steps = []
+
+        def fill(connection):
+            queue.put(connection, 1, range(waiting))
+            connection.connection.driver_connection.set_progress_handler(lambda: steps.append(1), 10)
+
+        database.write(fill)
+        steps.clear()
+        assert len(queue.claim(50)) == 50
+        return len(steps)
+
+    few, many = steps_with(100), steps_with(2000)
+    assert 0 < many < 2 * few

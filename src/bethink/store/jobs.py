@@ -37,7 +37,8 @@ def _updating_free(*conditions: ColumnElement[bool]) -> Update:
     """Pass over the jobs that another transaction is changing. Waiting for several, in any order, could deadlock."""
     key = (_c.owner, _c.kind, _c.seq)
     free = select(*key).where(*conditions).correlate(None).with_for_update(skip_locked=True)
-    return update(jobs).where(tuple_(*key).in_(free))
+    # Without the conditions again, SQLite reads all of a user's jobs to find each one.
+    return update(jobs).where(*conditions, tuple_(*key).in_(free))
 
 
 class Queue:
