@@ -9,6 +9,7 @@ after changing the stored format or how text is analysed.
 import argparse
 import asyncio
 import functools
+import gc
 import itertools
 import os
 import shutil
@@ -320,7 +321,12 @@ def main() -> None:
     for kind, names in ENTRIES.items():
         for name in names:
             setattr(kind, name, meter.watching(getattr(kind, name)))
-    embedder.embed(["load the model"], query=True)
+    # Load the model and compile the rules, and keep the collector away from the frameworks' modules.
+    embedder.embed(["Hello"], query=True)
+    with Memory(":memory:", embedder=None, settings=QUIET) as memory:
+        memory.user("mei").add(list(itertools.islice(Chatter(1).messages(), 600)))
+        memory.flush()
+    gc.freeze()
     for part in given.only:
         rows = defaultdict(list)
         for size in given.sizes:

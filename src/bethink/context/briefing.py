@@ -5,6 +5,7 @@ from datetime import datetime, timedelta, tzinfo
 from typing import NamedTuple
 
 from bethink.learn import cases
+from bethink.learn.filing import Dossier
 from bethink.learn.knowledge import Knowledge
 from bethink.learn.reconciling import Belief
 from bethink.learn.relevance import relevant
@@ -51,9 +52,9 @@ class Briefing:
 
     def standing(self) -> list[Item]:
         """What every prompt holds, whatever is asked."""
-        own = self._knowledge.active.get(USER) or self._only_speaker()
-        on_record = [belief for belief in own if belief.source == "system"][-_MOST_ON_RECORD:]
-        asked_for = [b for b in own if (b.support[0].slot, b.support[0].origin) == (NOTE, "rules")]
+        own = self._knowledge.files.on(self._own_key())
+        on_record = own.on_record[-_MOST_ON_RECORD:]
+        asked_for = [belief for belief in own.by_slot.get(NOTE, ()) if belief.support[0].origin == "rules"]
         chosen = [*self._knowledge.pinned, *on_record, *_core(own), *asked_for[-_MOST_IN_A_SLOT[NOTE] :]]
         return [self._item(belief) for belief in dict.fromkeys(chosen)]
 
@@ -63,7 +64,7 @@ class Briefing:
         """`allowed` says whether the request's filters let a message through, if it has any."""
         knowledge, plain = self._knowledge, name_key(text[:_LONGEST_QUESTION])
         items = [self._question(belief) for belief in knowledge.questions[-_MOST_QUESTIONS:]]
-        beliefs = _core(knowledge.active.get(name_key(speaker), [])) if speaker else []
+        beliefs = _core(knowledge.files.on(name_key(speaker))) if speaker else []
         if knowledge.statements and not is_small_talk(plain):
             known = knowledge.cases_for(plain)
             if allowed:
@@ -74,18 +75,18 @@ class Briefing:
             beliefs = [*found.linked, *beliefs, *self._due(plain, now), *found.own, *found.nearby]
         return items + [self._item(b) for b in dict.fromkeys(beliefs) if not allowed or allowed(b.support[-1].seq)]
 
-    def _only_speaker(self) -> list[Belief]:
+    def _own_key(self) -> str:
         """An application may give every message of its one user a name."""
-        speakers = self._knowledge.speakers
-        return self._knowledge.active.get(next(iter(speakers)), []) if len(speakers) == 1 else []
+        if USER in self._knowledge.active or len(speakers := self._knowledge.speakers) != 1:
+            return USER
+        return next(iter(speakers))
 
     def _due(self, plain: str, now: datetime) -> Iterator[Belief]:
         """Commitments for today or tomorrow, or for the days that the question names."""
-        planned = [b for b in self._knowledge.active.get(USER, ()) if b.support[0].slot == "commitment"]
+        planned = self._knowledge.files.on(USER).by_slot.get("commitment", [])
         spans = [(now.date(), now.date() + _SOON), *(p[:2] for p in find_periods(plain, now.date()) if planned)]
-        for belief in planned:
-            if any(first.toordinal() <= (belief.support[0].day or 0) <= last.toordinal() for first, last in spans):
-                yield belief
+        days = [range(first.toordinal(), last.toordinal() + 1) for first, last in spans]
+        return (belief for belief in planned for span in days if (belief.support[0].day or 0) in span)
 
     def _item(self, belief: Belief) -> Item:
         knowledge, said = self._knowledge, belief.support[0]
@@ -126,11 +127,8 @@ class Briefing:
         return Item(case.id, "\n".join(lines))
 
 
-def _core(beliefs: list[Belief]) -> list[Belief]:
-    slots: dict[str, list[Belief]] = {slot: [] for slot in _ORDER}
-    for belief in beliefs:
-        slots.get(belief.support[0].slot, []).append(belief)
-    return [belief for slot, found in slots.items() for belief in found[-_MOST_IN_A_SLOT.get(slot, 30) :]]
+def _core(dossier: Dossier) -> list[Belief]:
+    return [belief for slot in _ORDER for belief in dossier.by_slot.get(slot, [])[-_MOST_IN_A_SLOT.get(slot, 30) :]]
 
 
 def _line(text: str) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from bethink.learn.summaries.digests import current_part, digest_line
 from bethink.learn.summaries.gists import rolled_up
 from bethink.recall.index import NONE, Index
 from bethink.recall.searching import Request
+from bethink.records.claims import Gist
 from bethink.records.filters import Filters
 from bethink.records.times import DAY, from_micros, passed, to_micros
 from bethink.settings import Settings
@@ -52,9 +53,10 @@ class Recap:
         """`verbatim` is the seq at which this session's shown turns begin, if there are turns before it."""
         own = self._before(verbatim) if verbatim is not None else []
         others = [line for row in self.earlier if (line := self._line("Session of", row))]
+        current = cache(partial(current_part, knowledge=self.request.knowledge))
         for most in range(_MOST_LINES, 0, -1):
             cut = max(len(own) - most + 1, 0)
-            rows = [self._joined(own[:cut]), *own[cut:]] if cut else own
+            rows = [_joined(own[:cut], current), *own[cut:]] if cut else own
             lines = [line for row in rows if (line := self._line("Earlier in this session,", row))]
             if sum(count(line) + 1 for line in lines + others) <= room:
                 break
@@ -85,10 +87,11 @@ class Recap:
     def _told(self, rows: Sequence[Row]) -> list[Row]:
         return [r for r in rows if r.gist not in (None, EMPTY) and not passed(r.expires, self.request.clock)]
 
-    def _joined(self, rows: list[Row]) -> Row:
-        gists = [current_part(row, self.request.knowledge) for row in rows]
-        return rows[-1]._replace(first=rows[0].first, gist=rolled_up(gists) if len(gists) > 1 else gists[0])
-
     def _line(self, label: str, row: Row) -> str:
         text = digest_line(row, self.request.knowledge)
         return text and f"- {label} {from_micros(row.at, self.request.place.zone).date()}: {quoted(text)}"
+
+
+def _joined(rows: list[Row], current: Callable[[Row], Gist]) -> Row:
+    gists = list(map(current, rows))
+    return rows[-1]._replace(first=rows[0].first, gist=rolled_up(gists) if len(gists) > 1 else gists[0])

@@ -4,12 +4,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import chain
-from typing import NamedTuple
 
 from bethink.learn.naming import Names
 from bethink.learn.reconciling import Belief, Policy, reconciled
-from bethink.learn.values import family, name_key
+from bethink.learn.values import family, mentions, name_key
 from bethink.records.statements import Key, Statement
 
 _ROLES = {"son": "child", "daughter": "child"} | {
@@ -18,13 +18,39 @@ _ROLES = {"son": "child", "daughter": "child"} | {
 _OLDEST = 150
 
 
-class Dossier(NamedTuple):
-    """All that was said about one subject, and what it comes to."""
+@dataclass(frozen=True)
+class Dossier:
+    """All that was said about one subject, and what it comes to. A prompt reads its indexes, not every belief."""
 
     statements: list[Statement]
     folds: dict[tuple[Statement, ...], list[Belief]]
     """The result for each family of slots."""
     beliefs: list[Belief]
+
+    @cached_property
+    def active(self) -> list[Belief]:
+        return [belief for belief in self.beliefs if belief.status == "active"]
+
+    @cached_property
+    def by_slot(self) -> dict[str, list[Belief]]:
+        """The active beliefs, as are the rest."""
+        found: dict[str, list[Belief]] = {}
+        for belief in self.active:
+            found.setdefault(belief.support[0].slot, []).append(belief)
+        return found
+
+    @cached_property
+    def on_record(self) -> list[Belief]:
+        recorded = any(said.source == "system" for said in self.statements)
+        return [belief for belief in self.active if belief.source == "system"] if recorded else []
+
+    def named_in(self, plain: str) -> list[Belief]:
+        likely = [belief for key, belief in zip(self._values, self.active, strict=True) if key in plain]
+        return [b for b in likely if len(b.support[0].value) > 1 and mentions(plain, b.support[0].value)]
+
+    @cached_property
+    def _values(self) -> list[str]:
+        return [name_key(belief.support[0].value) for belief in self.active]
 
 
 _BLANK = Dossier([], {}, [])
@@ -44,18 +70,21 @@ class Files:
     inactive: set[Belief] = field(default_factory=set)
     pinned: set[Belief] = field(default_factory=set)
 
+    def on(self, subject: str) -> Dossier:
+        return self.dossiers.get(subject, _BLANK)
+
     def updated(self, facts: list[Statement], amendments: list[Statement], names: Names, policy: Policy) -> "Files":
         count = len(self.facts)
         if (names, amendments, facts[:count]) == (self.names, self.amendments, self.facts):
             added = _by_subject(facts[count:], names)
-            stated = {key: [*self.dossiers.get(key, _BLANK).statements, *new] for key, new in added.items()}
+            stated = {key: [*self.on(key).statements, *new] for key, new in added.items()}
         else:
             stated = {key: [] for key in self.dossiers} | _by_subject([*facts, *amendments], names)
         indexes = (self.dossiers.copy(), self.active.copy(), self.by_key.copy(), self.by_message.copy())
         files = Files(names, facts, amendments, *indexes, self.inactive.copy(), self.pinned.copy())
         renamed, gone, come = names != self.names, set[Belief](), set[Belief]()
         for key, said in stated.items():
-            old = self.dossiers.get(key, _BLANK)
+            old = self.on(key)
             if renamed or said != old.statements:
                 files._put(key, new := _dossier(said, old, names, policy))
                 gone.update(old.beliefs)
@@ -68,11 +97,10 @@ class Files:
         return files
 
     def _put(self, subject: str, dossier: Dossier) -> None:
-        self.dossiers[subject] = dossier
-        self.active[subject] = [belief for belief in dossier.beliefs if belief.status == "active"]
+        self.dossiers[subject], self.active[subject] = dossier, dossier.active
         if not dossier.statements:
             del self.dossiers[subject]
-        if not self.active[subject]:
+        if not dossier.active:
             del self.active[subject]
 
     def _remove(self, belief: Belief) -> None:

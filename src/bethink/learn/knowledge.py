@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, time, tzinfo
 from functools import cached_property
+from operator import attrgetter
 
 from bethink.learn.amending import Amended
 from bethink.learn.cases import Reported, cases_from
@@ -21,6 +22,7 @@ from bethink.records.statements import FORGOTTEN, Key, Statement
 from bethink.records.times import from_micros
 
 _LATEST_REPORTS = 150
+_IN_TIME = attrgetter("at", "seq", "part")
 
 
 @dataclass(frozen=True)
@@ -76,8 +78,7 @@ class Knowledge:
 
     def about(self, subject: str) -> list[Belief]:
         """Oldest first, as every list of beliefs is."""
-        dossier = self.files.dossiers.get(name_key(self.entity(subject)))
-        return dossier.beliefs if dossier else []
+        return self.files.on(name_key(self.entity(subject))).beliefs
 
     @property
     def active(self) -> dict[str, list[Belief]]:
@@ -128,6 +129,11 @@ class Knowledge:
         return {name_key(belief.support[0].value) for belief in self.files.inactive - self.returned}
 
     @cached_property
+    def untrue_text(self) -> str:
+        """One search of this shows that a word is in none of them."""
+        return "\n".join(self.untrue)
+
+    @cached_property
     def outdated(self) -> dict[int, int]:
         """The messages whose facts are all superseded, each with the length of the words that state them."""
         past = {belief for belief in self.files.inactive - self.returned if belief.status == "superseded"}
@@ -147,11 +153,11 @@ class Knowledge:
 
     @cached_property
     def corrections(self) -> list[Statement]:
-        return sorted((s for s in self._of("correction") if s.seq not in self.muted), key=lambda s: (s.at, s.key))
+        return sorted((s for s in self._of("correction") if s.seq not in self.muted), key=_IN_TIME)
 
     @cached_property
     def reports(self) -> list[Statement]:
-        return sorted(self._of("case"), key=lambda said: (said.at, said.key))
+        return sorted(self._of("case"), key=_IN_TIME)
 
     @cached_property
     def cases(self) -> list[Case]:

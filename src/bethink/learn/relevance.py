@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from bethink.learn import cases
+from bethink.learn.filing import oldest_first
 from bethink.learn.graph import reached
 from bethink.learn.knowledge import Knowledge
 from bethink.learn.reconciling import Belief
@@ -27,22 +28,24 @@ def relevant(plain: str, speaker: str | None, knowledge: Knowledge) -> Relevant:
         return found
     spoken: dict[str, bool] = {}
 
-    def asked(beliefs: list[Belief]) -> list[Belief]:
-        for slot in {belief.support[0].slot for belief in beliefs} - spoken.keys():
+    def asked(subject: str) -> list[Belief]:
+        dossier = knowledge.files.on(subject)
+        for slot in dossier.by_slot.keys() - spoken.keys():
             label = slot.replace("_", " ")
             spoken[slot] = speaks_of(slot, plain) if slot in SLOTS else slot != NOTE and mentions(plain, label)
-        named = [b for b in beliefs if len(b.support[0].value) > 1 and mentions(plain, b.support[0].value)]
-        in_slot = [belief for belief in beliefs if spoken[belief.support[0].slot]]
-        return list(dict.fromkeys(named[::-1] + in_slot[::-1]))[:_MOST_OF_A_KIND]
+        in_slot = oldest_first(
+            b for slot, held in dossier.by_slot.items() if spoken[slot] for b in held[-_MOST_OF_A_KIND:]
+        )
+        return list(dict.fromkeys(dossier.named_in(plain)[::-1] + in_slot[::-1]))[:_MOST_OF_A_KIND]
 
     for path in reached(plain, speaker or USER, knowledge).values():
         theirs = knowledge.active.get(path.name, [])
-        wanted = asked(theirs)
+        wanted = asked(path.name)
         hopped = path.links or "." in path.name
         (found.linked if hopped and wanted else found.nearby).extend([*path.links, *wanted])
         found.nearby.extend(belief for belief in theirs[::-1][:_MOST_OF_A_KIND] if belief not in wanted)
     for key in dict.fromkeys([name_key(speaker or USER), USER]):
-        found.own.extend(asked(knowledge.active.get(key, [])))
+        found.own.extend(asked(key))
     return found
 
 
@@ -51,14 +54,15 @@ def unsettled(plain: str, knowledge: Knowledge) -> list[int]:
 
     What was said after them goes into the prompt, so that the model can read an outcome that the rules missed.
     """
-    ids = [b for b in knowledge.active.get(USER, ()) if _is_reference(b)]
+    ids = (b for b in knowledge.active.get(USER, ()) if _is_reference(b))
     if found := cases.relevant(knowledge.cases_for(plain), plain, ""):
         unclear = [c for c in found if c.status == "open" or any(step.outcome == "proposed" for step in c.steps)]
         sources, references = {id for c in unclear for id in c.sources}, {c.reference for c in unclear}
         seqs = [said.seq for said in knowledge.reports if knowledge.message_id(said) in sources] if sources else []
         return seqs + [said.seq for b in ids if b.support[0].value in references for said in b.support]
-    if ids and cases.points_back(plain):
-        return [said.seq for said in max(ids, key=lambda belief: belief.support[-1].at).support]
+    pointed = USER in knowledge.active and cases.points_back(plain)
+    if pointed and (latest := max(ids, key=lambda belief: belief.support[-1].at, default=None)):
+        return [said.seq for said in latest.support]
     return []
 
 

@@ -15,7 +15,9 @@ from bethink.store.summaries import WHOLE, Row, Thread
 def current_part(row: Row, knowledge: Knowledge) -> Gist:
     gist = row.gist or Gist("", "")
     whole = name_key(" ".join([gist.problem, gist.solution, *gist.entities, *gist.keywords]))
-    stale = [value for value in knowledge.untrue if value in whole or any(w.lower() in value for w in gist.keywords)]
+    stale = [value for value in knowledge.untrue if value in whole]
+    for word in map(str.lower, gist.keywords):
+        stale += [value for value in knowledge.untrue if word in value] if word in knowledge.untrue_text else []
     later = [said for said in latest_corrections(knowledge) if said.seq > row.first or said.at > row.at]
     stale += [name_key(said.subject) for said in later if said.subject]
 
@@ -24,9 +26,11 @@ def current_part(row: Row, knowledge: Knowledge) -> Gist:
         wrong = any(mentions(plain, value) for value in stale if value in knowledge.untrue)
         return "" if wrong or correction_of(text, later) else text
 
+    def overlaps(key: str) -> bool:
+        return any(mentions(key, old) or mentions(old, key) for old in stale if old in key or key in old)
+
     def words(found: tuple[str, ...]) -> tuple[str, ...]:
-        keyed = [(word, name_key(word)) for word in found]
-        return tuple(w for w, key in keyed if not any(mentions(key, old) or mentions(old, key) for old in stale))
+        return tuple(word for word in found if not overlaps(name_key(word)))
 
     return Gist(sentence(gist.problem), sentence(gist.solution), words(gist.entities), words(gist.keywords))
 
