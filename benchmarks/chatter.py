@@ -8,7 +8,8 @@ import re
 from collections.abc import Iterator
 
 _ENGLISH = {
-    "asking": "How do I {verb} a {adjective} {thing} without {harm}?|What is the difference between {topic} and {topic}?|"
+    "asking": "How do I {verb} a {adjective} {thing} without {harm}?|"
+    "What is the difference between {topic} and {topic}?|"
     "Could you draft a note to {person} about the {adjective} {thing} in {place}?|Why does {topic} matter for {topic}?|"
     "Give me {number} ideas for a {adjective} {thing}, with {topic} in mind.|Is {place} worth a visit in {month}?|"
     "{sentence} Does that sound right?|{sentence} {sentence} Please make that shorter.|Thanks, that helps.|Go on.",
@@ -64,7 +65,8 @@ _CHINESE = {
     "thing": "水壶|自行车|路由器|帐篷|打印机|台灯|相机|暖风机|电钻|扫描仪|豆浆机|望远镜|缝纫机|投影仪|音箱|烤箱|门铃|"
     "鱼缸|显示器|水泵|加湿器|电饭煲|跑步机",
     "harm": "刮花|生锈|超支|延误|受潮|浪费|开裂|褪色",
-    "topic": "地质学|篆刻|通货膨胀|围棋|养蜂|统计学|赛艇|书法|昆曲|水利|陶艺|天文|税法|观鸟|营养学|遗传学|击剑|物流|宋词",
+    "topic": "地质学|篆刻|通货膨胀|围棋|养蜂|统计学|赛艇|书法|昆曲|水利|陶艺|天文|税法|观鸟|营养学|遗传学|"
+    "击剑|物流|宋词",
     "food": "扁豆|带鱼|茄子|米粉|豆腐|核桃|莲藕|生蚝|羊肉|年糕|竹笋|馄饨|鸭脖|山药",
     "place": "泉州|兰州|大理|洛阳|烟台|桂林|绍兴|银川|珠海|遵义|延吉|扬州|宜昌|拉萨|太原|芜湖",
     "month": "一月|二月|三月|四月|五月|六月|七月|八月|九月|十月|十一月|十二月",

@@ -101,7 +101,7 @@ class Bench:
         return self.chatter.exchange()[0]["content"]
 
     def time(self, name: str, work, *, after=None, clock=None, runs=RUNS, once=False) -> None:
-        """`work` is given what `after` returns, which is not timed. `once` is for what is long or cannot be repeated."""
+        """`work` is given what `after` returns, which is not timed. `once` is for what is long or final."""
         clock, times = clock or self.clock, []
         for run in range(1 if once else runs + 1):
             given = [after()] if after else []
@@ -217,8 +217,8 @@ def asynchronous(bench: Bench) -> None:
 
 def command_line(bench: Bench) -> None:
     def run(*words: str) -> None:
-        command = [sys.executable, "-m", "bethink", *words, "--db", bench.path, "--user", "mei"]
-        subprocess.run(command, check=True, capture_output=True)
+        named = os.environ | {"BETHINK_DB": str(bench.path), "BETHINK_USER": "mei"}
+        subprocess.run([sys.executable, "-m", "bethink", *words], env=named, check=True, capture_output=True)
 
     for words in (["--help"], ["facts"], ["recall"], ["context"], ["add"], ["add", "--no-wait"]):
         text = [] if words[0] in ("--help", "facts") else [bench.question()]

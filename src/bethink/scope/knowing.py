@@ -60,13 +60,16 @@ class Knowing(Base):
         knowledge, zone = self._knowledge(), self._place.zone
         beliefs = knowledge.beliefs if subject is None else knowledge.about(checked_name(subject, "subject"))
         wanted = None if slot is None else slot_named(checked_name(slot, "slot"))
-        found = [knowledge.fact(belief, zone) for belief in beliefs if wanted in (None, belief.support[0].slot)]
         statuses = STATUSES if status == "all" else [status]
-        if as_of is not None:
-            then = moment(as_of, zone, "as_of")
-            found = [fact for fact in found if fact.since <= then and not (fact.until and fact.until <= then)]
-            statuses = ["active", "superseded"] if status == "active" else statuses
-        return [fact for fact in found if fact.status in statuses]
+        if as_of is not None and status == "active":
+            statuses = ["active", "superseded"]
+        found = [
+            knowledge.fact(b, zone) for b in beliefs if b.status in statuses and wanted in (None, b.support[0].slot)
+        ]
+        if as_of is None:
+            return found
+        then = moment(as_of, zone, "as_of")
+        return [fact for fact in found if fact.since <= then and not (fact.until and fact.until <= then)]
 
     def history(self, slot: str, *, subject: str = USER) -> list[Fact]:
         """Return every value that a slot has held, oldest first."""
@@ -74,7 +77,8 @@ class Knowing(Base):
 
     def review(self) -> list[Fact]:
         """Return the facts that wait for a decision: those in doubt, and those in conflict."""
-        return [fact for fact in self.facts(status="all") if fact.status in ("pending", "disputed")]
+        knowledge = self._knowledge()
+        return [knowledge.fact(b, self._place.zone) for b in knowledge.beliefs if b.status in ("pending", "disputed")]
 
     def update(self, id: str, value: str | float, *, source: str = "operator", at: When | None = None) -> Fact:
         """Replace a fact's value. An active one goes into the history, and one under review is rejected."""
