@@ -1,6 +1,7 @@
 """From served turns to grades, a recall set, recommended settings and a report."""
 
 import json
+import os
 from html.parser import HTMLParser
 
 import pytest
@@ -146,3 +147,16 @@ def test_answers_are_judged_and_reported_as_text(run, tmp_path, api):  # noqa: F
     assert "bad key" in run("eval", "set.jsonl", *options, "--report", "report.html", code=4)
     assert "75.0%" in (tmp_path / "report.html").read_text("utf-8")
     assert "overwrite" in run("eval", "set.jsonl", "--report", "set.jsonl", code=2)
+
+
+def test_it_leaves_nothing_in_the_deployments_redis(run, tmp_path, monkeypatch):  # noqa: F811
+    monkeypatch.setenv("BETHINK_REDIS", "a URL that would be refused")
+    path = written(tmp_path / "set.jsonl", {"old": OLD}, (QUESTION, "old"))
+    assert "1 questions" in run("eval", str(path), "--sweep", "0")
+
+
+def test_blank_evidence_is_never_covered_and_a_bad_time_has_its_line(run, tmp_path):  # noqa: F811
+    path = written(tmp_path / "set.jsonl", {"old": OLD, "blank": " "}, (QUESTION, "blank"))
+    assert run("eval", path, "--sweep", 0, "--out", os.devnull, "--json")["covered@1000"] == 0
+    path.write_text(path.read_text().replace('"type"', '"at": "02/03/2026", "type"'))
+    assert "line 1: Value error, the `at` of question '0'" in run("eval", path, code=2)

@@ -15,6 +15,7 @@ from talk import contents
 import bethink
 from bethink import AsyncMemory, AsyncScope, InputError, Memory, MissingExtraError, Scope, StoreError
 from bethink.store.database import Database
+from bethink.store.dialects import dialect_for
 from bethink.store.schema import VERSION_TABLE, tables
 from bethink.testing import HashEmbedder
 
@@ -120,6 +121,22 @@ def test_what_is_not_a_store_is_named(tmp_path):
         Memory("mysql://localhost/x")
 
 
+@pytest.mark.parametrize(
+    "url",
+    [
+        "postgresql://u:se@cret@127.0.0.1/db",
+        "postgresql://u:se@c/cret@127.0.0.1/db",
+        "postgresql://u:secret/db",
+        "postgresql:/u:secret@127.0.0.1",
+        "host=127.0.0.1 password=secret",
+    ],
+)
+def test_a_mistyped_url_is_refused_without_being_quoted(url):
+    with pytest.raises(InputError, match="percent-encoded") as refused:
+        dialect_for(url)
+    assert "cret" not in str(refused.value) and not refused.value.__context__
+
+
 def test_a_missing_extra_names_its_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "psycopg", None)
     with pytest.raises(MissingExtraError, match=r'pip install ".\[postgres\]"'):
@@ -170,3 +187,17 @@ def test_async_memory(store):
     found, context = asyncio.run(talk())
     assert len(found.hits) == 20
     assert context.report.hits
+
+
+@pytest.mark.filterwarnings("ignore:Api key is used with an insecure connection")
+def test_qdrants_key_may_end_in_a_line_break(upstream):
+    import numpy as np
+    from pydantic import SecretStr
+
+    from bethink.store.hnsw.qdrant import Qdrant
+
+    upstream.script = lambda out, body: out.whole(200, {"result": {"points": []}})
+    qdrant = Qdrant(upstream.url.removesuffix("/v1"), SecretStr("from-a-file\n"))
+    qdrant.nearest("name", np.ones(2, np.float32), 1)
+    qdrant.close()
+    assert upstream.headers[0]["api-key"] == "from-a-file"

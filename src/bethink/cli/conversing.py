@@ -106,9 +106,9 @@ def demo(
     with tempfile.TemporaryDirectory(prefix="bethink-demo-") as folder:
         store, clock = keep or os.path.join(folder, "demo.db"), Backdated()
         _tell_story(models, store, language, window, reserve, json)
-        with models.open(store, clock=clock) as memory:
+        with models.scratch(store, clock=clock) as memory:
             replay_visits(memory, clock, language)
-        with models.open(store) as memory:
+        with models.scratch(store) as memory:
             running.serve_console(config, memory, language, output.remark if json else output.say)
 
 
@@ -119,7 +119,7 @@ def _tell_story(models: Models, store: str, language: str, window: int, reserve:
     if not json:
         output.say(f"A novelist and an assistant talk for 100 turns. Each prompt may take {window - reserve} tokens.")
         output.say("\nturn  history  prompt  # recent turns   + recalled memory")
-    with models.open(store, clock=clock) as memory:
+    with models.scratch(store, clock=clock) as memory:
         for turn in replay(memory, clock, language, window, reserve):
             turns.append(turn)
             if not json:

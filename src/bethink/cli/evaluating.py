@@ -59,16 +59,16 @@ def evaluate(
         raise InputError("--out and --report name the same file")
     judging = _judge(model, judge, base_url, reserve)
     plan = evaluation.Plan(budget or runs.BUDGETS, rerank, sweep, window, reserve, judging)
-    with _writing(out) as lines, _writing(report) as page, models.open(":memory:") as memory:
+    with _writing(out) as lines, _writing(report) as page, models.scratch(":memory:") as memory:
         with output.progress("Asking", sum(len(conversation.questions) for conversation in conversations)) as update:
             done = evaluation.evaluate(memory, conversations, plan, lambda: update(advance=1))
         if lines:
-            lines.truncate(0)
+            _clear(lines)
             for case in done.cases:
                 judged = dataclasses.asdict(case.judged) if case.judged else {}
                 lines.write(jsonlib.dumps({**case.recalled, **judged}) + "\n")
         if page:
-            page.truncate(0)
+            _clear(page)
             page.write(html(done, questions.name))
     if json:
         more = {name: part for name, part in (("sweep", done.sweep), ("answers", done.answers)) if part}
@@ -107,6 +107,12 @@ def _worded(done: "Evaluation") -> list[str]:
             lines.append(f"{label:14}{trial.covered:.3f} covered for {trial.tokens:.0f} tokens: {settings}")
         lines.append(sweep.why)
     return lines
+
+
+def _clear(file: IO[str]) -> None:
+    """A pipe or a device has no size, and cannot be truncated."""
+    if os.fstat(file.fileno()).st_size:
+        file.truncate(0)
 
 
 def _writing(path: Path | None) -> contextlib.AbstractContextManager[IO[str] | None]:

@@ -69,6 +69,10 @@ class Models:
             raise InputError("--llm-url needs --llm, the model's name there")
         return Memory(store, tokenizer=self.tokenizer, **more)
 
+    def scratch(self, store: str, **more: Any) -> "Memory":
+        """A passing store must leave nothing in the deployment's services, where no erasure would reach it."""
+        return self.open(store, settings=dict.fromkeys(("redis", "qdrant", "archive")), **more)
+
 
 @dataclass(frozen=True)
 class Store(Models):
@@ -76,7 +80,9 @@ class Store(Models):
 
     def memory(self, *, create: bool = False, **more: Any) -> "Memory":
         if not create and "://" not in self.db and not Path(self.db).expanduser().exists():
-            raise StoreError(f"there is no store at {self.db}; name one with --db, or add a message first")
+            # It may be a mistyped URL or connection string, with a password in it.
+            where = "that path" if "@" in self.db or "=" in self.db else self.db
+            raise StoreError(f"there is no store at {where}; name one with --db, or add a message first")
         return self.open(self.db, **more)
 
 

@@ -74,9 +74,10 @@ def answer(scope: Scope, question: Question, budgets: Sequence[int], *, rerank: 
 
 
 def covers(text: str, question: Question) -> bool:
-    """Say whether every need has one of its passages in the text, white space aside."""
+    """Say whether every need has one of its passages in the text, white space aside. A blank one meets nothing."""
     shown = "".join(text.split())
-    return all(any("".join(passage.text.split()) in shown for passage in need) for need in question.evidence)
+    needs = ([words for passage in need if (words := "".join(passage.text.split()))] for need in question.evidence)
+    return all(any(words in shown for words in need) for need in needs)
 
 
 def score(questions: Iterable[Question], run: Iterable[Answer]) -> dict[str, float]:

@@ -10,6 +10,7 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from bethink.errors import InputError, describe
+from bethink.records.times import moment, zone_named
 
 
 class _Record(BaseModel):
@@ -48,8 +49,12 @@ class Conversation(_Record):
         return {str(message["id"]): at for at, message in enumerate(self.messages) if "id" in message}
 
     @model_validator(mode="after")
-    def _questions_have_places(self) -> Self:
+    def _questions_can_be_asked(self) -> Self:
+        """A fault is better found here, with its line, than late in a long run."""
+        zone = zone_named(self.timezone)
         for question in self.questions:
+            if question.at is not None:
+                moment(question.at, zone, f"the `at` of question {question.id!r}")
             if question.before is not None and question.before not in self._places:
                 raise ValueError(f"question {question.id!r} comes before {question.before!r}, which is no message's id")
         return self

@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 
 from bethink.aio import AsyncMemory
 from bethink.errors import InputError, needing
+from bethink.intake.items import exactly, labels_of, path_of, storable
 from bethink.integrations import matching
 from bethink.memory import Memory
 from bethink.models.embedders import checked_vectors, quantised
@@ -97,7 +98,7 @@ class BethinkStore(BaseStore):
                 return self._namespaces(connection, op, now)
             if isinstance(op, GetOp):
                 shelf = self._shelf(connection, op.namespace, now)
-                row = items.get(connection, (shelf.user or 0, shelf.prefix, items.storable(op.key)), now)
+                row = items.get(connection, (shelf.user or 0, shelf.prefix, storable(op.key)), now)
                 used += [row] if row and op.refresh_ttl else []
                 return Item(**_fields(row)) if row else None
             found = self._search(connection, op, direction, now)
@@ -139,7 +140,7 @@ class BethinkStore(BaseStore):
         shelf = self._shelf(connection, start[: start.index("*")] if "*" in start else start, now)
         found = {
             labels[: op.max_depth]
-            for labels in map(items.labels_of, items.paths(connection, shelf))
+            for labels in map(labels_of, items.paths(connection, shelf))
             if all(matching.starts_with(labels[::way], path[::way]) for way, path in wanted)
         }
         return sorted(found)[checked_count(op.offset, "offset") :][: checked_count(op.limit, "limit")]
@@ -147,19 +148,19 @@ class BethinkStore(BaseStore):
     def _shelf(self, connection: Connection, labels: Sequence[str], now: int) -> Shelf:
         """A prefix too short to name a user is a search of them all."""
         if len(labels) <= self._user_at:
-            return Shelf(self._tenant, None, items.path_of(labels), now)
+            return Shelf(self._tenant, None, path_of(labels), now)
         head = users.head(connection, Owner(self._tenant, labels[self._user_at]))
-        return Shelf(self._tenant, head.id if head else 0, items.path_of(labels), now)
+        return Shelf(self._tenant, head.id if head else 0, path_of(labels), now)
 
     def _checked(self, op: PutOp) -> _Put:
         if len(op.namespace) <= self._user_at:
             raise InputError(f"the namespace {op.namespace} names no user: it needs a label at {self._user_at}")
         owner = Owner(self._tenant, checked_name(op.namespace[self._user_at], "user"))
-        path, key = items.path_of(op.namespace), items.storable(op.key)
+        path, key = path_of(op.namespace), storable(op.key)
         if op.value is None:
             return _Put(owner, path, key, None, None, "")
         value = dict(op.value)
-        written = items.exactly(value, self._services.settings.max_message_bytes)
+        written = exactly(value, self._services.settings.max_message_bytes)
         fields = self._fields if op.index is None else op.index or ()
         texts = [_words(value if field == "$" else get_text_at_path(value, field)) for field in fields]
         ttl = None if op.ttl is None else micros_in(op.ttl * 60)
@@ -204,4 +205,4 @@ def _words(value: Any) -> str:
 
 def _fields(row: Row) -> dict[str, Any]:
     times = {"created_at": from_micros(row.created), "updated_at": from_micros(row.updated)}
-    return {"namespace": items.labels_of(row.path), "key": row.key, "value": json.loads(row.value), **times}
+    return {"namespace": labels_of(row.path), "key": row.key, "value": json.loads(row.value), **times}

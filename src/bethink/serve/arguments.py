@@ -124,7 +124,9 @@ class BuildContext(Arguments):
     now: When | None = None
     rerank: bool = False
     filters: Filters | None = None
-    trace: bool = Field(True, description="False for a look that is to count in no measure, and as no use.")
+    trace: bool = Field(
+        True, description="False for a look that counts in no measure and as no use, as a read key's does."
+    )
 
 
 class Sourced(Arguments):

@@ -27,6 +27,8 @@ def _context(call: Call, given: a.BuildContext) -> Context:
     window = profile.window if given.window is None else given.window
     reserve = min(profile.reserve, window // 2) if given.reserve is None else given.reserve
     keywords = given.keywords("model", "window", "reserve")
+    if call.caller.right == "read":  # a trace and a count of uses are writes
+        keywords["trace"] = False
     return call.scope.context(window=window, reserve=reserve, counter=profile.counter, **keywords)
 
 

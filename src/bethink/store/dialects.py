@@ -4,6 +4,7 @@ import contextlib
 import importlib.util
 import math
 import os
+import re
 import selectors
 import sqlite3
 import tempfile
@@ -17,12 +18,14 @@ from typing import Any
 from filelock import lock_descriptor, unlock_descriptor
 from sqlalchemy import URL, Connection, Engine, LargeBinary, Table, Text, create_engine, event, make_url
 from sqlalchemy.dialects import sqlite
-from sqlalchemy.exc import DisconnectionError
+from sqlalchemy.exc import ArgumentError, DisconnectionError
 from sqlalchemy.pool import ConnectionPoolEntry
 
 from bethink.errors import InputError, MissingExtraError
 from bethink.store.schema import tables
 
+_BAD_URL = "give PostgreSQL as a URL such as postgresql://user:password@host:5432/database, percent-encoded"
+_MEANT_FOR_POSTGRES = re.compile(r"^postgres(ql)?(:|//)|\b(password|dbname)=")
 _WAIT_SECONDS = 60
 _READER_MILLISECONDS = 250
 _TRUSTED_SECONDS = 1.0
@@ -173,7 +176,7 @@ class PostgreSQL(Dialect):
     def __init__(self, location: str) -> None:
         if not importlib.util.find_spec("psycopg"):
             raise MissingExtraError("PostgreSQL", "postgres")
-        url = make_url(location).set(drivername="postgresql+psycopg")
+        url = _parsed(location).set(drivername="postgresql+psycopg")
         self.name = url.set(drivername="postgresql", query={}).render_as_string(hide_password=True)
         url = url.set(query={**_PATIENCE, **url.query})
         self.engine = create_engine(url, pool_use_lifo=True, **_POOL)
@@ -234,12 +237,23 @@ def dialect_for(location: object) -> Dialect:
         weakref.finalize(dialect, _remove, folder, os.getpid())
         return dialect
     if not separator:
+        if _MEANT_FOR_POSTGRES.search(text):  # or else a file would be named after the password
+            raise InputError(_BAD_URL)
         return SQLite(Path(text))
     if scheme == "sqlite" and rest.startswith("/"):
         return SQLite(Path(rest[1:]))
     if scheme in ("postgresql", "postgres", "postgresql+psycopg"):
         return PostgreSQL(text)
     raise InputError(f"{scheme}:// is not a store; give a file's path or a postgresql:// URL")
+
+
+def _parsed(location: str) -> URL:
+    """A password that is not percent-encoded is read as the host or the port, and errors would show those."""
+    with contextlib.suppress(ValueError, ArgumentError):
+        url = make_url(location)
+        if "@" not in f"{url.host}{url.database}":
+            return url
+    raise InputError(_BAD_URL)
 
 
 def _remove(folder: str, process: int) -> None:

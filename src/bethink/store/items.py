@@ -1,17 +1,14 @@
 """Queries on a LangGraph store's values."""
 
-import json
 import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, delete, func, select, update
 
-from bethink.errors import InputError
 from bethink.store.database import Database
 from bethink.store.prepared import Prepared, Rows
 from bethink.store.schema import items, users
-from bethink.text.content import repaired
 
 Key = tuple[int, str, str]
 """An item's owner, path and key."""
@@ -55,8 +52,6 @@ _WITHIN = func.substr(_c.path, 1, bindparam("length")) == bindparam("prefix")
 _TENANTS = _c.owner.in_(select(users.c.id).where(users.c.tenant == bindparam("tenant")))
 _HOLDING = (bindparam("holding") == "") | _c.value.like(bindparam("pattern"), escape="!")
 _FIRST_PAGE = 64
-# A path and a key together must fit an entry of a PostgreSQL index.
-_LONGEST_KEY = 1000
 
 
 class _Shelved:
@@ -78,33 +73,6 @@ _NEWEST_FIRST = select(*_ROW).order_by(_c.updated.desc(), _c.path, _c.key)
 _PAGE = _Shelved(_NEWEST_FIRST.limit(bindparam("most")))
 _PATHS = _Shelved(select(_c.path).distinct())
 _INDEXED = _Shelved(select(_c.owner, _c.path, _c.key, _c.space, _c.vector, _c.terms))
-
-
-def storable(name: str) -> str:
-    if "\0" in name or repaired(name) != name or len(name.encode()) > _LONGEST_KEY:
-        raise InputError(f"a key or a namespace must be text of at most {_LONGEST_KEY} bytes, not {name!r:.60}")
-    return name
-
-
-def path_of(labels: Sequence[str]) -> str:
-    return storable("".join(f"{label}." for label in labels))
-
-
-def labels_of(path: str) -> tuple[str, ...]:
-    return tuple(path.split(".")[:-1])
-
-
-def exactly(value: dict[str, Any], max_bytes: int) -> str:
-    try:
-        text = json.dumps(value, separators=(",", ":"), allow_nan=False)
-        same = len(text) > max_bytes or json.loads(text) == value
-    except (TypeError, ValueError, RecursionError) as error:
-        raise InputError(f"a value must be JSON: {error}") from None
-    if len(text) > max_bytes:
-        raise InputError(f"the value is {len(text):,} bytes; the limit (max_message_bytes) is {max_bytes:,}")
-    if not same:
-        raise InputError("the value would not come back as it is: use lists for tuples, and strings for keys")
-    return text
 
 
 def get(connection: Connection, key: Key, now: int) -> Row | None:

@@ -6,6 +6,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 from bethink.errors import InputError
+from bethink.intake.items import exactly, path_of, storable
 from bethink.records.lifetimes import micros_in
 from bethink.records.names import Place
 from bethink.records.times import passed, to_micros
@@ -31,7 +32,7 @@ class Belongings:
             return
         if self._place.namespace:
             raise InputError("a LangGraph store's item belongs to no namespace; import the file without one")
-        path, key = items.path_of(self._labels(line.labels)), items.storable(line.key)
+        path, key = path_of(self._labels(line.labels)), storable(line.key)
         self._items[path, key] = {
             "path": path,
             "key": key,
@@ -42,7 +43,7 @@ class Belongings:
             "space": line.embedder,
             "vector": line.vector,
             "terms": line.terms,
-            "value": items.exactly(line.value, self._services.settings.max_message_bytes),
+            "value": exactly(line.value, self._services.settings.max_message_bytes),
         }
 
     def sift(self, report: Imported, *, revive: bool) -> None:

@@ -11,6 +11,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row
 
+from bethink.intake.items import labels_of
 from bethink.learn.knowledge import Holder, Knowledge
 from bethink.learn.summaries.digests import digest_line
 from bethink.records.cases import Case
@@ -110,7 +111,7 @@ class Extract:
         names = vectors.space_names(self.connection)
         for row in () if self.place.namespace else items.live(self.connection, self._user, self.now):
             yield ItemLine(
-                labels=list(items.labels_of(row.path)),
+                labels=list(labels_of(row.path)),
                 value=json.loads(row.value),
                 created=from_micros(row.created),
                 updated=from_micros(row.updated),

@@ -102,5 +102,6 @@ class Qdrant(ForkAware):
     def _open(self) -> QdrantClient:
         if self._local:
             return QdrantClient(path=self._location, force_disable_check_same_thread=True)
-        key = self._key.get_secret_value() if self._key else None
+        # A key read from a file ends in a line break, and the error for such a header would quote it.
+        key = self._key.get_secret_value().strip() if self._key else None
         return QdrantClient(url=self._location, api_key=key, timeout=_TIMEOUT_SECONDS, check_compatibility=False)
