@@ -40,7 +40,7 @@ class BethinkMemory(AbstractCapability[Any]):
     _: KW_ONLY
     window: int = 8192
     reserve: int = 1000
-    _flight: Flight | None = field(default=None, repr=False)
+    _flight: Flight | None = field(default=None, init=False, repr=False)
 
     @classmethod
     def get_serialization_name(cls) -> None:
