@@ -23,6 +23,7 @@ Mask = Callable[[str], str]
 
 
 def parse_messages(messages: Messages, zone: tzinfo, max_bytes: int, mask: Mask) -> list[Incoming]:
+    """What it has returned may be passed again, so that a long transcript is checked only once in a turn."""
     if isinstance(messages, str):
         messages = [{"role": "user", "content": messages}]
     elif isinstance(messages, Mapping) or hasattr(messages, "model_dump"):
@@ -32,7 +33,7 @@ def parse_messages(messages: Messages, zone: tzinfo, max_bytes: int, mask: Mask)
     parsed = []
     for position, message in enumerate(messages):
         try:
-            parsed.append(_parse(message, zone, max_bytes, mask))
+            parsed.append(message if isinstance(message, Incoming) else _parse(message, zone, max_bytes, mask))
         except InputError as error:
             raise InputError(f"message {position}: {error}") from None
     return parsed

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from bethink.intake.parsing import parse_messages
 from bethink.integrations import tails
 from bethink.integrations.flights import Flight
 from bethink.integrations.limits import Window
@@ -12,7 +11,6 @@ from bethink.models.chat import OverflowRefusal
 from bethink.records.messages import INSTRUCTION_ROLES, Body
 from bethink.records.names import Owner
 from bethink.records.results import Context
-from bethink.records.times import zone_named
 from bethink.scope import Scope
 from bethink.store import conversations, users
 
@@ -49,10 +47,8 @@ class Exchange:
     def _locate(self, messages: Sequence[Body]) -> Placed:
         services, scope = self._services, self.scope
         # A client's ids may repeat across conversations, where the library would see a conflict.
-        self._messages = [{key: value for key, value in m.items() if key != "id"} for m in messages]
-        self._dialogue = [message for message in self._messages if message.get("role") not in INSTRUCTION_ROLES]
-        parsed = parse_messages(self._messages, zone_named("UTC"), services.settings.max_message_bytes, services.mask)
-        dialogue = [message for message in parsed if message.role not in INSTRUCTION_ROLES]
+        self._messages = scope._parse([{key: value for key, value in m.items() if key != "id"} for m in messages])
+        self._dialogue = dialogue = [message for message in self._messages if message.role not in INSTRUCTION_ROLES]
         self._sameness = hash((scope.tenant, scope.user, scope.namespace, self.session, *(m.digest for m in dialogue)))
         earlier = self.answers.take(self._sameness)
         again = earlier if self.retried else None
@@ -77,7 +73,7 @@ class Exchange:
         """With no reply, as when it was cut off, only what the client sent is kept. System text never is."""
         place, again = self.place, self._again
         if self._flight.overtaken(self.scope):
-            self._flight.disown(self.scope, place.session, [*self._dialogue, *filter(None, [reply])])
+            self._flight.disown(self.scope, place.session, [*(m.sent for m in self._dialogue), *filter(None, [reply])])
             return
         if not reply and (place.waiting or again):
             return
