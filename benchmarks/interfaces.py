@@ -37,6 +37,8 @@ from bethink import AsyncMemory, LocalEmbedder, Memory
 from bethink.integrations import bridge, langchain, langgraph, llamaindex, openai, openai_agents, pydantic_ai
 
 RUNS, SECONDS = 9, 0.5
+REWRITING = ("`import_file` of that", "`reset`", "`undo`", "`reindex`", "`archive`")
+"""Together they take minutes for the largest user."""
 QUIET = {"background": False}
 # Where each adapter's own work begins. The rest of a turn is its framework's.
 ENTRIES = {
@@ -90,8 +92,9 @@ class Meter:
 class Bench:
     """One interface on its own copy of one store."""
 
-    def __init__(self, size: int, folder: Path, embedder: LocalEmbedder, clock, meter: Meter) -> None:
-        self.size, self.folder, self.embedder, self.clock, self.meter = size, folder, embedder, clock, meter
+    def __init__(self, size: int, folder: Path, embedder: LocalEmbedder, clock, meter: Meter, most: int) -> None:
+        self.size, self.most, self.folder, self.embedder = size, most, folder, embedder
+        self.clock, self.meter = clock, meter
         self.path, self.chatter, self.figures = shutil.copy(stocked(size), folder / "memory.db"), Chatter(0), {}
 
     def opened(self, kind=Memory):
@@ -205,7 +208,8 @@ def whole_store(bench: Bench) -> None:
             "`restore`": lambda: memory.restore(folder / "backup"),
             "`erase` of the user": mei.erase,
         }.items():
-            bench.time(name, work, once=True)
+            if bench.size <= bench.most or name not in REWRITING:
+                bench.time(name, work, once=True)
 
 
 def asynchronous(bench: Bench) -> None:
@@ -315,6 +319,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", type=int, nargs="+", default=[100, 10_000, 100_000])
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--most", type=int, default=10_000, help=f"the largest size for {', '.join(REWRITING)}")
     parser.add_argument("--cpu", action="store_true", help="count processor time, as suits a busy machine")
     given, embedder = parser.parse_args(), LocalEmbedder()
     meter = Meter(clock := cpu_time if given.cpu else time.perf_counter)
@@ -328,16 +333,16 @@ def main() -> None:
         memory.flush()
     gc.freeze()
     for part in given.only:
-        rows = defaultdict(list)
+        rows = defaultdict(lambda: dict.fromkeys(given.sizes, ""))
         for size in given.sizes:
             with tempfile.TemporaryDirectory() as folder:
-                PARTS[part](bench := Bench(size, Path(folder), embedder, clock, meter))
+                PARTS[part](bench := Bench(size, Path(folder), embedder, clock, meter, given.most))
             for name, figure in bench.figures.items():
-                rows[name].append(f"{figure:,.{int(figure < 100 and isinstance(figure, float))}f}")
+                rows[name][size] = f"{figure:,.{int(figure < 100 and isinstance(figure, float))}f}"
         print(
             f"\n| {part}, ms | {' | '.join(f'{size:,}' for size in given.sizes)} |\n{'|---' * (len(given.sizes) + 1)}|"
         )
-        print("\n".join(f"| {name} | {' | '.join(row)} |" for name, row in rows.items()), flush=True)
+        print("\n".join(f"| {name} | {' | '.join(row.values())} |" for name, row in rows.items()), flush=True)
 
 
 if __name__ == "__main__":
