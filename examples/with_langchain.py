@@ -8,7 +8,9 @@ from bethink.integrations.langchain import BethinkMiddleware
 
 
 class Echo(SimpleChatModel):
-    _llm_type = "echo"
+    @property
+    def _llm_type(self):
+        return "echo"
 
     def _call(self, messages, *arguments, **options):
         return messages[0].text

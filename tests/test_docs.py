@@ -77,7 +77,9 @@ def echoing_model(framework):
         from langchain_core.language_models import SimpleChatModel
 
         class Echo(SimpleChatModel):
-            _llm_type = "echo"
+            @property
+            def _llm_type(self):
+                return "echo"
 
             def _call(self, messages, *arguments, **options):
                 return str(messages)

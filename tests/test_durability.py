@@ -154,9 +154,11 @@ def test_a_writer_killed_200_times_loses_nothing(opened, file):
                     pair = [{"role": role, "content": f"{life}.{number} {role}"} for role in ("user", "assistant")]
                     mei.add(pair, transcript=False)
                     os.write(1, f"{life}.{number}\\n".encode())
+                    os.write(tell, b"x")
                     if (life + number) % 5 == 4:
                         mei.summaries() if life % 20 else memory.user("other").erase()
-            if life % 10:  # the others are killed at any point while they open the store
+            # One in ten is killed while it opens the store. The others get as far on a slow machine as on a fast one.
+            for _ in range(life % 10 and 1 + life % 4):
                 os.read(alive, 1)
             time.sleep(chance.random() * 0.03)
             os.kill(child, signal.SIGKILL)

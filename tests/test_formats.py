@@ -3,10 +3,13 @@
 import shutil
 from pathlib import Path
 
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
 from talk import ids, user
 
+from bethink.integrations.langgraph import BethinkStore
 from bethink.store import keys
-from bethink.store.schema import FORMAT
+from bethink.store.schema import FORMAT, VERSION_TABLE, tables
 from bethink.testing import Clock, HashEmbedder
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -40,3 +43,21 @@ def test_a_store_in_format_1_opens_whole(opened, file):
     assert len(memory.user("mei", tenant="shop").messages()) == 1
     assert [key.label for key in keys.listing(memory._services.database)] == ["fixture"]
     assert all(check.ok for check in memory.doctor())
+
+
+def test_format_1_keeps_traces_grades_and_items(opened, file):
+    shutil.copy(FIXTURES / "format-1.db", file)
+    memory = opened(file, clock=Clock("2026-06-02T10:00Z"))
+    ines = memory.user("ines", tenant="later")
+    (turn,) = ines.turns(only="all")
+    assert ([message.message_id for message in turn.recalled], turn.thumbs) == (["regatta"], "up")
+    assert (ines.quality().total.hit_rate, ines.export_graded(file.with_suffix(".jsonl")).questions) == (1, 1)
+    assert BethinkStore(memory, user_at=0, tenant="later").get(("ines", "boats"), "first").value == {"name": "Petrel"}
+
+
+def test_each_fixture_has_the_whole_schema_once_opened(opened, file):
+    for fixture in FIXTURES.glob("format-*.db"):
+        shutil.copy(fixture, copy := file.with_name(fixture.name))
+        with opened(copy)._services.database.connection() as connection:
+            context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
+            assert compare_metadata(context, tables) == []
