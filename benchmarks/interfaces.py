@@ -224,7 +224,7 @@ def command_line(bench: Bench) -> None:
         named = os.environ | {"BETHINK_DB": str(bench.path), "BETHINK_USER": "mei"}
         subprocess.run([sys.executable, "-m", "bethink", *words], env=named, check=True, capture_output=True)
 
-    for words in (["--help"], ["facts"], ["recall"], ["context"], ["add"], ["add", "--no-wait"]):
+    for words in (["--help"], ["facts"], ["recall"], ["context"], ["add"]):
         text = [] if words[0] in ("--help", "facts") else [bench.question()]
         bench.time(f"`bethink {' '.join(words)}`", functools.partial(run, *words, *text), once=True)
 
@@ -255,7 +255,6 @@ def served(bench: Bench) -> None:
 
         named = {"X-Bethink-Session": "long"}
         bench.time("Proxy: a turn, with the whole transcript", lambda: chat(whole, **named))
-        bench.time("Proxy: the same, with no session named", lambda: chat(whole))
         bench.time("Proxy: a turn, with the new message", lambda: chat([], **named))
         bench.time("MCP: `recall`", lambda: tool("recall", query=bench.question()))
         bench.time("MCP: a page of `facts`", lambda: tool("facts"))
@@ -265,6 +264,8 @@ def served(bench: Bench) -> None:
         for name in ("sessions", "summaries", "audit"):
             bench.time(f"50 of `{name}`", functools.partial(rest, name, 50))
         bench.figures = {f"REST: {name}": ms for name, ms in bench.figures.items()} | others
+        # It comes last, because its first run stores the transcript as a session of its own.
+        bench.time("Proxy: a turn, with the whole transcript and no session named", lambda: chat(whole))
         upstream.shutdown()
 
 
