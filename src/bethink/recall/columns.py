@@ -79,8 +79,8 @@ def top(scores: Array, count: int) -> Array:
     if len(scores) > 20 * count:
         # The best of a sample bound the best of all, and so spare partitioning the whole.
         sample = scores[::8]
-        floor = np.partition(sample, -count)[-count]
-        chosen = np.flatnonzero(scores >= floor if floor > 0 else scores > 0)
+        sample = sample[sample > 0]  # partitioning is slow among many equal values
+        chosen = np.flatnonzero(scores >= np.partition(sample, -count)[-count] if len(sample) >= count else scores > 0)
     else:
         chosen = np.flatnonzero(scores > 0)
     chosen = chosen[::-1]  # a tie goes to the later row

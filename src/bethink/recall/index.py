@@ -144,7 +144,7 @@ class Index:
         if filters.roles is None:
             allowed = m.live & (m.role < FIRST_INSTRUCTION)
         else:
-            allowed = m.live & ~m.note & np.isin(m.role, [_ROLE_CODES[role] for role in filters.roles])
+            allowed = m.live & ~m.note & np.any([m.role == _ROLE_CODES[role] for role in filters.roles], axis=0)
         if root or filters.namespace:
             inside = [within(name, root) and within(name, filters.namespace) for name in self.namespaces.codes]
             allowed &= np.array(inside, bool)[m.namespace]

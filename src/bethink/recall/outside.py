@@ -7,10 +7,10 @@ from bethink.recall.index import Index
 from bethink.recall.vectors import Meaning, Vectors
 from bethink.store.hnsw.protocol import PART_BITS, VectorIndex, VectorIndexError
 
-_NEAREST = 300
+_NEAREST = 150
 # A filter that leaves no more than this is searched exactly. Under a wider one, the graph is searched further.
 _EXACTLY, _FURTHEST = 20_000, 5000
-_ENOUGH = 60
+_ENOUGH = 28
 
 
 def keys_of(messages: Columns, passages: Columns, rows: Array) -> Array:
@@ -52,6 +52,9 @@ class OutsideVectors(Vectors):
         return meaning
 
     def fetch(self, rows: Array) -> tuple[Array, Array]:
+        """Return those of the rows that are outside, in any order, with their vectors."""
+        if not len(rows := rows[self.rows.outside[rows]]):
+            return rows, np.zeros((0, self.dimensions), np.int8)
         keys, vectors = self.home.fetch(self.name, self._keys(rows))
         if len(keys) < len(rows):
             self.failed = True
@@ -95,13 +98,19 @@ class Partial(Meaning):
         super().__init__(vectors, direction, projected, squares)
         self._fetched = Columns(row=np.int64, vector=np.dtype((np.int8, vectors.dimensions)))
 
+    def take(self, rows: Array, raw: Array) -> None:
+        """Settle rows whose vectors have been fetched."""
+        new = ~np.isin(rows, self._fetched.row)
+        rows, raw = rows[new], raw[new]
+        self._fetched.extend(len(rows), row=rows, vector=raw)
+        self.similarity[rows] = (
+            self._vectors.project(raw, self._vectors.rows.scale[rows], self.direction) / self._spread
+        )
+
     def settle(self, rows: Array) -> Array:
         """Return those whose similarity this has changed."""
-        vectors = self._vectors
-        if len(rows := np.setdiff1d(rows[vectors.rows.outside[rows]], self._fetched.row)):
-            rows, raw = vectors.fetch(rows)
-            self._fetched.extend(len(rows), row=rows, vector=raw)
-            self.similarity[rows] = vectors.project(raw, vectors.rows.scale[rows], self.direction) / self._spread
+        rows, raw = self._vectors.fetch(np.setdiff1d(rows, self._fetched.row))
+        self.take(rows, raw)
         return rows
 
     def _raw(self, rows: Array) -> Array:

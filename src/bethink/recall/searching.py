@@ -17,7 +17,7 @@ from bethink.recall.columns import Array, top
 from bethink.recall.finding import Budget
 from bethink.recall.index import Index
 from bethink.recall.matching import Literal
-from bethink.recall.outside import Partial
+from bethink.recall.outside import OutsideVectors, Partial
 from bethink.recall.pool import Pool
 from bethink.recall.question import Question
 from bethink.recall.vectors import Meaning
@@ -32,7 +32,7 @@ from bethink.text.content import searchable
 _EMBEDDED_AT_ONCE = 16
 _HEAD_START_SECONDS = 0.0003
 _CANDIDATES, _TOKENS_PER_CANDIDATE, _MOST_CANDIDATES = 180, 25, 4000
-_SETTLED = 2
+_SETTLED = 3
 """How many times the number of candidates have their vectors fetched for their words' sake, if those are outside."""
 
 
@@ -64,6 +64,7 @@ class Search:
     def __init__(self, database: Database, embedder: Embedder | None, index: Index, request: Request) -> None:
         self._database, self._embedder, self._index, self._request = database, embedder, index, request
         self.problems = [index.missing] if index.missing else []
+        self._count = min(max(_CANDIDATES, request.budget.tokens // _TOKENS_PER_CANDIDATE), _MOST_CANDIDATES)
         self._meaning: Meaning | None = None
         self._words: Literal | None = None
         with index.lock:
@@ -88,10 +89,20 @@ class Search:
         with self._index.lock:
             self._words = self._by_words()
             self._leads = learned.leads(self._index, self._request.knowledge, self.question)
-        if self._embedder and (error := meaning.exception()):
+            worded = self._worded(self._words)
+        if not self._embedder:
+            return
+        try:
+            vectors = self._index.vectors
+            fetched = vectors.fetch(worded) if isinstance(vectors, OutsideVectors) else None
+        except VectorIndexError:
+            fetched = None  # the other thread meets the same fault, and reports it
+        if error := meaning.exception():
             self._without_meaning(error)
-        elif self._embedder:
+        else:
             self._meaning = meaning.result()
+            if fetched and isinstance(self._meaning, Partial):
+                self._meaning.take(*fetched)
 
     def pool(self) -> Pool | None:
         index, words = self._index, self._words
@@ -107,16 +118,19 @@ class Search:
 
     def _pool(self, words: Literal, meaning: Meaning | None) -> Pool | None:
         index, question = self._index, self.question
-        count = min(max(_CANDIDATES, self._request.budget.tokens // _TOKENS_PER_CANDIDATE), _MOST_CANDIDATES)
-        if isinstance(meaning, Partial):
-            meaning.settle(top(candidates.blended(index, question, words), _SETTLED * count))
         found = candidates.scan(index, question, words, meaning)
-        rows = candidates.choose(index, question, found, count, np.concatenate(self._leads))
+        rows = candidates.choose(index, question, found, self._count, np.concatenate(self._leads))
         if isinstance(meaning, Partial):
             settled = meaning.settle(np.concatenate([rows, index.rows_before(rows)]))
             found.semantic[settled] = meaning.similarity[settled] * words.allowed[settled]
             found.rough[settled] = candidates.blended(index, question, words, found.semantic[settled], settled)
         return Pool(index, question, found, rows, self._leads) if len(rows) else None
+
+    def _worded(self, words: Literal) -> Array:
+        """Return the rows whose vectors are worth fetching while the question is being embedded."""
+        if not isinstance(self._index.vectors, OutsideVectors):
+            return np.zeros(0, np.intp)
+        return top(candidates.blended(self._index, self.question, words), _SETTLED * self._count)
 
     def _without_meaning(self, error: BaseException) -> None:
         culprit = "vector index" if isinstance(error, VectorIndexError) else "embedder"

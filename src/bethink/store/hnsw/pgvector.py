@@ -23,6 +23,11 @@ with needing("PostgreSQL", "postgres"):
 _BREADTH = 1000
 """The most that pgvector allows `ef_search`. Past it, an iterative scan goes on."""
 _LINK_BYTES, _MOST_BUILD_BYTES = 600, 2 * 2**30
+# The subquery hides the keys from the planner, which would weigh each one.
+_AMONG = "key = ANY((SELECT {keys}::bigint[])::bigint[])"
+# numpy converts big-endian halves slowly, so they are looked up by their bits.
+_AS_INT8 = np.zeros(2**16, np.int8)
+_AS_INT8[np.arange(-128, 128).astype(">f2").view(np.uint16)] = np.arange(-128, 128)
 
 
 class PGVector:
@@ -66,7 +71,7 @@ class PGVector:
             self._run(cursor, statement, name, memory=memory, graph=sql.Identifier(f"{name}_graph"))
 
     def remove(self, name: str, keys: Keys) -> None:
-        self._unless_building("DELETE FROM {table} WHERE key = ANY({keys}::bigint[])", name, keys=_array(keys))
+        self._unless_building(f"DELETE FROM {{table}} WHERE {_AMONG}", name, keys=_array(keys))
 
     def drop(self, name: str) -> None:
         self._unless_building("DROP TABLE IF EXISTS {table}", name)
@@ -82,19 +87,18 @@ class PGVector:
             """
         else:  # adding 0 keeps the planner from the graph, which would filter after its search
             values["keys"] = _array(among)
-            statement = (
-                f"SELECT key FROM {{table}} WHERE key = ANY({{keys}}::bigint[]) ORDER BY {distance} + 0 LIMIT {{count}}"
-            )
+            statement = f"SELECT key FROM {{table}} WHERE {_AMONG} ORDER BY {distance} + 0 LIMIT {{count}}"
         with self._cursor() as cursor:
             return _keys(self._run(cursor, statement, name, **values))
 
     def fetch(self, name: str, keys: Keys) -> tuple[Keys, Int8s]:
         with self._cursor() as cursor:
-            query = sql.SQL("SELECT key, embedding FROM {} WHERE key = ANY(%s::bigint[])").format(sql.Identifier(name))
-            rows = cursor.execute(query, [_array(keys)], binary=True, prepare=False).fetchall()
+            query = sql.SQL(f"SELECT key, embedding FROM {{table}} WHERE {_AMONG}")
+            filled = query.format(table=sql.Identifier(name), keys=sql.Placeholder())
+            rows = cursor.execute(filled, [_array(keys)], binary=True, prepare=False).fetchall()
         # Each value is a header of two halves' length, and then its halves. One at a time they take ten times as long.
-        halves = np.frombuffer(b"".join(row[1] for row in rows), ">f2").reshape(len(rows), -1 if rows else 0)
-        return _keys(rows), halves[:, 2:].astype(np.int8)
+        halves = np.frombuffer(b"".join(row[1] for row in rows), np.uint16).reshape(len(rows), -1 if rows else 0)
+        return _keys(rows), _AS_INT8.take(halves)[:, 2:]
 
     def close(self) -> None:
         """The connections are the store's."""
