@@ -213,6 +213,7 @@ def test_nothing_is_lost_doubled_or_leaked_whatever_is_killed(deployment, api, u
         killed.set()
         caught_up()
         deployment.start("first")
+        embedding_by("first")  # a worker that is still starting when PostgreSQL dies would exit
 
         with erased_after(deployment, "Brechin") as shown:
             until(valkey.dbsize)
