@@ -9,7 +9,7 @@ import { empty, status, table } from "../parts/widgets.js";
 export async function audit({ user, call }) {
   const list = table(t("When"), t("What"), t("Record"), t("By"), t("Why"));
   const record = ({ record: id, text }) => (text && id?.startsWith("f") ? h("a", { href: link({ user, page: "facts", fact: id }) }, h("bdi", worded(text))) : h("bdi", text));
-  const draw = (entry) => list.row(h("time", moment(entry.at)), status(entry.action), record(entry), h("bdi", told(entry.actor)), h("span.soft", reason(entry)));
+  const draw = (entry) => list.row(h("time", moment(entry.at)), status(entry.action), record(entry), h("bdi.actor", told(entry.actor)), h("span.soft", reason(entry)));
   const { size, more } = await paged(list.body, (page) => call("audit", { ...page, newest_first: true }), draw);
   return size ? [h(".card.flush", list.table), more] : empty("audit", t("Nothing has happened yet"), t("Each fact that is learned, changed or erased leaves a line here."));
 }

@@ -22,7 +22,7 @@ export async function quality({ user, call, query, actions }) {
     h(".tiles",
       tile(t("Retrieval hit rate"), percent(total.hit_rate), t("{hits} of {mentions} mentions of the past", total)),
       tile(t("Memory's share of the prompt"), percent(total.memory_share), t("over {n} turn|over {n} turns", { n: total.turns })),
-      tile(t("Tokens saved"), compact(total.saved_tokens), t("{share} of the full history", { share: percent(total.saved_share) })),
+      tile(t("Tokens saved"), compact(total.saved_tokens), total.saved_tokens < 0 ? t("the history is still shorter than the prompt") : t("{share} of the full history", { share: percent(total.saved_share) })),
       tile(t("Negative feedback"), percent(total.negative_rate), t("{up} up, {down} down", total)),
     ),
     h(".grid",
