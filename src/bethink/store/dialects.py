@@ -56,8 +56,9 @@ class Dialect:
     locks_rows = False
     """Whether transactions write side by side."""
 
-    def insert(self, table: Table) -> Any:
-        """An insert that can say what to do on a conflict."""
+    @staticmethod
+    def insert(table: Table) -> Any:
+        """An insert that can say what to do on a conflict. It is static, so statements can be cached under it."""
         raise NotImplementedError
 
     def identity(self, connection: Connection) -> str:
@@ -120,7 +121,8 @@ class SQLite(Dialect):
         connection.executescript("PRAGMA synchronous=FULL; PRAGMA fullfsync=ON; PRAGMA secure_delete=ON")
         return connection
 
-    def insert(self, table: Table) -> Any:
+    @staticmethod
+    def insert(table: Table) -> Any:
         return sqlite.insert(table)
 
     def identity(self, connection: Connection) -> str:
@@ -183,7 +185,8 @@ class PostgreSQL(Dialect):
         event.listen(self.engine, "checkout", _check_alive)
         event.listen(self.engine, "checkin", lambda _, entry: entry.info.update(idle=time.monotonic()))
 
-    def insert(self, table: Table) -> Any:
+    @staticmethod
+    def insert(table: Table) -> Any:
         from sqlalchemy.dialects import postgresql
 
         return postgresql.insert(table)

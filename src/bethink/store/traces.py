@@ -1,6 +1,7 @@
 """Queries that write traces, feedback and grades, and that end them."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+import functools
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,6 +52,12 @@ def _one(table: Table) -> list[ColumnElement[bool]]:
     return [table.c.owner == bindparam("user"), table.c.at == bindparam("when"), table.c.number == bindparam("which")]
 
 
+_TRACED = (_t.owner == _u.owner) & (_t.at == _u.at) & (_t.number == _u.number)
+_WAITING = Prepared(
+    select(*(_u[name] if name in _u else _t[name] for name in Waiting._fields))
+    .join_from(unanswered, traces, _TRACED)
+    .where(_u.owner == bindparam("user"), _t.reset.is_(None))
+)
 _DELETE, _DONE = (Prepared(delete(table).where(*_one(table))) for table in (traces, unanswered))
 _SETTLE = Prepared(
     update(traces)
@@ -75,23 +82,25 @@ def ever_removed(connection: Connection, user: int) -> bool:
 
 
 def add(database: Database, connection: Connection, user: int, rows: Sequence[dict[str, Any]]) -> None:
-    insert = database.dialect.insert(traces)
-    measured = {name: insert.excluded[name] for name in _MEASURED}
     if rows:
-        statement = insert.on_conflict_do_update(index_elements=list(traces.primary_key), set_=measured)
-        connection.execute(statement, [row | {"owner": user} for row in rows])
+        connection.execute(_adding(database.dialect.insert), [row | {"owner": user} for row in rows])
+
+
+@functools.cache
+def _adding(inserting: Callable[[Table], Any]) -> Any:
+    """`excluded` leaves cycles for the collector, so it is not built for each user."""
+    insert = inserting(traces)
+    measured = {name: insert.excluded[name] for name in _MEASURED}
+    return insert.on_conflict_do_update(index_elements=list(traces.primary_key), set_=measured)
 
 
 def wait(connection: Connection, user: int, waiting: Sequence[Waiting]) -> None:
     if rows := [{name: value for name, value in one._asdict().items() if name in _u} for one in waiting]:
-        connection.execute(unanswered.insert().values(owner=user), rows)
+        connection.execute(unanswered.insert(), [row | {"owner": user} for row in rows])
 
 
 def waiting(connection: Connection, user: int) -> list[Waiting]:
-    same = (_t.owner == _u.owner) & (_t.at == _u.at) & (_t.number == _u.number)
-    query = select(*(_u[name] if name in _u else _t[name] for name in Waiting._fields))
-    rows = connection.execute(query.join_from(unanswered, traces, same).where(_u.owner == user, _t.reset.is_(None)))
-    return [Waiting(*row) for row in rows]
+    return [Waiting(*row) for row in _WAITING.run(connection, user=user)]
 
 
 def owners_waiting(connection: Connection, tenant: str | None) -> list[Owner]:
@@ -164,5 +173,4 @@ def due(connection: Connection, now: int) -> int:
 
 def purge(connection: Connection, now: int) -> None:
     connection.execute(delete(traces).where(_t.expires <= now))
-    traced = exists().where(_t.owner == _u.owner, _t.at == _u.at, _t.number == _u.number)
-    connection.execute(delete(unanswered).where(~traced))
+    connection.execute(delete(unanswered).where(~exists().where(_TRACED)))

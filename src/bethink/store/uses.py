@@ -1,8 +1,10 @@
 """Queries on how often each message has been put into a prompt."""
 
-from collections.abc import Mapping
+import functools
+from collections.abc import Callable, Mapping
+from typing import Any
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, Table, bindparam, select
 
 from bethink.store.database import Database
 from bethink.store.prepared import Prepared, Rows
@@ -17,10 +19,15 @@ _CHANGED = Prepared(
 def add(
     database: Database, connection: Connection, user: int, version: int, counts: Mapping[int, int], at: int
 ) -> None:
-    insert = database.dialect.insert(uses)
-    more = {"count": _c["count"] + insert.excluded["count"], "at": at, "version": version}
     rows = [{"owner": user, "seq": seq, "version": version, "count": n, "at": at} for seq, n in counts.items()]
-    connection.execute(insert.on_conflict_do_update(index_elements=["owner", "seq"], set_=more), rows)
+    _adding(database.dialect.insert).run_many(connection, rows)
+
+
+@functools.cache
+def _adding(inserting: Callable[[Table], Any]) -> Prepared:
+    new = (insert := inserting(uses)).excluded
+    more = {"count": _c["count"] + new["count"], "at": new.at, "version": new.version}
+    return Prepared(insert.on_conflict_do_update(index_elements=["owner", "seq"], set_=more))
 
 
 def changed(connection: Connection, user: int, since: int) -> Rows:
