@@ -58,6 +58,12 @@ _WAITING = Prepared(
     .join_from(unanswered, traces, _TRACED)
     .where(_u.owner == bindparam("user"), _t.reset.is_(None))
 )
+_EPOCH = Prepared(select(users.c.epoch).where(users.c.id == bindparam("user")).with_for_update())
+_REPLIED = Prepared(
+    select(_t.at, _t.number, _t.asked, _t.reply)
+    .where(_t.owner == bindparam("user"), _t.at >= bindparam("since"))
+    .where(_t.reply.between(bindparam("low"), bindparam("high")))
+)
 _DELETE, _DONE = (Prepared(delete(table).where(*_one(table))) for table in (traces, unanswered))
 _SETTLE = Prepared(
     update(traces)
@@ -72,8 +78,7 @@ def _keyed(user: int, keys: Iterable[Sequence[Any]]) -> list[dict[str, int]]:
 
 def epoch_held(connection: Connection, user: int) -> int | None:
     """Keep the user's other writers out, without the new version that would send every index to the database."""
-    epoch: int | None = connection.scalar(select(users.c.epoch).where(users.c.id == user).with_for_update())
-    return epoch
+    return next((epoch for (epoch,) in _EPOCH.run(connection, user=user)), None)
 
 
 def ever_removed(connection: Connection, user: int) -> bool:
@@ -123,10 +128,10 @@ def settle(connection: Connection, user: int, outcomes: Mapping[TurnKey, Mapping
 
 def disown(connection: Connection, user: int, replies: Collection[int], since: int) -> None:
     """A reply belongs to the last prompt that was built for it, even if an earlier one was settled first."""
-    query = select(_t.at, _t.number, _t.asked, _t.reply).where(_t.owner == user, _t.at >= since)
     nothing = dict.fromkeys(("reply", "mentions", "hits", "missed"))
     holders: dict[int, list[tuple[TurnKey, int]]] = {}
-    for at, number, asked, reply in connection.execute(query.where(_t.reply.between(min(replies), max(replies)))):
+    rows = _REPLIED.run(connection, user=user, since=since, low=min(replies), high=max(replies))
+    for at, number, asked, reply in rows:
         holders.setdefault(reply, []).append((TurnKey(at, number), asked))
     earlier = (holder for some in holders.values() for holder in sorted(some)[:-1])
     settle(connection, user, {key: nothing | {"asked": asked} for key, asked in earlier})
