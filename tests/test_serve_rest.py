@@ -29,7 +29,7 @@ def test_every_method_of_the_library_has_an_operation():
         return {name.removesuffix("_file") for name in dir(kind) if name[0] != "_" and callable(getattr(kind, name))}
 
     operations = (*remembering.OPERATIONS, *tending.OPERATIONS, *measuring.OPERATIONS)
-    assert methods(Scope) == {operation.name for operation in operations if operation.reach == "memory"}
+    assert methods(Scope) - {"acting_as"} == {operation.name for operation in operations if operation.reach == "memory"}
     others = {operation.name for operation in operations if operation.reach != "memory"}
     assert methods(Memory) - {"user", "close", "restore", "migrate"} == others
 
@@ -107,7 +107,6 @@ def test_an_end_user_cannot_pass_for_a_trusted_source_or_set_one_aside(serve, op
         ("retract", {"id": "crm"}),
         ("expire", {"id": record["id"], "ttl": 1}),
         ("expire", {"ttl": 1}),
-        ("erase", {"containing": "Basic"}),
     ]:
         assert server.call(name, own, 403, **arguments) == "forbidden", name
     assert server.post("/v1/memory/import", key=own, content=b"[]").status_code == 403
@@ -118,6 +117,8 @@ def test_an_end_user_cannot_pass_for_a_trusted_source_or_set_one_aside(serve, op
     assert server.call("forget", own, id=moved["id"])["counts"]["facts"] == 1
     assert server.call("approve", id=claim["id"])["status"] == "active"
     server.call("erase", own, everything=True)
+    assert [(fact["value"], fact["source"]) for fact in server.call("facts", own)["items"]] == [("Basic", "system")]
+    server.call("erase", everything=True)
     assert not server.memory.users()
 
 

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from bethink.records.results import Context, Hit, Recalled
     from bethink.scope import Scope
     from bethink.settings import Settings
+    from bethink.upkeep.permissions import ForbiddenError
 
 __all__ = [
     "ArchiveError",
@@ -43,6 +44,7 @@ __all__ = [
     "Endpoint",
     "Extractor",
     "Fact",
+    "ForbiddenError",
     "Hit",
     "InputError",
     "LocalEmbedder",
@@ -72,6 +74,7 @@ _HOMES = {
     "records.results": ("Context", "Hit", "Recalled"),
     "scope": ("Scope",),
     "settings": ("Settings",),
+    "upkeep.permissions": ("ForbiddenError",),
 }
 
 if not TYPE_CHECKING:  # so that a type checker still reports a misspelt name

@@ -6,6 +6,7 @@ from collections.abc import Callable, Coroutine
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
 from bethink.memory import Memory
+from bethink.records.names import Actor
 from bethink.scope import Scope
 
 P = ParamSpec("P")
@@ -38,6 +39,14 @@ def _opening(make: Callable[P, T]) -> Callable[Concatenate[_Wrapper[T], P], None
 class AsyncScope(_Wrapper[Scope]):
     def __init__(self, scope: Scope) -> None:
         self.sync = scope
+
+    @property
+    def actor(self) -> Actor:
+        return self.sync.actor
+
+    def acting_as(self, actor: Actor) -> "AsyncScope":
+        """It does no I/O, so it is not awaited."""
+        return AsyncScope(self.sync.acting_as(actor))
 
     add = _threaded(Scope.add)
     regenerate = _threaded(Scope.regenerate)

@@ -13,7 +13,7 @@ from bethink.cli.options import Json, Session, Store, Who, expanded
 from bethink.errors import InputError
 
 if TYPE_CHECKING:
-    from bethink.records.receipts import Receipt
+    from bethink.records.receipts import Match, Receipt
 
 app = Typer()
 
@@ -39,7 +39,7 @@ def forget(
 ) -> None:
     """Erase one record for good, with all that was derived from it."""
     with who.scope() as scope:
-        _show(scope.forget(id, sources=sources, dry_run=dry_run), json)
+        _show(scope.acting_as("operator").forget(id, sources=sources, dry_run=dry_run), json)
 
 
 @app.command()
@@ -53,7 +53,7 @@ def erase(
     session: Session = None,
     since: Annotated[str | None, Option(help="Only from this ISO time on.")] = None,
     until: Annotated[str | None, Option(help="Only before this ISO time.")] = None,
-    containing: Annotated[str | None, Option(help="Only the messages that hold this text.")] = None,
+    containing: Annotated[str | None, Option(help="Only the messages that hold these whole words.")] = None,
     timezone: Annotated[str, Option(help="That of --since and --until.", envvar="BETHINK_TIMEZONE")] = "UTC",
     yes: Annotated[bool, Option("--yes", "-y", help="Do not ask first.")] = False,
     dry_run: DryRun = False,
@@ -72,7 +72,7 @@ def erase(
         erasing: Callable[..., Receipt] = functools.partial(memory.erase, tenant=home)
         if user is not None:
             scope = memory.user(user, tenant=home, namespace=namespace, timezone=timezone)
-            erasing = functools.partial(scope.erase, **only)
+            erasing = functools.partial(scope.acting_as("operator").erase, **only)
         if not (yes or dry_run):
             whose = "every user" if all_users else f"the user {user!r}"
             _confirm(f"{_told(erasing(dry_run=True))} of {whose} in the tenant {home!r}. This cannot be undone.")
@@ -89,7 +89,7 @@ def reset(
 ) -> None:
     """Hide a namespace and all within it, until `undo` brings it back."""
     with who.scope() as scope:
-        _show(scope.reset(**_given(namespace=path), dry_run=dry_run), json)
+        _show(scope.acting_as("operator").reset(**_given(namespace=path), dry_run=dry_run), json)
 
 
 @app.command()
@@ -102,7 +102,7 @@ def undo(
 ) -> None:
     """Undo a reset."""
     with who.scope() as scope:
-        _show(scope.undo(receipt, dry_run=dry_run), json)
+        _show(scope.acting_as("operator").undo(receipt, dry_run=dry_run), json)
 
 
 @app.command()
@@ -117,7 +117,12 @@ def expire(
 ) -> None:
     """Give a lifetime to one record, or to the scope's present and future ones."""
     with who.scope() as scope:
-        _show(scope.expire(None if ttl == "never" else ttl, **_given(id=id, layer=layer), dry_run=dry_run), json)
+        _show(
+            scope.acting_as("operator").expire(
+                None if ttl == "never" else ttl, **_given(id=id, layer=layer), dry_run=dry_run
+            ),
+            json,
+        )
 
 
 @app.command()
@@ -170,4 +175,10 @@ def _show(receipt: "Receipt", json: bool) -> None:
         return
     undoable = f"It can be undone until {receipt.undo_until:%F %R %Z}." if receipt.undo_until else None
     details = [receipt.id and f"Receipt: {receipt.id}", receipt.scrub and f"Scrub: {receipt.scrub}", undoable]
-    output.say("\n".join([f"{_told(receipt)}.", *filter(None, details), *receipt.notes]))
+    matches = [_match_line(match) for match in receipt.matches]
+    output.say("\n".join([f"{_told(receipt)}.", *matches, *filter(None, details), *receipt.notes]))
+
+
+def _match_line(match: "Match") -> str:
+    text = "(hidden)" if match.text is None else " ".join(match.text.split())
+    return f"{match.message_id}  {match.at:%F %R}  {match.role}: {text}"

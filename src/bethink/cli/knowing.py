@@ -44,17 +44,21 @@ def remember(
 ) -> None:
     """Store a fact."""
     with who.memory(create=True, settings={"background": False}) as memory:
-        fact = who.within(memory).remember(
-            text,
-            subject=subject,
-            slot=slot,
-            value=value,
-            source=source,
-            pin=pin,
-            ttl=ttl,
-            confidence=confidence,
-            at=at,
-            id=id,
+        fact = (
+            who.within(memory)
+            .acting_as("operator")
+            .remember(
+                text,
+                subject=subject,
+                slot=slot,
+                value=value,
+                source=source,
+                pin=pin,
+                ttl=ttl,
+                confidence=confidence,
+                at=at,
+                id=id,
+            )
         )
         output.flush(memory)
     _show(fact, json)
@@ -81,7 +85,7 @@ def facts(
         if id is None:
             _list(scope.facts(as_of=as_of, status=status, subject=subject, slot=slot), _fact, "facts", json)
         elif value is not None:
-            _show(scope.update(id, value, source=source), json)
+            _show(scope.acting_as("operator").update(id, value, source=source), json)
         else:
             _show(scope.revert(id, by=by) if action == "revert" else scope.pin(id, action == "pin", by=by), json)
 
@@ -115,7 +119,7 @@ def review(
         if id is None:
             _list(scope.review(), _fact, "facts to review", json)
         elif value is not None:
-            _show(scope.update(id, value), json)
+            _show(scope.acting_as("operator").update(id, value), json)
         else:
             _show((scope.approve if action == "approve" else scope.reject)(id, by=by), json)
 

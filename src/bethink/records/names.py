@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple, cast, get_args
 from zoneinfo import ZoneInfo
 
 from bethink.errors import InputError
@@ -13,6 +13,11 @@ _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _RECORD_ID = re.compile(r"([a-z])(\d{1,18})\.(\d{1,9})(?:\.(\d{1,9}))?", re.ASCII)
 MESSAGE, FACT, CASE, SUMMARY, RECEIPT = "mfcsr"
 """The letter that each kind of id starts with."""
+
+Actor = Literal["application", "operator", "user", "model"]
+"""Who acts through a scope: the application's code, a person who runs it, the end user, or a model serving them."""
+END_USERS = ("user", "model")
+"""The actors that have only an end user's powers."""
 
 
 class Owner(NamedTuple):
@@ -28,6 +33,17 @@ class Place:
     namespace: str
     zone: ZoneInfo
     private: bool = False
+    actor: Actor = "application"
+
+    @property
+    def for_end_user(self) -> bool:
+        return self.actor in END_USERS
+
+
+def checked_actor(value: object, what: str = "actor") -> Actor:
+    if value not in get_args(Actor):
+        raise InputError(f"{what} must be one of {', '.join(get_args(Actor))}, not {value!r:.40}")
+    return cast(Actor, value)
 
 
 def checked_name(value: object, what: str) -> str:

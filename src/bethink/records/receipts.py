@@ -6,6 +6,18 @@ from typing import Literal
 
 
 @dataclass(frozen=True, slots=True)
+class Match:
+    """A message that an erasure would delete."""
+
+    message_id: str
+    session: str
+    role: str
+    at: datetime
+    text: str | None
+    """How it begins. None if a reset or its expiry hides it."""
+
+
+@dataclass(frozen=True, slots=True)
 class Receipt:
     action: Literal["erase", "reset", "undo", "expire", "sweep", "archive"]
     dry_run: bool = False
@@ -17,6 +29,8 @@ class Receipt:
     """Whether what was deleted has left the files too. A pending scrub finishes by itself."""
     undo_until: datetime | None = None
     notes: list[str] = field(default_factory=list)
+    matches: list[Match] = field(default_factory=list)
+    """For the dry run of an erasure by id or by condition, the messages that would go, up to a thousand."""
 
     @property
     def messages(self) -> int:

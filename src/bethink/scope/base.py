@@ -1,11 +1,13 @@
 """What every group of a scope's methods stands on."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 from bethink.errors import InputError
 from bethink.learn.knowledge import Knowledge
-from bethink.records.names import DEFAULT_SESSION, Place, checked_name
+from bethink.records.names import DEFAULT_SESSION, Actor, Place, checked_actor, checked_name
 from bethink.services import Services
+from bethink.upkeep.permissions import require_application
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,18 @@ class Base:
     @property
     def private(self) -> bool:
         return self._place.private
+
+    @property
+    def actor(self) -> Actor:
+        """Who acts through this scope. The audit trail names them."""
+        return self._place.actor
+
+    def acting_as(self, actor: Actor) -> Self:
+        """Return the same memory for another actor. "user" and "model" have only an end user's powers."""
+        place = replace(self._place, actor=checked_actor(actor))
+        if not place.for_end_user:
+            require_application(self._place, f"act as {actor!r}")
+        return replace(self, _place=place)
 
     def _knowledge(self) -> Knowledge:
         return self._services.books.knowledge(self._place, self._services.micros())

@@ -10,6 +10,7 @@ from bethink.errors import InputError, NotFoundError
 from bethink.intake.writing import locate
 from bethink.learn.values import value_of
 from bethink.records.lifetimes import Duration, checked_layer, micros_in
+from bethink.records.messages import NOTE
 from bethink.records.names import CASE, FACT, SUMMARY, checked_name, checked_namespace, key_in, within
 from bethink.records.receipts import Receipt
 from bethink.records.statements import Statement
@@ -18,6 +19,7 @@ from bethink.scope.base import Base
 from bethink.store import statements
 from bethink.store.items import Row
 from bethink.store.schema import messages
+from bethink.upkeep import permissions
 from bethink.upkeep.deciding import belief_in
 from bethink.upkeep.seeking import Sought
 
@@ -33,7 +35,9 @@ class Controlling(Base):
         if derived and not sources:
             counts = Counter({f"{said.kind}s" for said in derived})
             return self._services.eraser.statements(self._place, derived, counts, dry_run)
-        return self._services.eraser.messages(self._place, [], dry_run, {*seqs, *(said.seq for said in derived)})
+        # The note of an `update` ends the old value without repeating it, and is the source of the new one.
+        stating = [said.seq for said in derived if said.origin != NOTE or said.also is None]
+        return self._services.eraser.messages(self._place, [], dry_run, {*seqs, *stating})
 
     def erase(
         self,
@@ -46,10 +50,12 @@ class Controlling(Base):
     ) -> Receipt:
         """Erase the whole scope for good, or the messages that meet all the conditions given.
 
-        None is refused for each, so that a missing value can never widen an erasure.
+        None is refused for each, so that a missing value can never widen an erasure. `containing` matches whole
+        words in scripts that have spaces. A dry run lists the messages that the conditions match.
         """
         m, place, eraser = messages.c, self._place, self._services.eraser
-        where = [] if session is ... else [m.session == checked_name(session, "session")]
+        name = None if session is ... else checked_name(session, "session")
+        where = []
         start, end = -math.inf, math.inf
         if since is not ...:
             where.append(m.at >= (start := to_micros(moment(since, place.zone, "since"))))
@@ -64,7 +70,7 @@ class Controlling(Base):
 
         # A LangGraph store's items belong to no session or namespace.
         unbounded = session is ... and not place.namespace
-        return eraser.messages(place, where, dry_run, only, doomed=doomed if unbounded else None)
+        return eraser.messages(place, where, dry_run, only, session=name, doomed=doomed if unbounded else None)
 
     def reset(self, namespace: str | EllipsisType = ..., *, dry_run: bool = False) -> Receipt:
         """Hide a namespace and all within it, by default this scope's. `undo` brings it back for `undo_days`."""
@@ -108,7 +114,8 @@ class Controlling(Base):
             return said.kind, knowledge.names.key(said), value_of(said.slot, said.value)
 
         wanted = {meaning(said) for said in derived if said.kind == "fact"}
-        return [said for said in hidden if within(said.namespace, self.namespace) and meaning(said) in wanted]
+        same = [said for said in hidden if within(said.namespace, self.namespace) and meaning(said) in wanted]
+        return [said for said in same if not permissions.is_protected(self._place, said)]
 
     def _record(self, id: str, now: int | None) -> tuple[list[int], list[Statement]]:
         """Return the message that an id names, or else the statements of its fact or case."""
@@ -116,6 +123,7 @@ class Controlling(Base):
         user = head.id if head else 0
         with self._services.database.connection() as connection:
             if (seq := locate(connection, user, self._place, identifier, now)) is not None:
+                permissions.require_own_messages(connection, user, self._place, [seq])
                 return [seq], []
         if key_in(identifier, user, SUMMARY):
             raise InputError("a summary is rewritten from its messages, so forget those: its hit's message_id is one")
@@ -123,8 +131,15 @@ class Controlling(Base):
         knowledge = self._knowledge()
         if key_in(identifier, user, FACT):
             belief = belief_in(knowledge, self._place, identifier)
-            # A denial that ended it repeats its value.
-            found = [*belief.support, *([belief.closer] if belief.closer and belief.closer.negated else [])]
+            permissions.require_own_fact(self._place, belief)
+            found, closer = list(belief.support), belief.closer
+            # A denial that ended it repeats its value. One that the application worded itself is the application's.
+            if (
+                closer
+                and closer.negated
+                and (closer.also is not None or not permissions.is_protected(self._place, closer))
+            ):
+                found.append(closer)
         else:
             sources = next((case.sources for case in knowledge.cases if case.id == identifier), [])
             found = [

@@ -2,11 +2,12 @@
 
 import functools
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
-from bethink.errors import InputError, NotFoundError
+from bethink.errors import ConflictError, InputError, NotFoundError
 from bethink.intake.parsing import parse_note
-from bethink.intake.writing import Batch
+from bethink.intake.writing import Batch, locate
 from bethink.learn.graph import graph_of
 from bethink.learn.notes import note_body
 from bethink.learn.slots import USER, slot_named
@@ -23,7 +24,7 @@ from bethink.records.times import When, from_micros, moment
 from bethink.scope.base import Base, session_named
 from bethink.store import audit, messages, statements, summaries
 from bethink.store.spans import Span
-from bethink.upkeep import deciding
+from bethink.upkeep import deciding, permissions
 
 
 class Knowing(Base):
@@ -34,7 +35,7 @@ class Knowing(Base):
         subject: str | None = None,
         slot: str | None = None,
         value: str | float | None = None,
-        source: str = "operator",
+        source: str | None = None,
         pin: bool = False,
         ttl: Duration | None = None,
         confidence: float = 1.0,
@@ -42,8 +43,11 @@ class Knowing(Base):
         id: str | None = None,
         metadata: Mapping[str, Any] | None = None,
     ) -> Fact:
-        """Store a fact durably, and return it as it then stands. With no slot and value, they are read from `text`."""
-        body = note_body(text, subject, slot, value, source, confidence, pin)
+        """Store a fact durably, and return it as it then stands. With no slot and value, they are read from `text`.
+
+        `source` is whose word it is: by default "operator", and for an end user always "user".
+        """
+        body = note_body(text, subject, slot, value, permissions.source_for(self._place, source), confidence, pin)
         return self._note(body | {"at": at, "id": id, "metadata": metadata}, self._place, ttl)
 
     def facts(
@@ -80,33 +84,40 @@ class Knowing(Base):
         knowledge = self._knowledge()
         return [knowledge.fact(b, self._place.zone) for b in knowledge.beliefs if b.status in ("pending", "disputed")]
 
-    def update(self, id: str, value: str | float, *, source: str = "operator", at: When | None = None) -> Fact:
+    def update(self, id: str, value: str | float, *, source: str | None = None, at: When | None = None) -> Fact:
         """Replace a fact's value. An active one goes into the history, and one under review is rejected."""
         self._must_record()
         self._caught_up()
         knowledge = self._knowledge()
         belief = deciding.belief_in(knowledge, self._place, checked_name(id, "id"))
+        permissions.require_own_active_fact(self._place, belief)
+        source = permissions.source_for(self._place, source)
         old = knowledge.fact(belief, self._place.zone)
         body = note_body(None, old.subject, old.slot, value, source, 1.0, old.pinned, replaces=belief.first.key)
         if old.status in ("pending", "disputed"):
-            self._decide(id, "edited", deciding.reject, source)
+            self._decide(id, "edited", deciding.reject, None)
             del body["replaces"]
-        place = Place(self._place.owner, max(old.namespace, self.namespace, key=len), self._place.zone)
-        # The TTL that a note was given belongs to the fact, whatever its value.
-        ttl = old.expires - self._services.now() if old.expires and belief.first.origin == "note" else None
+        place = replace(self._place, namespace=max(old.namespace, self.namespace, key=len))
+        # The TTL that a note was given belongs to the fact, whatever its value, and an end user can escape none.
+        carried = belief.first.origin == "note" or place.for_end_user
+        ttl = old.expires - self._services.now() if old.expires and carried else None
         return self._note(body | {"at": at}, place, ttl)
 
-    def approve(self, id: str, *, by: str = "operator") -> Fact:
+    def approve(self, id: str, *, by: str | None = None) -> Fact:
+        """Accept a fact that waits for review. `by` is a name for the audit trail, in place of the scope's actor."""
+        permissions.require_application(self._place, "approve a fact")
         return self._decide(id, "approved", deciding.approve, by)
 
-    def reject(self, id: str, *, by: str = "operator") -> Fact:
+    def reject(self, id: str, *, by: str | None = None) -> Fact:
+        permissions.require_application(self._place, "reject a fact")
         return self._decide(id, "turned down", deciding.reject, by)
 
-    def revert(self, id: str, *, by: str = "operator") -> Fact:
+    def revert(self, id: str, *, by: str | None = None) -> Fact:
         """Undo the last thing that happened to a fact: its replacement, its withdrawal, or its being learned."""
+        permissions.require_application(self._place, "revert a fact")
         return self._decide(id, "undone", deciding.revert, by)
 
-    def pin(self, id: str, pinned: bool = True, *, by: str = "operator") -> Fact:
+    def pin(self, id: str, pinned: bool = True, *, by: str | None = None) -> Fact:
         """A pinned fact is in every prompt."""
         return self._decide(id, "pinned" if pinned else "unpinned", deciding.pinning(bool(pinned)), by)
 
@@ -179,17 +190,32 @@ class Knowing(Base):
         self._must_record()
         services = self._services
         note = parse_note(fields, place.zone, services.settings.max_message_bytes, services.mask)
+        permissions.require_past(place, note.at, services.micros())
         batch = Batch(place, NO_SESSION, [note], False, None if ttl is None else micros_in(ttl), revive=True)
         (added,) = services.writer.add([batch], services.micros())
         services.notice(added.stored)
+        if not added.stored:
+            self._require_same_note(added.ids[0], note.body)
         knowledge = self._knowledge()
         for said in reversed(knowledge.statements):
             if said.origin == "note" and knowledge.message_id(said) == added.ids[0]:
                 return knowledge.fact_of(said, place.zone)
         raise NotFoundError(f"the note {added.ids[0]!r} is stored, but has expired or was reset")
 
-    def _decide(self, id: str, action: str, decision: deciding.Decision, by: str) -> Fact:
-        identifier, actor = checked_name(id, "id"), checked_name(by, "by")
+    def _require_same_note(self, id: str, body: Body) -> None:
+        """Refuse a note whose id is taken by one with the same text but another meaning or source."""
+        head = self._services.eraser.head(self._place)
+        user = head.id if head else 0
+        with self._services.database.connection() as connection:
+            seq = locate(connection, user, self._place, id, None)
+            found = [] if seq is None else messages.bodies(connection, user, [seq])
+        for stored, _, _ in found:
+            if any(stored.get(field) != body.get(field) for field in ("subject", "slot", "value", "source")):
+                raise ConflictError(f"the id {id!r} already belongs to a different note")
+
+    def _decide(self, id: str, action: str, decision: deciding.Decision, by: str | None) -> Fact:
+        identifier = checked_name(id, "id")
+        actor = self.actor if by is None or self._place.for_end_user else checked_name(by, "by")
         work = functools.partial(deciding.decide, self._place, identifier, action, decision, actor)
         self._services.keeper.change(self._caught_up(), work)
         self._services.notice(1)

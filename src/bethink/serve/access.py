@@ -3,12 +3,12 @@
 import asyncio
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from urllib.parse import unquote_to_bytes
 
 from bethink.errors import InputError, StoreError
-from bethink.records.names import checked_name
+from bethink.records.names import END_USERS, Actor, checked_actor, checked_name
 from bethink.scope import Scope
 from bethink.serve.backend import Backend
 from bethink.serve.refusals import Refusal
@@ -17,6 +17,8 @@ from bethink.store.keys import RIGHTS, Key, Right
 
 _FRESH_SECONDS = 1.0
 _OUTAGE_SECONDS = 3600.0
+NAMESPACE_HEADER, TIMEZONE_HEADER, ACTOR_HEADER = "X-Bethink-Namespace", "X-Bethink-Timezone", "X-Bethink-Actor"
+TENANT_HEADER = "X-Bethink-Tenant"
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,21 @@ class Caller:
     right: Right
     store_wide: bool = False
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    through_model: bool = False
+    """Set for a tool call, which a model makes for the end user whatever the key."""
+
+    @property
+    def actor(self) -> Actor:
+        """Who is acting: the key's holder, or whoever an application's key says that it speaks for."""
+        if self.through_model:
+            return "model"
+        named = self.header(ACTOR_HEADER)
+        if named is None:
+            return "user" if self.user else "application"
+        actor = checked_actor(named, ACTOR_HEADER)
+        if self.user and actor not in END_USERS:
+            raise Refusal("forbidden", f"this key is bound to one user, and cannot act as {actor!r}")
+        return actor
 
     def require(self, right: Right, *, store_wide: bool = False) -> None:
         if RIGHTS.index(self.right) < RIGHTS.index(right):
@@ -43,8 +60,15 @@ class Caller:
         except UnicodeError:
             raise InputError(f"{name} is not UTF-8") from None
 
+    def agreed(self, header: str, field: str, given: str | None, plain: Callable[[str], str] = str) -> str | None:
+        """Return what the body or a header gives, and refuse a request in which the two differ."""
+        sent = self.header(header)
+        if sent is not None and given is not None and plain(sent) != plain(given):
+            raise InputError(f"the {header} header and the request's `{field}` differ; send one, or the same in both")
+        return sent if given is None else given
+
     def whose(self, backend: Backend, *named: object) -> str:
-        """`named` are the users that the request's body gives."""
+        """Return the key's user, or else the header's, or else the first of `named`."""
         header = backend.config.user_header
         given = [checked_name(name, "user") for name in (self.header(header), *named) if name is not None]
         if self.user and any(name != self.user for name in given):
@@ -66,13 +90,17 @@ class Caller:
         *,
         private: bool = False,
     ) -> Scope:
-        return backend.memory.user(
+        scope = backend.memory.user(
             user,
             tenant=self.tenant,
-            namespace=namespace or self.header("X-Bethink-Namespace"),
-            timezone=timezone or self.header("X-Bethink-Timezone") or backend.config.timezone,
+            namespace=self.namespace(namespace),
+            timezone=self.agreed(TIMEZONE_HEADER, "timezone", timezone) or backend.config.timezone,
             private=private,
         )
+        return scope.acting_as(self.actor)
+
+    def namespace(self, given: str | None) -> str | None:
+        return self.agreed(NAMESPACE_HEADER, "namespace", given, lambda path: path.strip("/"))
 
 
 @dataclass

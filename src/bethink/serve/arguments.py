@@ -131,7 +131,7 @@ class BuildContext(Arguments):
 
 class Sourced(Arguments):
     source: Literal["system", "system_of_record", "operator", "user", "assistant"] | None = Field(
-        None, description="By default 'operator'. For a key that is bound to a user, it is always 'user'."
+        None, description="By default 'operator'. For an end user, it is always 'user'."
     )
     at: When | None = None
 
@@ -166,7 +166,7 @@ class History(Paged):
 
 
 class Decide(Record):
-    by: str = "operator"
+    by: str | None = Field(None, description="A name for the audit trail. By default, the request's actor.")
 
 
 class Pin(Decide):
@@ -193,7 +193,7 @@ class Erase(Rehearsable):
     session: str = ""
     since: When = ""
     until: When = ""
-    containing: str = ""
+    containing: str = Field("", description="Whole words, in a script that has spaces.")
 
 
 class Undo(Rehearsable):

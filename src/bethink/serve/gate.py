@@ -12,7 +12,7 @@ from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from bethink.serve.access import Caller, Keyring
+from bethink.serve.access import TENANT_HEADER, Caller, Keyring
 from bethink.serve.backend import Backend
 from bethink.serve.console import ROOT, is_page
 from bethink.serve.refusals import Refusal, refusal_for
@@ -52,6 +52,7 @@ class Gate:
                 key = await self._keyring.admit(headers.get("authorization", ""))
                 noted["key"] = key.id
                 scope["caller"] = Caller(key.tenant, key.user, key.right, key.store_wide, headers)
+                self._check_names(scope["caller"], headers)
             await self._app(scope, self._limited(receive, headers, path), sending)
         except ClientDisconnect:
             pass
@@ -78,6 +79,15 @@ class Gate:
             raise Refusal("forbidden_host", "this Host is not allowed; add it to the server's `hosts`") from None
         if origin is not None and origin not in (*self._config.origins, f"http://{host}", f"https://{host}"):
             raise Refusal("forbidden_origin", "this Origin is not allowed; add it to the server's `origins`")
+
+    def _check_names(self, caller: Caller, headers: Headers) -> None:
+        """Refuse headers that leave in doubt whose memory is meant."""
+        naming = ("authorization", self._config.user_header.lower(), self._config.session_header.lower())
+        for name in set(headers.keys()):
+            if (name in naming or name.startswith("x-bethink-")) and len(set(headers.getlist(name))) > 1:
+                raise Refusal("invalid_request", f"the {name} header is sent more than once, with different values")
+        if caller.header(TENANT_HEADER) not in (None, caller.tenant):
+            raise Refusal("forbidden", f"the key decides the tenant, and {TENANT_HEADER} names another")
 
     def _limited(self, receive: Receive, headers: Headers, path: str) -> Receive:
         setting = "max_upload_bytes" if path in self._uploads else "max_body_bytes"

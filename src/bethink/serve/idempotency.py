@@ -4,6 +4,7 @@ What is kept of its result is counts and bethink's own ids. The rest is read afr
 a replay can show nothing that has been erased.
 """
 
+import contextlib
 import hmac
 import json
 import re
@@ -17,13 +18,14 @@ from bethink.records.facts import Fact
 from bethink.records.names import checked_name
 from bethink.records.receipts import Receipt
 from bethink.records.results import Added
+from bethink.serve.access import NAMESPACE_HEADER, TIMEZONE_HEADER
 from bethink.serve.arguments import Arguments
 from bethink.serve.operation import Call, Done, Operation
 from bethink.serve.refusals import Refusal
 from bethink.store import replays
+from bethink.upkeep.deciding import belief_in
 
 HEADER = "Idempotency-Key"
-_NAMING = ("x-bethink-namespace", "x-bethink-timezone")
 
 
 def is_replayable(operation: Operation) -> bool:
@@ -36,7 +38,9 @@ def once(operation: Operation, call: Call, given: Arguments, key: str, form: Typ
     operation.admit(call.caller)
     database, headers = call.backend.database, call.caller.headers
     secret = json.dumps([headers["authorization"].split()[-1], checked_name(key, HEADER)]).encode()
-    named = [headers.get(name) for name in (call.backend.config.user_header.lower(), *_NAMING)]
+    config = call.backend.config
+    naming = (config.user_header, config.session_header, NAMESPACE_HEADER, TIMEZONE_HEADER)
+    named = [headers.get(name.lower()) for name in naming]
     said = json.dumps([operation.path, named, given.model_dump(exclude_unset=True)], sort_keys=True)
     hash, request = (hmac.new(secret, text.encode(), "sha256").hexdigest() for text in ("", said))
     if earlier := replays.claim(database, hash, request):
@@ -61,14 +65,16 @@ def _kept(result: object, form: TypeAdapter[Any]) -> str:
         ids = [id if _is_ours(id) else "" for id in result.ids]
         result = replace(result, ids=ids, retracted=list(filter(_is_ours, result.retracted)))
     elif isinstance(result, Receipt):
-        result = replace(result, notes=[])
+        result = replace(result, notes=[], matches=[])
     return form.dump_json(result).decode()
 
 
 def _replayed(operation: Operation, call: Call, given: Arguments, kept: str, form: TypeAdapter[Any]) -> object:
     if operation.gives is Fact:
-        if fact := call.fact(kept):
-            return fact
+        scope = call.scope
+        knowledge = scope._knowledge()
+        with contextlib.suppress(NotFoundError):
+            return knowledge.fact(belief_in(knowledge, scope._place, kept), scope._place.zone)
         raise NotFoundError("this request was carried out, and its fact has since been erased or has expired")
     if isinstance(result := form.validate_json(kept), Added):
         sent = getattr(given, "messages", None) or getattr(given, "reply", [])

@@ -58,7 +58,7 @@ def _of_tenant(call: Call, given: TenantPeriod) -> dict[str, Any]:
 
 
 OPERATIONS = (
-    Operation("feedback", "write", GiveFeedback, Feedback, "Record what the user thought of a turn"),
+    Operation("feedback", "write", GiveFeedback, Feedback, "Record what the user thought of a turn", in_session=True),
     Operation("quality", "read", Period, Quality, "Measure how well a user's memory serves", slow=True),
     Operation("turns", "read", Sample, list[Turn], "Sample turns to grade", end_users=False, slow=True),
     Operation("grade", "write", GiveGrade, Grade, "Say whether a turn had the memory it needed", end_users=False),

@@ -1,22 +1,20 @@
 """What a remote operation is. REST and MCP are both made from these."""
 
-import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from bethink.errors import NotFoundError
+from bethink.errors import InputError
 from bethink.memory import Memory
-from bethink.records.facts import Fact
+from bethink.records.names import END_USERS
 from bethink.scope import Scope
-from bethink.serve.access import Caller
+from bethink.serve.access import NAMESPACE_HEADER, Caller
 from bethink.serve.arguments import Arguments, Whose
 from bethink.serve.backend import Backend, Lane
 from bethink.serve.pages import Page, page_of
 from bethink.serve.refusals import Refusal
 from bethink.store.keys import Right
-from bethink.upkeep.deciding import belief_in
 
 Reach = Literal["memory", "tenant", "store"]
 """One user's memory, all of a tenant's users, or what all tenants share."""
@@ -37,15 +35,8 @@ class Call:
     @property
     def scope(self) -> Scope:
         user = self.caller.whose(self.backend, self.whose.user)
+        self.caller.agreed(self.backend.config.user_header, "user", self.whose.user)
         return self.caller.scope(self.backend, user, self.whose.namespace, self.whose.timezone)
-
-    def fact(self, id: str) -> Fact | None:
-        """A fact answers to the id of any statement behind it, so this finds it as the library does."""
-        scope = self.scope
-        with contextlib.suppress(NotFoundError):
-            knowledge = scope._knowledge()
-            return knowledge.fact(belief_in(knowledge, scope._place, id), scope._place.zone)
-        return None
 
 
 @dataclass(frozen=True)
@@ -75,13 +66,17 @@ class Operation:
     call: Callable[[Call, Any], Any] | None = None
     """By default, the method of this name, on the scope or the Memory, with the arguments as keywords."""
     reach: Reach = "memory"
-    end_users: bool | Callable[[Call, Any], None] = True
-    """Whether a caller who acts as the user may do this; or a check, which refuses or amends the arguments."""
+    end_users: bool = True
+    """Whether an end user may call it at all. The scope decides which records they may reach."""
     paged_by: Callable[[Any], object] | None = None
     """If `gives` is one item of a list, what identifies it."""
     file: Literal["upload", "download"] | None = None
     slow: bool = False
     erases: bool = False
+    hides: bool = False
+    """It takes records out of use without erasing them."""
+    in_session: bool = False
+    """It acts on one session, which the session header may name."""
     tool: Tool | None = None
 
     @property
@@ -97,15 +92,23 @@ class Operation:
         slow = self.slow or self.erases or self.file or self.reach != "memory"
         return "slow" if slow else "read" if self.right == "read" else "write"
 
+    @property
+    def destructive(self) -> bool:
+        return self.erases or self.hides
+
     def admit(self, caller: Caller) -> None:
         caller.require(self.right, store_wide=self.reach == "store")
-        if caller.user and not (self.end_users and self.reach == "memory"):
-            raise Refusal("forbidden", f"{self.name} is for the application, not for a key that is bound to a user")
+        if caller.actor in END_USERS and not (self.end_users and self.reach == "memory"):
+            raise Refusal("forbidden", f"{self.name} is for the application, not for an end user")
 
     def perform(self, call: Call, arguments: Any) -> Any:
         self.admit(call.caller)
-        if call.caller.user and callable(self.end_users):
-            self.end_users(call, arguments)
+        self._refuse_doubtful_reach(call, arguments)
+        if self.in_session:
+            given = arguments.keywords().get("session")
+            session = call.caller.agreed(call.backend.config.session_header, "session", given)
+            if session is not None:
+                arguments = arguments.model_copy(update={"session": session})
         if self.call:
             result = self.call(call, arguments)
         else:
@@ -115,3 +118,20 @@ class Operation:
         if self.paged_by:
             return page_of(result, arguments, self.paged_by)
         return Done() if self.gives is Done else result
+
+    def _refuse_doubtful_reach(self, call: Call, arguments: Arguments) -> None:
+        """Refuse a change that would reach further than the request's headers or namespace suggest."""
+        config, caller = call.backend.config, call.caller
+        if not (self.destructive or self.file == "upload"):
+            return
+        narrowing = []
+        if self.reach != "memory":
+            narrowing = [config.user_header, NAMESPACE_HEADER, config.session_header]
+        elif self.destructive and "id" not in arguments.model_fields_set:
+            if caller.namespace(call.whose.namespace) == "":
+                raise InputError("namespace must not be empty; leave it out to mean the whole memory")
+            if not self.in_session:
+                narrowing = [config.session_header]
+        for header in narrowing:
+            if caller.header(header) is not None:
+                raise InputError(f"{self.path} is not limited by the {header} header, so it must not be sent")

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from starlette.responses import Response
 
 from bethink import errors
+from bethink.upkeep.permissions import ForbiddenError
 
 log = logging.getLogger("bethink.serve")
 
@@ -36,6 +37,7 @@ STATUSES = {
 _TOLD = {
     errors.ConflictError: "conflict",
     errors.InputError: "invalid_request",
+    ForbiddenError: "forbidden",
     errors.NotFoundError: "not_found",
     errors.BudgetError: "context_length_exceeded",
     errors.MissingExtraError: "not_configured",

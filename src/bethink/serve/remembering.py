@@ -11,10 +11,11 @@ from bethink.records.facts import AuditEntry, Fact, Summary, Write
 from bethink.records.graphs import Graph
 from bethink.records.listings import Session
 from bethink.records.messages import Message
+from bethink.records.names import END_USERS
 from bethink.records.receipts import Receipt
 from bethink.records.results import Added, Context, Recalled, Verdict
 from bethink.serve import arguments as a
-from bethink.serve import trust, wording
+from bethink.serve import wording
 from bethink.serve.operation import Call, Done, Operation
 from bethink.serve.pages import Page, page_from
 from bethink.transfer.reports import Imported
@@ -48,12 +49,11 @@ def _audit(call: Call, given: a.Latest) -> Page[AuditEntry]:
     return page_from(call.scope.audit, given, attrgetter("number"), int)
 
 
-def _remember(call: Call, given: a.Remember) -> Fact:
-    return call.scope.remember(source=given.source or "operator", **given.keywords("source"))
-
-
-def _update(call: Call, given: a.Update) -> Fact:
-    return call.scope.update(source=given.source or "operator", **given.keywords("source"))
+def _retract(call: Call, given: a.Record) -> None:
+    scope = call.scope
+    if scope.actor in END_USERS:
+        scope._record(given.id, None)  # refuses a note of the application's
+    scope.retract(given.id)
 
 
 def _erase(call: Call, given: a.Erase) -> Receipt:
@@ -67,9 +67,11 @@ def _decision(name: str, summary: str) -> Operation:
 
 
 OPERATIONS = (
-    Operation("add", "write", a.Add, Added, "Store messages", tool=wording.ADD),
-    Operation("regenerate", "write", a.Regenerate, Added, "Replace a session's last reply"),
-    Operation("retract", "write", a.Record, Done, "Keep a message out of recall", end_users=trust.own_record),
+    Operation("add", "write", a.Add, Added, "Store messages", in_session=True, tool=wording.ADD),
+    Operation(
+        "regenerate", "write", a.Regenerate, Added, "Replace a session's last reply", hides=True, in_session=True
+    ),
+    Operation("retract", "write", a.Record, Done, "Keep a message out of recall", _retract, hides=True),
     Operation(
         "messages", "read", a.ListMessages, Page[Message], "List or search stored messages", _messages, slow=True
     ),
@@ -78,49 +80,26 @@ OPERATIONS = (
     ),
     Operation("recall", "read", a.Recall, Recalled, "Find what answers a query", tool=wording.RECALL),
     Operation("why", "read", a.Why, Verdict, "Say how far a message gets in a recall"),
-    Operation("context", "read", a.BuildContext, Context, "Build the prompt for the next reply", _context),
-    Operation("preload", "read", a.Arguments, Done, "Load a user ahead of their first question"),
     Operation(
-        "remember",
-        "write",
-        a.Remember,
-        Fact,
-        "Store a fact",
-        _remember,
-        end_users=trust.as_themselves,
-        tool=wording.REMEMBER,
+        "context", "read", a.BuildContext, Context, "Build the prompt for the next reply", _context, in_session=True
     ),
+    Operation("preload", "read", a.Arguments, Done, "Load a user ahead of their first question"),
+    Operation("remember", "write", a.Remember, Fact, "Store a fact", tool=wording.REMEMBER),
     Operation("facts", "read", a.ListFacts, Fact, "List facts", paged_by=_ID, tool=wording.FACTS),
     Operation("history", "read", a.History, Fact, "List the values that a slot has held", paged_by=_ID),
     Operation("review", "read", a.Paged, Fact, "List the facts that wait for a decision", paged_by=_ID),
-    Operation(
-        "update",
-        "write",
-        a.Update,
-        Fact,
-        "Replace a fact's value",
-        _update,
-        end_users=trust.own_update,
-        tool=wording.UPDATE,
-    ),
+    Operation("update", "write", a.Update, Fact, "Replace a fact's value", tool=wording.UPDATE),
     _decision("approve", "Approve a fact that waits for review"),
     _decision("reject", "Reject a fact"),
     _decision("revert", "Undo the last thing that happened to a fact"),
-    Operation("pin", "write", a.Pin, Fact, "Put a fact in every prompt, or stop doing so", end_users=trust.own_pin),
+    Operation("pin", "write", a.Pin, Fact, "Put a fact in every prompt, or stop doing so"),
     Operation("graph", "read", a.Arguments, Graph, "Return the entities and their relations"),
     Operation("cases", "read", a.ListCases, Case, "List reported problems", paged_by=_ID),
     Operation("summaries", "read", a.ListSummaries, Page[Summary], "List summaries", _summaries),
     Operation("audit", "read", a.Latest, Page[AuditEntry], "List decisions and deletions", _audit),
     Operation("writes", "read", a.Writes, Write, "List what each message set off", paged_by=attrgetter("message_id")),
     Operation(
-        "forget",
-        "write",
-        a.Forget,
-        Receipt,
-        "Erase one message, fact or case",
-        end_users=trust.own_record,
-        erases=True,
-        tool=wording.FORGET,
+        "forget", "write", a.Forget, Receipt, "Erase one message, fact or case", erases=True, tool=wording.FORGET
     ),
     Operation(
         "erase",
@@ -129,12 +108,20 @@ OPERATIONS = (
         Receipt,
         "Erase a user, or some of their messages",
         _erase,
-        end_users=trust.whole_or_session,
+        in_session=True,
         erases=True,
     ),
-    Operation("reset", "write", a.Rehearsable, Receipt, "Hide a namespace, until it is undone or deleted", slow=True),
+    Operation(
+        "reset",
+        "write",
+        a.Rehearsable,
+        Receipt,
+        "Hide a namespace, until it is undone or deleted",
+        slow=True,
+        hides=True,
+    ),
     Operation("undo", "write", a.Undo, Receipt, "Undo a reset", slow=True),
-    Operation("expire", "write", a.Expire, Receipt, "Set or lift a TTL", end_users=trust.own_record, slow=True),
+    Operation("expire", "write", a.Expire, Receipt, "Set or lift a TTL", slow=True, hides=True),
     Operation(
         "stats",
         "read",

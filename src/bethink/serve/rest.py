@@ -2,8 +2,10 @@
 
 import asyncio
 import contextlib
+import json
 import tempfile
-from collections.abc import Awaitable, Callable, Iterator
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,6 +17,7 @@ from pydantic import TypeAdapter, create_model
 from starlette.datastructures import MutableHeaders
 from starlette.types import Receive, Scope, Send
 
+from bethink.errors import InputError
 from bethink.serve import idempotency
 from bethink.serve.arguments import Arguments, Whose
 from bethink.serve.backend import Backend
@@ -69,6 +72,7 @@ def _endpoint(backend: Backend, operation: Operation) -> Callable[..., Awaitable
         given = takes.model_validate({}) if given is None else given
         call = Call(backend, request.scope["caller"], given if isinstance(given, Whose) else Whose.model_validate({}))
         operation.admit(call.caller)
+        await _refuse_ignored_arguments(operation, request)
         if operation.file == "download":
             return _Download(operation, call, given)
         if operation.file != "upload":
@@ -83,6 +87,22 @@ def _endpoint(backend: Backend, operation: Operation) -> Callable[..., Awaitable
     if operation.file == "upload" or any(field.is_required() for field in takes.model_fields.values()):
         endpoint.__defaults__ = None
     return endpoint
+
+
+async def _refuse_ignored_arguments(operation: Operation, request: Request) -> None:
+    """Refuse what the framework would drop silently: a query beside a body, or all but the last of one name."""
+    if operation.file == "upload":
+        _refuse_repeats(request.query_params.multi_items())
+    elif request.query_params:
+        raise InputError(f"{operation.path} takes its arguments in the JSON body, and none in the query")
+    elif operation.destructive and (body := await request.body()):
+        json.loads(body, object_pairs_hook=_refuse_repeats)
+
+
+def _refuse_repeats(pairs: Sequence[tuple[str, object]]) -> None:
+    for name, count in Counter(name for name, _ in pairs).items():
+        if count > 1:
+            raise InputError(f"{name!r:.40} is given more than once")
 
 
 class _AlwaysJson(APIRoute):

@@ -1,6 +1,7 @@
 """MCP. A tool's user comes from the configuration or the key, and the model always acts as that end user."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
 
@@ -74,7 +75,7 @@ def mcp_server(backend: Backend, caller_of: Callable[[Request], Caller]) -> Serv
         try:
             if not (offer := offers.get(asked.name)):
                 raise Refusal("not_found", f"the tools are {', '.join(offers)}")
-            call = Call(backend, caller_of(request), Whose.model_validate({}))
+            call = Call(backend, replace(caller_of(request), through_model=True), Whose.model_validate({}))
             return await backend.run(offer.operation.lane, offer.answer, call, asked.arguments or {})
         except Exception as error:
             refusal = refusal_for(error)

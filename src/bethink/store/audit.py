@@ -39,6 +39,13 @@ def record(connection: Connection, user: int, at: int, events: Sequence[Event]) 
     return last + len(rows)
 
 
+def last_actor(connection: Connection, user: int, key: tuple[int, int], actions: Sequence[str]) -> str | None:
+    """Return who last did one of these things to a statement."""
+    query = select(_c.actor).where(_c.owner == user, _c.seq == key[0], _c.part == key[1], _c.action.in_(actions))
+    actor: str | None = connection.scalar(query.order_by(_c.number.desc()).limit(1))
+    return actor
+
+
 def trail(connection: Connection, user: int, namespace: str, now: int, span: Span) -> list[tuple[int, int, Event]]:
     """Return each event with its number and time, oldest first."""
     m = messages.c

@@ -76,6 +76,15 @@ def _touches(seqs: Sequence[int], first: int, last: int) -> bool:
     return (at := bisect_left(seqs, first)) < len(seqs) and seqs[at] <= last
 
 
+def remove_unasked_traces(connection: Connection, user: int, session: str | None) -> int:
+    """Delete the traces of questions that were never stored, unless a session is named and has none. Count them."""
+    t = schema.traces.c
+    in_session = select(t.number).where(t.owner == user, t.asked.is_(None), t.session == session).limit(1)
+    if session is not None and connection.scalar(in_session) is None:
+        return 0
+    return traces.remove(connection, user, ())
+
+
 def remove_user(connection: Connection, user: int, keeping_from: int) -> None:
     """Once the messages are gone, take all else but the marks and the latest audit events."""
     for table in (jobs, schema.resets, schema.summaries, schema.traces):

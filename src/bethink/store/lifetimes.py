@@ -1,6 +1,6 @@
 """Queries on what hides a record for a while or ends it: resets and expiry times."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Table, case, delete, exists, func, insert, or_, select, union, update
@@ -10,7 +10,7 @@ from bethink.records.statements import Key
 from bethink.store import summaries as summary_rows
 from bethink.store import traces
 from bethink.store.messages import below, readable
-from bethink.store.schema import marks, messages, resets, statements, summaries
+from bethink.store.schema import audit, marks, messages, resets, statements, summaries
 from bethink.store.summaries import WHOLE, Row, Thread
 
 _m, _s, _r, _g = messages.c, statements.c, resets.c, summaries.c
@@ -25,10 +25,18 @@ class Ending(NamedTuple):
     learned: int
 
 
-def reset(connection: Connection, user: int, number: int, namespace: str, until: int, learned: int) -> None:
+class Reset(NamedTuple):
+    number: int
+    namespace: str
+    actor: str | None
+
+
+def reset(
+    connection: Connection, user: int, number: int, namespace: str, until: int, learned: int, kept: Collection[int]
+) -> None:
     """A message from `learned` on arrived during the reset. Hidden unread, it would come back without its facts."""
     inside = (_m.owner == user, below(_m.namespace, namespace), _m.reset.is_(None), _m.seq < learned)
-    connection.execute(update(messages).where(*inside).values(reset=number))
+    connection.execute(update(messages).where(*inside, _m.seq.not_in(kept)).values(reset=number))
     connection.execute(insert(resets).values(owner=user, number=number, namespace=namespace, until=until))
     traces.hide(connection, user, namespace, number)
     summary_rows.clear(connection, user, namespace)
@@ -39,6 +47,13 @@ def undoable(connection: Connection, user: int, root: str, now: int) -> dict[int
     left = exists().where(_m.owner == user, _m.reset == _r.number)
     query = select(_r.number, _r.namespace).where(_r.owner == user, below(_r.namespace, root), _r.until > now, left)
     return dict(connection.execute(query.order_by(_r.number)).all())
+
+
+def open_resets(connection: Connection, user: int, now: int) -> list[Reset]:
+    """Return the resets that are neither undone nor final, each with the actor of its audit event."""
+    its_event = (audit.c.owner == _r.owner) & (audit.c.number == _r.number)
+    query = select(_r.number, _r.namespace, audit.c.actor).outerjoin_from(resets, audit, its_event)
+    return [Reset(*row) for row in connection.execute(query.where(_r.owner == user, _r.until > now))]
 
 
 def hidden_by(connection: Connection, user: int, number: int) -> Sequence[int]:
@@ -110,10 +125,6 @@ def messages_due(connection: Connection, user: int, now: int) -> tuple[list[int]
     query = select(_m.seq, _m.reset.is_(None)).where(_m.owner == user, ~readable(now), (_m.expires <= now) | final)
     rows = connection.execute(query.order_by(_m.seq)).all()
     return [seq for seq, expired in rows if expired], [seq for seq, expired in rows if not expired]
-
-
-def statements_due(connection: Connection, user: int, now: int) -> Sequence[str]:
-    return connection.scalars(select(_s.kind).where(_s.owner == user, _s.expires <= now)).all()
 
 
 def purge_derived(connection: Connection, user: int, now: int) -> None:

@@ -1,7 +1,7 @@
 """Saves changes to a user's statements, together with the audit of what they did to the facts."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -12,7 +12,7 @@ from bethink.learn.filing import Files, oldest_first
 from bethink.learn.ledger import Ledger
 from bethink.learn.study import Scribe
 from bethink.records.statements import FORGOTTEN, Key, Statement
-from bethink.store import audit, statements, summaries, users
+from bethink.store import audit, messages, statements, summaries, users
 from bethink.store.audit import Event
 from bethink.store.database import Database
 from bethink.store.users import Head, Outdated
@@ -63,13 +63,14 @@ class Bookkeeper:
             seen, before = found
             entry = Entry(connection, seen, before.copy(), self.books.scribe(connection, seen, now))
             result = work(entry)
-        old = before.statements
-        touched = [said for key, said in entry.ledger.statements.items() if old.get(key) is not said]
-        new, changed = [s for s in touched if s.key not in old], [s for s in touched if s.key in old]
+            old = before.statements
+            touched = [said for key, said in entry.ledger.statements.items() if old.get(key) is not said]
+            new, changed = [s for s in touched if s.key not in old], [s for s in touched if s.key in old]
+            notes = messages.bodies(connection, user, sorted({said.seq for said in new if said.origin == "note"}))
         if any(said.kind == "fact" for said in touched):
-            entry.events += _decisions(
-                before.knowledge("", now).files, entry.ledger.knowledge("", now).files, entry.actor
-            )
+            authors = {seq: body["actor"] for body, _, seq in notes if "actor" in body}
+            files = before.knowledge("", now).files, entry.ledger.knowledge("", now).files
+            entry.events += _decisions(*files, entry.actor, authors)
 
         def write(connection: Connection) -> None:
             head = users.resume(connection, seen)
@@ -91,7 +92,8 @@ class Bookkeeper:
         return result
 
 
-def _decisions(before: Files, after: Files, actor: str) -> Iterator[Event]:
+def _decisions(before: Files, after: Files, actor: str, authors: Mapping[int, str]) -> Iterator[Event]:
+    """Yield what happened to each fact. `authors` has the actor who stored each new note, by its seq."""
     known: dict[Key, object] = {}
     changed = (new for key, new in after.dossiers.items() if new is not before.dossiers.get(key))
     remade = (b for dossier in changed for b in dossier.beliefs if b is not before.by_key.get(b.support[0].key))
@@ -102,11 +104,14 @@ def _decisions(before: Files, after: Files, actor: str) -> Iterator[Event]:
             continue
         happened = []
         if not old:
-            happened.append(("learned", first.source, f"it was read by {_READERS.get(first.origin, first.origin)}"))
+            reader = _READERS.get(first.origin, first.origin)
+            happened.append(("learned", authors.get(first.seq, first.source), f"it was read by {reader}"))
         elif len(belief.support) > len(old.support):
-            happened.append(("restated", belief.support[-1].source, f"its confidence is {belief.confidence}"))
+            last = belief.support[-1]
+            happened.append(("restated", authors.get(last.seq, last.source), f"its confidence is {belief.confidence}"))
         if belief.status != (old.status if old else "active"):
-            happened.append((belief.status, actor, belief.reason))
+            asked_in_chat = belief.status == "withdrawn" and actor == "bethink"
+            happened.append((belief.status, "user" if asked_in_chat else actor, belief.reason))
         for action, who, reason in happened:
             yield Event(first.namespace, action, who, reason, first.seq, first.seq, first.part)
 

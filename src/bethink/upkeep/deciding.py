@@ -8,6 +8,7 @@ from bethink.learn.reconciling import Belief
 from bethink.records.names import FACT, Place, key_in, within
 from bethink.records.statements import Statement
 from bethink.store.audit import Event
+from bethink.upkeep import permissions
 from bethink.upkeep.bookkeeping import Entry
 
 Decision = Callable[[Belief], Iterator[Statement]]
@@ -27,6 +28,8 @@ def belief_in(knowledge: Knowledge, place: Place, identifier: str) -> Belief:
 
 def decide(place: Place, identifier: str, action: str, decision: Decision, actor: str, entry: Entry) -> None:
     belief = belief_in(entry.ledger.knowledge(place.namespace, entry.scribe.now), place, identifier)
+    permissions.require_own_active_fact(place, belief)
+    permissions.require_own_pins(entry.connection, entry.head.id, place, belief)
     entry.ledger.put([said for said in decision(belief) if within(said.namespace, place.namespace)])
     entry.actor, first = actor, belief.first
     entry.events.append(Event(first.namespace, action, actor, "it was asked for", first.seq, first.seq, first.part))

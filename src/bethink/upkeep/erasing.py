@@ -1,23 +1,25 @@
 """Erasure: permanent, through all derived data, and down to the bytes."""
 
-import functools
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from sqlalchemy import ColumnElement, Connection, delete, select
 
 from bethink.learn.knowledge import Knowledge
+from bethink.learn.ledger import Ledger
 from bethink.learn.reconciling import Belief
 from bethink.learn.redacting import redacted
 from bethink.learn.slots import USER
 from bethink.records.messages import NOTE
 from bethink.records.names import RECEIPT, Place, record_id, within
-from bethink.records.receipts import Receipt
+from bethink.records.receipts import Match, Receipt
 from bethink.records.statements import Statement
 from bethink.store import audit, erasure, items, marks, messages, purges, schema, statements, summaries, users
 from bethink.store.audit import Event
 from bethink.store.users import Head
+from bethink.text.content import searchable
+from bethink.upkeep import permissions
 from bethink.upkeep.bookkeeping import Bookkeeper
 from bethink.upkeep.learning import Learner
 from bethink.upkeep.scrubbing import Scrubber
@@ -26,14 +28,31 @@ from bethink.upkeep.tracing import Tracer
 
 _m = schema.messages.c
 _PAGE = 1000
+_MOST_MATCHES, _MATCH_CHARACTERS = 1000, 200
 _POSTGRES = "PostgreSQL keeps deleted rows in its own files until VACUUM FULL, and in its log and backups."
+
+
+@dataclass
+class _Outcome:
+    """What an erasure's transaction did."""
+
+    counts: Counter[str]
+    whole_user: bool = False
+    """Their name and their earlier audit trail go too."""
+    notes: list[str] = field(default_factory=list)
+    matches: list[Match] = field(default_factory=list)
+
+    @property
+    def deleted_text(self) -> bool:
+        """A trace holds none of the user's words."""
+        return self.whole_user or any(count for kind, count in self.counts.items() if kind != "traces")
 
 
 class _DryRun(Exception):
     """Rolls the transaction back, and carries what it would have done."""
 
-    def __init__(self, counts: Counter[str]) -> None:
-        self.counts = counts
+    def __init__(self, outcome: _Outcome) -> None:
+        self.outcome = outcome
 
 
 @dataclass(frozen=True)
@@ -56,33 +75,53 @@ class Eraser:
         dry_run: bool,
         only: Collection[int] | None = None,
         *,
+        session: str | None = None,
         scrub: bool = True,
         doomed: Callable[[items.Row], bool] | None = None,
     ) -> Receipt:
         """Erase a scope's messages that meet some conditions, and are among `only`. Hidden ones go too.
 
-        `doomed` picks the user's items in a LangGraph store that go with them.
+        `doomed` picks the user's items in a LangGraph store that go with them. An end user's erasure leaves what is
+        the application's: its notes, its items and its TTLs.
         """
-        whole = not where and only is None
+        conditions = [*where] if session is None else [*where, _m.session == session]
+        whole = not conditions and only is None
         everything = whole and not place.namespace
+        if only is not None:
+            conditions.append(_m.seq.between(min(only, default=0), max(only, default=-1)))
         # A request to forget must take effect, even if it is erased before the background has read it.
-        if not (dry_run or everything) and (head := self.head(place)):
+        if not dry_run and (place.for_end_user or not everything) and (head := self.head(place)):
             self.learner.catch_up(head)
-        knowledge = self.keeper.books.knowledge(place, self.keeper.now())
+        knowledge = self._with_hidden(place)
 
-        def work(connection: Connection, user: int) -> Counter[str]:
-            near = [] if only is None else [_m.seq.between(min(only, default=0), max(only, default=-1))]
-            seqs = [seq for seq in _seqs(connection, user, place, *where, *near) if only is None or seq in only]
+        def work(connection: Connection, head: Head) -> _Outcome:
+            user = head.id
+            named = [seq for seq in _seqs(connection, user, place, *conditions) if only is None or seq in only]
+            protected = permissions.protected_notes(connection, user, place, named)
+            if whole:
+                permissions.require_own_namespace(place, protected)
+            seqs, kept = [seq for seq in named if seq not in protected], len(protected)
             going = [row for row in items.owned(connection, user) if everything or (doomed and doomed(row))]
-            counts = Counter(items=items.remove(connection, [row.place for row in going]))
+            if place.for_end_user:
+                kept, going = kept + len(going), []
+            outcome = _Outcome(Counter(), notes=permissions.kept_note(kept))
+            stays = kept or (place.for_end_user and head.policies)
+            outcome.whole_user = everything and head.name is not None and not stays
+            if dry_run and not whole:
+                outcome.matches = _matches(connection, user, place, seqs[:_MOST_MATCHES], self.keeper.now())
             if going:
+                outcome.counts["items"] = items.remove(connection, [row.place for row in going])
                 made = (marks.item_mark(row.path, row.key, row.updated) for row in going)
                 marks.leave(self.keeper.database, connection, user, made, None)
-            if seqs:  # with none, there may still be the trace of a question that was never stored
+            if seqs:
                 erasure.mark(self.keeper.database, connection, user, seqs, None)
-            return counts + erasure.remove(connection, user, seqs) + derived_only_from(knowledge, set(seqs))
+            if seqs or outcome.deleted_text:
+                outcome.counts += erasure.remove(connection, user, seqs) + derived_only_from(knowledge, set(seqs))
+            else:
+                outcome.counts["traces"] = erasure.remove_unasked_traces(connection, user, session)
+            return outcome
 
-        return self._run(place, work, dry_run, everything=everything, scrub=scrub)
+        return self._run(place, work, dry_run, scrub=scrub)
 
     def containing(self, place: Place, text: str) -> set[int]:
         """Find the scope's messages that hold a text anywhere, hidden ones too."""
@@ -104,12 +143,13 @@ class Eraser:
         shared = {
             said.seq for said in (*knowledge.statements, *hidden) if said.key not in keys and said.state != "erased"
         }
-        notes = sorted({said.seq for said in doomed if said.origin == NOTE} - shared)
+        notes = sorted({said.seq for said in doomed if said.origin == NOTE and said.also is None} - shared)
         kept = list(dict.fromkeys(knowledge.message_id(said) for said in doomed if said.seq not in notes))
         # One correction both ends the old value and states the new, which is to outlive it.
         heirs = [s for belief in knowledge.beliefs for s in belief.support if s.key in keys and s not in doomed]
 
-        def work(connection: Connection, user: int) -> Counter[str]:
+        def work(connection: Connection, head: Head) -> _Outcome:
+            user = head.id
             for said in heirs:
                 _restate(connection, user, said)
             for said in doomed:
@@ -120,7 +160,8 @@ class Eraser:
                     statements.change(connection, user, [old.key], value=new.value, quote=new.quote)
             summaries.blank(connection, user, sorted({said.seq for said in doomed}))
             erasure.mark(self.keeper.database, connection, user, notes, None)
-            return counts + erasure.remove(connection, user, notes)
+            matches = _matches(connection, user, place, notes, self.keeper.now()) if dry_run else []
+            return _Outcome(counts + erasure.remove(connection, user, notes), matches=matches)
 
         receipt = self._run(place, work, dry_run)
         note = f"The messages that said it stay stored ({', '.join(kept)}). To erase them too, pass sources=True."
@@ -136,20 +177,24 @@ class Eraser:
         return self.scrubbed(receipt) if scrub else receipt
 
     def scrubbed(self, receipt: Receipt, *, force: bool = False) -> Receipt:
-        problems = self.scrubber.run(force=force)
+        problems = self.scrubber.run(sparing=True, force=force)
         notes = [*receipt.notes, *(f"The scrub is pending: {problem}." for problem in problems)]
         if not problems and not self.keeper.database.dialect.scrubs:
             return replace(receipt, notes=[*notes, _POSTGRES])
         return replace(receipt, scrub="pending" if problems else "done", notes=notes)
 
+    def _with_hidden(self, place: Place) -> Knowledge:
+        """Return what a scope knows together with what resets hide, since an erasure deletes both."""
+        now = self.keeper.now()
+        knowledge = self.keeper.books.knowledge(place, now)
+        with self.keeper.database.connection() as connection:
+            hidden = statements.hidden_by_resets(connection, knowledge.holder.user)
+        if not hidden:
+            return knowledge
+        return Ledger(knowledge.holder, [*knowledge.statements, *hidden]).knowledge(place.namespace, now)
+
     def _run(
-        self,
-        place: Place,
-        work: Callable[[Connection, int], Counter[str]],
-        dry_run: bool,
-        *,
-        everything: bool = False,
-        scrub: bool = True,
+        self, place: Place, work: Callable[[Connection, Head], _Outcome], dry_run: bool, *, scrub: bool = True
     ) -> Receipt:
         # A trace that is not tied to its messages yet would go with any erasure.
         self.tracer.settle_for(place.owner)
@@ -158,24 +203,36 @@ class Eraser:
         if not (seen := self.head(place)):
             return Receipt("erase", dry_run)
 
-        def write(user: int, connection: Connection) -> Receipt:
-            users.advance(connection, user)
-            counts = work(connection, user)
+        def write(connection: Connection) -> tuple[_Outcome, int]:
+            outcome = work(connection, users.advance(connection, seen.id) or seen)
             if dry_run:
-                raise _DryRun(counts)
-            event = Event(place.namespace, "erased", "operator", worded(counts))
-            number = audit.record(connection, user, self.keeper.now(), [event])
-            if everything:
-                erasure.remove_user(connection, user, keeping_from=number)
-            erasure.owe_scrub(connection)
-            purges.owe(connection, user)
-            return Receipt("erase", False, dict(+counts), record_id(user, number, kind=RECEIPT))
+                raise _DryRun(outcome)
+            event = Event(place.namespace, "erased", place.actor, worded(outcome.counts))
+            number = audit.record(connection, seen.id, self.keeper.now(), [event])
+            if outcome.whole_user:
+                erasure.remove_user(connection, seen.id, keeping_from=number)
+            if outcome.deleted_text:
+                erasure.owe_scrub(connection)
+                purges.owe(connection, seen.id)
+            return outcome, number
 
         try:
-            receipt = self.keeper.database.write(functools.partial(write, seen.id))
+            outcome, number = self.keeper.database.write(write)
         except _DryRun as rehearsal:
-            return Receipt("erase", True, dict(+rehearsal.counts))
-        return self.finish(seen.id, receipt, scrub=scrub)
+            found = rehearsal.outcome
+            return Receipt("erase", True, dict(+found.counts), notes=found.notes, matches=found.matches)
+        identifier = record_id(seen.id, number, kind=RECEIPT)
+        receipt = Receipt("erase", False, dict(+outcome.counts), identifier, notes=outcome.notes)
+        return self.finish(seen.id, receipt, scrub=scrub) if outcome.deleted_text else receipt
+
+
+def _matches(connection: Connection, user: int, place: Place, seqs: Sequence[int], now: int) -> list[Match]:
+    shown = set(_seqs(connection, user, place, _m.seq.in_(seqs), messages.readable(now)))
+    found = []
+    for seq, message in sorted(messages.fetch(connection, user, seqs, place.zone).items()):
+        text = searchable(message.body)[:_MATCH_CHARACTERS] if seq in shown else None
+        found.append(Match(message.message_id, message.session, message.role, message.at, text))
+    return found
 
 
 def _seqs(connection: Connection, user: int, place: Place, *where: ColumnElement[bool]) -> Sequence[int]:

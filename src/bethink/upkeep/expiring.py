@@ -9,15 +9,17 @@ from dataclasses import dataclass
 from sqlalchemy import Connection
 
 from bethink.errors import ArchiveError, NotFoundError
+from bethink.learn.ledger import Ledger
 from bethink.records.lifetimes import Lifetimes
 from bethink.records.messages import NOTE
-from bethink.records.names import RECEIPT, Place, key_in, record_id, within
+from bethink.records.names import END_USERS, RECEIPT, Place, key_in, record_id, within
 from bethink.records.receipts import Receipt
 from bethink.records.statements import Key, Statement
-from bethink.records.times import DAY, from_micros, passed
+from bethink.records.times import DAY, earliest, from_micros, passed
 from bethink.store import audit, erasure, items, lifetimes, messages, purges, statements, summaries, traces, users
 from bethink.store.audit import Event
 from bethink.store.users import Head
+from bethink.upkeep import permissions
 from bethink.upkeep.erasing import Eraser, derived_only_from, worded
 
 # Long enough for a client to stop resending a transcript, without keeping marks of all that ever expired.
@@ -37,17 +39,27 @@ class Expirer:
         if not dry_run:  # a message that is hidden before it is read would come back without its facts
             self.eraser.learner.catch_up(seen)
         with keeper.database.connection() as connection:
-            seqs = messages.listing(connection, seen.id, place.namespace, now)
-        counts = Counter(messages=len(seqs)) + derived_only_from(keeper.books.knowledge(place, now), set(seqs))
+            named = messages.listing(connection, seen.id, place.namespace, now)
+            kept = permissions.protected_notes(connection, seen.id, place, named)
+            earlier = lifetimes.open_resets(connection, seen.id, now)
+        permissions.require_own_namespace(place, kept)
+        seqs = set(named) - kept
+        counts = Counter(messages=len(seqs)) + derived_only_from(keeper.books.knowledge(place, now), seqs)
         until = now + round(self.undo_days * DAY)
 
         def work(connection: Connection, head: Head, number: int) -> None:
-            lifetimes.reset(connection, head.id, number, place.namespace, until, head.learned)
+            # The application may have stated something since the count was made.
+            inside = messages.listing(connection, head.id, place.namespace, now) if place.for_end_user else []
+            protected = permissions.protected_notes(connection, head.id, place, inside)
+            lifetimes.reset(connection, head.id, number, place.namespace, until, head.learned, protected)
 
-        identifier = None if dry_run or not seqs else self._apply(place, "reset", counts, work)
-        return Receipt(
-            "reset", dry_run, dict(counts), identifier, None, from_micros(until, place.zone) if seqs else None
+        # Even with nothing left to hide, the application's reset must keep the end user from undoing their own.
+        overrules = not place.for_end_user and any(
+            other.actor in END_USERS and _overlap(other.namespace, place.namespace) for other in earlier
         )
+        identifier = self._apply(place, "reset", counts, work) if not dry_run and (seqs or overrules) else None
+        undo_until = from_micros(until, place.zone) if seqs else None
+        return Receipt("reset", dry_run, dict(counts), identifier, None, undo_until, permissions.kept_note(len(kept)))
 
     def undo(self, place: Place, identifier: str | None, dry_run: bool) -> Receipt:
         keeper, seen = self.eraser.keeper, self.eraser.head(place)
@@ -58,7 +70,11 @@ class Expirer:
             key = (max(open_to_it, default=0), 0) if identifier is None else key_in(identifier, user, RECEIPT)
             if not key or key[0] not in open_to_it:
                 raise NotFoundError("there is no such reset to undo: it was undone or erased, or its time has passed")
-            return key[0], open_to_it[key[0]]
+            number, namespace = key[0], open_to_it[key[0]]
+            for other in lifetimes.open_resets(connection, user, keeper.now()):
+                if other.number >= number and other.actor not in END_USERS and _overlap(other.namespace, namespace):
+                    permissions.require_application(place, "bring back what it has reset")
+            return number, namespace
 
         with keeper.database.connection() as connection:
             counts = Counter(messages=len(lifetimes.hidden_by(connection, user, chosen(connection)[0])))
@@ -68,6 +84,7 @@ class Expirer:
         return Receipt("undo", False, dict(counts), done)
 
     def expire_layers(self, place: Place, layers: Sequence[str], ttl: int | None, dry_run: bool) -> Receipt:
+        permissions.require_application(place, "set or lift a namespace's TTL; name one record")
         keeper, now = self.eraser.keeper, self.eraser.keeper.now()
         seen = self.eraser.head(place)
         if seen and not dry_run:
@@ -104,9 +121,14 @@ class Expirer:
         now = self.eraser.keeper.now()
         counts = Counter(messages=len(seqs)) + derived_only_from(self.eraser.keeper.books.knowledge(place, now), seqs)
         counts.update({f"{said.kind}s" for said in derived})
-        notes = [said.seq for said in derived if said.origin == NOTE]
+        notes = [said.seq for said in derived if said.origin == NOTE and said.also is None]
         # A withdrawn statement is what keeps its message out of recall, so it must not end first.
         ending = [said.key for said in derived if said.state != "withdrawn"]
+        if place.for_end_user and (seen := self.eraser.head(place)):
+            with self.eraser.keeper.database.connection() as connection:
+                end = earliest(messages.earliest_end(connection, seen.id, seqs), *(said.expires for said in derived))
+            if end is not None and (ttl is None or now + ttl > end):
+                permissions.require_application(place, "put off a record's end")
 
         def work(connection: Connection, head: Head, _: int) -> None:
             with self._following_messages(connection, head.id, head.policies, now):
@@ -124,8 +146,8 @@ class Expirer:
         with database.connection() as connection:
             due, stale = lifetimes.users_due(connection, now), lifetimes.marks_due(connection, now)
             counts = +Counter(items=items.due(connection, now), traces=traces.due(connection, now))
-            if dry_run:
-                return sum((_due(connection, user, now) for user in due), counts)
+        if dry_run:
+            return sum((self._due(user, now) for user in due), counts)
         if counts["traces"]:
             database.write(functools.partial(traces.purge, now=now))
         if counts["items"]:
@@ -133,7 +155,7 @@ class Expirer:
         failure = None
         for user in due:
             try:
-                counts += database.write(functools.partial(self._purge, user, now))
+                counts += database.write(functools.partial(self._purge, user, now, self._due(user, now)))
                 self.eraser.finish(user, Receipt("sweep"), scrub=False)
             except ArchiveError as error:  # one user's missing file must not keep the others' expired text
                 failure = error
@@ -159,9 +181,34 @@ class Expirer:
         for end, keys in ends.items():
             statements.change(connection, user, keys, expires=end)
 
-    def _purge(self, user: int, now: int, connection: Connection) -> Counter[str]:
+    def _due(self, user: int, now: int) -> Counter[str]:
+        """Count the messages that a sweep is to delete, and the facts and cases of which it will leave nothing."""
+        keeper = self.eraser.keeper
+        with keeper.database.connection() as connection:
+            head = users.numbered(connection, user)
+        if head:  # a fact is in use before its message has been read into the store
+            self.eraser.learner.catch_up(head)
+        with keeper.database.connection() as connection:
+            if not (saved := keeper.books.saved(connection, user)):
+                return Counter()
+            expired, reset = lifetimes.messages_due(connection, user, now)
+            stored = [*saved[1].statements.values(), *statements.hidden_by_resets(connection, user)]
+        seqs = {*expired, *reset}
+        ending = {said.key for said in stored if passed(said.expires, now) or said.seq in seqs or said.also in seqs}
+        if not ending:
+            return Counter(messages=len(seqs))
+        before_expiry = Ledger(saved[1].holder, stored).knowledge("", 0)
+        lasting = {before_expiry.message_id(said) for said in before_expiry.reports if said.key not in ending}
+        return Counter(
+            messages=len(seqs),
+            facts=sum(all(said.key in ending for said in belief.support) for belief in before_expiry.beliefs),
+            cases=sum(lasting.isdisjoint(case.sources) for case in before_expiry.cases),
+        )
+
+    def _purge(self, user: int, now: int, due: Counter[str], connection: Connection) -> Counter[str]:
         users.advance(connection, user)
-        counts, (expired, reset) = _due(connection, user, now), lifetimes.messages_due(connection, user, now)
+        expired, reset = lifetimes.messages_due(connection, user, now)
+        counts = +Counter(messages=len(expired) + len(reset), facts=due["facts"], cases=due["cases"])
         if expired:
             erasure.mark(self.eraser.keeper.database, connection, user, expired, now + _MARK_DAYS * DAY)
         if expired or reset:
@@ -182,7 +229,7 @@ class Expirer:
 
         def write(connection: Connection) -> tuple[int, int]:
             head = users.enter(keeper.database, connection, place.owner, None)
-            event = Event(place.namespace, action, "operator", worded(counts))
+            event = Event(place.namespace, action, place.actor, worded(counts))
             work(connection, head, number := audit.record(connection, head.id, keeper.now(), [event]))
             users.revise(connection, head.id, reindex=True)
             return head.id, number
@@ -197,6 +244,5 @@ def _purge_items(now: int, connection: Connection) -> None:
     erasure.owe_scrub(connection)
 
 
-def _due(connection: Connection, user: int, now: int) -> Counter[str]:
-    kinds = Counter(f"{kind}s" for kind in lifetimes.statements_due(connection, user, now))
-    return kinds + Counter(messages=sum(map(len, lifetimes.messages_due(connection, user, now))))
+def _overlap(namespace: str, other: str) -> bool:
+    return within(namespace, other) or within(other, namespace)

@@ -5,7 +5,7 @@ import logging
 import time
 from collections.abc import Sequence
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import Connection, delete, select, update
 
 from bethink.errors import BethinkError
 from bethink.store import jobs, segments
@@ -19,6 +19,8 @@ from bethink.upkeep.pruning import prune
 log = logging.getLogger("bethink")
 # Rewriting a file keeps its writers waiting, for about a second at this size.
 _AT_ONCE_BYTES = 128 * 2**20
+# A file up to this size is rewritten in a moment, so its erasures need not share a rewrite.
+_ALWAYS_BYTES = 4 * 2**20
 _BYTES_FOR_A_SECOND_OF_REST = 500_000
 _ABANDONED_SECONDS = 3600
 
@@ -30,14 +32,16 @@ class Scrubber:
         self._prune = functools.partial(prune, database, homes)
         self._rested = 0.0
 
-    def run(self, *, patient: bool = False, force: bool = False) -> list[str]:
+    def run(self, *, patient: bool = False, sparing: bool = False, force: bool = False) -> list[str]:
         """Do what is owed, and return why any of it still is.
 
-        A large file is rewritten only with `force` or, in the background, with `patient` and after a rest.
+        An erasure is `sparing` and the background is `patient`. Both leave the file alone for a while after a
+        rewrite, so that the erasures of that time share the next. A large file needs `patient` or `force`.
         """
         problems = []
         cached = functools.partial(purge, self._database, self._shared, patient=patient)
-        for step in (cached, self._archive, self._prune, functools.partial(self._file, patient, force)):
+        file = functools.partial(self._file, patient=patient, sparing=sparing, force=force)
+        for step in (cached, self._archive, self._prune, file):
             try:
                 problems.append(step())
             except BethinkError as error:
@@ -54,17 +58,33 @@ class Scrubber:
                 shelf.delete(row.name)
             self._database.write(functools.partial(segments.forget, number=row.id))
 
-    def _file(self, patient: bool, force: bool) -> str | None:
+    def _file(self, *, patient: bool, sparing: bool, force: bool) -> str | None:
         dialect = self._database.dialect
+
+        def reason_to_wait(owed: dict[int, bool]) -> str | None:
+            size = dialect.size()
+            if force or all(owed.values()) or size <= _ALWAYS_BYTES:
+                return None
+            if size > _AT_ONCE_BYTES and not patient:
+                return "the file is large, so it is rewritten in the background; `sweep` does it now"
+            if (patient or sparing) and time.monotonic() < self._rested:
+                return "the file was just rewritten, so this erasure shares the next rewrite; `sweep` does it now"
+            return None
+
         with self._database.connection() as connection:
-            owed = connection.execute(select(scrubs)).all()
+            owed = _owed(connection)
         if not owed:
             return None
-        these, rewrite = scrubs.c.id <= max(row.id for row in owed), not all(row.rewritten for row in owed)
-        if rewrite and dialect.size() > _AT_ONCE_BYTES and not (force or (patient and time.monotonic() > self._rested)):
-            return "the file is large, so it is rewritten in the background; `sweep` does it now"
+        if reason := reason_to_wait(owed):
+            return reason
         with self._database.exclusively() as connection:
-            if rewrite:
+            owed = _owed(connection)  # another thread or process may have done it while this one waited
+            if not owed:
+                return None
+            if reason := reason_to_wait(owed):
+                return reason
+            these = scrubs.c.id <= max(owed)
+            if not all(owed.values()):
                 dialect.rewrite(connection)
                 self._rested = time.monotonic() + dialect.size() / _BYTES_FOR_A_SECOND_OF_REST
                 connection.execute(update(scrubs).where(these).values(rewritten=True))
@@ -72,3 +92,8 @@ class Scrubber:
                 return "another connection is still reading an older state of the file"
             connection.execute(delete(scrubs).where(these))
         return None
+
+
+def _owed(connection: Connection) -> dict[int, bool]:
+    """Return each unfinished scrub's id, and whether the file has been rewritten for it."""
+    return {row.id: row.rewritten for row in connection.execute(select(scrubs))}

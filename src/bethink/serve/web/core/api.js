@@ -41,7 +41,9 @@ export async function resume(given) {
 
 export async function request(path, { body, method = "POST", headers, signal, key } = {}) {
   const sent = { method, signal, body: body instanceof Blob ? body : JSON.stringify(body) };
-  sent.headers = { ...headers, Authorization: `Bearer ${key ?? sessionStorage.getItem(STORED)}` };
+  // The audit trail then names a person, and not the application whose key they use.
+  const actor = me && !me.user && { "X-Bethink-Actor": "operator" };
+  sent.headers = { ...headers, ...actor, Authorization: `Bearer ${key ?? sessionStorage.getItem(STORED)}` };
   const response = await fetch(new URL(`v1/${path}`, ROOT), sent).catch((error) => {
     throw signal?.aborted ? error : new Error(t("The server cannot be reached."));
   });

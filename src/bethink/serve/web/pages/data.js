@@ -74,7 +74,7 @@ function erasing({ user, query: { namespace }, call }) {
   }
 
   return card(t("Erase"), t("Delete for good, with every fact, summary and vector that came of it."),
-    may.decide() && field(t("Only the messages that hold this text"), containing, t("Leave it empty to erase everything.")),
+    field(t("Only the messages that hold this text"), containing, t("Leave it empty to erase everything.")),
     h("footer", button(t("Preview the erasure"), start, { kind: "danger", symbol: "erase" })),
   );
 }

@@ -5,6 +5,8 @@ import { moment, number, sentence } from "../core/format.js";
 import { t, told } from "../core/language.js";
 import { button, field, form, notice, pairs, submit } from "./widgets.js";
 
+const MOST_LISTED = 20;
+
 /** Resolves to what `action` returns for the dialog's fields, or to nothing if it is dismissed. */
 export function ask({ title, body, confirm, danger, action }) {
   const problem = h("div", { role: "alert" });
@@ -70,6 +72,8 @@ function hasCounts(dry) {
 function receipt(given) {
   return [
     counts(Object.entries(given.counts).map(([kind, count]) => [sentence(told(kind)), count])),
+    given.matches.length > 0 && h("ul.small", given.matches.slice(0, MOST_LISTED).map((match) => h("li", h("bdi", match.text ?? t("Hidden"))))),
+    given.matches.length > MOST_LISTED && h("p.soft.small", "…"),
     (given.id || given.undo_until) && pairs(
       given.id && [t("Receipt"), h("code", given.id)],
       given.scrub && [t("Removal from the files"), given.scrub === "done" ? t("Done") : t("Under way")],
