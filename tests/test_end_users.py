@@ -28,6 +28,8 @@ def test_a_scope_carries_its_actor_and_an_end_user_cannot_rise(mei, own):
         mei.acting_as("bethink")
     with pytest.raises(ForbiddenError):
         asyncio.run(AsyncScope(own).expire("1d"))
+    with pytest.raises(ForbiddenError):
+        own.grade("t1", "present")
 
 
 @pytest.mark.parametrize("namespace", ["accounts", "accounts/2026"])

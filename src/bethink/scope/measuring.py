@@ -12,6 +12,7 @@ from bethink.records.results import Context
 from bethink.records.times import When
 from bethink.scope.base import Base, session_named
 from bethink.transfer.graded import export_graded
+from bethink.upkeep.permissions import require_application
 
 
 class Measuring(Base):
@@ -52,6 +53,7 @@ class Measuring(Base):
     def grade(self, turn: Context | str, verdict: Judgement, *, needed: Iterable[str] = ()) -> Grade:
         """Say whether a turn's memory was "present", "missing" or "unneeded", and which messages it needed."""
         self._must_record()
+        require_application(self._place, "grade a turn")
         return grading.grade(self._services, self._place, _turn_named(turn), verdict, needed)
 
     def export_graded(self, path: str | os.PathLike[str]) -> RecallSet:
