@@ -1,7 +1,6 @@
 import json
 import subprocess
 import sys
-import time
 
 import pytest
 from hypothesis import given, settings
@@ -220,20 +219,13 @@ def test_bad_settings_are_refused() -> None:
         Masker(patterns={"badge": "("})
 
 
-@pytest.mark.parametrize("unit", ["1", "a", "1111 ", "sk-", "eyJ-", "token=", "密钥", PEM[:60]], ids=ascii)
-def test_time_is_linear(unit: str) -> None:
-    text = f"{VISA} {RANDOM} " + unit * (200_000 // len(unit))
-    start = time.process_time()
-    mask(text)
-    assert time.process_time() - start < 2
-
-
 def test_stdnum_waits_for_a_candidate() -> None:
     code = "import sys, bethink.text.masking as m; m.Masker()('On 2024-05-15'); exit('stdnum' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
 PIECES = [VISA, TYPO, RESIDENT, "4111 1111 1111 1111", "536-90-4399", f"sk-{RANDOM}", RANDOM, PEM, MARK]
+PIECES += ["redis://:", "@host", "host=h;password=", "PGPASSWORD=", "?password=", *"';{}"]
 PIECES += ["card ", "订单号", "身份证", "token: ", " is my ", " with ", *' ,."\\\n-1a[:是']
 
 

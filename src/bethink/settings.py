@@ -47,7 +47,7 @@ class Settings(BaseSettings):
     )
     llm_window: int = Field(4096, ge=1024, description="The context window of the LLM that extracts facts.")
     mask: tuple[str, ...] = Field(
-        ("card", "national_id", "api_key"), description="What is replaced by a mark before it is stored."
+        ("card", "national_id", "api_key", "password"), description="What is replaced by a mark before it is stored."
     )
     mask_patterns: dict[str, str] = Field({}, description="A regular expression for each further thing to mask.")
     ttl: dict[str, timedelta | float | str] = Field(

@@ -1,4 +1,4 @@
-"""Replace payment cards, national ids and API keys with a mark, judging by checksums and nearby words."""
+"""Replace payment cards, national ids, API keys and passwords with a mark, judging by formats and labels."""
 
 import json
 import re
@@ -8,14 +8,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import accumulate
 
 from bethink.errors import InputError
+from bethink.text.credentials import WORD_START, find_keys, find_passwords, lowercase_words
 
-KINDS = ("card", "national_id", "api_key")
+KINDS = ("card", "national_id", "api_key", "password")
 
 _Span = tuple[int, int, str]
 
-_START = r"(?:(?<![A-Za-z0-9_])|(?<=\\n))"
 _NUMBER = re.compile(
-    rf"(?=[\dA-Z]){_START}(?<!\+)(?<!\d[-.])(?<![:,\[ ]-)(?:\d{{17}}[Xx]|\d{{9,20}}"
+    rf"(?=[\dA-Z]){WORD_START}(?<!\+)(?<!\d[-.])(?<![:,\[ ]-)(?:\d{{17}}[Xx]|\d{{9,20}}"
     r"|\d{6}[ -](?:\d{10,13}|\d{4}[ -]?\d{4}[ -]\d{3}[\dXx])|\d{3}[ -](?:\d\d[ -]\d{4}|\d{3}[ -]\d{3})"
     r"|\d{4}(?P<gap> {1,2}| ?- ?)\d{3,6}(?:(?P=gap)\d{3,6}\b)+(?:(?P=gap)\d\d?(?![/:]))?"
     r"|[A-Z][1289]\d{8}|[A-Z]{1,2}\d{6} ?\([\dA]\)|[A-Z]{2}(?: ?\d\d){3} ?[A-D])(?!\w|[-.]\d)",
@@ -31,12 +31,15 @@ _RESIDENT = re.compile(r"(?:1[1-5]|2[1-3]|3[1-7]|4[1-6]|5[0-4]|6[1-5]|71|8[1-3])
 _NOUN = re.compile(
     r"(?:(?P<other>(?<![a-z])(?:order|tracking|ticket|invoice|transaction|txn|serial|s/n|(?:tele)?phone|tel"
     r"|mobile|fax|ref(?:erence)?|confirmation|booking|reservation|receipt|shipment|parcel|package|waybill"
-    r"|policy|sku|isbn|imei|iccid|iban|barcode|timestamp|(?:gift|loyalty|library|membership|sim)[ _-]?card"
-    r"|(?:user|customer|student|employee|member|payment|refund|trade|case|part|product)"
+    r"|policy|sku|isbn|imei|iccid|iban|barcode|timestamp|cursor|offset|hash|checksum|p/n|mpn"
+    r"|(?:gift|loyalty|rewards|library|membership|sim|phone|access|transit|student)[ _-]?card"
+    r"|(?:next|page|continuation)[ _-]?token"
+    r"|(?:user|customer|student|employee|member|payment|refund|trade|case|part|product|item|model|meeting)"
     r"(?=[ _-]?(?:id|no|num|#)))s?|[订訂运運保][单單]|[单單编編票学工][号號]|快[递遞]|物流|[发發]票|交易"
-    r"|流水|序列|[电電][话話]|手[机機]|[条條]形?[码碼]|[时時][间間]戳|(?:[会會][员員]|礼品|购物|公交|打)卡)"
+    r"|流水|序列|(?:[电電][话話]|手[机機])卡?|[条條]形?[码碼]|[时時][间間]戳|[会會][议議]|[零配部]件|[型料货貨][号號]"
+    r"|(?:[会會][员員]|礼品|购物|公交|交通|[门門]禁|校[园園]|加油|充值|流量|物[联聯][网網]|sim ?|打)卡)"
     r"|(?P<national_id>(?<![a-z])(?:ssn|sin|nino|hkid|social[ _-]?(?:security|insurance)|national[ _-]?"
-    r"(?:id|insurance)|(?:id|identity|resident)[ _-]?(?:card|id)|(?:id|ni|identity)(?=[ _-]?(?:no|num)))"
+    r"(?:id|insurance)|(?:id|identity|resident)[ _-]?(?:card|id)|(?:ni|identity)(?=[ _-]?(?:no|num)))"
     r"|身[份分][证證]|[证證]件|社[会會]安全|社保)|(?P<record>(?<![a-z])ids?)"
     r"|(?P<card>(?<![a-z])(?:(?:credit|debit|bank|master)?card|visa(?! n)|amex|unionpay|cc)s?|卡|[银銀]联))"
     r"(?P<number>(?>(?:[ _\":{-]{0,5}(?:numbers?|num|no\.?|ids?|code|#|[字编編单單]?[号號码碼]))*))(?![a-z])"
@@ -50,25 +53,21 @@ _NAMED_AFTER = re.compile(r" ?(?:(?:is|was) (?:my|the|our|your|his|her) |\(|[这
 _LISTED = re.compile(r"(?>(?:[\s,、/\"'*和与及或-]|and|or|\b\d\d?[.)])*)")
 # The start of a URL, a hyphenated code or an IBAN.
 _PREFIX = re.compile(r"(?:[/?&][!#-+\--~]*[/=]|\.[a-z]+/|[a-z]-|\b[a-z]{2}\d\d )\Z")
-_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])")
-
-_KNOWN_KEY = re.compile(
-    rf"{_START}(?:(?:AKIA|ASIA)[A-Z0-9]{{16}}\b|AIza[\w-]{{35,}}|ya29\.[\w.-]{{30,}}[\w-]|GOCSPX-[\w-]{{24,}}"
-    r"|(?:gh[pousr]_|hf_|gsk_|r8_|npm_|whsec_|shpat_|dop_v1_|xai-|pplx-)[A-Za-z0-9]{30,}|github_pat_\w{30,}"
-    r"|[sr]k_(?:live|test)_[A-Za-z0-9]{16,}|(?:xox[abeprs]|xapp)-\d[\w-]{16,}|(?:glpat-|pypi-AgE)[\w-]{20,}"
-    r"|LTAI[A-Za-z0-9]{12,20}\b|AKID[A-Za-z0-9]{32}\b|SG\.[\w-]{22}\.[\w-]{43}"
-    r"|(?<!-)eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*|sk-(?:[a-z0-9]{2,8}-){0,2}[A-Za-z0-9]{20}[\w-]*"
-    r"|sk-(?:proj|svcacct|admin|ant-[a-z]+\d\d)-[\w-]{32,}|sk-(?P<value>[\w-]{20,}))"
-    r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----(?=[\s\S]{0,200}?[A-Za-z0-9+/]{20})"
-    r"(?:(?>(?:[\w\s+/=:,.\\\"']++|-(?!----))*)-----END [A-Z ]{11,40}-----|(?:(?>(?:\s|\\[rn])*)[\w+/=]{16,})+)",
-    re.ASCII,
+# Many things have a card number or an ID number. These words before one leave it a payment card's, or a person's.
+_PLAIN_CARD = re.compile(
+    r"(?:[^\w -]|\A|\d|\b(?:my|your|his|her|our|their|the|this|that|an?|new|old|other|and|or|with|on|to|by|use|charge"
+    r"|credit|debit|bank|master|prepaid|payment|billing|atm|visa|amex)"
+    r"|[我你您他她的张張新这這个個下是和用行]|信用|借[记記]|[储儲]蓄|工[资資]|[银銀]联|[收付]款)[ _-]*\Z"
 )
-_NAMED_KEY = re.compile(
-    r"(?:(?:api|access|secret|private|app|auth|subscription)[ _-]?key|secret|(?<!page)(?<!page_)token|bearer"
-    r"|authorization: basic|[密秘金][钥鑰]|令牌)(?:[\s:=>\"'`*“「是为為]|\bis\b){0,12}"
-    r"(?<![\w+/~-])(?P<value>[\w+/~-][\w+/~.-]{14,}[\w+/~-]={0,2})",
-    re.ASCII | re.IGNORECASE,
+_PERSONAL_ID = re.compile(r"(?:\b(?:my|your|his|her|personal|government|citizen|tax|taxpayer)|[我你他她]的?)[ _-]*\Z")
+_CARD_START = re.compile(r"[2-6]|81|955")
+_ASSIGNED = re.compile(r"(?:\b(?:is|was|are|be|to)|[:=是为為成])[\s\"'`*]*\Z")
+# A social security number has no check digit, and part numbers are written in the same way.
+_SSN_TOPIC = re.compile(
+    r"(?i)(?<![a-z])(?:ssns?|ss ?#|my social|social.?security|taxpayer|tax id|w-?[249])(?![a-z])"
+    r"|社[会會]安全|社安"
 )
+_BARE_ANSWER = re.compile(r"(?i)(?>\W|\b(?:it|s|is|mine|sure|yes|ok|okay|here)\b|[是我的好])*+[\d-]{11}\W*")
 
 _JSON = re.compile(r'\s*(?:\{\s*"|\[\s*["{\[\d])')
 _ESCAPE = re.compile(r'\\(?:u[0-9a-fA-F]{4}|["\\/bfnrt])')
@@ -91,7 +90,7 @@ class Masker:
                 self._patterns[f"[{label}]"] = re.compile(pattern)
             except (re.error, OverflowError) as error:
                 raise InputError(f"The pattern for {label!r} is not a regular expression: {error}") from None
-        marks = ["[national id]", "[api key]", *self._patterns]
+        marks = ["[national id]", "[api key]", "[password]", *self._patterns]
         self._mark = re.compile("|".join([r"\[card ending \d{4}\]", *map(re.escape, marks)]))
 
     def __call__(self, text: str) -> str:
@@ -109,7 +108,9 @@ class Masker:
         raw = text.encode("ascii", "replace")
         spans: list[_Span] = []
         if "api_key" in self._kinds and b"a" * 16 in raw.translate(_KEY_CHARACTERS):
-            spans += _keys(text.translate(_NARROW))
+            spans += [(start, end, "[api key]") for start, end in find_keys(text.translate(_NARROW))]
+        if "password" in self._kinds and (b"@" in raw or b"=" in raw):
+            spans += [(start, end, "[password]") for start, end in find_passwords(text)]
         if b"000000" in raw.translate(_DIGITS, b" -?") or (not text.isascii() and _WIDE_DIGIT.search(text)):
             spans += self._numbers(text.translate(_NARROW))
         if self._patterns:
@@ -123,12 +124,13 @@ class Masker:
 
     def _numbers(self, text: str) -> Iterator[_Span]:
         name, previous, length = None, 0, 0
+        may_be_ssn = bool(_SSN_TOPIC.search(text) or _BARE_ANSWER.fullmatch(text))
         for match in _NUMBER.finditer(text):
             number, (start, end) = match[0], match.span()
             # One name covers a whole list of like numbers.
             if len(number) != length or not _LISTED.fullmatch(text, previous, start):
                 lead = self._mark.split(text[max(previous, start - 80) : start])[-1]
-                name = _name_before(_HUMP.sub(" ", lead).lower()) or _name_after(text[end : end + 40].lower())
+                name = _name_before(lowercase_words(lead)) or _name_after(text[end : end + 40].lower())
             previous, length = end, len(number)
             if name == "other":
                 continue
@@ -137,23 +139,24 @@ class Masker:
             split = cards and (name == "card" or length - cards[-1][1] < 5) and not self._mark_for(number)
             if split and all(mark for _, _, mark in cards):
                 yield from ((start + first, start + last, mark) for first, last, mark in cards)
-            elif mark := self._mark_for(number, name):
+            elif mark := self._mark_for(number, name, may_be_ssn=may_be_ssn):
                 yield start, end, mark
 
-    def _mark_for(self, number: str, name: str | None = None) -> str:
+    def _mark_for(self, number: str, name: str | None = None, *, may_be_ssn: bool = False) -> str:
         from stdnum import luhn
         from stdnum.us import ssn
 
         compact = number.replace(" ", "").replace("-", "").upper()
         if "national_id" in self._kinds and (
             (name == "national_id" and not (compact.isdigit() and 11 <= len(compact) <= 14))
-            or (name is None and number[3] == number[6] == "-" and ssn.is_valid(number))
+            or (name == "id number" and (len(compact) >= 15 or not compact.isdigit()))
+            or (may_be_ssn and name != "record" and number[3] == number[6] == "-" and ssn.is_valid(number))
             or _is_resident_id(compact)
         ):
             return "[national id]"
-        if "card" not in self._kinds or not compact.isdigit() or name == "record":
+        if "card" not in self._kinds or not compact.isdigit() or name in ("record", "id number"):
             return ""
-        called = name == "card" and 13 <= len(compact) <= 20
+        called = name == "card" and 13 <= len(compact) <= 20 and _CARD_START.match(compact)
         valid = _ISSUED.fullmatch(compact) and luhn.is_valid(compact)
         return f"[card ending {compact[-4:]}]" if called or valid else ""
 
@@ -170,7 +173,16 @@ def _is_resident_id(number: str) -> bool:
 
 
 def _kind(noun: re.Match[str]) -> str:
-    return next(kind for kind in ("other", "national_id", "card", "record") if noun[kind])
+    """Return what a noun names. An "id number" may be a national id, and an "unknown card" a payment card."""
+    before = noun.string[: noun.start()]
+    if noun["card"]:
+        is_generic = noun["card"] in ("card", "cards", "卡")
+        return "unknown card" if is_generic and not _PLAIN_CARD.search(before) else "card"
+    if noun["record"] and noun["number"]:
+        if _PERSONAL_ID.search(before):
+            return "national_id"
+        return "record" if before.rstrip(" _-")[-1:].isalpha() else "id number"
+    return next(kind for kind in ("other", "national_id", "record") if noun[kind])
 
 
 def _name_before(lead: str) -> str | None:
@@ -182,7 +194,9 @@ def _name_before(lead: str) -> str | None:
         return "other"
     numbered = [noun for noun in nouns if noun["number"] or noun[0].endswith(("号", "號"))]
     if numbered:
-        return _kind(numbered[-1])
+        kind = _kind(numbered[-1])
+        # In "my card number was refused for 4400123412341234", the label is not this number's.
+        return kind if kind in ("other", "record") or adjacent or _ASSIGNED.search(clause) else None
     # In "the card for this order is", the last noun does not name the number.
     if not adjacent or (adjacent["other"] and any(noun["card"] or noun["national_id"] for noun in nouns)):
         return None
@@ -193,23 +207,6 @@ def _name_after(rest: str) -> str | None:
     noun = (link := _NAMED_AFTER.match(rest)) and _NOUN.match(rest, link.end())
     # A noun with a number of its own after it is about that number.
     return _kind(noun) if noun and not re.match(r"[ :#是为]*\d", rest[noun.end() :]) else None
-
-
-def _keys(text: str) -> Iterator[_Span]:
-    for match in _KNOWN_KEY.finditer(text):
-        if not match["value"] or _is_random(match["value"]):
-            yield *match.span(), "[api key]"
-    for match in _NAMED_KEY.finditer(text):
-        if _is_random(match["value"]):
-            yield *match.span("value"), "[api key]"
-
-
-def _is_random(value: str) -> bool:
-    """Tell a key from a name, whose long runs are words: few digits, and capitals only to begin one."""
-    return any(
-        len(re.findall(r"\d|[A-Z](?![a-z]{2})", run)) >= 3 and not re.fullmatch(r"\d+|[A-Z]+", run)
-        for run in re.findall(r"[A-Za-z0-9]{12,}", value)
-    )
 
 
 def _replaced(text: str, spans: list[_Span], is_json: bool) -> str:
@@ -224,6 +221,7 @@ def _replaced(text: str, spans: list[_Span], is_json: bool) -> str:
             kept = text[done:start]
             quotes += _ESCAPE.sub("", kept).count('"')
             is_value = kept.rstrip().endswith((":", ",", "[") if is_json else '":')
+            is_value = is_value and not text.startswith("@", end)
             quoted = json.dumps(mark, ensure_ascii=False)
             pieces += [kept, quoted if is_value and quotes % 2 == 0 else quoted[1:-1] if is_json else mark]
         done = max(done, end)
