@@ -14,7 +14,8 @@ _SCRAP = 120
 _BOUNDARIES = (
     re.compile(r"(?<![:：\n*])\n\s*\n"),
     re.compile(r"\n+"),
-    re.compile(r"[。！？；…]+[”’」』）]*|(?<![A-Z\d])(?<!\b[A-Z][a-z])[.!?]+[\"”’)]*\s+"),
+    # A match starts at the first or second stop of a run. Trying every later one would be quadratic.
+    re.compile(r"[。！？；…]+[”’」』）]*|(?<![A-Z\d])(?<!\b[A-Z][a-z])(?<![.!?]{2})[.!?]+[\"”’)]*\s+"),
     re.compile(r"[，、：]|[,;:.]\s+|[}\]],"),
     re.compile(r"\s+|,"),
 )

@@ -10,6 +10,7 @@ import re
 import threading
 import unicodedata
 import zlib
+from typing import Literal
 
 import numpy as np
 import opencc
@@ -35,6 +36,9 @@ _JOINERS = regex.compile(r"[-_./@]")
 _RUNS = regex.compile(r"\d+|\D+")
 _CONTRACTION = regex.compile(r"['’](?:s|m|d|re|ve|ll)$")
 _ACCENTS = regex.compile(r"(?<=[a-z])\p{Mn}+")
+# Combining marks, and the five characters that decompose into nothing else. No script stacks more than 30.
+_MARK = r"[\P{ccc=0}\u0f73\u0f75\u0f81\uff9e\uff9f]"
+_LONG_RUN_OF_MARKS = regex.compile(rf"{_MARK}{{30}}(?={_MARK})")
 _DASHES = str.maketrans(dict.fromkeys("‐‑‒–−", "-") | dict.fromkeys("\u200b\u00ad\ufeff"))
 
 STOP_WORDS = frozenset(
@@ -64,8 +68,13 @@ def folded(text: str) -> str:
     """Remove the differences that search should not see: case, width, accents and traditional forms."""
     if text.isascii():
         return text.lower()
-    plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold()).translate(_DASHES)
-    return str(_simplifier().convert(unicodedata.normalize("NFC", plain)))
+    plain = _ACCENTS.sub("", _normalized("NFKD", text).casefold()).translate(_DASHES)
+    return str(_simplifier().convert(_normalized("NFC", plain)))
+
+
+def _normalized(form: Literal["NFC", "NFKD"], text: str) -> str:
+    """Normalise in linear time. Sorting a run of marks is quadratic, so a grapheme joiner cuts each long run."""
+    return unicodedata.normalize(form, _LONG_RUN_OF_MARKS.sub("\\g<0>\u034f", text))
 
 
 def stream(text: str) -> list[int]:
