@@ -334,9 +334,16 @@ VALUES = st.recursive(
 
 @settings(max_examples=200, deadline=None)
 @given(st.dictionaries(KEYS, VALUES, max_size=5))
-def test_no_record_stops_the_next(tmp_path_factory, record):
+def test_no_record_stops_the_next_unless_a_field_needs_naming(tmp_path_factory, record):
     path = tmp_path_factory.getbasetemp() / "any.json"
     path.write_text(json.dumps([tree(), record, tree("last")]))
-    items = list(read(path))
+    try:
+        items = list(read(path))
+    except InputError as error:
+        items = None
+        refusal = str(error)
+    if items is None:
+        assert "--column" in refusal
+        return
     messages(items)
     assert items[-1].session == "last"

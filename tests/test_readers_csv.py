@@ -65,7 +65,7 @@ def test_long_fields(load):
         load(text, limits=Limits(record_chars=10_000))
 
 
-@pytest.mark.parametrize("encoding", ["gb18030", "utf-16"])
+@pytest.mark.parametrize("encoding", ["gb18030", "gbk"])
 def test_other_encodings_are_named(load, encoding):
     text = "角色,内容\n客户,你好\n"
     assert messages(load(text, encoding, encoding=encoding))[0]["content"] == "你好"

@@ -1,5 +1,6 @@
 """The entry point: a store, its models and its background work."""
 
+import functools
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
@@ -17,6 +18,7 @@ from bethink.models.embedders import DEFAULT_EMBEDDER, Embedder
 from bethink.models.endpoint import Endpoint
 from bethink.models.llms import LLM
 from bethink.models.rerankers import DEFAULT_RERANKER, Reranker
+from bethink.readers import read
 from bethink.records.listings import ListedUser
 from bethink.records.names import Owner, Place, checked_count, checked_name, checked_namespace
 from bethink.records.quality import Quality, RecallSet, Selection, Sorting, Turn
@@ -156,6 +158,9 @@ class Memory:
         format: str | None = None,
         encoding: str | None = None,
         day_first: bool | None = None,
+        year_first: bool = False,
+        columns: Mapping[str, str | None] | None = None,
+        roles: Mapping[str, str] | None = None,
         revive: bool | None = None,
         parallel: bool = True,
         dry_run: bool = False,
@@ -164,7 +169,17 @@ class Memory:
         """Like `Scope.import_file`, but each record goes to the user of `tenant` that it names, or else to `user`."""
         place = _place(user, tenant, namespace, timezone)
         importer = Importer(self._services, place, revive, parallel, dry_run, everyone=True)
-        return importer.run(path, format, encoding, day_first, progress)
+        reader = functools.partial(
+            read,
+            format=format,
+            encoding=encoding,
+            day_first=day_first,
+            year_first=year_first,
+            columns=columns,
+            roles=roles,
+            progress=progress,
+        )
+        return importer.run(path, reader)
 
     def backup(self, path: Location) -> Backup:
         """Copy the store as it is now, archived messages included, to one verified file. Others may go on writing."""

@@ -17,7 +17,7 @@ def read_list(path: Path, key: str) -> list[Any]:
             data = file.read(_MOST_BYTES + 1)
         if len(data) > _MOST_BYTES:
             raise InputError(f"{path} is larger than {_MOST_BYTES >> 20} MB")
-        text = data.decode("utf-8-sig").strip()
+        text = data.decode(json.detect_encoding(data)).strip()
         values, at, decoder = [], 0, json.JSONDecoder()
         while at < len(text):
             value, at = decoder.raw_decode(text, at)

@@ -35,8 +35,19 @@ def import_file(
         Literal["chatgpt", "claude", "sharegpt", "openai", "mem0", "csv", "bethink"] | None,
         Option(help="By default it is recognised."),
     ] = None,
-    encoding: Annotated[str | None, Option(help="Such as gb18030 or utf-16, if it is not UTF-8.")] = None,
+    encoding: Annotated[str | None, Option(help="Such as gb18030 or cp1252, if it is not UTF-8 or UTF-16.")] = None,
     day_first: Annotated[bool | None, Option("--day-first/--month-first", help="How to read 01/02/2024.")] = None,
+    year_first: Annotated[bool, Option("--year-first", help="Read 26-03-02 as 2 March 2026.")] = False,
+    column: Annotated[
+        list[str] | None,
+        Option(
+            help="KIND=NAME: the column or JSON field for content, role, speaker, user, session, time, date or id. "
+            "KIND= says that there is none."
+        ),
+    ] = None,
+    role: Annotated[
+        list[str] | None, Option(help="WORD=ROLE: what the file's word for a speaker means, as in outbound=assistant.")
+    ] = None,
     timezone: Annotated[str, Option(help="Of the times that name none.", envvar="BETHINK_TIMEZONE")] = "UTC",
     source_user: Annotated[str | None, Option(help="What the file calls the user, if not what --user does.")] = None,
     revive: Annotated[
@@ -49,14 +60,18 @@ def import_file(
     """Bring in chats, memories or a bethink export.
 
     Importing a file again adds only what is missing, so that is also how to resume. Without --user, each record
-    goes to the user that it names, or else to "me". The exit code is 2 if no record could be read.
+    goes to the user that it names, or else to "me". The exit code is 2 if no record could be read, and 1 if
+    the messages are stored but background jobs failed.
     """
+    from bethink.readers.columns import parse_pairs
+
     if not file.expanduser().exists():
         raise InputError(f"cannot read {file}: there is no such file")
     with whose.memory(create=True, settings={"background": False}) as memory:
         where: dict[str, Any] = {"tenant": whose.tenant, "namespace": whose.namespace, "timezone": timezone}
         with output.progress("Importing", 1) as update:
             how: dict[str, Any] = {"format": format, "encoding": encoding, "day_first": day_first, "revive": revive}
+            how |= {"year_first": year_first, "columns": parse_pairs(column), "roles": parse_pairs(role)}
             how |= {"dry_run": dry_run, "progress": lambda fraction: update(completed=fraction)}
             if whose.user is None and source_user is None:
                 done = memory.import_file(file, user="me", **where, **how)
@@ -67,10 +82,13 @@ def import_file(
             output.say_json(done)
         else:
             _tell(done)
-        if wait and not dry_run:
-            output.flush(memory)
+        backlog = output.flush(memory) if wait and not dry_run else None
     if done.bad and not (done.stored or done.items or done.duplicates or done.erased or done.expired):
         raise Exit(2)
+    if backlog and (backlog.failed or backlog.pending):
+        unfinished = backlog.failed + backlog.pending
+        output.remark(f"The messages are stored, but {unfinished:,} jobs are not done. `bethink jobs` says why.")
+        raise Exit(1)
 
 
 def _tell(done: "Imported") -> None:
@@ -111,6 +129,8 @@ def export(
         raise InputError("an export is written to a file; name one")
     with who.scope() as scope:
         done = scope.export(file, format=format)
+    if done.hidden:
+        output.remark(f"Left out {done.hidden:,} messages that a reset hides. To export them too, undo it first.")
     if json:
         output.say_json(done)
     else:

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from bethink.readers.branches import MISSING, live_branch
 from bethink.readers.fields import Record, dict_in, dressed, first_of, name_of, titled
 from bethink.readers.items import Bad, Draft, Found, RecordError
-from bethink.readers.times import Times
+from bethink.readers.layouts import Layout
 
 _SPEAKING, _BACKSTAGE = ("user", "assistant"), ("system", "developer", "tool")
 _HIDDEN = ("is_visually_hidden_from_conversation", "is_user_system_message", "is_thinking_preamble_message")
@@ -17,46 +18,32 @@ _MARKUP = re.compile(
 _MARKS = ("\ue200", "\ue203", "†")
 
 
-def conversation(record: Record, where: str, times: Times) -> Iterator[Found]:
+def conversation(record: Record, where: str, layout: Layout) -> Iterator[Found]:
     if not isinstance(mapping := record.get("mapping"), dict):
         raise RecordError("has no mapping of messages")
     nodes = {key: node for key, node in mapping.items() if isinstance(node, dict)}
     session = name_of(first_of(record, ("conversation_id", "id")), "the conversation's id")
-    at = times.read(record.get("create_time") or None, where)
-    branch, broken = _live_branch(nodes, record.get("current_node"))
+    at = layout.times.read(record.get("create_time") or None, where)
+    parents = {key: node.get("parent") for key, node in nodes.items()}
+    branch, broken = live_branch(parents, record.get("current_node"), lambda key: _written(nodes[key]))
     messages, bad = [], []
     for key in branch:
         message = dict_in(nodes[key], "message")
         try:
             if (text := _shown(message)) and (role := _role(message)) in _SPEAKING:
-                at = times.read(message.get("create_time") or None, where) or at
+                at = layout.times.read(message.get("create_time") or None, where) or at
                 messages.append(dressed({"role": role, "content": text}, key, at, titled(record.get("title"))))
         except RecordError as error:
             bad.append(Bad(f"{where}, node {key:.40}", str(error)))
     yield Draft(where, session, None, messages)
     yield from bad
     if broken:
-        yield Bad(where, "a node is missing, so the messages before it were left out")
+        yield Bad(where, MISSING)
 
 
-def _live_branch(nodes: dict[str, Record], current: object) -> tuple[list[str], bool]:
-    """Return the keys from the root down, and whether a missing node cut some off."""
-    key = current if isinstance(current, str) and current in nodes else _newest_leaf(nodes)
-    branch: dict[str, None] = {}
-    while isinstance(key, str) and key in nodes and key not in branch:
-        branch[key] = None
-        key = nodes[key].get("parent")
-    return list(reversed(branch)), bool(key) and str(key) not in nodes and len(branch) < len(nodes)
-
-
-def _newest_leaf(nodes: dict[str, Record]) -> str | None:
-    def written(key: str) -> float:
-        at = dict_in(nodes[key], "message").get("create_time")
-        return at if isinstance(at, int | float) else 0
-
-    parents = {str(node.get("parent")) for node in nodes.values()}
-    leaves = [key for key in nodes if key not in parents] or list(nodes)
-    return max(reversed(leaves), key=written, default=None)
+def _written(node: Record) -> float:
+    at = dict_in(node, "message").get("create_time")
+    return at if isinstance(at, int | float) else 0
 
 
 def _role(message: Record) -> str:

@@ -12,10 +12,6 @@ from bethink.records.names import checked_name
 
 Record = dict[str, Any]
 
-SESSION_KEYS = ("session", "session_id", "conversation_id", "thread_id", "chat_id")
-USER_KEYS = ("user_id", "user")
-TIME_KEYS = ("at", "timestamp", "created_at", "create_time", "time", "date")
-
 _ROLE_WORDS = {
     "user": "user human customer client visitor guest buyer 用户 用戶 客户 客戶 顾客 访客 买家",
     "assistant": "assistant agent bot chatbot ai gpt chatgpt claude bard bing model support operator "

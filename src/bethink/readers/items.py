@@ -29,6 +29,20 @@ class Note:
     text: str
     at: datetime | None
     metadata: dict[str, Any]
+    role: str = "user"
+    speaker: str | None = None
+    """Who said it, if not the user or the assistant alone."""
+    expires: datetime | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ExportedRow:
+    """One message or note of bethink's own CSV export."""
+
+    position: str
+    namespace: str
+    session: str
+    message: Body
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,8 +75,8 @@ class Draft:
     """An id that may mean something else in the next file, such as a row number."""
 
 
-Item = Chat | Note | Native | Bad
-Found = Draft | Note | Native | Bad
+Item = Chat | Note | ExportedRow | Native | Bad
+Found = Draft | Note | ExportedRow | Native | Bad
 
 
 class RecordError(Exception):

@@ -1,48 +1,35 @@
-"""Messages that are already in OpenAI's shape: whole conversations, or a log of single ones."""
+"""Messages in OpenAI's shape or near it: whole conversations, or a log of single ones."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from bethink.readers.fields import (
-    SESSION_KEYS,
-    TIME_KEYS,
-    USER_KEYS,
-    Record,
-    dict_in,
-    dressed,
-    first_of,
-    list_in,
-    name_of,
-    role_of,
-    titled,
-)
+from bethink.readers.fields import Record, dict_in, dressed, list_in, name_of, titled
 from bethink.readers.identity import is_unique
 from bethink.readers.items import Bad, Draft, Found, RecordError
-from bethink.readers.times import Times
-from bethink.records.messages import ROLES, Body
+from bethink.readers.layouts import Cells, Layout
+from bethink.records.messages import Body
 
-_OPTIONAL = ("name", "tool_calls", "tool_call_id", "function_call", "refusal")
-_CORE = frozenset(["role", "content"])
-_KNOWN = _CORE | {"id", "metadata", *_OPTIONAL, *SESSION_KEYS, *USER_KEYS, *TIME_KEYS}
+_OPTIONAL = ("tool_calls", "tool_call_id", "function_call", "refusal")
 
 
-def conversation(record: Record, where: str, times: Times) -> Iterator[Found]:
-    return turns(record, "messages", where, times, lambda turn: [turn])
+def conversation(record: Record, where: str, layout: Layout) -> Iterator[Found]:
+    return turns(record, "messages", where, layout, lambda turn: [turn])
 
 
-def logged(record: Record, where: str, times: Times) -> Iterator[Found]:
-    yield Draft(where, *_whose(record), [_message(record, where, times)], whole=False)
+def logged(record: Record, where: str, layout: Layout) -> Iterator[Found]:
+    cells = layout.cells(record, where)
+    yield cells.log_row(_message(cells))
 
 
 def turns(
-    record: Record, key: str, where: str, times: Times, convert: Callable[[Record], list[Record]]
+    record: Record, key: str, where: str, layout: Layout, convert: Callable[[Record], list[Record]]
 ) -> Iterator[Found]:
     """Read a conversation whose turns `convert` puts into OpenAI's shape."""
-    session, user = _whose(record)
+    outer = layout.cells(record, where)
+    session, user, started = outer.name("session"), outer.name("user"), outer.time()
     label = None if session else name_of(record.get("id"), "the conversation's id")
     if is_unique(label):
         session, label = label, None
-    started = times.read(first_of(record, TIME_KEYS), where)
     about = dict_in(record, "metadata") | titled(record.get("title"))
     listed = list_in(record, key)
     if isinstance(system := record.get("system"), str) and system:
@@ -52,57 +39,53 @@ def turns(
     drafts = {(session, user): Draft(where, session, user, opening, label=label)}
     whose, bad = (session, user), []
     for number, turn in enumerate(listed, 1):
+        position = f"{where}, message {number}"
         try:
             if not isinstance(turn, dict):
                 raise RecordError("is not a message")
             for fields in convert(turn):
-                message = _message(fields, where, times)
-                if not fields.keys() <= _CORE:
-                    # A log of many conversations may be wrapped as if it were one.
-                    named = _whose(fields)
-                    whose = (session or named[0] or whose[0], user or named[1] or whose[1])
+                cells = layout.cells(fields, position)
+                message = _message(cells)
+                # A log of many conversations may be wrapped as if it were one.
+                named = cells.name("user") if message["role"] == "user" or not user else None
+                whose = (session or cells.name("session") or whose[0], named or whose[1])
+                if whose[1] is None:
+                    outer.refuse_unread_user()
+                    cells.refuse_unread_user()
+                if "at" not in message:
+                    cells.refuse_unread_time()
+                    outer.refuse_unread_time()
                 if whose not in drafts:
                     drafts[whose] = Draft(where, *whose, [], label=None if whose[0] else label)
                 metadata = about | message.get("metadata", {})
                 drafts[whose].messages.append(dressed(message, None, message.get("at", started), metadata))
         except RecordError as error:
-            bad.append(Bad(f"{where}, message {number}", str(error)))
+            bad.append(Bad(position, str(error)))
     yield from drafts.values()
     yield from bad
 
 
-def _whose(record: Record) -> tuple[str | None, str | None]:
-    user = first_of(record, USER_KEYS)
-    return (
-        name_of(first_of(record, SESSION_KEYS), "the session"),
-        name_of(user.get("id") if isinstance(user, dict) else user, "the user"),
-    )
-
-
-def _message(record: Record, where: str, times: Times) -> Body:
-    word = str(record.get("role")).strip().lower()
-    if (role := role_of(word) or word) not in ROLES:
-        raise RecordError(f"role must be one of {', '.join(ROLES)}, not {record.get('role')!r:.30}")
-    content = record.get("content")
+def _message(cells: Cells) -> Body:
+    role, name = cells.speaker()
+    content = cells.get("content")
     if not (content is None or isinstance(content, str) or _dicts(content)):
         raise RecordError("content must be a string or a list of content parts")
     body = {"role": role, "content": content}
+    if name:
+        body["name"] = name
+    others = cells.others()
     for key in _OPTIONAL:
-        if value := record.get(key):
+        if value := others.pop(key, None):
             body[key] = value
-    if content is None and body.keys().isdisjoint(("tool_calls", "tool_call_id", "function_call", "refusal")):
+    if content is None and body.keys().isdisjoint(_OPTIONAL):
         raise RecordError("has no content")
-    if "name" in body:
-        body["name"] = name_of(body["name"], "name")
     if "tool_calls" in body and not _dicts(body["tool_calls"], "id"):
         raise RecordError("tool_calls must be a list of calls, each with an id")
     if role == "tool" and not isinstance(body.get("tool_call_id"), str):
         raise RecordError("a tool result needs the tool_call_id that it answers")
-    if record.keys() <= _CORE:
-        return body
-    others = {key: value for key, value in record.items() if key not in _KNOWN and value is not None}
-    at = times.read(first_of(record, TIME_KEYS), where)
-    return dressed(body, record.get("id"), at, others | dict_in(record, "metadata"))
+    metadata = dict_in(others, "metadata")
+    others.pop("metadata", None)
+    return dressed(body, cells.get("id"), cells.time(), others | metadata)
 
 
 def _dicts(value: Any, *texts: str) -> bool:

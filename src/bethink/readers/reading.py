@@ -1,16 +1,19 @@
 """Reads a file of any known format."""
 
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Mapping
 from pathlib import Path
 
 from bethink.errors import InputError
+from bethink.readers.columns import checked_columns
 from bethink.readers.documents import is_json
 from bethink.readers.identity import identified
 from bethink.readers.items import Bad, DamageError, FormatError, Found, Item
+from bethink.readers.layouts import Layout, checked_roles
 from bethink.readers.limits import Limits
 from bethink.readers.shapes import read_json
 from bethink.readers.sources import Source, sources
 from bethink.readers.tables import read_table
+from bethink.readers.times import Times, date_order
 
 FORMATS = ("chatgpt", "claude", "sharegpt", "openai", "mem0", "csv", "bethink")
 _DEFAULT_LIMITS = Limits()
@@ -22,32 +25,36 @@ def read(
     format: str | None = None,
     encoding: str | None = None,
     day_first: bool | None = None,
+    year_first: bool = False,
+    columns: Mapping[str, str | None] | None = None,
+    roles: Mapping[str, str] | None = None,
     limits: Limits = _DEFAULT_LIMITS,
     progress: Callable[[float], object] | None = None,
 ) -> Generator[Item, None, None]:
     """Yield what a file holds, with a `Bad` for each record that cannot be read.
 
-    An unreadable file, an unknown format, a wrong encoding, an ambiguous date or input past a limit
+    An unreadable file, an unknown format, a wrong encoding, an ambiguous date or field, or input past a limit
     raises `InputError` when iteration reaches it. `progress` gets the fraction of the input consumed.
     """
     if format is not None and format not in FORMATS:
         raise InputError(f"format must be one of {', '.join(FORMATS)}, not {format!r:.40}")
+    chosen, words, order = checked_columns(columns), checked_roles(roles), date_order(day_first, year_first)
     try:
-        with sources(path, encoding or "utf-8", limits, progress) as files:
-            yield from identified(_all(files, format, day_first))
+        with sources(path, encoding, limits, progress) as files:
+            yield from identified(_all(files, format, lambda: Layout(chosen, words, Times(order))))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from None
     if progress:
         progress(1.0)
 
 
-def _all(files: list[Source], format: str | None, day_first: bool | None) -> Iterator[Found]:
+def _all(files: list[Source], format: str | None, new_layout: Callable[[], Layout]) -> Iterator[Found]:
     """One unreadable member of a zip is a bad record; nothing but such members is an unreadable file."""
     unreadable: list[Bad] = []
     for source in files:
         last, faults = None, 0
         try:
-            for last in _one(source, format, day_first):
+            for last in _one(source, format, new_layout()):
                 if faults := faults + 1 if isinstance(last, Bad) else 0:
                     source.limits.check("bad_records", faults, last.position)
                 yield last
@@ -63,9 +70,9 @@ def _all(files: list[Source], format: str | None, day_first: bool | None) -> Ite
     yield from unreadable
 
 
-def _one(source: Source, format: str | None, day_first: bool | None) -> Iterator[Found]:
+def _one(source: Source, format: str | None, layout: Layout) -> Iterator[Found]:
     if not (head := source.head()):
         raise FormatError(f"{source.name} is empty")
     if format == "csv" or (format is None and not is_json(source, head)):
-        return read_table(source, head, day_first)
-    return read_json(source, head, format, day_first)
+        return read_table(source, head, layout)
+    return read_json(source, head, format, layout)

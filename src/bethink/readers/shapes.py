@@ -1,22 +1,24 @@
 """Hands each JSON record to the reader of its format."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import chain
 from typing import Any, NamedTuple
 
 from bethink.readers import chatgpt, claude, mem0, openai, sharegpt
+from bethink.readers.columns import field_named
 from bethink.readers.documents import document_records, is_by_line, line_records
 from bethink.readers.fields import Record
 from bethink.readers.items import Bad, DamageError, FormatError, Found, Native, RecordError
+from bethink.readers.layouts import Layout, flattened
 from bethink.readers.sources import Source
-from bethink.readers.times import Times
 
 
 class _Shape(NamedTuple):
     key: str
     format: str
     noun: str
-    read: Callable[[Record, str, Times], Iterator[Found]]
+    read: Callable[[Record, str, Layout], Iterator[Found]]
 
 
 _SHAPES = (
@@ -24,44 +26,44 @@ _SHAPES = (
     _Shape("chat_messages", "claude", "conversation", claude.conversation),
     _Shape("conversations", "sharegpt", "conversation", sharegpt.conversation),
     _Shape("messages", "openai", "conversation", openai.conversation),
-    # Before single messages, because a memory may have a role too.
     _Shape("memory", "mem0", "memory", mem0.memory),
-    _Shape("role", "openai", "message", openai.logged),
 )
+_MESSAGE = _Shape("role", "openai", "message", openai.logged)
+_FIXED = ("chatgpt", "claude")
 _PATIENCE = 100
 _HEADLESS = 'looks like a bethink export, but its first line is not the {"bethink": 1, ...} that those start with'
 
 
-def read_json(source: Source, head: str, format: str | None, day_first: bool | None) -> Iterator[Found]:
+def read_json(source: Source, head: str, format: str | None, layout: Layout) -> Iterator[Found]:
     by_line = is_by_line(source, head)
-    records = line_records(source) if by_line else document_records(source, head)
+    _check_chosen(source, _records(source, head, by_line), layout)
+    records = _records(source, head, by_line)
     if (first := next(records, None)) is None:
         return
     records = chain([first], records)
     if isinstance(first[1], dict) and type(first[1].get("bethink")) is int and format in (None, "bethink"):
         yield from _native(source, records)
         return
-    shapes = [shape for shape in _SHAPES if format in (None, shape.format)]
-    times, recognised, number = Times(day_first), False, 0
+    recognised, number = False, 0
     # Held back until something shows that this is a known format with faults, not an unknown one.
     bad: list[Bad] = []
     try:
         for number, value in records:
             parts = _unwrapped(value)
             for part, record in enumerate(parts, 1):
-                shape = _shape_of(record, shapes)
+                shape = _shape_of(record, format, layout)
                 where = f"{source.prefix}{'line' if by_line else shape.noun if shape else 'record'} {number}"
                 where += f", item {part}" if len(parts) > 1 else ""
+                if isinstance(record, dict) and record.keys() >= {"seq", "message", "statements"}:
+                    raise FormatError(f"{source.name} {_HEADLESS}")
                 if shape is None:
-                    if isinstance(record, dict) and record.keys() >= {"seq", "message", "statements"}:
-                        raise FormatError(f"{source.name} {_HEADLESS}")
                     bad.append(record if isinstance(record, Bad) else Bad(where, _unknown(record, format)))
                 if recognised := recognised or shape is not None:
                     yield from bad
                     bad.clear()
                 if shape:
                     try:
-                        yield from shape.read(record, where, times)
+                        yield from shape.read(record, where, layout)
                     except RecordError as error:
                         yield Bad(where, str(error))
             if len(bad) >= _PATIENCE:
@@ -73,6 +75,37 @@ def read_json(source: Source, head: str, format: str | None, day_first: bool | N
             raise
     if bad:
         raise FormatError(f"{source.name} is not in a known format: {bad[0].position} {bad[0].reason}")
+
+
+def _records(source: Source, head: str, by_line: bool) -> Iterator[tuple[int, Any]]:
+    return line_records(source) if by_line else document_records(source, head)
+
+
+def _check_chosen(source: Source, records: Iterator[tuple[int, Any]], layout: Layout) -> None:
+    """Raise unless some record has each chosen field. A misspelt one would send everyone's records to one user."""
+    missing = [name for _, name in layout.chosen if name]
+    if not missing:
+        return
+    with suppress(DamageError):
+        for _, value in records:
+            for record in _unwrapped(value):
+                fields = list(_fields_in(source, record))
+                missing = [name for name in missing if not field_named(name, fields)]
+            if not missing:
+                return
+    raise FormatError(f"no record of {source.name} has the field {missing[0]!r}")
+
+
+def _fields_in(source: Source, record: Any) -> Iterator[str]:
+    """Yield the names of a record's fields, and of its messages' fields."""
+    if not isinstance(record, dict):
+        return
+    if "bethink" in record or any(shape.key in record for shape in _SHAPES if shape.format in _FIXED):
+        raise FormatError(f"{source.name} is an export with a fixed layout, so no columns can be chosen for it")
+    turns = record.get("messages") or record.get("conversations")
+    for holder in [record, *(turns if isinstance(turns, list) else [])]:
+        if isinstance(holder, dict):
+            yield from (name for name, _ in flattened(holder))
 
 
 def _native(source: Source, records: Iterator[tuple[int, Any]]) -> Iterator[Found]:
@@ -100,18 +133,23 @@ def _unwrapped(value: Any) -> list[Any]:
 
 def _holds_records(values: list[Any]) -> bool:
     """Whether a list is of conversations or memories, as opposed to one conversation's turns."""
-    return bool(values) and _shape_of(values[0], list(_SHAPES[:-1])) is not None
+    first = values[0] if values else None
+    return isinstance(first, dict) and any(first.get(shape.key) is not None for shape in _SHAPES)
 
 
-def _shape_of(record: Any, shapes: list[_Shape]) -> _Shape | None:
-    if isinstance(record, dict):
-        for shape in shapes:
-            if record.get(shape.key) is not None:
-                return shape
+def _shape_of(record: Any, format: str | None, layout: Layout) -> _Shape | None:
+    if not isinstance(record, dict):
+        return None
+    for shape in (*_SHAPES, _MESSAGE):  # in this order, because a memory may have a role too
+        if format in (None, shape.format) and record.get(shape.key) is not None:
+            return shape
+    if format in (None, _MESSAGE.format) and layout.cells(record, "").columns.is_message:
+        return _MESSAGE
     return None
 
 
 def _unknown(record: Any, format: str | None) -> str:
     wanted = f"in the {format} format" if format else "a conversation, message or memory"
     keys = f"; its keys are {', '.join(record):.80}" if record and isinstance(record, dict) else ""
-    return f"is not {wanted}{keys}"
+    hint = ". Name a message's with --column content=NAME --column role=NAME (in Python: columns=)"
+    return f"is not {wanted}{keys}{hint if keys and format in (None, 'openai') else ''}"

@@ -8,11 +8,11 @@ from bethink.readers import openai
 from bethink.readers.fields import Record
 from bethink.readers.identity import digest
 from bethink.readers.items import Found, RecordError
-from bethink.readers.times import Times
+from bethink.readers.layouts import Layout
 
 
-def conversation(record: Record, where: str, times: Times) -> Iterator[Found]:
-    return openai.turns(record, "conversations", where, times, _Converter().convert)
+def conversation(record: Record, where: str, layout: Layout) -> Iterator[Found]:
+    return openai.turns(record, "conversations", where, layout, _Converter().convert)
 
 
 class _Converter:

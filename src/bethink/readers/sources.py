@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import json
 import re
 import zipfile
 import zlib
@@ -33,22 +34,23 @@ class Source:
     """What positions start with, so that a zip's members can be told apart."""
     open: Callable[[], AbstractContextManager[Opened]]
     gzipped: bool
-    encoding: str
+    encoding: str | None
+    """None for Unicode, in whichever form the first bytes show."""
     limits: Limits
     progress: Callable[[float], object] | None
 
     def pieces(self, *, report: bool = False) -> Iterator[str]:
         """Read from the start. Lines end in \\n, so that saving a file on Windows changes no id."""
-        decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(self.encoding)(), translate=True)
-        started = False
+        chunks = self._bytes(report)
+        first = next(chunks, b"")
+        encoding = self.encoding or json.detect_encoding(first)
+        decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
         try:
-            for data in self._bytes(report):
-                if text := decoder.decode(data):
-                    yield text if started else text.removeprefix("\ufeff")
-                    started = True
+            yield decoder.decode(first).removeprefix("\ufeff")
+            yield from map(decoder.decode, chunks)
         except UnicodeError:
             raise InputError(
-                f"{self.name} is not {self.encoding} text; pass --encoding, such as gb18030, utf-16 or cp1252"
+                f"{self.name} is not {encoding.removesuffix('-sig')} text; pass --encoding, such as gb18030 or cp1252"
             ) from None
         try:
             yield decoder.decode(b"", final=True)
@@ -122,10 +124,10 @@ class Lines:
 
 @contextmanager
 def sources(
-    path: Path, encoding: str, limits: Limits, progress: Callable[[float], object] | None
+    path: Path, encoding: str | None, limits: Limits, progress: Callable[[float], object] | None
 ) -> Iterator[list[Source]]:
     try:
-        "a".encode(encoding)
+        "a".encode(encoding or "utf-8")
     except (LookupError, ValueError):
         raise InputError(f"unknown encoding {encoding!r}; use a name such as gb18030 or utf-16") from None
     if path.exists() and not path.is_file():

@@ -1,40 +1,36 @@
 """Chat logs in CSV: a message a row."""
 
 import csv
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 
-from bethink.readers.fields import dressed, name_of, role_of
+from bethink.errors import InputError
+from bethink.readers.columns import columns_of
+from bethink.readers.exported import CSV_COLUMNS, exported_row
+from bethink.readers.fields import Record, dressed
 from bethink.readers.headers import Header, find_header
-from bethink.readers.items import Bad, DamageError, Draft, FormatError, Found, RecordError
+from bethink.readers.items import Bad, DamageError, Draft, Found, RecordError
+from bethink.readers.layouts import Cells, Layout, RoleError
 from bethink.readers.sources import Lines, Source
-from bethink.readers.times import Times
-from bethink.records.messages import Body
-
-_CLOCK_ALONE = re.compile(r"\D{0,3}\d\d?[:：时点]")
 
 
-def read_table(source: Source, head: str, day_first: bool | None) -> Iterator[Found]:
+def read_table(source: Source, head: str, layout: Layout) -> Iterator[Found]:
     # The csv module has one limit for the whole process, so it is raised and never lowered.
     csv.field_size_limit(max(csv.field_size_limit(), min(source.limits.record_chars, 2**31 - 1)))
-    if not (header := find_header(head)):
-        raise FormatError(
-            f"{source.name} is not in a known format: it is neither a JSON export nor CSV whose header "
-            "names a content column (content, message, 内容) and who speaks (role, speaker, 角色)"
-        )
-    times = Times(day_first, partial(_every_time, source, header))
-    known = header.columns.values()
-    others = [(at, name) for at, name in enumerate(header.names) if name and at not in known]
+    header = find_header(head, layout.chosen, source.name)
+    layout.times.column = partial(_every_time, source, header, layout)
+    is_export = set(header.names) >= set(CSV_COLUMNS) and not layout.chosen
+    is_export = is_export and "user" not in columns_of(tuple(header.names), ()).names
     for where, row in _rows(source, header, report=True):
         try:
             if isinstance(row, RecordError):
                 raise row
-            cells = {kind: row[at] for kind, at in header.columns.items()}
-            metadata = {name: row[at] for at, name in others if row[at]}
-            message = dressed(_body(cells), cells.get("id"), times.read(_when(cells), where), metadata)
-            yield Draft(where, _name(cells, "session"), _name(cells, "user"), [message], whole=False)
+            cells = layout.cells(_record(header, row), where)
+            yield exported_row(cells) if is_export else _draft(cells)
+        except RoleError as error:
+            # Leaving out one side of every conversation would be worse than stopping.
+            raise InputError(f"{where}: {error}") from None
         except RecordError as error:
             yield Bad(where, str(error))
 
@@ -73,32 +69,33 @@ def _repeats(row: list[str], header: Header) -> bool:
     return row[1:] == header.names[1:] and row[0].strip('\ufeff"') == header.names[0]
 
 
-def _body(cells: dict[str, str]) -> Body:
-    if not cells["content"]:
+def _record(header: Header, row: list[str]) -> Record:
+    """Of two columns with one name, the first keeps it."""
+    record: Record = {}
+    for number, (name, cell) in enumerate(zip(header.names, row, strict=False), 1):
+        if name:
+            record[f"{name} {number}" if name in record else name] = cell
+    return record
+
+
+def _draft(cells: Cells) -> Draft:
+    if not cells.get("content"):
         raise RecordError("has no content")
-    word, speaker = cells.get("role"), cells.get("speaker")
-    if not (word or speaker) and (word, speaker) != (None, None):
-        raise RecordError("has no role or speaker")
-    role = role_of(word or speaker or "user")
-    body = {"role": role or "user", "content": cells["content"]}
-    if name := name_of((speaker if word else None) if role else speaker or word, "the speaker"):
+    for kind in ("session", "user"):
+        # Spreadsheets and pandas write the id 12 as 12.0.
+        value = cells.get(kind) or ""
+        if value.endswith(".0") and value[:-2].isdigit():
+            cells.values[cells.columns.names[kind]] = value[:-2]
+    role, name = cells.speaker()
+    body = {"role": role, "content": cells.get("content")}
+    if name:
         body["name"] = name
-    return body
+    metadata = {column: cell for column, cell in cells.others().items() if cell}
+    return cells.log_row(dressed(body, cells.get("id"), cells.time(), metadata))
 
 
-def _name(cells: dict[str, str], kind: str) -> str | None:
-    """Spreadsheets and pandas write the id 12 as 12.0."""
-    name = cells.get(kind, "")
-    return name_of(name[:-2] if name.endswith(".0") and name[:-2].isdigit() else name, f"the {kind}")
-
-
-def _when(cells: dict[str, str]) -> str:
-    day, clock = cells.get("date", ""), cells.get("time", "")
-    return f"{day} {clock}" if day and _CLOCK_ALONE.match(clock) else clock or day
-
-
-def _every_time(source: Source, header: Header) -> Iterator[str]:
+def _every_time(source: Source, header: Header, layout: Layout) -> Iterator[str]:
     with suppress(DamageError):
-        for _, row in _rows(source, header, report=False):
+        for where, row in _rows(source, header, report=False):
             if isinstance(row, list):
-                yield _when({kind: row[at] for kind, at in header.columns.items()})
+                yield layout.cells(_record(header, row), where).time_text() or ""

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta, timezone
 from functools import lru_cache
+from typing import Literal
 
 from bethink.errors import InputError
 from bethink.readers.items import RecordError
@@ -13,6 +14,7 @@ from bethink.readers.items import RecordError
 _ABSENT = frozenset(["", "-", "n/a", "na", "#n/a", "nan", "nat", "none", "null", "\\n"])
 _EXCEL_DAY_ZERO = datetime.combine(date(1899, 12, 30), time())
 _NUMBER = re.compile(r"\d+([.,]\d+)?")
+_DATE_START = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?[T ]\d\d?:")
 _COMPACT = re.compile(r"((?:19|20)\d{6})(\d{6}|\d{4})?")
 _CLOCK = re.compile(
     r"(?P<before>[上下中]午|[早晚]上|凌晨)? ?(?<!\d)(?P<hour>\d\d?)[:时点](?P<minute>\d\d?)分?"
@@ -23,20 +25,52 @@ _FILLER = re.compile(
     r"\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?:星期|周)[一二三四五六日天]|\b(?:at|of)\b|(?<=\d)(?:st|nd|rd|th|t)\b"
 )
 _TOKEN = re.compile(r"\d+|[^\W\d_年月日号]+")
+# JavaScript and Go write the zone's name after its offset.
+_ZONE_NAME = re.compile(r"(?<=[+-]\d{4}) ?(?:\(.*|[a-z]{2,5})$")
+_YEAR_LAST = re.compile(r"(.*?) (\d\d?:\d\d:\d\d(?: utc| gmt| [+-]\d{4})?) (\d{4})")
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:size]: n for n, name in enumerate(_MONTH_NAMES.split(), 1) for size in (3, 4, 9)}
+_LONGEST_DATE = 100
+
+Order = Literal["day", "month", "year"]
+"""What comes first in a date that is written in numbers."""
+
+
+def date_order(day_first: bool | None, year_first: bool) -> Order | None:
+    if year_first and day_first is not None:
+        raise InputError("--year-first cannot go with --day-first or --month-first")
+    if day_first is None:
+        return "year" if year_first else None
+    return "day" if day_first else "month"
+
+
+def is_absent(value: object) -> bool:
+    return value is None or (isinstance(value, str) and value.strip().lower() in _ABSENT)
+
+
+def is_date(value: object) -> bool:
+    """Whether a value is text that spells a date, with or without a time of day."""
+    if not isinstance(value, str) or len(value) > _LONGEST_DATE:
+        return False
+    return bool(_DATE_START.match(value) or _readings(_split(value)[0]))
+
+
+def is_epoch(value: object) -> bool:
+    """Whether a value is a number that may stand for a time."""
+    text = str(value)
+    return len(text) <= _LONGEST_DATE and bool(_NUMBER.fullmatch(text)) and float(text.replace(",", ".")) >= 30_000
 
 
 @dataclass(slots=True)
 class Times:
     """Reads one file's times."""
 
-    day_first: bool | None
+    order: Order | None
     column: Callable[[], Iterable[str]] = tuple
     """Every time in the file. It costs a second pass, so only an ambiguous date asks for it."""
 
     def read(self, value: object, where: str) -> datetime | None:
-        if value is None or (isinstance(value, str) and value.strip().lower() in _ABSENT):
+        if is_absent(value):
             return None
         try:
             if isinstance(value, int | float):
@@ -59,24 +93,28 @@ class Times:
         except ValueError:
             day, clock = _split(text)
         readings = _readings(day)
-        if len(set(readings.values())) > 1 and self.day_first is None:
-            self.day_first = self._settled(text, where)
-        if self.day_first is not None and None not in readings:
-            found = readings.get(self.day_first)
+        if len(set(readings.values())) > 1 and self.order is None:
+            self.order = self._settled(text, readings, where)
+        if self.order is not None and None not in readings:
+            found = readings.get(self.order)
         else:
             found = next(iter(readings.values()), None)
         return datetime.combine(found, _time(clock) if clock else time()) if found else None
 
-    def _settled(self, text: str, where: str) -> bool:
-        orders: set[bool | None] = set()
+    def _settled(self, text: str, readings: dict[Order | None, date], where: str) -> Order | None:
+        """Return the one order in which every date of the file can be read."""
+        orders = set(readings)
         for other in self.column():
-            if len(readings := _readings(_split(other)[0])) == 1:
-                orders.update(readings)
-        if len(orders := orders - {None}) != 1:
+            possible = _readings(_split(other)[0])
+            if possible and None not in possible:
+                orders.intersection_update(possible)
+        if len(orders) != 1:
+            meanings = " or ".join(dict.fromkeys(map(str, readings.values())))
+            options = "/".join(f"--{order}-first" for order in readings)
             raise InputError(
-                f"{where}: {text!r:.40} may have the day or the month first; pass --day-first/--month-first"
+                f"{where}: {text!r:.40} may be {meanings}; pass {options} (in Python: day_first= or year_first=)"
             )
-        return bool(orders.pop())
+        return orders.pop()
 
 
 def _from_number(number: float) -> datetime | None:
@@ -91,7 +129,10 @@ def _from_number(number: float) -> datetime | None:
 
 
 def _split(text: str) -> tuple[str, re.Match[str] | None]:
-    text = " ".join(unicodedata.normalize("NFKC", text[:100]).lower().split())
+    text = " ".join(unicodedata.normalize("NFKC", text[:_LONGEST_DATE]).lower().split())
+    text = _ZONE_NAME.sub("", text)
+    if year_last := _YEAR_LAST.fullmatch(text):
+        text = year_last.expand(r"\1 \3 \2")
     clock = _CLOCK.search(text)
     return text[: clock.start()] if clock else text, clock
 
@@ -112,13 +153,13 @@ def _time(clock: re.Match[str]) -> time:
 
 
 @lru_cache(maxsize=4096)
-def _readings(text: str) -> dict[bool | None, date]:
-    """The days a date may mean, by whether the day comes first; under None if order is no question."""
+def _readings(text: str) -> dict[Order | None, date]:
+    """The days a date may mean, by what comes first; under None if order is no question."""
     tokens = _TOKEN.findall(_FILLER.sub(" ", text))
     if len(tokens) != 3 or ":" in text:
         return {}
     first, second, third = tokens
-    orders: dict[bool | None, tuple[str, str, str]]
+    orders: dict[Order | None, tuple[str, str, str]]
     if first in _MONTHS:
         orders = {None: (third, first, second)}
     elif len(first) == 4 or "年" in text:
@@ -126,11 +167,13 @@ def _readings(text: str) -> dict[bool | None, date]:
     elif second in _MONTHS:
         orders = {None: (third, second, first)}
     else:
-        orders = {True: (third, second, first), False: (third, first, second)}
+        orders = {"day": (third, second, first), "month": (third, first, second), "year": (first, second, third)}
     return {order: day for order, parts in orders.items() if (day := _date(*parts))}
 
 
 def _date(year: str, month: str, day: str) -> date | None:
+    if len(day) > 2:
+        return None
     try:
         # Two-digit years turn where strptime's do.
         century = {2: 2000 if int(year) < 69 else 1900, 4: 0}[len(year)]

@@ -1,20 +1,43 @@
 """Queries that carry a user's rows out of one store and into another."""
 
 import contextlib
+import json
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, Table, delete, insert, select
+from sqlalchemy import Connection, Row, Table, bindparam, delete, func, insert, literal_column, null, select, update
 
+from bethink.records.messages import NO_SESSION, Body
 from bethink.store import cold
+from bethink.store import summaries as summary_rows
 from bethink.store.database import Database
 from bethink.store.messages import below, readable
-from bethink.store.prepared import Rows
-from bethink.store.schema import audit, messages, statements, summaries, uses, writes
-from bethink.store.summaries import Thread
+from bethink.store.prepared import PreparedIn, Rows
+from bethink.store.schema import audit, messages, resets, statements, summaries, uses, writes
+from bethink.store.summaries import WHOLE, Thread
 
 _m, _s = messages.c, statements.c
 _PAGE = 200
+
+
+class Held(NamedTuple):
+    """Where a stored message is, and what may hide it."""
+
+    key: str
+    """Empty if it has no id."""
+    seq: int
+    namespace: str
+    reset: int | None
+    expires: int | None
+
+
+_OWNED = _m.owner == bindparam("user")
+_HELD = select(func.coalesce(_m.key, literal_column("''")), _m.seq, _m.namespace, _m.reset, _m.expires).where(_OWNED)
+_BY_KEY = PreparedIn(_HELD.where, _m.key)
+_BY_SEQ = PreparedIn(_HELD.where, _m.seq)
+_UNHIDE = PreparedIn(
+    lambda among: update(messages).values(reset=null()).where(_OWNED, among).returning(_m.namespace, _m.session), _m.seq
+)
 
 
 @contextlib.contextmanager
@@ -73,6 +96,39 @@ def identities(connection: Connection, user: int, start: int) -> Rows:
     """Return what tells each message apart, from a seq on."""
     query = select(_m.seq, _m.key, _m.namespace, _m.session, _m.digest, _m.at).where(_m.owner == user, _m.seq >= start)
     return [tuple(row) for row in connection.execute(query.order_by(_m.seq))]
+
+
+def by_key(connection: Connection, user: int, keys: Sequence[str]) -> dict[str, Held]:
+    return {held.key: held for held in map(Held._make, _BY_KEY.run(connection, keys, user=user))}
+
+
+def by_seq(connection: Connection, user: int, seqs: Sequence[int]) -> list[Held]:
+    return [Held._make(row) for row in _BY_SEQ.run(connection, seqs, user=user)]
+
+
+def session(connection: Connection, user: int, namespace: str, name: str) -> Iterator[tuple[Held, int, Body]]:
+    """Yield a session's messages, hidden ones too, with their times and bodies."""
+    for page in pages(connection, user, _m.session == name, _m.namespace == namespace):
+        for row in page:
+            held = Held(row["key"] or "", row["seq"], namespace, row["reset"], row["expires"])
+            yield held, row["at"], json.loads(row["body"])
+
+
+def unhide(connection: Connection, user: int, seqs: Sequence[int]) -> None:
+    """Take messages out of their resets. A blank summary has each of their sessions summarised anew."""
+    for namespace, name in {tuple(row) for row in _UNHIDE.run(connection, seqs, user=user)}:
+        if name != NO_SESSION:
+            thread = Thread(user, namespace, name)
+            clear_summaries(connection, thread)
+            summary_rows.put(connection, thread, summary_rows.Row(WHOLE, 0, 0, 0, None, None))
+
+
+def count_undoable(connection: Connection, user: int, namespace: str, now: int) -> int:
+    """Count the messages that a reset hides, and that undoing it would bring back."""
+    undoable = select(resets.c.number).where(resets.c.owner == user, resets.c.until > now)
+    lasting = _m.expires.is_(None) | (_m.expires > now)
+    where = (_m.owner == user, below(_m.namespace, namespace), _m.reset.in_(undoable), lasting)
+    return connection.scalar(select(func.count()).select_from(messages).where(*where)) or 0
 
 
 def session_seqs(connection: Connection, thread: Thread) -> list[int]:

@@ -4,7 +4,6 @@ import csv
 import dataclasses
 import json
 import os
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import chain, islice
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from bethink.errors import InputError, StoreError, needing
+from bethink.readers.exported import CSV_COLUMNS, inert
 from bethink.records.names import Place
 from bethink.services import Services
 from bethink.store import carrying, users
@@ -25,7 +25,6 @@ from bethink.transfer.reports import Exported
 _SUFFIXES = {".parquet": "parquet", ".csv": "csv", ".md": "markdown", ".markdown": "markdown"}
 _ATTEMPTS = 5
 _ROW_GROUP = 2000
-_CSV_COLUMNS = ("id", "time", "namespace", "session", "role", "name", "content", "metadata")
 
 
 def export(services: Services, place: Place, path: str | os.PathLike[str], format: str | None) -> Exported:
@@ -44,9 +43,10 @@ def export(services: Services, place: Place, path: str | os.PathLike[str], forma
             with carrying.snapshot(database) as connection:
                 head = users.head(connection, place.owner)
                 counts = _WRITERS[chosen](Extract(connection, place, head, holder, now), part)
+                hidden = carrying.count_undoable(connection, head.id, place.namespace, now) if head else 0
             # What was erased or reset meanwhile must not be left in the file.
             if not head or ((latest := services.eraser.head(place)) and latest.epoch == head.epoch):
-                return Exported(str(file), chosen, dict(+counts), part.stat().st_size)
+                return Exported(str(file), chosen, dict(+counts), part.stat().st_size, hidden)
         raise StoreError("this user's messages keep being erased or moved; try again")
 
 
@@ -106,7 +106,7 @@ def _parquet(extract: Extract, path: Path) -> Counter[str]:
 
     time = pyarrow.timestamp("us", "UTC")
     kinds = {"time": time, "expires": time, "retracted": pyarrow.bool_()}
-    names = (*_CSV_COLUMNS, "zone", "retracted", "expires", "message")
+    names = (*CSV_COLUMNS, "zone", "retracted", "expires", "message")
     schema = pyarrow.schema([(name, kinds.get(name, pyarrow.string())) for name in names])
     rows, count = _table(extract), 0
     with path.open("wb") as file, parquet.ParquetWriter(file, schema, compression="zstd") as writer:
@@ -122,20 +122,13 @@ def _csv(extract: Extract, path: Path) -> Counter[str]:
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         # A spreadsheet that expects semicolons would start a new cell at an unquoted one.
         writer = csv.writer(file, quoting=csv.QUOTE_ALL)
-        writer.writerow(_CSV_COLUMNS)
+        writer.writerow(CSV_COLUMNS)
         for row in _table(extract):
             if not row["retracted"]:
                 row["time"] = row["time"].isoformat()
-                writer.writerow([_inert(row[name] or "") for name in _CSV_COLUMNS])
+                writer.writerow([inert(row[name] or "") for name in CSV_COLUMNS])
                 count += 1
     return Counter(messages=count)
-
-
-def _inert(cell: str) -> str:
-    """An apostrophe keeps a spreadsheet from running a cell as a formula."""
-    cell = cell.replace("\0", "")
-    first = unicodedata.normalize("NFKC", cell.lstrip()[:1])
-    return f"'{cell}" if first in ("=", "+", "-", "@") or cell.startswith(("\t", "\r", "\n")) else cell
 
 
 _WRITERS: dict[str, Callable[[Extract, Path], Counter[str]]] = {

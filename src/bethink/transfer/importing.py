@@ -2,17 +2,18 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 
 from bethink.errors import InputError
 from bethink.learn.notes import note_body
-from bethink.readers import Bad, Chat, Native, Note, read
+from bethink.readers import Bad, Chat, ExportedRow, Native, Note
 from bethink.readers.items import Item
-from bethink.records.messages import NO_SESSION, NOTE
-from bethink.records.names import Owner, Place, checked_name
+from bethink.records.messages import NO_SESSION, NOTE, Body
+from bethink.records.names import Owner, Place, checked_name, checked_namespace, within
+from bethink.records.times import to_micros
 from bethink.services import Services
 from bethink.transfer.lines import header_of
 from bethink.transfer.loading import Entry, Loader
@@ -21,6 +22,8 @@ from bethink.transfer.outputs import checked_path, is_store
 from bethink.transfer.reports import Imported
 
 Progress = Callable[[float], object]
+Reader = Callable[[Path], Generator[Item, None, None]]
+_MEM0_SESSION = "mem0"
 
 
 @dataclass(frozen=True)
@@ -36,18 +39,11 @@ class Importer:
     everyone: bool = False
     """A record that names a user goes to that user, in this place's tenant."""
 
-    def run(
-        self,
-        path: str | os.PathLike[str],
-        format: str | None,
-        encoding: str | None,
-        day_first: bool | None,
-        progress: Progress | None,
-    ) -> Imported:
+    def run(self, path: str | os.PathLike[str], read: Reader) -> Imported:
         report, file = Imported(dry_run=bool(self.dry_run)), checked_path(path)
         if is_store(self.services.database, file):  # and closing it here would release this process's locks on it
             raise InputError(f"{file} is the store itself; name an export")
-        reading = read(file, format=format, encoding=encoding, day_first=day_first, progress=progress)
+        reading = read(file)
         with contextlib.closing(reading):
             if (first := next(reading, None)) is None:
                 return report
@@ -70,14 +66,13 @@ class Importer:
         ) as loader:
             try:
                 for item in items:
-                    for entry in self._entries(item, report):
-                        loader.take(entry)
+                    self._take(item, loader, report)
             except InputError as error:
                 loader.finish()
                 kept = f". The {report.stored:,} messages before that are stored, and will not be stored twice"
                 raise InputError(f"{error}{kept if report.stored and not report.dry_run else ''}") from None
             loader.finish()
-        if report.others and not report.users and not report.duplicates:
+        if report.others and not (report.users or report.duplicates or report.expired):
             names = ", ".join(map(repr, list(report.others)[:5])) + ", …" * (len(report.others) > 5)
             raise InputError(
                 f"{file.name} holds records of {names} and none of {self.source_user or self.place.owner.user!r}. "
@@ -85,27 +80,41 @@ class Importer:
                 "(in Python: source_user=, or Memory.import_file)"
             )
 
-    def _entries(self, item: Item, report: Imported) -> Iterator[Entry]:
+    def _take(self, item: Item, loader: Loader, report: Imported) -> None:
         if isinstance(item, Bad):
             report.refuse(item)
         elif isinstance(item, Native):
             report.refuse(Bad(item.position, "is from a bethink export, which must be imported by itself"))
+        elif isinstance(item, ExportedRow):
+            self._take_exported(item, loader, report)
         elif not (place := self._place_of(item.user)):
             name = str(item.user)
             report.others[name] = report.others.get(name, 0) + (len(item.messages) if isinstance(item, Chat) else 1)
         elif isinstance(item, Note):
             try:
-                body = note_body(item.text, None, None, None, "user", 1.0, False)
+                entry = _entry_of(item, place)
             except InputError as error:
                 report.refuse(Bad(item.position, str(error)))
             else:
-                fields = {"role": NOTE, **body, "id": item.id, "at": item.at, "metadata": item.metadata}
-                yield Entry(place, NO_SESSION, item.position, fields)
+                loader.take(entry)
         else:
             several = len(item.messages) > 1
             for number, fields in enumerate(item.messages, 1):
                 where = f"{item.position}, message {number}" if several else item.position
-                yield Entry(place, item.session, where, fields)
+                loader.take(Entry(place, item.session, where, fields))
+
+    def _take_exported(self, row: ExportedRow, loader: Loader, report: Imported) -> None:
+        """A row from outside this scope's namespace goes below it."""
+        root, fields = self.place.namespace, row.message
+        try:
+            path = row.namespace if within(row.namespace, root) else f"{root}/{row.namespace}"
+            place = replace(self.place, namespace=path and checked_namespace(path))
+            if fields["role"] == NOTE:
+                fields = fields | _note(fields["content"])
+        except InputError as error:
+            report.refuse(Bad(row.position, str(error)))
+        else:
+            loader.take_exported(place, row, fields)
 
     def _place_of(self, user: str | None) -> Place | None:
         if user is None or user == (self.source_user or self.place.owner.user):
@@ -113,3 +122,19 @@ class Importer:
         if not self.everyone:
             return None
         return replace(self.place, owner=Owner(self.place.owner.tenant, checked_name(user, "user")))
+
+
+def _entry_of(note: Note, place: Place) -> Entry:
+    """A note speaks for the user, so what anyone else said is stored as a message of theirs."""
+    if note.role == "user" and note.speaker is None:
+        session, body = NO_SESSION, _note(note.text)
+    else:
+        session, body = _MEM0_SESSION, {"role": note.role, "content": note.text}
+        if note.speaker:
+            body["name"] = note.speaker
+    fields = body | {"id": note.id, "at": note.at, "metadata": note.metadata}
+    return Entry(place, session, note.position, fields, to_micros(note.expires) if note.expires else None)
+
+
+def _note(text: str) -> Body:
+    return {"role": NOTE, **note_body(text, None, None, None, "user", 1.0, False)}

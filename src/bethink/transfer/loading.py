@@ -6,14 +6,16 @@ from itertools import groupby
 from typing import NamedTuple
 
 from bethink.intake.writing import Batch
-from bethink.readers import Bad
+from bethink.readers import Bad, ExportedRow
 from bethink.records.messages import Body
 from bethink.records.names import Owner, Place
 from bethink.records.results import Added
+from bethink.records.times import passed
 from bethink.services import Services
-from bethink.store import marks, messages, users
+from bethink.store import marks, users
 from bethink.transfer import sidecar
 from bethink.transfer.preparing import Prepared, Work, prepare
+from bethink.transfer.repeats import Originals, Standing, standings, undo_reset
 from bethink.transfer.reports import Imported
 
 _MESSAGES, _CHARACTERS = 1000, 500_000
@@ -27,6 +29,7 @@ class Entry(NamedTuple):
     session: str
     position: str
     fields: Body
+    expires: int | None = None
 
 
 class Loader:
@@ -36,6 +39,8 @@ class Loader:
         self._entries: list[Entry] = []
         self._characters = 0
         self._chunks = 0
+        self._originals = Originals(services)
+        self._reset: defaultdict[Place, set[int]] = defaultdict(set)
         self._rehearsed: set[tuple[Owner, str | None]] = set()
         self._waiting: deque[tuple[list[Entry], int, Future[Prepared]]] = deque()
 
@@ -47,10 +52,22 @@ class Loader:
             while self._waiting and (self._waiting[0][2].done() or len(self._waiting) > _MOST_WAITING):
                 self._store(*self._waiting.popleft())
 
+    def take_exported(self, place: Place, row: ExportedRow, fields: Body) -> None:
+        """Take a row of a CSV export, unless the message that it was written from is here."""
+        if original := self._originals.take(place, row):
+            self._count(place, original)
+        else:
+            self.take(Entry(place, row.session, row.position, fields))
+
     def finish(self) -> None:
         self._dispatch()
         while self._waiting:
             self._store(*self._waiting.popleft())
+        for place, seqs in self._reset.items():
+            self._report.credit(place.owner.user, len(seqs))
+            if not self._report.dry_run:
+                undo_reset(self._services, place, sorted(seqs))
+        self._reset.clear()
 
     def close(self) -> None:
         if self._sidecar:
@@ -58,7 +75,6 @@ class Loader:
 
     def _dispatch(self) -> None:
         services, entries = self._services, self._unseen(self._entries)
-        self._report.duplicates += len(self._entries) - len(entries)
         self._entries, self._characters = [], 0
         if not entries:
             return
@@ -75,25 +91,52 @@ class Loader:
 
     def _unseen(self, entries: list[Entry]) -> list[Entry]:
         """A reader's id covers what its message says, so one that is stored needs no closer look."""
-        keys = defaultdict(list)
+        keys, now = defaultdict(list), self._services.micros()
         for entry in entries:
-            keys[entry.place.owner].append(entry.fields["id"])
+            keys[entry.place].append(entry.fields["id"])
+        known: dict[Place, dict[str, Standing]] = defaultdict(dict)
         with self._services.database.connection() as connection:
-            heads = {owner: head for owner in keys if (head := users.head(connection, owner))}
-            known = {owner: messages.by_key(connection, head.id, keys[owner]) for owner, head in heads.items()}
-        return [entry for entry in entries if entry.fields["id"] not in known.get(entry.place.owner, ())]
+            for place, own in keys.items():
+                if head := users.head(connection, place.owner):
+                    found = standings(
+                        connection, head.id, [(key, place.namespace) for key in own], place.namespace, now
+                    )
+                    known[place] = dict(zip(own, found, strict=True))
+        unseen = []
+        for entry in entries:
+            standing = known[entry.place].get(entry.fields["id"])
+            if standing is None:
+                unseen.append(entry)
+            elif standing.state == "new":
+                unseen.append(entry._replace(fields=entry.fields | {"id": standing.key}))
+            else:
+                self._count(entry.place, standing)
+        return unseen
+
+    def _count(self, place: Place, standing: Standing) -> None:
+        """Account for a message that is stored already."""
+        if standing.state == "reset":
+            self._reset[place].add(standing.seq)
+        elif standing.state == "expired":
+            self._report.expired += 1
+        else:
+            self._report.duplicates += 1
 
     def _store(self, entries: list[Entry], now: int, future: Future[Prepared]) -> None:
         report, good = self._report, []
         for entry, result in zip(entries, future.result(), strict=True):
             if isinstance(result, str):
                 report.refuse(Bad(entry.position, result))
+            elif passed(entry.expires, now):
+                report.expired += 1
             elif not result[0].hollow:
                 good.append((entry, result))
         batches = []
-        for (place, session), run in groupby(good, key=lambda pair: (pair[0].place, pair[0].session)):
+        runs = groupby(good, key=lambda pair: (pair[0].place, pair[0].session, pair[0].expires))
+        for (place, session, expires), run in runs:
             incoming, analyses = zip(*(result for _, result in run), strict=True)
-            batches.append(Batch(place, session, incoming, False, revive=self._revive, analyses=analyses))
+            ttl = None if expires is None else expires - now
+            batches.append(Batch(place, session, incoming, False, ttl=ttl, revive=self._revive, analyses=analyses))
         outcomes = map(self._rehearse, batches) if report.dry_run else self._services.writer.add(batches, now)
         for batch, added in zip(batches, outcomes, strict=True):
             report.credit(batch.place.owner.user, added.stored)

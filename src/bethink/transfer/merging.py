@@ -1,7 +1,7 @@
 """Imports bethink's own export: messages with all that was read from them, then what stands beside them."""
 
 import functools
-from collections import ChainMap
+from collections import ChainMap, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -22,6 +22,7 @@ from bethink.store.users import Head, Outdated
 from bethink.transfer.appendix import Appendix
 from bethink.transfer.belongings import Belongings
 from bethink.transfer.lines import End, FeedbackLine, GradeLine, Header, ItemLine, MessageLine, line_of, micros_of
+from bethink.transfer.repeats import standing_of, standings, undo_reset
 from bethink.transfer.reports import Imported
 from bethink.transfer.seating import Arrival, Plan, Seating, identity
 from bethink.transfer.unpacking import Parcel, unpacked
@@ -42,6 +43,8 @@ class Merger:
         self._belongings = Belongings(services, place, header.user)
         self._seen: Head | None = None
         self._parcels: list[Parcel] = []
+        self._reset: list[int] = []
+        """The stored messages of the file that a reset hides."""
         self._characters, self._last = 0, -1
         head = services.eraser.head(place)
         # Whoever imports an export into a user who was erased whole means to bring that user back.
@@ -68,6 +71,7 @@ class Merger:
         self._store()
         self._belongings.sift(self._report, revive=self._revive)
         if not self._report.dry_run:
+            undo_reset(self._services, self._place, self._reset)
             self._finish()
 
     def _take(self, item: Native) -> None:
@@ -103,6 +107,7 @@ class Merger:
     def _store(self) -> None:
         parcels, report = self._parcels, self._report
         self._parcels, self._characters = [], 0
+        self._rename_copies(parcels)
         for _ in range(_ATTEMPTS):
             plan = self._plan(parcels)
             if self._stranger and self._seating.count and not plan.old:
@@ -123,9 +128,33 @@ class Merger:
                 report.refuse(Bad(parcel.position, f"the id {parcel.line.id!r} already belongs to a different message"))
             if seq in plan.new:
                 self._appendix.arrived(parcel.place.namespace, parcel.line.session, seq)
-        report.credit(self._place.owner.user, len(plan.new))
-        report.duplicates += len(plan.old)
+        states = self._states(list(plan.old.values()))
+        self._reset += states["reset"]
+        report.credit(self._place.owner.user, len(plan.new) + len(states["reset"]))
+        report.duplicates += len(states["visible"])
+        report.expired += len(states["expired"])
         report.erased += len(plan.erased)
+
+    def _rename_copies(self, parcels: Sequence[Parcel]) -> None:
+        """Give another id to each message whose own is taken where this scope cannot see it."""
+        keyed = [parcel for parcel in parcels if parcel.line.id]
+        wanted = [(str(parcel.line.id), parcel.line.namespace) for parcel in keyed]
+        with self._services.database.connection() as connection:
+            if not (head := users.head(connection, self._place.owner)):
+                return
+            found = standings(connection, head.id, wanted, self._place.namespace, self._services.micros())
+        for parcel, standing in zip(keyed, found, strict=True):
+            parcel.line.id = standing.key
+            parcel.incoming = replace(parcel.incoming, key=standing.key)
+
+    def _states(self, seqs: Sequence[int]) -> defaultdict[str, list[int]]:
+        """Sort stored messages by whether they are visible, reset or expired."""
+        states, now = defaultdict(list), self._services.micros()
+        if self._seen:
+            with self._services.database.connection() as connection:
+                for held in carrying.by_seq(connection, self._seen.id, seqs):
+                    states[standing_of(held, now).state].append(held.seq)
+        return states
 
     def _plan(self, parcels: Sequence[Parcel]) -> Plan:
         """Statements are stored as they come, so the rules must have read all else before their cursor moves on."""

@@ -44,6 +44,8 @@ class Exported:
     format: str
     counts: dict[str, int]
     bytes: int
+    hidden: int = 0
+    """How many messages were left out because a reset that can still be undone hides them."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,102 @@
+"""Works out what the store already has of an imported message, as the importing scope sees it."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from sqlalchemy import Connection
+
+from bethink.readers import ExportedRow
+from bethink.readers.identity import digest
+from bethink.records.messages import Body
+from bethink.records.names import Place, within
+from bethink.records.times import moment, passed, to_micros
+from bethink.services import Services
+from bethink.store import carrying, users
+from bethink.store.carrying import Held
+from bethink.text.content import searchable
+
+
+class Standing(NamedTuple):
+    key: str
+    """The id to store it under."""
+    state: Literal["new", "visible", "reset", "expired"]
+    seq: int = -1
+
+
+def standings(
+    connection: Connection, user: int, wanted: Sequence[tuple[str, str]], root: str, now: int
+) -> list[Standing]:
+    """Return how each id, with the namespace that it is bound for, stands for a scope whose namespace is `root`.
+
+    An id is unique within a user, so a copy for a second namespace gets one that is derived from that namespace.
+    """
+    held = carrying.by_key(connection, user, [key for key, _ in wanted])
+    copies = [digest(key, namespace) for key, namespace in wanted]
+    held |= carrying.by_key(connection, user, copies)
+    found = []
+    for (key, namespace), copy in zip(wanted, copies, strict=True):
+        original = held.get(key)
+        if copy in held:
+            found.append(standing_of(held[copy], now))
+        elif original is None:
+            found.append(Standing(key, "new"))
+        elif original.namespace == namespace or (
+            within(original.namespace, root) and standing_of(original, now).state == "visible"
+        ):
+            found.append(standing_of(original, now))
+        else:
+            found.append(Standing(copy, "new"))
+    return found
+
+
+def standing_of(held: Held, now: int) -> Standing:
+    if passed(held.expires, now):
+        return Standing(held.key, "expired", held.seq)
+    return Standing(held.key, "visible" if held.reset is None else "reset", held.seq)
+
+
+def undo_reset(services: Services, place: Place, seqs: Sequence[int]) -> None:
+    """Show messages that a reset hides. Storing them anew would double them once the reset was undone."""
+    if not seqs:
+        return
+
+    def write(connection: Connection) -> None:
+        head = users.enter(services.database, connection, place.owner, services.space)
+        carrying.unhide(connection, head.id, seqs)
+        users.revise(connection, head.id, reindex=True)
+
+    services.database.write(write)
+    if head := services.eraser.head(place):
+        services.learner.catch_up(head)
+
+
+class Originals:
+    """Finds the stored messages that the rows of a CSV export were written from. They may have no id."""
+
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._sessions: dict[tuple[str, str], dict[int, list[Standing]]] = {}
+
+    def take(self, place: Place, row: ExportedRow) -> Standing | None:
+        """Return a stored message with the row's role, time and text. Each is returned only once."""
+        thread = (place.namespace, row.session)
+        if thread not in self._sessions:
+            self._sessions[thread] = self._load(place, row.session)
+        at = row.message.get("at")
+        micros = None if at is None else to_micros(moment(at, place.zone, "time"))
+        alike = self._sessions[thread].get(_likeness(row.message, micros))
+        return alike.pop(0) if alike else None
+
+    def _load(self, place: Place, session: str) -> dict[int, list[Standing]]:
+        found: dict[int, list[Standing]] = {}
+        now = self._services.micros()
+        with self._services.database.connection() as connection:
+            head = users.head(connection, place.owner)
+            for held, at, body in carrying.session(connection, head.id, place.namespace, session) if head else ():
+                found.setdefault(_likeness(body, at), []).append(standing_of(held, now))
+        return found
+
+
+def _likeness(body: Body, at: int | None) -> int:
+    """A CSV keeps neither NUL nor the exact white space."""
+    return hash((body["role"], at, *searchable(body).replace("\0", "").split()))
