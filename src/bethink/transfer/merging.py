@@ -149,7 +149,8 @@ class Merger:
 
     def _states(self, seqs: Sequence[int]) -> defaultdict[str, list[int]]:
         """Sort stored messages by whether they are visible, reset or expired."""
-        states, now = defaultdict(list), self._services.micros()
+        states: defaultdict[str, list[int]] = defaultdict(list)
+        now = self._services.micros()
         if self._seen:
             with self._services.database.connection() as connection:
                 for held in carrying.by_seq(connection, self._seen.id, seqs):
