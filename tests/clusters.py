@@ -1,4 +1,4 @@
-"""A PostgreSQL and a Valkey of a test's own, which it may kill, and whose files it may read."""
+"""A PostgreSQL and a PgBouncer of a test's own, which it may kill, and whose files it may read."""
 
 import contextlib
 import os
@@ -78,3 +78,40 @@ def own_postgres():
             yield cluster
         finally:
             cluster.stop()
+
+
+@contextlib.contextmanager
+def pgbouncer(sessions):
+    """Yield the URL of an empty database behind PgBouncer, in transaction mode and with so many server sessions."""
+    program = shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")
+    if not program:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("pgbouncer is not installed")
+    with own_postgres() as cluster, tempfile.TemporaryDirectory(prefix="bethink-", dir="/tmp") as folder:
+        port, settings = free_port(), Path(folder, "pgbouncer.ini")
+        lines = [
+            "[databases]",
+            f"postgres = host=127.0.0.1 port={cluster.port} user=postgres",
+            "[pgbouncer]",
+            "listen_addr = 127.0.0.1",
+            f"listen_port = {port}",
+            "unix_socket_dir =",
+            "auth_type = any",
+            "pool_mode = transaction",
+            f"default_pool_size = {sessions}",
+            # Each transaction goes to another session, so that anything left in one is missed at once.
+            "server_round_robin = 1",
+        ]
+        settings.write_text("\n".join(lines))
+        url = f"postgresql://postgres@127.0.0.1:{port}/postgres"
+
+        def answers():
+            with contextlib.suppress(psycopg.OperationalError), psycopg.connect(url) as connection:
+                return connection.execute("SELECT 1").fetchone()
+
+        as_user = ["-u", "nobody"] if os.geteuid() == 0 else []
+        with subprocess.Popen([program, "-q", *as_user, settings]) as process:
+            try:
+                until(answers)
+                yield url
+            finally:
+                process.kill()

@@ -182,6 +182,7 @@ class PostgreSQL(Dialect):
         self.name = url.set(drivername="postgresql", query={}).render_as_string(hide_password=True)
         url = url.set(query={**_PATIENCE, **url.query})
         self.engine = create_engine(url, pool_use_lifo=True, **_POOL)
+        event.listen(self.engine, "connect", _suit_pooler)
         event.listen(self.engine, "checkout", _check_alive)
         event.listen(self.engine, "checkin", lambda _, entry: entry.info.update(idle=time.monotonic()))
 
@@ -210,6 +211,16 @@ class PostgreSQL(Dialect):
         # The table's oid tells apart the stores that share a database.
         query = f"SELECT pg_try_advisory_xact_lock('users'::regclass::oid::int, {user:d})"
         return bool(connection.exec_driver_sql(query).scalar())
+
+
+def _suit_pooler(connection: Any, _: object) -> None:
+    """Turn prepared statements off behind a pooler, which may run each transaction in another server session.
+
+    A pooler makes up the process id that it gives a client at login, so it differs from the session's real one.
+    """
+    (process,) = connection.execute("SELECT pg_backend_pid()", prepare=False).fetchone()
+    if process != connection.info.backend_pid:
+        connection.prepare_threshold = None
 
 
 def _check_alive(connection: Any, entry: ConnectionPoolEntry, _: object) -> None:
