@@ -12,17 +12,22 @@ class MockAPI(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.requests = []
         self.answer = None
-        """From a request's body, path and headers to a status and either JSON or a list of chunks to stream."""
+        """From a request's body, path and headers to a status and either JSON or a list of chunks to stream.
+
+        A third item, if there is one, holds headers.
+        """
 
 
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append(request := {"path": self.path, "headers": self.headers, **body})
-        status, reply = self.server.answer(request)
+        status, reply, *headers = self.server.answer(request)
         streamed = isinstance(reply, list)
         self.send_response(status)
         self.send_header("Content-Type", "text/event-stream" if streamed else "application/json")
+        for name, value in dict(*headers).items():
+            self.send_header(name, value)
         self.end_headers()
         text = "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in reply) if streamed else json.dumps(reply)
         self.wfile.write(text.encode())

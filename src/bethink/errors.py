@@ -43,7 +43,16 @@ class ModelError(BethinkError):
 
 
 class ModelUnavailableError(ModelError):
-    """A model cannot be downloaded or reached, whatever the input."""
+    """A model cannot be downloaded or reached, whatever the input.
+
+    `retry_after` is the seconds that its server asked for. `lasting` marks a fault that is not worth waiting out,
+    such as a wrong key.
+    """
+
+    def __init__(self, message: str = "", *, retry_after: float = 0.0, lasting: bool = False) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+        self.lasting = lasting
 
 
 class MissingExtraError(BethinkError, ImportError):

@@ -106,12 +106,12 @@ class Memory:
     def jobs(self, most: int = 100) -> list[Job]:
         """Return unfinished background jobs, the failed ones first."""
         most, now = checked_count(most, "most"), self._services.micros()
-        found = [job for queue in self._services.queues for job in queue.listing(most, now)]
+        found = [job for queue in self._services.stored_queues() for job in queue.listing(most, now)]
         return sorted(found, key=lambda job: job.status)[:most]
 
     def retry(self) -> int:
         """Queue the failed jobs again, and return how many there were."""
-        return sum(queue.revive(only_outages=False) for queue in self._services.queues)
+        return sum(queue.revive(only_outages=False) for queue in self._services.stored_queues())
 
     def erase(self, *, tenant: str | None = None, dry_run: bool = False) -> Receipt:
         """Erase every user of a tenant for good. The tenant must be named."""
@@ -137,9 +137,10 @@ class Memory:
         if not isinstance(idle, int | float) or not 0 <= idle < 100_000:
             raise InputError(f"days must be a number, 0 or more, not {idle!r:.40}")
         location, now = checked_location(self.settings.archive if to is None else to), services.micros()
-        archiver, counts = Archiver(services.database, services.space, location, now), Counter[str]()
+        kinds = [worker.handler.queue.kind for worker in services.workers]
+        archiver, counts = Archiver(services.database, services.space, location, now, kinds), Counter[str]()
         if not dry_run:
-            self.flush()
+            services.flush(None, lambda left: None, sweep=False)
         try:
             for owner in self._owners(None):
                 counts += archiver.run(owner, now - round(idle * DAY), dry_run)
@@ -226,9 +227,12 @@ class Memory:
         """Like `Scope.export_graded`, with a conversation for each of a tenant's users."""
         return export_graded(self._services.database, self._tenant(tenant, "UTC").span(), path)
 
-    def doctor(self, *, chat: Endpoint | None = None) -> list[Check]:
-        """Check the store, the archive, the jobs and each model. The LLM and `chat` are sent one short prompt."""
-        return examine(self._services, chat)
+    def doctor(self, *, chat: Endpoint | None = None, upstream: Endpoint | None = None) -> list[Check]:
+        """Check the store, the archive, the jobs and each model. The LLM and `chat` are sent one short prompt.
+
+        `upstream` is the API behind a proxy. Its model may be "", since each request to a proxy names its own.
+        """
+        return examine(self._services, chat, upstream)
 
     def close(self) -> None:
         """Jobs that are still waiting stay in the store, and resume when it is next opened."""

@@ -23,7 +23,7 @@ from bethink.records.lifetimes import checked_layer, micros_in
 from bethink.records.results import Backlog
 from bethink.records.times import moment, to_micros
 from bethink.settings import Settings
-from bethink.store import hnsw, statements
+from bethink.store import hnsw, jobs, statements
 from bethink.store.database import Database
 from bethink.store.jobs import Queue
 from bethink.store.link import Link
@@ -123,18 +123,26 @@ class Services:
         for worker in self.workers:
             worker.notice(count if worker in self._embedding else 0)
 
-    def flush(self, timeout: float | None, progress: Callable[[int], object]) -> Backlog:
+    def stored_queues(self) -> list[Queue]:
+        """Return a queue for each kind of job in the store, whichever process runs it, but not other embedders'."""
+        with self.database.connection() as connection:
+            kinds = jobs.kinds(connection, self.space)
+        return [Queue(self.database, kind, self.settings.job_attempts) for kind in kinds]
+
+    def flush(self, timeout: float | None, progress: Callable[[int], object], *, sweep: bool = True) -> Backlog:
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)
         self.usage.save()
         if self.shared:
             self.shared.link.wait(timeout)
+        if not self.embedder:  # the jobs that still wait may belong to a process that runs beside this one
+            jobs.drop_other_embedders(self.database, None, only_failed=True)
         for worker in self._embedding:  # it can get on while this thread learns
             worker.notice(self.settings.batch_size)
         unread = self.learner.run(deadline)
         left = [worker.flush(deadline, progress) for worker in self.workers]
         if not unread:
             self.learner.run(deadline)  # a model's summaries roll up
-            self._tidy(sweep=True)
+            self._tidy(sweep)
         return Backlog(unread + sum(backlog.pending for backlog in left), sum(backlog.failed for backlog in left))
 
     def wind_down(self, seconds: float) -> None:

@@ -1,5 +1,9 @@
 """What can be tuned. Each field can also be set in the environment, as BETHINK_ and its name."""
 
+import difflib
+import functools
+import logging
+import os
 import re
 from datetime import timedelta
 from pathlib import Path
@@ -11,9 +15,51 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from bethink.errors import InputError, describe
 
+log = logging.getLogger("bethink")
+_PREFIX = "BETHINK_"
+# The variables that are not fields of Settings: the server's, the command line's, and the examples' and scripts'.
+_OTHER_VARIABLES = """
+    DB HOST PORT WORKERS HOSTS ORIGINS MAX_BODY_BYTES MAX_UPLOAD_BYTES REQUESTS_PER_MINUTE SHUTDOWN_SECONDS
+    UPSTREAM UPSTREAM_KEY UPSTREAM_SECONDS MEMORY_SECONDS WINDOW RESERVE TOKENIZER MODELS CHORES USER_HEADER
+    SESSION_HEADER TIMEZONE EMBEDDER EMBEDDER_URL EMBEDDER_KEY LLM LLM_URL LLM_KEY MEMORY
+    API_KEY BASE_URL CONFIG MODEL TENANT USER
+    KEY SERVERS
+"""
+# The test suite's, and those that Kubernetes sets for a service named bethink or bethink-something.
+_NOT_SETTINGS = re.compile(r"TEST_\w+|(\w+_)?(SERVICE_HOST|SERVICE_PORT(_\w+)?|PORT_\d+_(TCP|UDP|SCTP)(_\w+)?)")
+
+
+def is_service_link(name: str, value: str) -> bool:
+    """Say whether a variable is the address that Kubernetes gives a service, as in BETHINK_PORT=tcp://10.0.0.7:80."""
+    return name.upper().endswith("_PORT") and value.startswith(("tcp://", "udp://", "sctp://"))
+
+
+def unknown_variables() -> list[str]:
+    """Return a sentence for each BETHINK_ variable that nothing reads, with the nearest real name."""
+    known = [name.upper() for name in Settings.model_fields] + _OTHER_VARIABLES.split()
+    found = []
+    for variable, value in sorted(os.environ.items()):
+        if not variable.upper().startswith(_PREFIX) or is_service_link(variable, value):
+            continue
+        name = variable.upper().removeprefix(_PREFIX)
+        if name not in known and not _NOT_SETTINGS.fullmatch(name):
+            (nearest,) = difflib.get_close_matches(name, known, n=1, cutoff=0)
+            found.append(f"{variable} is not a setting, and is ignored. The nearest is {_PREFIX}{nearest}.")
+    return found
+
+
+def warn_of_unknown_variables() -> None:
+    for sentence in unknown_variables():
+        _warn_once(sentence)
+
+
+@functools.cache
+def _warn_once(sentence: str) -> None:
+    log.warning("%s", sentence)
+
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="BETHINK_", frozen=True, extra="forbid")
+    model_config = SettingsConfigDict(env_prefix=_PREFIX, frozen=True, extra="forbid")
 
     recall_tokens: int = Field(1500, ge=0, description="The most that `context` spends on recalled memory.")
     recent_tokens: int = Field(
@@ -78,6 +124,7 @@ class Settings(BaseSettings):
     )
 
     def __init__(self, **values: Any) -> None:
+        warn_of_unknown_variables()
         try:
             super().__init__(**values)
         except ValidationError as error:

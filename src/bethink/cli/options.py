@@ -79,6 +79,9 @@ class Store(Models):
     db: Annotated[str, Option(help="A file, or a postgresql:// URL.", envvar="BETHINK_DB")] = "memory.db"
 
     def memory(self, *, create: bool = False, **more: Any) -> "Memory":
+        from bethink.settings import warn_of_unknown_variables
+
+        warn_of_unknown_variables()  # a misspelt BETHINK_DB may be why there is no store
         if not create and "://" not in self.db and not Path(self.db).expanduser().exists():
             # It may be a mistyped URL or connection string, with a password in it.
             where = "that path" if "@" in self.db or "=" in self.db else self.db

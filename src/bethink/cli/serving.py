@@ -137,8 +137,10 @@ def revoke(
 
 
 def _opened(config: Path | None, db: str | None, *, create: bool = False) -> "contextlib.closing[Database]":
+    from bethink.settings import warn_of_unknown_variables
     from bethink.store.database import Database
 
+    warn_of_unknown_variables()
     if config and not db:
         from bethink.serve import Config
 

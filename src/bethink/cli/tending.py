@@ -3,7 +3,7 @@
 import dataclasses
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option, Typer
 
@@ -146,6 +146,14 @@ def doctor(
     base_url: Annotated[
         str | None, Option(help="Its API. The key is read from BETHINK_API_KEY.", envvar="BETHINK_BASE_URL")
     ] = None,
+    upstream: Annotated[
+        str | None,
+        Option(help="The proxy's API. Its key is read from BETHINK_UPSTREAM_KEY.", envvar="BETHINK_UPSTREAM"),
+    ] = None,
+    config: Annotated[
+        Path | None,
+        Option("--config", "-c", help="The server's TOML file, for its upstream and archive.", envvar="BETHINK_CONFIG"),
+    ] = None,
     json: Json = False,
 ) -> None:
     """Check the store, the models and the jobs, and say what to do. The exit code is 1 if there is a problem."""
@@ -153,8 +161,19 @@ def doctor(
 
     if base_url and not model:
         raise InputError("--base-url needs --model, the model's name there")
-    chat = Endpoint(model, base_url, os.environ.get("BETHINK_API_KEY"), _PROBE_SECONDS) if model else None
-    checks = _examined(store, chat)
+    upstream_key, settings = os.environ.get("BETHINK_UPSTREAM_KEY"), {}
+    if config:
+        from bethink.serve.config import Config, revealed
+
+        served = Config.load(config, upstream=upstream)
+        upstream, upstream_key = served.upstream, revealed(served.upstream_key)
+        settings["archive"] = served.settings().archive
+    chat = proxied = None
+    if model and (base_url or not upstream):
+        chat = Endpoint(model, base_url, os.environ.get("BETHINK_API_KEY"), _PROBE_SECONDS)
+    if upstream:
+        proxied = Endpoint(model if model and not chat else "", upstream, upstream_key, _PROBE_SECONDS)
+    checks = _examined(store, settings, chat, proxied)
     healthy = all(check.ok for check in checks)
     if json:
         output.say_json({"ok": healthy, "checks": checks})
@@ -167,20 +186,22 @@ def doctor(
         raise Exit(1)
 
 
-def _examined(store: Store, chat: "Endpoint | None") -> list["Check"]:
+def _examined(
+    store: Store, settings: dict[str, Any], chat: "Endpoint | None", upstream: "Endpoint | None"
+) -> list["Check"]:
     """A store or a tokenizer that will not open is a finding, and the rest are checked without it."""
     from bethink.checkup.doctor import failed
 
     try:
-        with _opened(store, create=store.db == ":memory:") as memory:
-            return memory.doctor(chat=chat)
+        with store.memory(create=store.db == ":memory:", settings={"background": False, **settings}) as memory:
+            return memory.doctor(chat=chat, upstream=upstream)
     except StoreError as error:
         if store.db == ":memory:":
             raise
-        stand_in = _examined(dataclasses.replace(store, db=":memory:"), chat)
+        stand_in = _examined(dataclasses.replace(store, db=":memory:"), settings, chat, upstream)
         return [failed("store", error), *(c for c in stand_in if c.name not in ("store", "scrub", "archive", "jobs"))]
     except ModelError as error:
         if not store.tokenizer:
             raise
-        stand_in = _examined(dataclasses.replace(store, tokenizer=None), chat)
+        stand_in = _examined(dataclasses.replace(store, tokenizer=None), settings, chat, upstream)
         return [failed("tokenizer", error) if check.name == "tokenizer" else check for check in stand_in]

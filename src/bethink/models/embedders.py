@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from bethink.errors import InputError, ModelError, ModelUnavailableError
 from bethink.models.encoder import Floats, encoders, identity
-from bethink.models.endpoint import Endpoint
+from bethink.models.endpoint import Endpoint, status_of
 
 DEFAULT_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
@@ -28,7 +28,9 @@ _POOLS: dict[str, Callable[[Floats], Floats]] = {
     "max": lambda states: states.max(axis=0),
 }
 _QUERY_SECONDS = 5.0
-_REST_SECONDS = 15.0
+_REST_SECONDS, _LONGEST_REST = 15.0, 600.0
+PROBE = "hello"
+"""A text that any working embedder takes."""
 
 
 @runtime_checkable
@@ -65,7 +67,7 @@ class LocalEmbedder:
         return encoders.is_loaded(self._model, self._cache)
 
     def embed(self, texts: Sequence[str], *, query: bool = False, urgent: bool = False) -> Floats:
-        encoder = encoders.get(self._model, self._cache)
+        encoder = encoders.get(self._model, self._cache, urgent=query or urgent)
         prefixes = self._prefixes or (encoder.card["query_prefix"], encoder.card["passage_prefix"])
         inputs = [prefixes[0 if query else 1] + text for text in texts]
         return encoder.run(inputs, _POOLS[encoder.card["pooling"]], urgent=query or urgent)
@@ -83,15 +85,39 @@ class RemoteEmbedder:
             raise ModelUnavailableError(self._outage[1])
         timeout = min(self._endpoint.timeout, _QUERY_SECONDS) if query else self._endpoint.timeout
         try:
-            with self._endpoint.calling():
-                reply = self._endpoint.client.embeddings.create(
-                    model=self._endpoint.model, input=list(texts), encoding_format="float", timeout=timeout
-                )
+            vectors = self._checked_request(texts, timeout)
         except ModelUnavailableError as error:
-            self._outage = (time.monotonic() + _REST_SECONDS, str(error))
+            rest = min(max(error.retry_after, _REST_SECONDS), _LONGEST_REST)
+            self._outage = (time.monotonic() + rest, str(error))
             raise
         self._outage = (0.0, "")
+        return vectors
+
+    def _checked_request(self, texts: Sequence[str], timeout: float) -> list[list[float]]:
+        """Some servers answer 500 to a text that they cannot take. A probe tells that from an outage."""
+        try:
+            return self._request(texts, timeout)
+        except ModelUnavailableError as error:
+            if not _may_be_the_input(error):
+                raise
+        self._request([PROBE], timeout)
+        try:
+            return self._request(texts, timeout)  # an outage may have ended just before the probe
+        except ModelUnavailableError as error:
+            if not _may_be_the_input(error):
+                raise
+            raise ModelError(str(error)) from error
+
+    def _request(self, texts: Sequence[str], timeout: float) -> list[list[float]]:
+        with self._endpoint.calling():
+            reply = self._endpoint.client.embeddings.create(
+                model=self._endpoint.model, input=list(texts), encoding_format="float", timeout=timeout
+            )
         return [item.embedding for item in sorted(reply.data, key=lambda item: item.index or 0)]
+
+
+def _may_be_the_input(error: ModelUnavailableError) -> bool:
+    return status_of(error) == 500 and not error.retry_after
 
 
 def embedder_from(choice: object, cache_dir: Path) -> Embedder | None:

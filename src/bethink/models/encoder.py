@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import os
 import sys
 import tempfile
@@ -29,6 +30,9 @@ _LANES = min(usable_cores(), 8)
 _BATCH_TOKENS = 192
 _QUIET_SECONDS = 1.0
 _RETRY_SECONDS = 60.0
+# How long a download may show no progress before a question, and before background work, goes on without it.
+_URGENT_PATIENCE, _PATIENCE = 5.0, 900.0
+_POLL_SECONDS = 0.1
 
 
 class Encoder:
@@ -88,40 +92,81 @@ def _batches(lengths: list[int]) -> list[list[int]]:
     return batches
 
 
+class _Load:
+    """One attempt to download, convert and load a model. It has its own thread, so a caller can stop waiting."""
+
+    def __init__(self, model: str, cache: Path, *, again: bool) -> None:
+        self._model, self._cache = model, cache
+        self._again = again
+        self._done = threading.Event()
+        self._last_progress = math.inf
+        self._failed_at = math.inf
+        self._reason = ""
+        self.encoder: Encoder | None = None
+        threading.Thread(target=self._run, name="bethink model", daemon=True).start()
+
+    @property
+    def expired(self) -> bool:
+        """Whether it failed or stalled so long ago that another attempt is due."""
+        return time.monotonic() > min(self._failed_at, self._last_progress + _PATIENCE) + _RETRY_SECONDS
+
+    def result(self, *, urgent: bool) -> Encoder:
+        patience = _PATIENCE
+        if urgent:  # a hub that has failed once is not given a question's time again
+            patience = 0.0 if self._again else _URGENT_PATIENCE
+        while not self._done.is_set():
+            if time.monotonic() > self._last_progress + patience:
+                raise ModelUnavailableError(f"{self._model!r} is still being downloaded. {hub.ADVICE}", lasting=True)
+            self._done.wait(_POLL_SECONDS)
+        if not self.encoder:
+            raise ModelUnavailableError(self._reason, lasting=True)
+        return self.encoder
+
+    def _run(self) -> None:
+        try:
+            self.encoder = Encoder(_converted(self._model, self._cache, self._fetch))
+        except Exception as error:
+            self._reason = str(error) if isinstance(error, BethinkError) else f"{self._model!r} did not load: {error}"
+            self._failed_at = time.monotonic()
+        finally:
+            self._done.set()
+
+    def _fetch(self, files: Sequence[str]) -> Path:
+        def progress() -> None:
+            self._last_progress = time.monotonic()
+
+        try:
+            return hub.fetch(self._model, files, progress=progress)
+        finally:
+            self._last_progress = math.inf  # the rest is local work, which every caller waits for
+
+
 class _Encoders(ForkAware):
     """Loads each model once for the process, and does not repeat a failed download at every call."""
 
     def __init__(self) -> None:
         super().__init__()
         self._lock = threading.Lock()
-        self._loaded: dict[tuple[str, Path], Encoder] = {}
-        self._failed: dict[tuple[str, Path], tuple[float, str]] = {}
+        self._loads: dict[tuple[str, Path], _Load] = {}
 
-    def get(self, model: str, cache: Path) -> Encoder:
-        key = (model, cache)
-        if encoder := self._loaded.get(key):
-            return encoder
+    def get(self, model: str, cache: Path, *, urgent: bool = False) -> Encoder:
+        """Return a model, loading it if need be. An `urgent` caller does not wait for a slow or silent hub."""
         with self._lock:
-            if key in self._failed and time.monotonic() < self._failed[key][0]:
-                raise ModelUnavailableError(self._failed[key][1])
-            try:
-                if key not in self._loaded:
-                    self._loaded[key] = Encoder(_converted(model, cache))
-            except Exception as error:
-                reason = str(error) if isinstance(error, BethinkError) else f"{model!r} did not load: {error}"
-                self._failed[key] = (time.monotonic() + _RETRY_SECONDS, reason)
-                raise ModelUnavailableError(reason) from error
-            return self._loaded[key]
+            load = self._loads.get((model, cache))
+            if not load or load.expired:
+                load = self._loads[model, cache] = _Load(model, cache, again=load is not None)
+        return load.result(urgent=urgent)
 
     def is_loaded(self, model: str, cache: Path) -> bool:
-        return (model, cache) in self._loaded
+        load = self._loads.get((model, cache))
+        return bool(load and load.encoder)
 
     def after_fork_in_child(self) -> None:
         import ctypes
 
         # The models' threads stayed in the parent, and freeing one would wait for them for ever.
-        ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._loaded))
-        self._lock, self._loaded = threading.Lock(), {}
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._loads))
+        self._lock, self._loads = threading.Lock(), {}
 
 
 encoders = _Encoders()
@@ -137,12 +182,12 @@ def identity(model: str) -> str:
         return f"{weights.resolve().parent.name}@{hashlib.sha256(file.read()).hexdigest()[:16]}"
 
 
-def _converted(model: str, cache: Path) -> Path:
+def _converted(model: str, cache: Path, fetch: Callable[[Sequence[str]], Path]) -> Path:
     target = cache / "models" / f"{Path(model).name}-{hashlib.sha256(identity(model).encode()).hexdigest()[:12]}"
     if not target.exists():
         from bethink.models import convert
 
-        source = hub.fetch(model, convert.FILES)
+        source = fetch(convert.FILES)
         target.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{target}.lock"), tempfile.TemporaryDirectory(dir=target.parent) as scratch:
             if not target.exists():

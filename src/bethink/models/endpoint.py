@@ -2,9 +2,12 @@
 
 import contextlib
 import functools
+import math
 import os
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from email.utils import mktime_tz, parsedate_tz
 from typing import TYPE_CHECKING
 
 from bethink.errors import ModelError, ModelUnavailableError
@@ -12,7 +15,8 @@ from bethink.errors import ModelError, ModelUnavailableError
 if TYPE_CHECKING:
     import openai
 
-_NOT_THE_INPUT = {401, 403, 404, 408, 429, 502, 503, 504}
+WRONG_SETUP = (401, 403, 404)
+_NOT_NOW = (402, 408, 429)
 
 
 @dataclass(frozen=True)
@@ -36,16 +40,44 @@ class Endpoint:
         try:
             yield
         except openai.OpenAIError as error:
-            status = getattr(error, "status_code", None)
-            kind = ModelUnavailableError if status is None or status in _NOT_THE_INPUT else ModelError
             reason = str(error).replace(self.api_key, "…") if self.api_key else str(error)
-            raise kind(f"{self.model} at {self.host}: {reason[:300]}") from error
+            raise failure(error, f"{self.model} at {self.host}: {reason[:300]}") from error
 
     @property
     def host(self) -> str:
         """Where requests go, without any password in the address."""
         url = self.base_url or os.environ.get("OPENAI_BASE_URL") or "api.openai.com"
         return url.partition("?")[0].rpartition("://")[2].rpartition("@")[2].rstrip("/")
+
+
+def failure(error: "openai.OpenAIError", message: str) -> ModelError:
+    """Return our error for one of the SDK's: an outage, a wrong setup, or a refusal of this input."""
+    import openai
+
+    if not isinstance(error, openai.APIStatusError):
+        # The SDK's other errors, such as a missing key, come before any request.
+        return ModelUnavailableError(message, lasting=not isinstance(error, openai.APIError))
+    if error.status_code in WRONG_SETUP:
+        return ModelUnavailableError(message, lasting=True)
+    if error.status_code in _NOT_NOW or error.status_code >= 500:
+        return ModelUnavailableError(message, retry_after=_retry_after(error.response.headers))
+    return ModelError(message)
+
+
+def status_of(error: ModelError) -> int | None:
+    """Return the HTTP status behind an error that `Endpoint.calling` raised, if the server answered."""
+    return getattr(error.__cause__, "status_code", None)
+
+
+def _retry_after(headers: Mapping[str, str]) -> float:
+    """Return the seconds that a response asks its client to wait, or 0. The header holds a number or a date."""
+    value = headers.get("retry-after", "")
+    try:
+        seconds = float(value)
+    except ValueError:
+        date = parsedate_tz(value)
+        seconds = mktime_tz(date) - time.time() if date else 0.0
+    return seconds if 0 < seconds < math.inf else 0.0
 
 
 @functools.lru_cache(maxsize=16)

@@ -7,12 +7,11 @@ from typing import Any, Protocol, cast
 
 from bethink.errors import InputError, ModelError, ModelUnavailableError
 from bethink.models.chat import OVERFLOW, OverflowRefusal, refusal_in
-from bethink.models.endpoint import Endpoint
+from bethink.models.endpoint import WRONG_SETUP, Endpoint, failure
 from bethink.records.messages import Body
 from bethink.text.tokens import count_tokens
 
 _THINKING_TOKENS = 8000
-_ABOUT_THE_SETUP = (401, 403, 404)
 
 
 class LLM(Protocol):
@@ -66,15 +65,14 @@ class RemoteLLM:
                 chunks = endpoint.client.chat.completions.create(stream=True, **request)
             except openai.APIStatusError as error:
                 status = error.status_code
-                if status in _ABOUT_THE_SETUP:
+                if status in WRONG_SETUP:
                     raise
                 # Any other answer may echo the prompt, and our errors are stored.
                 if status not in (408, 429) and OVERFLOW.search(str(error)):
                     sizes = refusal_in(str(error), error.body)
                     reason = f"{self._name}: the prompt is too long"
                     raise OverflowRefusal(reason, sizes.prompt_tokens, sizes.window) from error
-                kind = ModelUnavailableError if status in (408, 429) or status >= 500 else ModelError
-                raise kind(f"{self._name}: the server answered {status}") from error
+                raise failure(error, f"{self._name}: the server answered {status}") from error
             with chunks:
                 try:
                     if "application/json" in chunks.response.headers.get("content-type", ""):

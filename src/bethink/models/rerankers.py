@@ -26,7 +26,7 @@ class LocalReranker:
         self._model, self._cache = model, cache_dir
 
     def score(self, query: str, texts: Sequence[str]) -> ArrayLike:
-        encoder = encoders.get(self._model, self._cache)
+        encoder = encoders.get(self._model, self._cache, urgent=True)
         if not (path := encoder.folder / "classifier.npz").exists():
             raise ModelError(f"{self._model!r} is not a cross-encoder: it has no classifier")
         with np.load(path) as arrays:

@@ -7,11 +7,18 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator
-from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict, SettingsError
+from pydantic_settings import (
+    BaseSettings,
+    EnvSettingsSource,
+    NoDecode,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+    SettingsError,
+)
 
 from bethink.errors import InputError, describe
 from bethink.models.embedders import DEFAULT_EMBEDDER
-from bethink.settings import Settings
+from bethink.settings import Settings, is_service_link
 
 Use = Literal["on", "read", "off"]
 """Whether a chat is given memory and recorded, only given it, or passed through untouched."""
@@ -33,6 +40,16 @@ class Model(BaseModel):
     reserve: int | None = Field(default=None, ge=0)
     tokenizer: str | None = None
     memory: Use = "on"
+
+
+class _Environment(EnvSettingsSource):
+    """Leaves out the BETHINK_PORT that Kubernetes sets for a service named bethink."""
+
+    def __call__(self) -> dict[str, Any]:
+        values = super().__call__()
+        if is_service_link("BETHINK_PORT", str(values.get("port"))):
+            del values["port"]
+        return values
 
 
 class Config(BaseSettings):
@@ -91,6 +108,17 @@ class Config(BaseSettings):
         return key
 
     @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return init_settings, _Environment(settings_cls)
+
+    @classmethod
     def load(cls, file: Path | None = None, **options: Any) -> Self:
         """Options that are None were not given."""
         try:
@@ -99,7 +127,7 @@ class Config(BaseSettings):
             raise InputError(f"cannot read {file}: {getattr(error, 'strerror', error)}") from None
         given = {name: value for name, value in options.items() if value is not None}
         try:
-            return cls(**written | EnvSettingsSource(cls)() | given)
+            return cls(**written | _Environment(cls)() | given)
         except ValidationError as error:
             raise InputError(f"bad setting: {describe(error.errors())}") from None
         except SettingsError as error:

@@ -67,12 +67,6 @@ def database_bytes(database: Database, connection: Connection) -> int:
     return sum(connection.execute(sizes).one())
 
 
-def failures(connection: Connection) -> tuple[int, str | None]:
-    """Return how many jobs have failed for good, of any kind, and one's error."""
-    count, error = connection.execute(select(func.count(), func.max(jobs.c.error)).where(jobs.c.due.is_(None))).one()
-    return count, error
-
-
 def scrubs_owed(connection: Connection) -> int:
     return _count(connection, scrubs) + _count(connection, segments, segments.c.state == "doomed")
 

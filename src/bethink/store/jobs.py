@@ -3,6 +3,7 @@
 Times here are the machine's, never the Memory's clock, which a test may have stopped.
 """
 
+import functools
 import time
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
@@ -31,6 +32,35 @@ class Task(NamedTuple):
 
 def now(after: float = 0) -> int:
     return int((time.time() + after) * 1e6)
+
+
+def _of_other_embedders(space: int | None) -> ColumnElement[bool]:
+    """Match the jobs that make or index the vectors of any space but this one."""
+    embedding = _c.kind.startswith("embed:") & (_c.kind != f"embed:{space}")
+    paging = _c.kind.startswith("page:") & ~_c.kind.startswith(f"page:{space or ''}:")
+    return embedding | paging
+
+
+def kinds(connection: Connection, space: int | None) -> Sequence[str]:
+    """Return the kinds of job that the store holds, except those of other embedders."""
+    return connection.scalars(select(_c.kind).where(~_of_other_embedders(space)).distinct().order_by(_c.kind)).all()
+
+
+def drop_other_embedders(database: Database, space: int | None, *, only_failed: bool = False) -> None:
+    """Delete the jobs of other embedders. One that comes back looks for its missing vectors, and queues them anew."""
+    unwanted = [_of_other_embedders(space)]
+    if only_failed:
+        unwanted.append(_c.due.is_(None))
+
+    def drop(user: int, connection: Connection) -> None:
+        unmarked = update(users).where(users.c.id == user, users.c.space.is_distinct_from(space)).values(space=None)
+        connection.execute(unmarked)
+        connection.execute(delete(jobs).where(_c.owner == user, *unwanted))
+
+    with database.connection() as connection:
+        owners = connection.scalars(select(_c.owner).where(*unwanted).distinct()).all()
+    for user in owners:
+        database.write(functools.partial(drop, user))
 
 
 def _updating_free(*conditions: ColumnElement[bool]) -> Update:
@@ -86,15 +116,26 @@ class Queue:
         statement = update(jobs).where(*_ONE).values(self._failure(error, outage=False))
         self._database.write(lambda connection: connection.execute(statement, self._keys([task])))
 
-    def fail_all(self, tasks: Sequence[Task], error: str) -> None:
-        """An outage would meet every job that is due, so they all spend an attempt on this one."""
+    def fail_all(self, tasks: Sequence[Task], error: str, *, wait: float = 0, final: bool = False) -> None:
+        """An outage would meet every job that is due, so they all spend an attempt on this one.
+
+        They are due again in no less than `wait` seconds or, if it is `final`, have failed.
+        """
 
         def record(connection: Connection) -> None:
             self.release(connection, tasks)
             due = _updating_free(self._mine, _c.due <= now())
-            connection.execute(due.values(self._failure(error, outage=True)))
+            connection.execute(due.values(self._failure(error, outage=True, wait=wait, final=final)))
 
         self._database.write(record)
+
+    def any_finished(self, tasks: Sequence[Task]) -> bool:
+        with self._database.connection() as connection:
+            return any(connection.scalar(select(_c.seq).where(*_ONE), key) is None for key in self._keys(tasks))
+
+    def end_outage(self) -> None:
+        """Give back the attempts that an outage cost, and queue again the jobs that ran out of them."""
+        self._change([_c.outage, _c.attempts > 0], attempts=0, due=func.coalesce(_c.due, now()))
 
     def hurry(self) -> None:
         """Bring forward the jobs that are waiting to be tried again."""
@@ -154,9 +195,9 @@ class Queue:
             held = _updating_free(*_ONE, _c.due.is_not(None)).values(due=now(seconds))
             connection.execute(held, self._keys(tasks))
 
-    def _failure(self, error: str, *, outage: bool) -> dict[str, Any]:
-        waits = {tried: now(_FIRST_RETRY_SECONDS * 4**tried) for tried in range(self._attempts - 1)}
-        due = case(waits, value=_c.attempts) if waits else None
+    def _failure(self, error: str, *, outage: bool, wait: float = 0, final: bool = False) -> dict[str, Any]:
+        waits = {tried: now(max(_FIRST_RETRY_SECONDS * 4**tried, wait)) for tried in range(self._attempts - 1)}
+        due = case(waits, value=_c.attempts) if waits and not final else None
         return {"due": due, "attempts": _c.attempts + 1, "error": error, "outage": outage}
 
     def _keys(self, tasks: Iterable[Task]) -> list[dict[str, Any]]:

@@ -23,10 +23,10 @@ _EMPTIED = update(messages).values(body="", terms=b"", segment=bindparam("number
 _EMPTY = PreparedIn(_EMPTIED.where(_OWNED).where, _m.seq)
 
 
-def unused(connection: Connection, user: int, learned: int, since: int, now: int) -> Rows:
-    """Return the seq and size of each message that may move: idle since then, and with no work still to do."""
+def unused(connection: Connection, user: int, learned: int, since: int, now: int, kinds: Sequence[str]) -> Rows:
+    """Return the seq and size of each message that may move: idle since then, and with no job of these kinds."""
     used = exists().where(uses.c.owner == _m.owner, uses.c.seq == _m.seq, uses.c.at > since)
-    busy = select(jobs.c.seq).where(jobs.c.owner == user)
+    busy = select(jobs.c.seq).where(jobs.c.owner == user, jobs.c.kind.in_(kinds))
     idle = (_m.at <= since, _m.seq < learned, _m.role != NOTE, _m.segment.is_(None), ~used, _m.seq.not_in(busy))
     query = select(_m.seq, func.length(_m.body)).where(_m.owner == user, readable(now), *idle).order_by(_m.seq)
     return [tuple(row) for row in connection.execute(query)]

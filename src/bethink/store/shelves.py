@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import secrets
 from collections.abc import Iterator
 from datetime import timedelta
 from pathlib import Path
@@ -77,6 +78,20 @@ def checked_location(location: object) -> str:
     if "://" in text:
         raise InputError(f"{text.partition('://')[0]}:// is not an archive; give a folder or an s3:// URL")
     return str(Path(text).expanduser().resolve())
+
+
+def check_writable(location: str) -> None:
+    """Write, read and delete a small file. A folder that is yet to be made is judged by its nearest parent."""
+    name = f"probe-{secrets.token_hex(12)}"
+    with shelf_at(location) as shelf:
+        if isinstance(shelf, Folder):
+            path = Path(location)
+            shelf = Folder(str(next(folder for folder in (path, *path.parents) if folder.exists())))
+        shelf.put(name, b"probe")
+        try:
+            shelf.get(name)
+        finally:
+            shelf.delete(name)
 
 
 @contextlib.contextmanager

@@ -40,7 +40,8 @@ def check_dimensions(connection: Connection, space: int, dimensions: int) -> Non
     if fixed is None:
         connection.execute(update(spaces).where(spaces.c.id == space).values(dimensions=dimensions))
     elif fixed != dimensions:
-        raise ModelUnavailableError(f"{name} now gives {dimensions} dimensions, not {fixed}; give it a new name")
+        reason = f"{name} now gives {dimensions} dimensions, not {fixed}; give it a new name"
+        raise ModelUnavailableError(reason, lasting=True)
 
 
 def save(

@@ -23,7 +23,9 @@ _SEGMENT_ROWS, _SEGMENT_CHARACTERS = 2000, 8_000_000
 
 
 class Archiver:
-    def __init__(self, database: Database, space: int | None, location: str, now: int) -> None:
+    def __init__(self, database: Database, space: int | None, location: str, now: int, kinds: Sequence[str]) -> None:
+        """A message with a job of one of `kinds` stays. Other jobs may never run, and can read the archive."""
+        self._kinds = kinds
         self._database, self._space, self._location, self._now = database, space, location, now
 
     def run(self, owner: Owner, since: int, dry_run: bool) -> Counter[str]:
@@ -31,7 +33,7 @@ class Archiver:
         counts: Counter[str] = Counter()
         with self._database.connection() as connection:
             head = users.head(connection, owner)
-            idle = segments.unused(connection, head.id, head.learned, since, self._now) if head else []
+            idle = segments.unused(connection, head.id, head.learned, since, self._now, self._kinds) if head else []
         for seqs in _batches(idle):
             counts += Counter(messages=len(seqs)) if dry_run or not head else self._move(head.id, seqs)
         return counts

@@ -8,8 +8,8 @@ from itertools import groupby
 from sqlalchemy import Connection
 
 from bethink.errors import ModelError, ModelUnavailableError, reason_for
-from bethink.models.embedders import Embedder, checked_vectors, quantised
-from bethink.store import messages, users, vectors
+from bethink.models.embedders import PROBE, Embedder, checked_vectors, quantised
+from bethink.store import jobs, messages, users, vectors
 from bethink.store.database import Database
 from bethink.store.jobs import Queue, Task
 from bethink.text.analysis import texts_of
@@ -36,8 +36,9 @@ class Embedding:
         while True:
             with self._database.connection() as connection:
                 if not (outside := vectors.users_outside(connection, self.space, most=50)):
-                    return
+                    break
             self._database.write(adopt)
+        jobs.drop_other_embedders(self._database, self.space)
 
     def run(self, tasks: Sequence[Task]) -> Mapping[Task, Exception]:
         with self._database.connection() as connection:
@@ -45,18 +46,23 @@ class Embedding:
         passages = self._passages(tasks)
         texts = list(dict.fromkeys(text for _, _, text in passages))
         results: dict[str, bytes | Exception] = {}
-        while len(results) < len(texts):
-            results |= self._embed(texts[len(results) : len(results) + self._limit])
+        outage = None
+        try:
+            while len(results) < len(texts):
+                self._embed(texts[len(results) : len(results) + self._limit], results)
+        except ModelUnavailableError as error:
+            outage = error  # what was embedded before it is kept, or a tight rate limit would let no batch finish
+        unreached = {task for task, _, text in passages if text not in results}
+        passages = [(task, part, text) for task, part, text in passages if task not in unreached]
         failures = {task: result for task, _, text in passages if isinstance(result := results[text], Exception)}
         made = [(task, part, result) for task, part, text in passages if isinstance(result := results[text], bytes)]
-        if len(failures) > 1 and not made:
-            raise ModelUnavailableError(f"no text could be embedded: {next(iter(failures.values()))}")
+        unfinished = unreached | failures.keys()
 
         def save(connection: Connection) -> None:
             for size in {len(vector) for _, _, vector in made}:
                 vectors.check_dimensions(connection, self.space, size)
             for user, seen in heads.items():
-                done = [task for task in tasks if task.user == user and task not in failures]
+                done = [task for task in tasks if task.user == user and task not in unfinished]
                 head = users.advance(connection, user)
                 if head and seen and head.epoch != seen.epoch:  # some may have been erased, so all are read again
                     self.queue.release(connection, done)
@@ -66,6 +72,8 @@ class Embedding:
                 self.queue.finish(connection, done)
 
         self._database.write(save)
+        if outage:
+            raise outage
         return failures
 
     def _passages(self, tasks: Sequence[Task]) -> list[tuple[Task, int, str]]:
@@ -77,21 +85,40 @@ class Embedding:
                 for part, text in enumerate(texts_of(searchable(json.loads(body)), packed))
             ]
 
-    def _embed(self, texts: list[str]) -> dict[str, bytes | Exception]:
-        """Halve a refused batch until it is taken, or until the text at fault stands alone."""
+    def _embed(self, texts: list[str], results: dict[str, bytes | Exception]) -> None:
+        """Add each text's vector or error to `results`.
+
+        A refused batch is halved until it is taken, or until the text at fault stands alone.
+        """
         try:
             found = quantised(checked_vectors(self._embedder.embed(texts, query=False), len(texts)))
         except ModelUnavailableError as error:
-            raise ModelUnavailableError(_unquoted(error, texts)) from error
+            reason = _unquoted(error, texts)
+            raise ModelUnavailableError(reason, retry_after=error.retry_after, lasting=error.lasting) from error
         except Exception as error:
-            if len(texts) == 1:
-                return {texts[0]: ModelError(_unquoted(error, texts))}
+            unreachable = isinstance(error, ConnectionError | TimeoutError)
+            if len(texts) == 1 and not unreachable:
+                results[texts[0]] = ModelError(_unquoted(error, texts))
+                return
+            if len(texts) == 1 or not self._works():
+                raise ModelUnavailableError(_unquoted(error, texts), lasting=not unreachable) from error
             half = len(texts) // 2
-            results = self._embed(texts[:half]) | self._embed(texts[half:])
-            if all(isinstance(result, bytes) for result in results.values()):
+            self._embed(texts[:half], results)
+            self._embed(texts[half:], results)
+            if all(isinstance(results[text], bytes) for text in texts):
                 self._limit = min(self._limit, max(half, _SMALLEST_LIMIT))
-            return results
-        return {text: vector.tobytes() for text, vector in zip(texts, found, strict=True)}
+        else:
+            results.update((text, vector.tobytes()) for text, vector in zip(texts, found, strict=True))
+
+    def _works(self) -> bool:
+        """Say whether the embedder takes a harmless text. If it does not, halving a batch is no use."""
+        try:
+            checked_vectors(self._embedder.embed([PROBE], query=False), 1)
+        except ModelUnavailableError:
+            raise
+        except Exception:
+            return False
+        return True
 
 
 def _unquoted(error: Exception, texts: Sequence[str]) -> str:

@@ -18,6 +18,9 @@ from bethink.store.jobs import Queue, Task
 log = logging.getLogger("bethink")
 _IDLE_SECONDS = 5.0
 _POLL_SECONDS = 0.2
+_OUTAGE_PAUSES = (2.0, 8.0, 32.0, 120.0)
+_LONGEST_RETRY_AFTER = 900.0
+"""If a server asks for longer, its jobs are shown as failed, so that nobody's `flush` waits for hours."""
 
 
 class Handler(Protocol):
@@ -38,6 +41,8 @@ class Worker(ForkAware):
         self._last_call = math.inf
         self._stopped = False
         self._after_outage = True
+        self._outages_in_a_row = 0
+        self._paused_until = -math.inf
         self.after_fork_in_child()
         super().__init__()
 
@@ -125,7 +130,7 @@ class Worker(ForkAware):
 
     def _step(self) -> bool:
         """Run one batch, and say whether more are probably ready."""
-        if (due := self._queue.next_due()) is None:
+        if time.monotonic() < self._paused_until or (due := self._queue.next_due()) is None:
             return False
         if due > jobs.now():
             if self._flushing:
@@ -143,18 +148,38 @@ class Worker(ForkAware):
             with self._renewing(tasks):
                 failures = self.handler.run(tasks)
         except ModelUnavailableError as error:
-            if not self._after_outage:
-                log.warning("background work will be retried: %s", error)
-            self._after_outage = True
-            self._queue.fail_all(tasks, _worded(error))
+            self._meet_outage(tasks, error)
             return
         except Exception as error:
             failures = dict.fromkeys(tasks, error)
         for task, failure in failures.items():
             self._queue.fail(task, _worded(failure))
         if self._after_outage and len(failures) < len(tasks):
-            self._after_outage = False
-            self._queue.revive(only_outages=True)
+            self._end_outage()
+
+    def _meet_outage(self, tasks: list[Task], error: ModelUnavailableError) -> None:
+        """Put off all jobs, and pause for a time that even `flush` does not cut short."""
+        if self._queue.any_finished(tasks):  # a rate limit that lets work through never uses up the attempts
+            self._end_outage()
+        too_long = error.retry_after > _LONGEST_RETRY_AFTER
+        pause = 0.0 if too_long else error.retry_after
+        self._queue.fail_all(tasks, _worded(error), wait=pause, final=too_long)
+        if error.lasting or self._queue.next_due() is None:
+            self._outages_in_a_row = 0
+        else:
+            pause = max(pause, _OUTAGE_PAUSES[min(self._outages_in_a_row, len(_OUTAGE_PAUSES) - 1)])
+            self._outages_in_a_row += 1
+        if pause:
+            log.warning("background work waits %.0f seconds for its model: %s", pause, error)
+        elif not self._after_outage:
+            log.warning("background work will be retried: %s", error)
+        self._after_outage = True
+        self._paused_until = time.monotonic() + pause
+
+    def _end_outage(self) -> None:
+        self._after_outage = False
+        self._outages_in_a_row = 0
+        self._queue.end_outage()
 
     @contextlib.contextmanager
     def _renewing(self, tasks: list[Task]) -> Iterator[None]:
