@@ -36,7 +36,7 @@ from bethink.models.counters import counter_from
 from bethink.records.claims import Claim, Correction, Said
 from bethink.records.filters import metadata_pairs
 from bethink.serve.config import Config
-from bethink.text import content, passages, quoting, terms
+from bethink.text import content, passages, quoting, spans, terms
 from bethink.text.cues import cues_of
 from bethink.text.dates import find_periods
 from bethink.text.intents import intent_of
@@ -118,6 +118,12 @@ def read_quoting(text: str) -> None:
     quoting.digest_of_clipped(text)
     quoting.without_memory({"role": "user", "content": text})
     content.searchable({"role": "user", "content": text})
+
+
+def read_spans(text: str) -> None:
+    for role in ("user", "assistant"):
+        found = spans.divide(text, role).spans
+    spans.with_repeats(text, found, [text, text])
 
 
 def read_changes(text: str) -> None:
@@ -229,6 +235,9 @@ def targets_in(memory: Memory) -> dict[str, Target]:
         "cues": Target(lambda text: cues_of(text, aligned(text)), "text/cues.py", "test_recall.py"),
         "intents": Target(lambda text: intent_of(aligned(text)), "text/intents.py", "test_recall.py"),
         "quoting": Target(read_quoting, "text/quoting.py text/content.py", "test_context.py"),
+        "spans": Target(
+            read_spans, "text/spans.py text/blocks.py text/envelopes.py text/privacy.py", "test_own_words.py"
+        ),
         "facts": Target(lambda text: rules.claims_in(text, TODAY), *facts),
         "notes": Target(lambda text: rules.claims_in(text, TODAY, note=True), *facts),
         "changes": Target(read_changes, "learn/rules/*.py", "test_rules_*.py test_facts_changes.py"),

@@ -71,6 +71,8 @@ def test_the_command_line_lists_what_it_would_erase_and_acts_as_an_operator(file
         assert ("user: Eve rang" in listed, "evening" in listed) == (True, False)
         erase("--yes")
         assert memory.user("mei").audit()[-1].actor == "operator"
+        memory.erase(tenant="default", actor="operator")
+        assert [entry.actor for entry in memory.user("mei").audit()] == ["operator"]
 
 
 @pytest.mark.parametrize("ending", ["message", "later", "note", "reset", "fact"])
@@ -125,7 +127,7 @@ def test_erasures_in_a_row_share_one_rewrite(opened, file):
     receipts = [memory.user(number).erase() for number in range(6)]
     assert [receipt.scrub for receipt in receipts] == ["done"] + ["pending"] * 5
     assert ("shares the next rewrite" in receipts[1].notes[0], rewrites(file)) == (True, before + 1)
-    assert (memory.sweep().scrub, rewrites(file)) == ("done", before + 2)
+    assert (memory.flush().pending, rewrites(file)) == (0, before + 2)
     assert not on_disk(file.parent, "Wisteria")
 
 

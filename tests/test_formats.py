@@ -1,12 +1,15 @@
 """Each fixture was written by the release that introduced its format, and is never written again."""
 
 import shutil
+import sqlite3
+from datetime import UTC
 from pathlib import Path
 
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from talk import ids, user
+from talk import assistant, ids, user
 
+from bethink.intake.parsing import parse_message
 from bethink.integrations.langgraph import BethinkStore
 from bethink.store import keys
 from bethink.store.schema import FORMAT, VERSION_TABLE, tables
@@ -53,6 +56,32 @@ def test_format_1_keeps_traces_grades_and_items(opened, file):
     assert ([message.message_id for message in turn.recalled], turn.thumbs) == (["regatta"], "up")
     assert (ines.quality().total.hit_rate, ines.export_graded(file.with_suffix(".jsonl")).questions) == (1, 1)
     assert BethinkStore(memory, user_at=0, tenant="later").get(("ines", "boats"), "first").value == {"name": "Petrel"}
+
+
+def test_format_1_knows_its_messages_and_its_erasures_by_all_of_their_text(opened, file):
+    memory = opened(file)
+    history = [user("<file>minutes</file> Sum this up"), assistant("<think>hm</think>They agreed.")]
+    memory.user("mei").add(history)
+    parsed = [parse_message(message, UTC, 10_000, str) for message in history]
+    with sqlite3.connect(file) as connection:
+        rows = [(message.whole_digest, seq) for seq, message in enumerate(parsed)]
+        connection.executemany("UPDATE messages SET digest = ?, spans = NULL WHERE seq = ?", rows)
+    connection.close()
+    mei = opened(file).user("mei")
+    assert mei.add([*history, user("Go on"), assistant("That is all.")]).stored == 2
+    mei.erase()
+    assert mei.add([*history, user("Hello"), assistant("Hi.")]).stored == 2
+
+
+def test_a_store_in_format_2_opens_whole(opened, file):
+    shutil.copy(FIXTURES / "format-2.db", file)
+    memory = opened(file, clock=Clock("2026-06-02T10:00Z"))
+    assert len(memory.user("mei").messages()) == 16
+    ravi = memory.user("ravi", tenant="second")
+    assert [fact.value for fact in ravi.facts() if fact.slot == "city"] == ["Ludlow"]
+    assert (ids(ravi.recall("alpacas"))[0], ravi.recall("Gullwick asthma").hits) == ("letter", [])
+    branch = [user("a"), assistant("b"), user("c"), assistant("d"), user("x"), assistant("z")]
+    assert len(ravi.add(branch, session="tabs").retracted) == 1
 
 
 def test_each_fixture_has_the_whole_schema_once_opened(opened, file):

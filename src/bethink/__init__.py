@@ -8,6 +8,7 @@ from bethink.errors import (
     BethinkError,
     BudgetError,
     ConflictError,
+    ForbiddenError,
     InputError,
     MissingExtraError,
     ModelError,
@@ -29,7 +30,6 @@ if TYPE_CHECKING:
     from bethink.records.results import Context, Hit, Recalled
     from bethink.scope import Scope
     from bethink.settings import Settings
-    from bethink.upkeep.permissions import ForbiddenError
 
 __all__ = [
     "ArchiveError",
@@ -74,7 +74,6 @@ _HOMES = {
     "records.results": ("Context", "Hit", "Recalled"),
     "scope": ("Scope",),
     "settings": ("Settings",),
-    "upkeep.permissions": ("ForbiddenError",),
 }
 
 if not TYPE_CHECKING:  # so that a type checker still reports a misspelt name

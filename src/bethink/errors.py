@@ -55,6 +55,10 @@ class ModelUnavailableError(ModelError):
         self.lasting = lasting
 
 
+class ForbiddenError(BethinkError):
+    """A scope that acts for an end user was asked for what only the application may do. Nothing was changed."""
+
+
 class MissingExtraError(BethinkError, ImportError):
     """A feature needs packages that the base install leaves out."""
 

@@ -20,7 +20,7 @@ from bethink.models.llms import LLM
 from bethink.models.rerankers import DEFAULT_RERANKER, Reranker
 from bethink.readers import read
 from bethink.records.listings import ListedUser
-from bethink.records.names import Owner, Place, checked_count, checked_name, checked_namespace
+from bethink.records.names import Actor, Owner, Place, checked_actor, checked_count, checked_name, checked_namespace
 from bethink.records.quality import Quality, RecallSet, Selection, Sorting, Turn
 from bethink.records.receipts import Receipt
 from bethink.records.results import Backlog, Context, Job
@@ -36,6 +36,7 @@ from bethink.transfer.graded import export_graded
 from bethink.transfer.importing import Importer, Progress
 from bethink.transfer.reports import Backup, Imported, Migrated
 from bethink.upkeep.archiving import Archiver
+from bethink.upkeep.permissions import require_application
 from bethink.upkeep.verifying import Authority
 
 Location = str | os.PathLike[str]
@@ -113,15 +114,17 @@ class Memory:
         """Queue the failed jobs again, and return how many there were."""
         return sum(queue.revive(only_outages=False) for queue in self._services.stored_queues())
 
-    def erase(self, *, tenant: str | None = None, dry_run: bool = False) -> Receipt:
-        """Erase every user of a tenant for good. The tenant must be named."""
+    def erase(self, *, tenant: str | None = None, actor: Actor = "application", dry_run: bool = False) -> Receipt:
+        """Erase every user of a tenant for good. The tenant must be named. `actor` is for the audit trail."""
         if tenant is None:
             raise InputError("name what to erase: erase(tenant=...) here, or erase() on one user's scope")
         eraser, counts = self._services.eraser, Counter[str]()
         if not dry_run:
             self._services.tracer.abandon(lambda owner: owner.tenant == tenant)
         for owner in self._owners(checked_name(tenant, "tenant")):
-            receipt = eraser.messages(Place(owner, "", zone_named("UTC")), [], dry_run, scrub=False)
+            place = Place(owner, "", zone_named("UTC"), actor=checked_actor(actor))
+            require_application(place, "erase a tenant")
+            receipt = eraser.messages(place, [], dry_run, scrub=False)
             counts.update(receipt.counts, users=1)
         total = Receipt("erase", dry_run, dict(counts))
         return total if dry_run else eraser.scrubbed(total)

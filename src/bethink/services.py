@@ -135,6 +135,7 @@ class Services:
         if self.shared:
             self.shared.link.wait(timeout)
         if not self.embedder:  # the jobs that still wait may belong to a process that runs beside this one
+            self.eraser.scrubber.run()  # without the rest that the background takes between rewrites
             jobs.drop_other_embedders(self.database, None, only_failed=True)
         for worker in self._embedding:  # it can get on while this thread learns
             worker.notice(self.settings.batch_size)

@@ -21,7 +21,8 @@ from bethink.store import carrying, collections, rebuilding, users, vectors
 from bethink.store.schema import messages
 from bethink.store.users import Head, Outdated
 from bethink.text.analysis import Analysis, analyse
-from bethink.text.content import searchable
+from bethink.text.content import searchable, spans_from_json, spans_to_json, spoken
+from bethink.text.spans import divide
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +64,9 @@ def _page(services: Services, first: Head, start: int, all_vectors: bool, counts
         page = next(carrying.pages(connection, user, messages.c.seq >= start), [])
     if not seen or not page:
         return first.messages
+    # Format 1 did not divide messages.
+    divided = {row["seq"]: spans for row in page if not row["spans"] and (spans := _divided(row))}
+    page = [row | {"spans": divided.get(row["seq"], row["spans"])} for row in page]
     changed = {row["seq"]: new for row in page if (new := _analysis(row)) != (row["passages"], row["terms"])}
     recut = [row["seq"] for row in page if row["seq"] in changed and changed[row["seq"]].passages != row["passages"]]
     renewed = [row["seq"] for row in page if all_vectors and space]
@@ -71,6 +75,7 @@ def _page(services: Services, first: Head, start: int, all_vectors: bool, counts
         if not (head := users.advance(connection, user)) or head.epoch != seen.epoch:
             raise Outdated
         rebuilding.bring_back(connection, user, {*changed, *renewed})
+        rebuilding.set_spans(connection, user, divided)
         rebuilding.set_analyses(connection, user, changed)
         rebuilding.drop_vectors(connection, user, recut, None)
         rebuilding.drop_vectors(connection, user, renewed, space)
@@ -80,7 +85,7 @@ def _page(services: Services, first: Head, start: int, all_vectors: bool, counts
         users.revise(connection, user, reindex=True)
 
     try:
-        if changed or renewed:
+        if changed or renewed or divided:
             services.database.write(write)
     except Outdated:
         return start
@@ -88,8 +93,13 @@ def _page(services: Services, first: Head, start: int, all_vectors: bool, counts
     return int(page[-1]["seq"]) + 1
 
 
+def _divided(row: dict[str, Any]) -> str | None:
+    return spans_to_json(divide(spoken(json.loads(row["body"])), row["role"]).spans)
+
+
 def _analysis(row: dict[str, Any]) -> Analysis:
-    return analyse(searchable(json.loads(row["body"])), from_micros(row["at"], zone_named(row["zone"])).date())
+    text = searchable(json.loads(row["body"]), spans_from_json(row["spans"]))
+    return analyse(text, from_micros(row["at"], zone_named(row["zone"])).date())
 
 
 def _unpage(user: int, connection: Connection) -> None:

@@ -69,7 +69,7 @@ def erase(
         raise InputError("--namespace must not be empty")
     home = (os.environ.get("BETHINK_TENANT") or "default") if tenant is None else tenant
     with store.memory(settings={"background": False}) as memory:
-        erasing: Callable[..., Receipt] = functools.partial(memory.erase, tenant=home)
+        erasing: Callable[..., Receipt] = functools.partial(memory.erase, tenant=home, actor="operator")
         if user is not None:
             scope = memory.user(user, tenant=home, namespace=namespace, timezone=timezone)
             erasing = functools.partial(scope.acting_as("operator").erase, **only)

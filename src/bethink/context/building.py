@@ -18,7 +18,6 @@ from bethink.records.messages import Body
 from bethink.records.results import Context, Dropped, Recalled, Report
 from bethink.records.traces import Makeup
 from bethink.settings import Settings
-from bethink.text.content import spoken
 from bethink.text.quoting import with_memory, with_standing_memory
 
 _MEMORY_SHARE, _FACT_SHARE, _SUMMARY_SHARE = 3, 6, 10
@@ -132,9 +131,12 @@ class Builder:
         room = spare - (counter.message(framed) - counter.message(question.body)) - 4
         if question.role != "user" or room <= 0 or not most:
             return
+        query = self.conversation.query or question.words
         standing = {item.id for item in plan.facts}
         with self.watch.stage("facts"):
-            related = [item for item in self.sources.related(question) if item.id not in standing]
+            related = [
+                item for item in self.sources.related(query, question.body.get("name")) if item.id not in standing
+            ]
         plan.related = fitting(related, min(most, room) * 2 // 3, counter.text)
         if text := _listed("", [item.text for item in plan.related]):
             room, most = room - counter.text(text), max(most - counter.exact(text), 1)
@@ -147,10 +149,10 @@ class Builder:
         shown = [item for group in (*plan.recent, *plan.current) for item in group]
         verbatim = [item.seq for item in shown if item.seq is not None and not item.clipped]
         verbatim += [item.note for item in (*plan.facts, *plan.related) if item.note is not None]
-        before = [spoken(item.body) for item in turns[-1] if item.role in ("user", "assistant")] if turns else []
+        before = [item.words for item in turns[-1] if item.role in ("user", "assistant")] if turns else []
         request = replace(
             self.sources.request,
-            query=spoken(question.body),
+            query=query,
             budget=Budget(tokens, count),
             recent=before[:1] + before[1:][-1:],
             threshold=max(self.settings.threshold, _LEAST_SCORE),

@@ -1,21 +1,26 @@
 """Joins the messages that a caller passes to those that the session already holds."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from bethink.context.layers import Layers
 from bethink.context.turns import Entry, entry
-from bethink.intake.transcript import align, reach, reply_at
+from bethink.intake.repeats import mark_repeats, may_be_wrapped
+from bethink.intake.resends import Resends
+from bethink.intake.transcript import Alignment, question_start
 from bethink.recall.columns import Array
 from bethink.recall.index import USER, Index
-from bethink.records.messages import INSTRUCTION_ROLES, Incoming, Trace
+from bethink.records.messages import INSTRUCTION_ROLES, Incoming
 from bethink.records.names import Place
-from bethink.store import marks, messages
 from bethink.store.summaries import Thread
+from bethink.text.content import parts_of, spoken, typed_words, without_spans
 
 _LEAST_MESSAGES = 40
+_MOST_JOINED = 3
+_BRACKETED = re.compile(r"[\[【(（].*[\]】)）]", re.DOTALL)
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +31,8 @@ class Conversation:
     earlier_turns: int
     stale: list[int]
     """Stored messages that the passed ones leave behind, such as a reply that is being regenerated."""
+    query: str
+    """The own words of the question that was passed, masked."""
 
 
 def gather(
@@ -36,48 +43,68 @@ def gather(
     incoming: Sequence[Incoming],
     transcript: bool | None,
     tokens: int,
+    now: int,
 ) -> Conversation:
     """Read at least `tokens` of stored history, if there is that much."""
-    incoming = _sifted(layers, incoming, transcript)
+    incoming = [message for message in incoming if not message.hollow]
     lead = next((at for at, message in enumerate(incoming) if message.role not in INSTRUCTION_ROLES), len(incoming))
-    system, passed = (
-        [entry(message.sent, message.digest, None) for message in incoming[:lead]],
-        incoming[lead:],
-    )
-    if not (index and layers):
-        return Conversation(system, [entry(message.sent, message.digest, None) for message in passed], 0, [])
+    system = [entry(message.sent, message.digest, None) for message in incoming[:lead]]
+    passed = incoming[lead:]
     dialogue = [message for message in passed if message.role not in INSTRUCTION_ROLES]
-    stored: list[Trace] = []
-    if transcript or (transcript is None and not _plainly_new(index, place, session, dialogue)):
+    if not (index and layers):
+        return Conversation(system, [entry(m.sent, m.digest, None) for m in passed], 0, [], _query(dialogue))
+    alignment, erased = Alignment(), set[int]()
+    asked = question_start(dialogue)
+    if transcript or not _plainly_new(index, place, session, dialogue) or may_be_wrapped(dialogue[asked]):
         with layers.database.connection() as connection:
-            stored = messages.tail(connection, index.user, place.namespace, session, reach(dialogue, transcript))
-    stored = [trace for trace in stored if trace.seq < len(index.messages)]
-    known, stale = _recognised(stored, dialogue, transcript)
-    seqs = iter([trace.seq for trace in known])
-    entries = [entry(m.sent, m.digest, None if m.role in INSTRUCTION_ROLES else next(seqs, None)) for m in passed]
+            resends = Resends(connection, layers.head, place.namespace, "reading", now)
+            stored = [] if transcript is False else resends.tail(session, dialogue, transcript)
+            stored = [trace for trace in stored if trace.seq < len(index.messages)]
+            alignment, erased = resends.recognise(stored, dialogue, transcript)
+            if question := {at: m for at, m in enumerate(dialogue[asked:], asked) if may_be_wrapped(m)}:
+                rewrapped = mark_repeats(connection, layers.head, place.namespace, question)
+                dialogue = [rewrapped.get(at, message) for at, message in enumerate(dialogue)]
     with index.lock:
         earlier = index.dialogue(place.namespace, session)
-        if known or transcript:
-            earlier = earlier[earlier < (known[0].seq if known else 0)]
+        if alignment.known or transcript:
+            earlier = earlier[earlier < min((trace.seq for trace in alignment.known.values()), default=0)]
         start = _enough(index, earlier, tokens)
         turns = int(np.count_nonzero(index.messages.role[earlier[:start]] == USER))
     thread = Thread(index.user, place.namespace, session)
     history = [entry(*row) for row in layers.turns(thread, earlier[start:].tolist())]
-    return Conversation(system, history + entries, turns, [trace.seq for trace in stale])
+    stale = [trace.seq for trace in alignment.replaced]
+    return Conversation(system, history + _entries(passed, alignment, erased), turns, stale, _query(dialogue, erased))
 
 
-def _sifted(layers: Layers | None, incoming: Sequence[Incoming], transcript: bool | None) -> list[Incoming]:
+def _entries(passed: Sequence[Incoming], alignment: Alignment, erased: set[int]) -> list[Entry]:
     """Leave out the earlier turns of a transcript that have been erased since. The current turn is the caller's."""
-    erased: set[int] = set()
-    asked = max((at for at, message in enumerate(incoming) if message.role == "user"), default=0)
-    if layers and layers.head.marked and any(message.role not in INSTRUCTION_ROLES for message in incoming[:asked]):
-        with layers.database.connection() as connection:
-            erased = marks.resent(connection, layers.head.id, incoming, all_new=transcript is False)
-    return [
-        message
-        for at, message in enumerate(incoming)
-        if not message.hollow and (at not in erased or at >= asked or message.role in INSTRUCTION_ROLES)
-    ]
+    asked = max((at for at, message in enumerate(passed) if message.role == "user"), default=0)
+    entries, position = [], -1
+    for at, message in enumerate(passed):
+        if message.role in INSTRUCTION_ROLES:
+            entries.append(entry(message.sent, message.digest, None))
+            continue
+        position += 1
+        if position not in erased or at >= asked:
+            trace = alignment.known.get(position)
+            entries.append(entry(message.sent, message.digest, trace.seq if trace else None))
+    return entries
+
+
+def _query(dialogue: Sequence[Incoming], erased: Collection[int] = ()) -> str:
+    """Join what the speaker has said since the last reply, without a note in brackets that their client added."""
+    asking = [at for at, m in enumerate(dialogue) if m.role == "user" and not parts_of(m.body, "tool_result")]
+    if not asking:
+        return ""
+    last = first = asking[-1]
+    while first and last - first < _MOST_JOINED - 1 and first - 1 in asking[-_MOST_JOINED:] and first - 1 not in erased:
+        if dialogue[first - 1].name != dialogue[last].name and dialogue[last].name:
+            break
+        first -= 1
+    messages = dialogue[first : last + 1]
+    with_words = [m for m in messages if without_spans(spoken(m.body), m.spans, ("attached", "wrapping")).strip()]
+    texts = [typed_words(message.body, message.spans) for message in with_words or messages]
+    return "\n".join([text for text in texts if not _BRACKETED.fullmatch(text.strip())] or texts)
 
 
 def _plainly_new(index: Index, place: Place, session: str, dialogue: Sequence[Incoming]) -> bool:
@@ -86,15 +113,6 @@ def _plainly_new(index: Index, place: Place, session: str, dialogue: Sequence[In
         return False
     with index.lock:
         return USER not in index.messages.role[index.dialogue(place.namespace, session)[-1:]]
-
-
-def _recognised(
-    stored: list[Trace], dialogue: Sequence[Incoming], transcript: bool | None
-) -> tuple[list[Trace], list[Trace]]:
-    known, replaced = align(stored, dialogue, transcript, reading=True)
-    if known and len(known) == len(dialogue) and not transcript:
-        replaced = reply_at(stored, stored.index(known[-1]) + 1)
-    return known, replaced
 
 
 def _enough(index: Index, seqs: Array, tokens: int) -> int:

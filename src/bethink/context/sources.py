@@ -7,13 +7,11 @@ from functools import cached_property
 from bethink.context.briefing import Briefing, Item
 from bethink.context.layers import Layers
 from bethink.context.recap import Recap
-from bethink.context.turns import Entry
 from bethink.recall.index import Index
 from bethink.recall.recaller import Outcome, Recaller
 from bethink.recall.searching import Request
 from bethink.records.filters import Filters
 from bethink.settings import Settings
-from bethink.text.content import spoken
 
 
 @dataclass(frozen=True)
@@ -35,9 +33,9 @@ class Sources:
     def recap(self) -> Recap:
         return Recap(self.layers, self.index, self.request, self.session, self.settings)
 
-    def related(self, question: Entry) -> list[Item]:
+    def related(self, query: str, speaker: str | None) -> list[Item]:
         request = self.request
-        asked = (spoken(question.body), question.body.get("name"), self.session, request.now)
+        asked = (query, speaker, self.session, request.now)
         if not self.index or request.filters == Filters():
             return self._briefing.for_question(*asked, None)
         with self.index.lock:

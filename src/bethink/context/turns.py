@@ -6,8 +6,9 @@ from itertools import pairwise
 
 from bethink.models.counters import Counter
 from bethink.records.messages import INSTRUCTION_ROLES, NATIVE, Body
-from bethink.text.content import rewritten, spoken, text_field
+from bethink.text.content import parts_of, rewritten, spoken, text_field, typed_words
 from bethink.text.quoting import clipped, defused
+from bethink.text.spans import divide
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +22,11 @@ class Entry:
     @property
     def role(self) -> str:
         return str(self.body["role"])
+
+    @property
+    def words(self) -> str:
+        """What the speaker typed, without any attachment or wrapping."""
+        return typed_words(self.body, divide(spoken(self.body), self.role).spans)
 
 
 Group = list[Entry]
@@ -45,11 +51,17 @@ def grouped(entries: Sequence[Entry]) -> tuple[list[Group], int]:
             if result.body["tool_call_id"] in wanted:
                 wanted.remove(result.body["tool_call_id"])
                 group.append(result)
-        if head.role == "function" and groups and groups[-1][-1].body.get("function_call"):
+        if results := parts_of(head.body, "tool_result"):
+            calls = parts_of(groups[-1][-1].body, "tool_use") if groups else []
+            if sorted(str(call.get("id")) for call in calls) == sorted(
+                str(part.get("tool_use_id")) for part in results
+            ):
+                groups[-1].append(head)
+        elif head.role == "function" and groups and groups[-1][-1].body.get("function_call"):
             groups[-1].append(head)
         elif not wanted and head.role != "function":
             groups.append(group)
-    groups = [group for group in groups if not group[-1].body.get("function_call")]
+    groups = [g for g in groups if not (g[-1].body.get("function_call") or parts_of(g[-1].body, "tool_use"))]
     return groups, len(entries) - sum(map(len, groups))
 
 

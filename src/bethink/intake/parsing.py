@@ -2,21 +2,23 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import tzinfo
 from typing import Any
 
 from bethink.errors import InputError
-from bethink.records.messages import INSTRUCTION_ROLES, NOTE, ROLES, Body, Incoming
+from bethink.records.messages import INSTRUCTION_ROLES, NOTE, ROLES, Body, Incoming, Span
 from bethink.records.names import checked_name
 from bethink.records.times import moment, to_micros
-from bethink.text.content import masked, masked_data, repaired, spoken, text_field, to_json
+from bethink.text.content import masked, masked_data, repaired, spoken, text_field, to_json, without_spans
 from bethink.text.quoting import defused, digest_of_clipped, without_memory
+from bethink.text.spans import divide
 
 Messages = str | Mapping[str, Any] | Iterable[Any]
 """OpenAI messages as dicts or SDK objects; one alone; or a string, which the user said."""
 
 _MAX_DEPTH = 64
+_REASONING_PARTS = ("thinking", "redacted_thinking", "reasoning")
 
 
 Mask = Callable[[str], str]
@@ -72,9 +74,14 @@ def _parse(message: Any, zone: tzinfo, max_bytes: int, mask: Mask, *, note: bool
     if body["role"] in ("user", *INSTRUCTION_ROLES):
         body = without_memory(body)
     kept = masked(body, mask)
+    spans, sender = divide(spoken(kept), kept["role"])
+    digest, whole_digest = _digests(kept, spans)
     return Incoming(
         kept,
-        _digest(kept),
+        digest,
+        whole_digest,
+        spans,
+        name=kept.get("name") or sender,
         key=None if key is None else checked_name(key, "id"),
         at=None if at is None else to_micros(moment(at, zone, "at")),
         metadata=to_json(masked_data(_plain(dict(metadata), max_bytes), mask)) if metadata else None,
@@ -146,14 +153,30 @@ def _dicts(value: Any) -> bool:
     return isinstance(value, list) and all(isinstance(item, dict) for item in value)
 
 
-def _digest(body: Body) -> int:
-    """Identify a message by what it says, however a client or our own prompt has dressed it."""
+def _digests(body: Body, spans: Sequence[Span]) -> tuple[int, int]:
+    """Hash a message's own words, and then all that it holds. For a message of plain text the two are the same."""
     text = spoken(body)
-    if (whole := digest_of_clipped(text)) is not None:
-        return whole
+    if (clipped := digest_of_clipped(text)) is not None:
+        return clipped, clipped
     content = body.get("content")
-    attachments = [part for part in content if not text_field(part)] if isinstance(content, list) else []
+    parts = [part for part in content if not text_field(part)] if isinstance(content, list) else []
+    whole = _hash(body, text, parts)
+    if not (spans or parts):
+        return whole, whole
+    words = without_spans(text, spans, ("attached", "wrapping"))
+    # Clients drop reasoning and cache marks from their history, and often old pictures and documents too.
+    parts = [_uncached(part) for part in parts if part.get("type") not in _REASONING_PARTS]
+    if words.strip():
+        return _hash(body, words, [part for part in parts if "tool" in str(part.get("type"))]), whole
+    return _hash(body, without_spans(text, spans, ("wrapping",)), parts), whole
+
+
+def _uncached(part: Body) -> Body:
+    return {key: value for key, value in part.items() if key != "cache_control"}
+
+
+def _hash(body: Body, text: str, parts: list[Body]) -> int:
     calls = [(call["id"], call.get("function") or call.get("custom")) for call in body.get("tool_calls") or ()]
     others = [body.get(key) or None for key in ("role", "name", "tool_call_id", "function_call", "refusal")]
-    essence = _SORTING.encode([defused(text).strip(), attachments, calls, others])
+    essence = _SORTING.encode([defused(text).strip(), parts, calls, others])
     return int(hashlib.sha256(essence.encode()).hexdigest()[:15], 16)

@@ -12,7 +12,7 @@ from bethink.integrations.views import FAILED, UNSEEN
 from bethink.records.messages import INSTRUCTION_ROLES, NATIVE, Body
 from bethink.records.names import Owner
 from bethink.scope import Scope
-from bethink.store import conversations, messages, users
+from bethink.store import messages, users
 from bethink.text.content import spoken
 
 T = TypeVar("T")
@@ -129,7 +129,7 @@ class Bridge(Generic[T]):
         with scope._services.database.connection() as connection:
             if not (head := users.head(connection, Owner(scope.tenant, scope.user))):
                 return True
-            begun = conversations.thread(connection, head.id, scope.namespace, self.session, 1)
+            begun = messages.tail(connection, head.id, scope.namespace, self.session, 1)
             return not begun or bool(messages.by_key(connection, head.id, [id]))
 
     def _known_from(self, bodies: Sequence[Body]) -> int | None:
@@ -138,7 +138,7 @@ class Bridge(Generic[T]):
         with scope._services.database.connection() as connection:
             if not (head := users.head(connection, Owner(scope.tenant, scope.user))):
                 return None
-            lines = conversations.thread(connection, head.id, scope.namespace, self.session, len(bodies) + _SLACK)
+            lines = messages.tail(connection, head.id, scope.namespace, self.session, len(bodies) + _SLACK)
         held = set(pairwise(line.digest for line in lines))
         places = [at for at, body in enumerate(bodies) if _lasts(body)]
         for at, following in pairwise(places if held else ()):

@@ -3,16 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from bethink.intake.resends import Resends
+from bethink.intake.writing import Mode
 from bethink.integrations import tails
 from bethink.integrations.flights import Flight
 from bethink.integrations.limits import Window
 from bethink.integrations.recognising import Answers, Placed, placed
 from bethink.models.chat import OverflowRefusal
-from bethink.records.messages import INSTRUCTION_ROLES, Body
+from bethink.records.messages import INSTRUCTION_ROLES, RELAYED, Body
 from bethink.records.names import Owner
 from bethink.records.results import Context
 from bethink.scope import Scope
-from bethink.store import conversations, users
+from bethink.store import users
 
 
 @dataclass
@@ -36,6 +38,7 @@ class Exchange:
         reserve = profile.reserving(request.get("max_completion_tokens") or request.get("max_tokens"))
         self._limits = Window(profile.window, reserve, profile.counter)
         self._services = self.scope._services
+        self._stated = self.transcript if self.session else None
 
     def open(self) -> None:
         self._flight, messages = Flight.start(self.scope), self.request["messages"]
@@ -54,10 +57,9 @@ class Exchange:
         again = earlier if self.retried else None
         with services.database.connection() as connection:
             head = users.head(connection, Owner(scope.tenant, scope.user))
-            self.place = placed(connection, head, scope.namespace, dialogue, again or self.session)
+            resends = head and Resends(connection, head, scope.namespace, "relaying", services.micros())
+            self.place = placed(resends, dialogue, again or self.session)
         self._again = bool(again) and self.place.answered
-        if self.session and self.transcript is not None:
-            self.place = self.place._replace(transcript=self.transcript)
         return self.place
 
     def refit(self, refusal: OverflowRefusal) -> None:
@@ -75,14 +77,15 @@ class Exchange:
         if self._flight.overtaken(self.scope):
             self._flight.disown(self.scope, place.session, [*(m.sent for m in self._dialogue), *filter(None, [reply])])
             return
-        if not reply and (place.waiting or again):
+        if not reply and again:
             return
-        origin = {conversations.RELAYED: self.request["model"]}
+        origin = {RELAYED: self.request["model"]}
         replies = [reply | {"metadata": origin}] if reply else []
         if again:
             self.scope.regenerate(replies, session=place.session)
         else:
-            self.scope.add([*self._dialogue, *replies], session=place.session, transcript=place.transcript)
+            mode: Mode = "relayed" if self._stated is None else self._stated
+            self.scope._add([*self._dialogue, *replies], place.session, mode, None)
         if reply and len(self._dialogue) == 1:
             self.answers.put(self._sameness, place.session)
 
@@ -96,6 +99,6 @@ class Exchange:
             window=self._limits.window,
             reserve=self._limits.reserve,
             tools=schemas,
-            transcript=place.transcript,
+            transcript=self._stated,
             counter=self.profile.counter,
         )

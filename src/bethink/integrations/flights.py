@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from bethink.records.messages import Body
 from bethink.scope import Scope
-from bethink.store import conversations, marks, users
+from bethink.store import conversations, marks, messages, users
 
 
 class Flight(NamedTuple):
@@ -39,7 +39,7 @@ class Flight(NamedTuple):
 
         def write(connection: Connection) -> None:
             users.change(connection, self.user, marked=True)
-            lines = conversations.thread(connection, self.user, scope.namespace, session, len(turn))
+            lines = messages.tail(connection, self.user, scope.namespace, session, len(turn))
             held, beside = {line.digest for line in lines}, zip(turn, [None, *turn], [*turn[1:], None], strict=False)
             made = (marks.marks_of(one, None, None, before, after) for one, before, after in beside if one not in held)
             marks.leave(database, connection, self.user, (mark for some in made for mark in some), None)

@@ -8,7 +8,7 @@ from bethink.learn.graph import reached
 from bethink.learn.knowledge import Knowledge
 from bethink.learn.reconciling import Belief
 from bethink.learn.rules import claims_in
-from bethink.learn.slots import NOTE, RELATING, SLOTS, USER, slot_of, speaks_of
+from bethink.learn.slots import RELATING, SLOTS, USER, slot_of, speaks_of
 from bethink.learn.values import mentions, name_key
 from bethink.records.statements import Key
 from bethink.text.terms import stream
@@ -27,23 +27,28 @@ _MOSTLY = 0.6
 _HOME = {"city": "address", "address": "city"}
 
 
+def is_about_last_turn(request: str) -> bool:
+    """Say whether a request is to forget whatever the speaker has just said."""
+    return bool(_JUST_SAID.fullmatch(name_key(request).strip(" .。!")))
+
+
 def meant(request: str, speaker: str, knowledge: Knowledge, today: date, latest: Collection[Key]) -> list[Belief]:
     """The most exact reading that matches anything wins: a value, then a subject or slot, then the wording.
 
     `latest` holds the statements of the speaker's previous turn.
     """
     plain = name_key(request).strip(" .。!")
-    # Nobody withdraws a system's record by saying so, an operator's word on a plan or a tier, or another speaker's.
+    # Nobody withdraws a system's record by saying so, an operator's on anything but their person, or another speaker's.
     open_to_it = [
         belief
         for belief in knowledge.beliefs
         if belief.source != "system"
-        and (belief.source != "operator" or belief.support[0].slot == NOTE or slot_of(belief.support[0].slot).personal)
+        and (belief.source != "operator" or slot_of(belief.support[0].slot).personal)
         and belief.status not in ("withdrawn", "rejected", "reverted")
         and any(said.source != "user" or (said.speaker or speaker) == speaker for said in belief.support)
     ]
     if _EVERYTHING.fullmatch(plain):
-        return [belief for belief in open_to_it if (belief.source, belief.support[0].slot) != ("operator", NOTE)]
+        return open_to_it
     if _JUST_SAID.fullmatch(plain):
         return [belief for belief in open_to_it if any(said.key in latest for said in belief.support)]
     others = set(reached(plain, speaker, knowledge))

@@ -9,6 +9,7 @@ from operator import attrgetter
 from bethink.learn.amending import Amended
 from bethink.learn.cases import Reported, cases_from
 from bethink.learn.filing import Files, oldest_first, weighed_with
+from bethink.learn.hiding import Hidden
 from bethink.learn.naming import Names, names_in
 from bethink.learn.reconciling import UNCLEAR, Belief, Policy
 from bethink.learn.redacting import redacted
@@ -18,7 +19,7 @@ from bethink.records.cases import Case
 from bethink.records.claims import CaseEvent
 from bethink.records.facts import Fact
 from bethink.records.names import CASE, FACT, record_id
-from bethink.records.statements import FORGOTTEN, Key, Statement
+from bethink.records.statements import FORGOTTEN, PARTLY, Key, Statement
 from bethink.records.times import from_micros
 
 _LATEST_REPORTS = 150
@@ -109,7 +110,20 @@ class Knowledge:
     @cached_property
     def muted(self) -> frozenset[int]:
         """The messages that state a forgotten fact or ask to forget one. They stay stored, but are not recalled."""
-        return frozenset(s.seq for s in self.statements if s.state in FORGOTTEN or s.kind == "forgetting")
+        stated = (said.seq for said in self.statements if said.state in FORGOTTEN)
+        asked = (said.seq if said.also is None else said.also for said in self._requests if said.subject != PARTLY)
+        return frozenset([*stated, *asked])
+
+    @cached_property
+    def hidden(self) -> Hidden:
+        """What is taken out of the messages and summaries that are recalled."""
+        declined = [b for b in self.files.inactive if b.status in ("withdrawn", "rejected")]
+        holding = (name_key(b.support[0].value) for beliefs in self.active.values() for b in beliefs)
+        return Hidden(declined, set(holding) if declined else set(), self._requests)
+
+    @cached_property
+    def _requests(self) -> list[Statement]:
+        return sorted(self._of("forgetting"))
 
     @cached_property
     def returned(self) -> set[Belief]:

@@ -179,8 +179,10 @@ class _Fold:
         # The rules also mark "I now like jazz" as a change, which replaces nothing.
         replaces = said.change and (said.origin == "authority" or (said.slot not in SLOTS and said.origin != "rules"))
         closed = self._recorded and not slot.personal and said.source != "system" and said.slot != NOTE
+        # A claim that is dated before the record must fare as one that is made after it.
+        closing = said.source == "system" and not slot.personal and said.slot != NOTE
         rivals = list(self._active.get(belief.value.topic, ()))
-        if single or replaces or closed:
+        if single or replaces or closed or closing:
             rivals += [
                 held
                 for topic, same in self._active.items()
@@ -190,6 +192,7 @@ class _Fold:
                     single
                     or (replaces and (held.support[-1].seq, held.source) != (said.seq, said.source))
                     or (closed and held.source == "system")
+                    or (closing and held.trust < SOURCES.index("operator"))
                 )
             ]
         return rivals

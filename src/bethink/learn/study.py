@@ -13,7 +13,7 @@ from typing import Any
 from bethink.learn import rules
 from bethink.learn.answers import answered
 from bethink.learn.cases import Troubles, id_given, problem_answered
-from bethink.learn.forgetting import meant
+from bethink.learn.forgetting import is_about_last_turn, meant
 from bethink.learn.ledger import Ledger
 from bethink.learn.notes import note_claims
 from bethink.learn.reconciling import Belief
@@ -24,13 +24,15 @@ from bethink.records import messages
 from bethink.records.claims import Claim, Said
 from bethink.records.lifetimes import Lifetimes
 from bethink.records.messages import Source
-from bethink.records.statements import LAYER_OF, Key, Statement
-from bethink.records.times import earliest, from_micros, zone_named
-from bethink.text.content import spoken
+from bethink.records.statements import LAYER_OF, PARTLY, PRIVATE, PRIVATE_SESSION, TOPIC, Key, Statement
+from bethink.records.times import DAY, earliest, from_micros, zone_named
+from bethink.text.content import own_words, spoken
 from bethink.text.intents import is_small_talk
+from bethink.text.privacy import find_private_request
 
 _LONGEST_READ, _LONGEST_REPLY, _LONGEST_ANSWER, _LONGEST_VALUE = 20_000, 300, 80, 500
-_MOST_IDS = 20
+_TAG = re.compile(r"</?[\w-]{1,40}>")
+_MOST_IDS, _MOST_PRIVATE_MESSAGES = 20, 400
 
 
 @dataclass(frozen=True)
@@ -75,9 +77,13 @@ class Scribe:
         return made._replace(**more)
 
 
+def words_of(message: Source) -> str:
+    return own_words(message.body, message.spans)
+
+
 def said_in(message: Source) -> Said:
     at = from_micros(message.at, zone_named(message.zone))
-    return Said(message.seq, message.role, message.name, spoken(message.body), at)
+    return Said(message.seq, message.role, message.name, words_of(message), at)
 
 
 class Study:
@@ -94,6 +100,7 @@ class Study:
         self._troubles: Troubles | None = None
         self._questions: dict[str, list[Belief]] = {}
         self._entities: list[str] | None = None
+        self._private_sessions: list[Statement] | None = None
 
     def take(self, batch: list[Source], scribe: Scribe, before: Callable[[Source], Source | None]) -> None:
         """`before` finds the message that precedes one in its session."""
@@ -133,9 +140,16 @@ class Study:
             for claim in note_claims(message.body, today):
                 self._add(message, claim, "note", source=message.body["source"], pinned=message.body["pin"])
             return Trigger.REMEMBER
+        if self._is_in_private_session(message):
+            self._hide(message, PRIVATE, text if message.role == "user" else "")
+            return Trigger.TURN | Trigger.FORGET if message.role == "user" else Trigger(0)
         if message.role == "assistant":
             self._read_case(message, text, [])
             return Trigger(0)
+        if any(span.kind == "private" for span in message.spans):
+            self._read_private(message, has_other_words=bool(text.strip()))
+            if not text.strip():
+                return Trigger.TURN | Trigger.FORGET
         if request := rules.to_forget(text):
             self._forget(message, request, today)
             self._read_corrections(message, text)
@@ -189,7 +203,7 @@ class Study:
             troubled = troubled or self._read_complaint(message, text)
             ids = [claim.value for claim in self._references(text)] if troubled else []
         elif troubled and not ids and len(text) <= _LONGEST_ANSWER and (asked := self._before(message)):
-            ids = [given] if (given := id_given(spoken(asked.body)[:_LONGEST_READ], text)) else []
+            ids = [given] if (given := id_given(words_of(asked)[:_LONGEST_READ], text)) else []
         events = troubles.events_in(message, text, ids, troubled=troubled)
         for event in events:
             self._add(message, Claim(event.reference, event.kind, event.step, event.quote), kind="case")
@@ -200,7 +214,7 @@ class Study:
         """No list holds every symptom, but a reply that proposes a repair shows that one was reported."""
         if not (asked := self._before(reply)) or asked.role != "user":
             return False
-        if not (problem := problem_answered(words := spoken(asked.body), text)):
+        if not (problem := problem_answered(words := words_of(asked), text)):
             return False
         reference = next((claim.value for claim in self._references(words)), "")
         lasting = self._scribe.lifetimes.expiry("cases", reply.namespace, self._scribe.now)
@@ -210,7 +224,7 @@ class Study:
 
     def _read_reply(self, message: Source, text: str, offer: Source, today: date) -> Trigger:
         """Read what means something only after the assistant's turn: an option taken, or a question answered."""
-        offered = spoken(offer.body)[:_LONGEST_READ]
+        offered = words_of(offer)[:_LONGEST_READ]
         claims = list(self._answers(message, text, offered))
         if not claims and not self._found and len(text) <= _LONGEST_ANSWER:
             claims = rules.answer_to(offered, text, today)
@@ -232,12 +246,63 @@ class Study:
 
     def _just_stated(self, message: Source) -> list[Statement]:
         """The facts in the same speaker's previous turn."""
+        if not (turn := self._previous_turn(message)):
+            return []
+        return [said for said in self.ledger.statements.values() if (said.seq, said.kind) == (turn.seq, "fact")]
+
+    def _previous_turn(self, message: Source) -> Source | None:
         turn = self._before(message)
         if turn and turn.role != "user":
             turn = self._stored_before(turn)
-        if not turn or (turn.role, turn.name) != ("user", message.name):
-            return []
-        return [said for said in self.ledger.statements.values() if (said.seq, said.kind) == (turn.seq, "fact")]
+        return turn if turn and (turn.role, turn.name) == ("user", message.name) else None
+
+    def _read_private(self, message: Source, *, has_other_words: bool) -> None:
+        """Note what was said in private, so that its echoes are hidden, and hide what else the request covers."""
+        whole = spoken(message.body)
+        private = "\n".join(whole[span.start : span.end] for span in message.spans if span.kind == "private")
+        request = find_private_request(private)
+        extent, words = request or ("message", _TAG.sub(" ", private))
+        self._hide(message, PRIVATE_SESSION if extent == "session" else PRIVATE, words, partly=has_other_words)
+        if topic := rules.to_forget(private):
+            self._forget(message, topic, said_in(message).at.date())
+        if extent == "previous" and (turn := self._previous_turn(message)):
+            self._hide_earlier(message, [turn])
+        elif extent == "session":
+            self._private_sessions = None
+            self._hide_earlier(message, list(self._earlier_turns(message)))
+
+    def _earlier_turns(self, message: Source) -> Iterator[Source]:
+        """Yield the speaker's turns in the same session, as far back as a day."""
+        turn = self._before(message)
+        for _ in range(_MOST_PRIVATE_MESSAGES):
+            if not turn or turn.at < message.at - DAY:
+                return
+            if (turn.role, turn.name) == ("user", message.name):
+                yield turn
+            turn = self._stored_before(turn)
+
+    def _hide(self, message: Source, slot: str, words: str, *, partly: bool = False, also: int | None = None) -> None:
+        claim = Claim(PARTLY if partly else "", slot, words[:_LONGEST_VALUE], "")
+        self._add(message, claim, kind="forgetting", also=also)
+
+    def _hide_earlier(self, message: Source, turns: list[Source]) -> None:
+        seqs = {turn.seq for turn in turns}
+        stated = [said for said in self.ledger.statements.values() if said.seq in seqs and said.kind == "fact"]
+        self.ledger.put([said._replace(state="withdrawn") for said in stated if said.source == "user" and said.value])
+        self._questions.clear()
+        for turn in turns:
+            self._hide(message, PRIVATE, words_of(turn), also=turn.seq)
+
+    def _is_in_private_session(self, message: Source) -> bool:
+        """A request for a whole conversation holds for a day, since an application may use one session for ever."""
+        if self._private_sessions is None:
+            self._private_sessions = [s for s in self.ledger.statements.values() if s.slot == PRIVATE_SESSION]
+        return any(
+            (asked.kind, asked.namespace, asked.session) == ("forgetting", message.namespace, message.session)
+            and (message.role != "user" or asked.speaker == message.name)
+            and asked.at <= message.at < asked.at + DAY
+            for asked in self._private_sessions
+        )
 
     def _answers(self, message: Source, text: str, offered: str) -> Iterator[Claim]:
         if len(text) > _LONGEST_ANSWER or ("?" not in offered and "？" not in offered):
@@ -266,7 +331,13 @@ class Study:
         self.withdrawn_unseen += unseen
         if gone or unseen:
             self._questions.clear()
-            self._add(message, Claim("", "", "", ""), kind="forgetting")
+            self._hide(message, "", "")
+        if is_about_last_turn(request):
+            if not gone and (turn := self._previous_turn(message)):
+                self._hide(message, "", "")
+                self._hide_earlier(message, [turn])
+        elif not (gone or unseen):
+            self._hide(message, TOPIC, request)
 
     def _known_entities(self, message: Source) -> list[str]:
         if self._entities is None:

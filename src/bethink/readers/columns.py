@@ -148,7 +148,7 @@ def _is_nested_time(field: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def _key(name: str) -> str:
-    return _DECORATION.sub("", unicodedata.normalize("NFKC", name)).lower()
+    return _DECORATION.sub("", unicodedata.normalize("NFKC", name[:200])).lower()
 
 
 def _zone(field: str) -> tzinfo | None:

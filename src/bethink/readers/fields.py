@@ -22,7 +22,7 @@ _ROLES = {word: role for role, words in _ROLE_WORDS.items() for word in words.sp
 
 
 def role_of(word: str) -> str | None:
-    return _ROLES.get(word) or _ROLES.get(unicodedata.normalize("NFKC", word).strip(" .:。[]【】").lower())
+    return _ROLES.get(word) or _ROLES.get(unicodedata.normalize("NFKC", word[:100]).strip(" .:。[]【】").lower())
 
 
 def first_of(record: Record, keys: Iterable[str]) -> Any:

@@ -23,6 +23,7 @@ _LOOKED_AT = 40
 def leaders(finding: Finding, eligible: Array, scores: Array) -> Iterator[tuple[int, Hit]]:
     """Yield the best passages, each with its message's seq."""
     order = [at for at in np.argsort(-finding.ranking.odds).tolist() if eligible[at]][:_LOOKED_AT]
+    order = finding.visible(order)
     return zip(finding.ranking.pool.seqs[order].tolist(), finding.hits(order, scores), strict=True)
 
 

@@ -6,6 +6,7 @@ from datetime import UTC
 
 import numpy as np
 
+from bethink.learn.hiding import Origin
 from bethink.learn.knowledge import Knowledge
 from bethink.learn.remarks import remark
 from bethink.recall import packing
@@ -14,12 +15,13 @@ from bethink.recall.index import ASSISTANT
 from bethink.recall.packing import Line
 from bethink.recall.ranking import Ranking
 from bethink.recall.reasons import reasons
-from bethink.records.messages import NOTE, Message
+from bethink.records.messages import NOTE
 from bethink.records.results import Hit
+from bethink.records.times import to_micros
+from bethink.store.messages import Stored
 from bethink.store.users import Outdated
-from bethink.text.content import searchable
 
-Fetch = Callable[[Sequence[int]], dict[int, Message]]
+Fetch = Callable[[Sequence[int]], dict[int, Stored]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,26 +39,34 @@ class Finding:
         self._knowledge = knowledge
         self._whole = whole
         self._remarks: dict[tuple[int, int], str | None] = {}
-        self._messages: dict[int, tuple[Message, str]] = {}
+        self._messages: dict[int, tuple[Stored, str]] = {}
 
     def lines(self, positions: Sequence[int]) -> list[Line]:
         pool, index = self._pool, self._pool.index
         rows, seqs = pool.rows[positions], pool.seqs[positions]
         if missing := list(set(seqs.tolist()) - self._messages.keys()):
-            self._messages |= {seq: (found, searchable(found.body)) for seq, found in self._fetch(missing).items()}
+            self._messages |= {seq: (found, found.text) for seq, found in self._fetch(missing).items()}
             if not self._messages.keys() >= set(missing):
                 raise Outdated
         starts = np.where(rows == index.messages.first_row[seqs], 0, index.rows.end[rows - 1])
         lines = []
         for seq, start, end in zip(seqs.tolist(), starts.tolist(), index.rows.end[rows].tolist(), strict=True):
-            message, text = self._messages[seq]
+            (message, name, _), text = self._messages[seq]
             start, end = (0, len(text)) if self._whole else (start, end)
             shown = text[start:end]
+            if hidden := self._knowledge.hidden:
+                shown = hidden.redact(shown, Origin(seq, message.role, message.session, to_micros(message.at)))
             if (seq, start) not in self._remarks:
                 self._remarks[seq, start] = self._remark(seq, shown)
-            about = (message.role, message.name, shown, self._remarks[seq, start])
+            about = (message.role, name, shown, self._remarks[seq, start])
             lines.append(Line(message.at, seq, start, end, len(text), *about))
         return lines
+
+    def visible(self, positions: Sequence[int]) -> list[int]:
+        """Leave out the passages that hold nothing but what is to stay hidden."""
+        if not self._knowledge.hidden:
+            return list(positions)
+        return [position for position, line in zip(positions, self.lines(positions), strict=True) if line.text]
 
     def _remark(self, seq: int, text: str) -> str | None:
         if not self._knowledge.statements:
@@ -75,7 +85,7 @@ class Finding:
             sizes = pool.index.messages.tokens[pool.seqs]
 
         def written(taken: list[int]) -> tuple[list[int], str, int]:
-            best_first = sorted(taken, key=lambda i: -odds[i])
+            best_first = sorted(self.visible(taken), key=lambda i: -odds[i])
             text = packing.render(self.lines(best_first), by_time=by_time)
             return best_first, text, budget.count(text) if text else 0
 
@@ -98,7 +108,7 @@ class Finding:
         for line, part, score, (why, signals) in zip(
             self.lines(positions), parts, scores[positions].tolist(), explained, strict=True
         ):
-            m = self._messages[line.seq][0]
+            m = self._messages[line.seq][0].message
             whole = line.end - line.start == line.length
             identifier, kind = (m.id, "message") if whole else (f"{m.id}.{part}", "passage")
             kind = "fact" if line.role == NOTE else kind

@@ -13,11 +13,11 @@ from bethink.recall.finding import Finding
 from bethink.recall.index import Index
 from bethink.recall.searching import Request, Search
 from bethink.records.filters import Filters
-from bethink.records.messages import Message
 from bethink.records.results import Hit, Recalled
 from bethink.settings import Settings
 from bethink.store import messages
 from bethink.store.database import Database
+from bethink.store.messages import Stored
 from bethink.text.intents import Intent
 
 _RERANKED = 20
@@ -60,9 +60,9 @@ class Recaller:
         if not ranked:
             return Outcome(Recalled("", 0, [], 0.0, "; ".join(problems) or None, pending))
 
-        def fetch(seqs: Sequence[int]) -> dict[int, Message]:
+        def fetch(seqs: Sequence[int]) -> dict[int, Stored]:
             with self.database.connection() as connection:
-                return messages.fetch(connection, index.user, seqs, request.place.zone)
+                return messages.fetch_stored(connection, index.user, seqs, request.place.zone)
 
         finding = Finding(ranked, fetch, request.knowledge, whole=request.filters.only("message"))
         related = ranked.relatedness >= request.relatedness

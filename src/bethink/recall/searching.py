@@ -1,6 +1,5 @@
 """From a request to its pool of candidates."""
 
-import json
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future, wait
@@ -26,8 +25,6 @@ from bethink.records.names import Place
 from bethink.store import messages
 from bethink.store.database import Database
 from bethink.store.hnsw.protocol import VectorIndexError
-from bethink.text.analysis import texts_of
-from bethink.text.content import searchable
 
 _EMBEDDED_AT_ONCE = 16
 _HEAD_START_SECONDS = 0.0003
@@ -160,10 +157,10 @@ class Search:
         index = self._index
         seqs = np.unique(index.rows.seq[rows])
         with self._database.connection() as connection:
-            sources = messages.passages(connection, index.user, seqs.tolist())
+            sources = messages.passage_texts(connection, index.user, seqs.tolist())
         if len(sources) < len(seqs):  # erased meanwhile
             return
-        texts = [text for _, packed, body in sources for text in texts_of(searchable(json.loads(body)), packed)]
+        texts = [text for _, passages in sources for text in passages]
         wanted = [texts[at] for at in index.rows_of(seqs).searchsorted(rows)]
         vectors = quantised(checked_vectors(embedder.embed(wanted, urgent=True), len(rows)))
         with index.lock:

@@ -29,6 +29,8 @@ def judge(index: Index, seq: int, message: Message, request: Request, outcome: O
         return _never_ranked(index, seq, outcome, has_vector)
     odds, scores = finding.ranking.odds, finding.ranking.scores()
     best = max(mine.tolist(), key=lambda i: (i in outcome.chosen, odds[i]))
+    if not finding.visible([best]):
+        return Verdict("forgotten", "It is stored, but only repeats what was withdrawn, rejected or said in private.")
     rank, (hit,) = int((odds > odds[best]).sum()) + 1, finding.hits([best], scores)
     place = f"It ranked {rank} of {len(odds)}, with a score of {hit.score:.3f}"
     if best in outcome.chosen:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 Body = dict[str, Any]
 """A message in OpenAI's shape."""
@@ -14,6 +14,19 @@ NOTE, NO_SESSION = "note", ""
 RESULT_ROLES = ("tool", "function")
 NATIVE = "native"
 """The field in which an adapter stores a framework's own form of a message. No prompt holds it."""
+RELAYED = "relayed_from"
+"""The key, in a reply's metadata, of the model that the proxy had it from."""
+
+
+class Span(NamedTuple):
+    """A stretch of a message's text that is not simply the speaker's own words.
+
+    What is attached is searched, but gives no facts. Wrapping, and what was said in private, is only stored.
+    """
+
+    start: int
+    end: int
+    kind: Literal["attached", "wrapping", "private"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +35,12 @@ class Incoming:
 
     body: Body
     digest: int
+    """A hash of its own words and tool calls, which is the same however a client has dressed it."""
+    whole_digest: int
+    """A hash of all that it holds, by which format 1 knew it."""
+    spans: tuple[Span, ...]
+    name: str | None
+    """The speaker, as the message or its envelope names them."""
     key: str | None
     at: int | None
     metadata: str | None
@@ -46,6 +65,14 @@ class Trace(NamedTuple):
     digest: int
     key: str | None
     at: int
+    follows: int | None
+    """The message that it goes on from, if that is not the one before it in its session."""
+    meta: str | None
+
+    @property
+    def relayed(self) -> bool:
+        """Whether it is a reply that we had from the model ourselves."""
+        return f'"{RELAYED}":' in (self.meta or "")
 
 
 class Source(NamedTuple):
@@ -61,6 +88,7 @@ class Source(NamedTuple):
     zone: str
     key: str | None
     expires: int | None
+    spans: tuple[Span, ...]
     body: Body
 
 

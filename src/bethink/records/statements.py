@@ -12,6 +12,13 @@ State = Literal["approved", "rejected", "reverted", "withdrawn", "erased", "unch
 FORGOTTEN = ("withdrawn", "erased")
 """The states in which a statement keeps its message out of recall."""
 
+PRIVATE, PRIVATE_SESSION, TOPIC = "private", "private session", "topic"
+"""The slots of a "forgetting" statement that withdraws no fact. Its value has the words that are to stay hidden."""
+ECHO = "echo"
+"""The slot of one whose value has the hashes of its message's sentences that repeat an erased fact."""
+PARTLY = "partly"
+"""The subject of one whose message has other words too, and so is still recalled."""
+
 LAYER_OF = {"fact": "facts", "case": "cases"}
 """The layer whose TTL applies to each kind of statement."""
 

@@ -37,7 +37,7 @@ class Controlling(Base):
             return self._services.eraser.statements(self._place, derived, counts, dry_run)
         # The note of an `update` ends the old value without repeating it, and is the source of the new one.
         stating = [said.seq for said in derived if said.origin != NOTE or said.also is None]
-        return self._services.eraser.messages(self._place, [], dry_run, {*seqs, *stating})
+        return self._services.eraser.messages(self._place, [], dry_run, {*seqs, *stating}, facts=derived)
 
     def erase(
         self,

@@ -189,7 +189,8 @@ class Knowing(Base):
     def _note(self, fields: Body, place: Place, ttl: Duration | None) -> Fact:
         self._must_record()
         services = self._services
-        note = parse_note(fields, place.zone, services.settings.max_message_bytes, services.mask)
+        signed = fields | {"actor": place.actor}
+        note = parse_note(signed, place.zone, services.settings.max_message_bytes, services.mask)
         permissions.require_past(place, note.at, services.micros())
         batch = Batch(place, NO_SESSION, [note], False, None if ttl is None else micros_in(ttl), revive=True)
         (added,) = services.writer.add([batch], services.micros())

@@ -11,6 +11,7 @@ from bethink.scope.base import Base
 from bethink.transfer.exporting import export
 from bethink.transfer.importing import Importer, Progress
 from bethink.transfer.reports import Exported, Imported
+from bethink.upkeep.permissions import require_application
 
 
 class Moving(Base):
@@ -39,6 +40,7 @@ class Moving(Base):
         that there is none. `roles` says what the file's own words mean, as in `{"outbound": "assistant"}`.
         """
         self._must_record()
+        require_application(self._place, "import a file")  # an export says who stated each fact
         source = None if source_user is None else checked_name(source_user, "source_user")
         importer = Importer(self._services, self._place, revive, parallel, dry_run, source)
         reader = functools.partial(

@@ -28,6 +28,7 @@ from bethink.store import messages as stored
 from bethink.store import users
 from bethink.store.users import Head, Outdated
 from bethink.text.content import repaired
+from bethink.upkeep import permissions
 
 Order = Literal["time", "relevance"]
 T = TypeVar("T")
@@ -57,7 +58,12 @@ class Talking(Base):
 
     def retract(self, id: str) -> None:
         """Keep a message out of every recall and prompt. It stays stored."""
-        self._services.writer.retract(self._place, checked_name(id, "id"), self._services.micros())
+        identifier, now = checked_name(id, "id"), self._services.micros()
+        with self._services.database.connection() as connection:
+            head = users.head(connection, self._place.owner)
+            if head and (seq := locate(connection, head.id, self._place, identifier, now)) is not None:
+                permissions.require_own_messages(connection, head.id, self._place, [seq])
+        self._services.writer.retract(self._place, identifier, now)
         self._services.notice(1)
 
     def recall(
@@ -142,7 +148,7 @@ class Talking(Base):
             # Twice the setting, because a model's tokenizer may be that much thriftier than the stored sizes.
             history = 2 * min(settings.recent_tokens, window)
             layers = Layers(services.database, services.shared, head) if head else None
-            talk = conversation.gather(layers, index, self._place, name, incoming, transcript, history)
+            talk = conversation.gather(layers, index, self._place, name, incoming, transcript, history, request.clock)
             watch.lap("history")
             sources = Sources(layers, services.recaller, services.mask, settings, index, request, name)
             builder = Builder(counting, settings, sources, talk, schemas, window, reserve, watch)
@@ -164,6 +170,8 @@ class Talking(Base):
         services, batch = self._services, Batch(self._place, session_named(session), self._parse(messages), mode, ttl)
         if self._place.private or not batch.incoming:
             return Added([message.key or "" for message in batch.incoming], 0, 0, [], len(batch.incoming))
+        for message in batch.incoming:
+            permissions.require_past(self._place, message.at, services.micros())
         (added,) = services.writer.add([batch], services.micros())
         services.notice(added.stored + len(added.retracted))
         return added

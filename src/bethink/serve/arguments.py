@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from bethink.readers.columns import parse_pairs
 from bethink.records.facts import Status
 
 Count = Annotated[int, Field(ge=0, le=10**9)]
@@ -210,7 +211,13 @@ class Import(Rehearsable):
     format: str | None = None
     encoding: str | None = None
     day_first: bool | None = None
+    year_first: bool = False
+    columns: list[str] = Field([], description="KIND=NAME, as in user=customer_ref.")
+    roles: list[str] = Field([], description="WORD=ROLE, as in outbound=assistant.")
     revive: bool | None = None
+
+    def keywords(self, *without: str) -> dict[str, Any]:
+        return super().keywords(*without) | {"columns": parse_pairs(self.columns), "roles": parse_pairs(self.roles)}
 
 
 class ImportOwn(Import):

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from starlette.responses import Response
 
 from bethink import errors
-from bethink.upkeep.permissions import ForbiddenError
+from bethink.errors import ForbiddenError
 
 log = logging.getLogger("bethink.serve")
 

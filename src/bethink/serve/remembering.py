@@ -11,7 +11,6 @@ from bethink.records.facts import AuditEntry, Fact, Summary, Write
 from bethink.records.graphs import Graph
 from bethink.records.listings import Session
 from bethink.records.messages import Message
-from bethink.records.names import END_USERS
 from bethink.records.receipts import Receipt
 from bethink.records.results import Added, Context, Recalled, Verdict
 from bethink.serve import arguments as a
@@ -49,13 +48,6 @@ def _audit(call: Call, given: a.Latest) -> Page[AuditEntry]:
     return page_from(call.scope.audit, given, attrgetter("number"), int)
 
 
-def _retract(call: Call, given: a.Record) -> None:
-    scope = call.scope
-    if scope.actor in END_USERS:
-        scope._record(given.id, None)  # refuses a note of the application's
-    scope.retract(given.id)
-
-
 def _erase(call: Call, given: a.Erase) -> Receipt:
     if given.everything == bool(given.keywords("everything", "dry_run")):
         raise InputError("give a session, since, until or containing; or else `everything`: true")
@@ -71,7 +63,7 @@ OPERATIONS = (
     Operation(
         "regenerate", "write", a.Regenerate, Added, "Replace a session's last reply", hides=True, in_session=True
     ),
-    Operation("retract", "write", a.Record, Done, "Keep a message out of recall", _retract, hides=True),
+    Operation("retract", "write", a.Record, Done, "Keep a message out of recall", hides=True),
     Operation(
         "messages", "read", a.ListMessages, Page[Message], "List or search stored messages", _messages, slow=True
     ),

@@ -8,17 +8,20 @@ from bethink.checkup.counting import Stats
 from bethink.checkup.doctor import Check
 from bethink.checkup.reindexing import Reindexed
 from bethink.intake.parsing import parse_messages, parse_tools
+from bethink.models.endpoint import Endpoint
 from bethink.records.listings import ListedUser
 from bethink.records.receipts import Receipt
 from bethink.records.results import Backlog, Job
 from bethink.records.times import zone_named
 from bethink.serve import arguments as a
+from bethink.serve.config import revealed
 from bethink.serve.operation import Call, Done, Operation
 from bethink.serve.pages import Page, page_from
 from bethink.serve.refusals import Refusal
 from bethink.transfer.reports import Imported
 
 _MOST_JOBS = 100_000
+_PROBE_SECONDS = 30
 _JOB = attrgetter("kind", "tenant", "user", "message_id")
 
 
@@ -46,12 +49,18 @@ def _own_jobs(call: Call, _: a.Paged) -> list[Job]:
 def _erase(call: Call, given: a.EraseTenant) -> Receipt:
     if given.tenant != call.caller.tenant:
         raise Refusal("not_found", "this key has no such tenant")
-    return call.memory.erase(**given.keywords())
+    return call.memory.erase(actor=call.caller.actor, **given.keywords())
 
 
 def _import(call: Call, given: a.ImportAll) -> Imported:
     tenant, timezone, keywords = call.caller.tenant, call.backend.config.timezone, given.keywords("default_user")
     return call.memory.import_file(call.file, user=given.default_user, tenant=tenant, timezone=timezone, **keywords)
+
+
+def _doctor(call: Call, _: a.Arguments) -> list[Check]:
+    config = call.backend.config
+    upstream = Endpoint("", config.upstream, revealed(config.upstream_key), _PROBE_SECONDS) if config.upstream else None
+    return call.memory.doctor(upstream=upstream)
 
 
 def _observe(call: Call, given: a.Observe) -> None:
@@ -98,7 +107,7 @@ OPERATIONS = (
     ),
     Operation("sweep", "admin", a.Rehearsable, Receipt, "Delete what has expired", reach="store", erases=True),
     Operation("archive", "admin", a.Archive, Receipt, "Move idle messages to the configured archive", reach="store"),
-    Operation("doctor", "admin", a.Arguments, list[Check], "Check the store and the models", reach="store"),
+    Operation("doctor", "admin", a.Arguments, list[Check], "Check the store and the models", _doctor, reach="store"),
     Operation("reindex", "admin", a.Reindex, Reindexed, "Analyse every message again", reach="store"),
     Operation("observe", "admin", a.Observe, Done, "Correct a model's token counts", _observe, "store"),
     Operation(

@@ -109,13 +109,12 @@ def _marks(connection: Connection, user: int, gone: set[int]) -> Iterator[int]:
         if session != NO_SESSION and role not in INSTRUCTION_ROLES and not retracted:
             threads[namespace, session].append((seq, digest, key, time))
         elif seq in gone:
-            yield from (*marks.marks_of(digest, key, time, None, None), marks.lone_mark(digest))
+            yield from marks.marks_of(digest, key, time, None, None)
     for thread in threads.values():
         digests = [None, *(digest for _, digest, _, _ in thread), None]
         for at, (seq, digest, key, time) in enumerate(thread):
             if seq in gone:
                 yield from marks.marks_of(digest, key, time, digests[at], digests[at + 2])
-                yield from [marks.lone_mark(digest)] * (len(thread) == 1)
 
 
 def owe_scrub(connection: Connection) -> None:

@@ -1,7 +1,7 @@
 """Knows an erased message when a client sends it again, without keeping its words.
 
-People do say the same thing twice, so the words alone are no mark. A mark is a hash of the words with
-their id, their exact time, or the message on either side of them.
+A mark is a hash of the words with their id, their exact time, or the message on either side of them. People do say the
+same thing twice, so a hash of the words alone counts only among messages that are plainly history.
 """
 
 import hashlib
@@ -18,13 +18,11 @@ _FIND = PreparedIn(select(marks.c.mark).where(marks.c.owner == bindparam("user")
 
 
 def marks_of(digest: int, key: str | None, at: int | None, before: int | None, after: int | None) -> list[int]:
-    """`before` and `after` are the digests of its neighbours."""
-    beside = {"key": key, "at": at, "before": before, "after": after}
-    return [_mark(digest, name, value) for name, value in beside.items() if value is not None]
+    """Return the marks that an erased message leaves. `before` and `after` are the digests of its neighbours."""
+    return [*_signs(digest, key, at, before, after), _lone_mark(digest)]
 
 
-def lone_mark(digest: int) -> int:
-    """For a message that had no neighbour. It counts only where more shows that the message is history."""
+def _lone_mark(digest: int) -> int:
     return _mark(digest, "alone", "")
 
 
@@ -44,19 +42,45 @@ def leave(database: Database, connection: Connection, user: int, made: Iterable[
     statement.run_many(connection, [{"owner": user, "mark": mark, "until": until} for mark in sorted(set(made))])
 
 
-def resent(connection: Connection, user: int, incoming: Sequence[Incoming], *, all_new: bool) -> set[int]:
-    """Return the positions of the messages that were erased. With `all_new`, only an id or a time shows that."""
-    dialogue = [at for at, message in enumerate(incoming) if message.role not in INSTRUCTION_ROLES]
-    digests = [None, *(None if all_new else incoming[at].digest for at in dialogue), None]
-    around = {at: (digests[place], digests[place + 2]) for place, at in enumerate(dialogue)}
-    asked = max((at for at in dialogue if incoming[at].role == "user"), default=0)
-    signs = [marks_of(m.digest, m.key, m.at, *around.get(at, (None, None))) for at, m in enumerate(incoming)]
-    lone = [lone_mark(message.digest) for message in incoming]
+def resent(
+    connection: Connection, user: int, incoming: Sequence[Incoming], *, all_new: bool, history: int = 0
+) -> set[int]:
+    """Return the positions of the messages that were erased.
+
+    With `all_new`, only an id or a time shows that. The first `history` messages are known to be old.
+    """
+    erased = _marked(connection, user, incoming, [message.digest for message in incoming], all_new, history)
+    if any(message.digest != message.whole_digest for message in incoming):  # by which format 1 marked them
+        erased |= _marked(connection, user, incoming, [message.whole_digest for message in incoming], all_new, history)
+    return erased
+
+
+def _marked(
+    connection: Connection, user: int, incoming: Sequence[Incoming], digests: list[int], all_new: bool, history: int
+) -> set[int]:
+    neighbours = [None] * (len(digests) + 2) if all_new else [None, *digests, None]
+    signs = [
+        _signs(digests[at], message.key, message.at, neighbours[at], neighbours[at + 2])
+        for at, message in enumerate(incoming)
+    ]
+    lone = [] if all_new else [_lone_mark(digest) for digest in digests]
     found = {row[0] for row in _FIND.run(connection, [*lone, *(mark for some in signs for mark in some)], user=user)}
-    old = {at for at, some in enumerate(signs) if found.intersection(some)}
-    if not all_new:
-        old |= {at for at in dialogue if at < asked and lone[at] in found}
-    return old | {at for at, mark in enumerate(lone) if old and at not in around and mark in found}
+    erased = {at for at, some in enumerate(signs) if found.intersection(some)}
+    asked = max((at for at, message in enumerate(incoming) if message.role == "user"), default=0)
+    old = min(max(history, max(erased, default=-1) + 2), asked)
+    return erased | {at for at, mark in enumerate(lone[:old]) if mark in found}
+
+
+def instructions(connection: Connection, user: int, incoming: Sequence[Incoming]) -> set[int]:
+    """Return the positions of the system messages whose text was erased."""
+    lone = {at: _lone_mark(m.digest) for at, m in enumerate(incoming) if m.role in INSTRUCTION_ROLES}
+    found = {row[0] for row in _FIND.run(connection, list(lone.values()), user=user)}
+    return {at for at, mark in lone.items() if mark in found}
+
+
+def _signs(digest: int, key: str | None, at: int | None, before: int | None, after: int | None) -> list[int]:
+    beside = {"key": key, "at": at, "before": before, "after": after}
+    return [_mark(digest, name, value) for name, value in beside.items() if value is not None]
 
 
 def _mark(digest: int, name: str, value: object) -> int:

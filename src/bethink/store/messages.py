@@ -3,16 +3,18 @@
 import json
 from collections.abc import Iterable, Sequence
 from datetime import tzinfo
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Column, ColumnElement, Connection, bindparam, func, insert, or_, select, true, update
 
-from bethink.records.messages import INSTRUCTION_ROLES, NOTE, Body, Message, Source, Trace
+from bethink.records.messages import INSTRUCTION_ROLES, NOTE, Body, Message, Source, Span, Trace
 from bethink.records.names import record_id
 from bethink.records.times import earliest, from_micros
 from bethink.store import cold
 from bethink.store.prepared import Prepared, PreparedIn, Rows
 from bethink.store.schema import instructing, messages
+from bethink.text.analysis import texts_of
+from bethink.text.content import searchable, spans_from_json, spoken
 
 _c = messages.c
 _OWNED = _c.owner == bindparam("user")
@@ -33,22 +35,42 @@ _DIALOGUE = Prepared(select(*_TRACE).where(*_IN_SESSION, *_SPOKEN).order_by(_c.s
 _INSTRUCTIONS = Prepared(select(*_TRACE).where(*_IN_SESSION, instructing, _c.digest == bindparam("digest")))
 _BY_KEY = PreparedIn(select(*_TRACE).where(_OWNED).where, _c.key)
 _STORED = PreparedIn(select(_c.seq).where(_OWNED).where, _c.seq)
-_WHOLE = _with_body(_c.key, _c.session, _c.namespace, _c.at, _c.meta, _c.retracted)
+_WHOLE = _with_body(_c.key, _c.session, _c.namespace, _c.at, _c.meta, _c.retracted, _c.name, _c.spans)
 _FETCH = PreparedIn(_WHOLE.where(_OWNED).where, _c.seq)
-_PASSAGES = PreparedIn(_with_body(_c.passages).where(_OWNED).where, _c.seq)
+_PASSAGE_TEXTS = PreparedIn(_with_body(_c.passages, _c.spans).where(_OWNED).where, _c.seq)
 _BODIES = PreparedIn(_with_body(_c.digest).where(_OWNED).where, _c.seq)
 _RETRACT = PreparedIn(update(messages).values(retracted=True, version=bindparam("stamp")).where(_OWNED).where, _c.seq)
 _GONE = _c.retracted | _c.reset.is_not(None)
 _ABOUT = [_c.namespace, _c.session, _c.role, _c.name, _c.at]
 _INDEXED = [_c.seq, _GONE, *_ABOUT, _c.meta, _c.expires, _c.passages, _c.terms, _c.segment]
 _CHANGED = Prepared(select(*_INDEXED).where(_OWNED, _c.version > bindparam("since")))
-_SOURCE = _with_body(_GONE, *_ABOUT, _c.zone, _c.key, _c.expires)
+_SOURCE = _with_body(_GONE, *_ABOUT, _c.zone, _c.key, _c.expires, _c.spans)
 _SOURCES = Prepared(_SOURCE.where(_OWNED, *_BETWEEN).order_by(_c.seq).limit(bindparam("most")))
 _SAID = _SOURCE.where(*_IN_SESSION, *_SPOKEN, *_BETWEEN).limit(bindparam("most"))
 _ONWARDS, _BACKWARDS = Prepared(_SAID.order_by(_c.seq)), Prepared(_SAID.order_by(_c.seq.desc()))
+_LATELY_ASKED = Prepared(
+    _with_body()
+    .where(_OWNED, _c.namespace == bindparam("under"), *_CURRENT, _c.role == "user", *_BETWEEN)
+    .order_by(_c.seq.desc())
+    .limit(bindparam("most"))
+)
 _RETRACTED = Prepared(select(_c.seq).where(*_THREAD, *_BETWEEN, _c.retracted).limit(1))
 _ENDS = PreparedIn(select(_c.expires).where(_OWNED).where, _c.seq)
 _TERMS = Prepared(select(_c.terms).where(_OWNED, *_BETWEEN, *_CURRENT))
+_LATELY = 200
+
+
+class Stored(NamedTuple):
+    """A message with what intake made of it."""
+
+    message: Message
+    name: str | None
+    spans: tuple[Span, ...]
+
+    @property
+    def text(self) -> str:
+        """The text that is searched and recalled."""
+        return searchable(self.message.body, self.spans)
 
 
 def below(column: Column[str], namespace: str) -> ColumnElement[bool]:
@@ -83,19 +105,33 @@ def by_key(connection: Connection, user: int, keys: Sequence[str]) -> dict[str, 
 
 
 def fetch(connection: Connection, user: int, seqs: Iterable[int], zone: tzinfo) -> dict[int, Message]:
+    return {seq: found.message for seq, found in fetch_stored(connection, user, seqs, zone).items()}
+
+
+def fetch_stored(connection: Connection, user: int, seqs: Iterable[int], zone: tzinfo) -> dict[int, Stored]:
     rows = cold.with_bodies(connection, _FETCH.run(connection, list(seqs), user=user))
-    return {row[0]: _message(user, row, zone) for row in rows}
+    return {row[0]: _stored(user, row, zone) for row in rows}
+
+
+def passage_texts(connection: Connection, user: int, seqs: Sequence[int]) -> list[tuple[int, list[str]]]:
+    """Return each message's seq and the texts of its passages, in order."""
+    rows = sorted(cold.with_bodies(connection, _PASSAGE_TEXTS.run(connection, seqs, user=user)))
+    return [
+        (seq, texts_of(searchable(json.loads(body), spans_from_json(spans)), packed))
+        for seq, packed, spans, body in rows
+    ]
+
+
+def latest_user_texts(connection: Connection, user: int, namespace: str, end: int, most: int) -> list[str]:
+    """Return the whole texts of the user's latest messages in a namespace before the seq `end`, oldest first."""
+    rows = _LATELY_ASKED.run(connection, user=user, under=namespace, start=end - _LATELY, end=end, most=most)
+    return [spoken(json.loads(body)) for _, body, segment in reversed(rows) if segment is None]
 
 
 def bodies(connection: Connection, user: int, seqs: Sequence[int]) -> list[tuple[Body, int, int]]:
     """Return each message with its digest and seq, in order."""
     rows = cold.with_bodies(connection, _BODIES.run(connection, seqs, user=user))
     return [(json.loads(body), digest, seq) for seq, digest, body in sorted(rows)]
-
-
-def passages(connection: Connection, user: int, seqs: Sequence[int]) -> Rows:
-    """Return each message's seq, passages and body, in order."""
-    return sorted(cold.with_bodies(connection, _PASSAGES.run(connection, seqs, user=user)))
 
 
 def sources(connection: Connection, user: int, start: int, end: int, most: int = 2**31 - 1) -> list[Source]:
@@ -157,12 +193,18 @@ def changed(connection: Connection, user: int, since: int) -> Rows:
 
 
 def _sources(connection: Connection, rows: Rows) -> list[Source]:
-    return [Source._make((*row[:-1], json.loads(row[-1]))) for row in cold.with_bodies(connection, rows)]
+    return [
+        Source._make((*about, spans_from_json(spans), json.loads(body)))
+        for *about, spans, body in cold.with_bodies(connection, rows)
+    ]
 
 
-def _message(user: int, row: tuple[Any, ...], zone: tzinfo) -> Message:
-    seq, key, session, namespace, at, meta, retracted, body = row
+def _stored(user: int, row: tuple[Any, ...], zone: tzinfo) -> Stored:
+    seq, key, session, namespace, at, meta, retracted, name, spans, body = row
     identifier = record_id(user, seq)
     metadata = json.loads(meta) if meta else {}
     when = from_micros(at, zone)
-    return Message(identifier, key or identifier, session, namespace, when, json.loads(body), metadata, bool(retracted))
+    message = Message(
+        identifier, key or identifier, session, namespace, when, json.loads(body), metadata, bool(retracted)
+    )
+    return Stored(message, name, spans_from_json(spans))

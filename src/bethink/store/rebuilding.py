@@ -22,6 +22,12 @@ def bring_back(connection: Connection, user: int, seqs: Collection[int]) -> None
             segments.doom(connection, number)
 
 
+def set_spans(connection: Connection, user: int, spans: Mapping[int, str]) -> None:
+    if rows := [{"number": seq, "divided": divided} for seq, divided in spans.items()]:
+        one = (messages.c.owner == user, messages.c.seq == bindparam("number"))
+        connection.execute(update(messages).where(*one).values(spans=bindparam("divided")), rows)
+
+
 def set_analyses(connection: Connection, user: int, analyses: Mapping[int, Analysis]) -> None:
     if rows := [{"number": seq, **analysis._asdict()} for seq, analysis in analyses.items()]:
         connection.execute(update(messages).where(_m.owner == user, _m.seq == bindparam("number")), rows)

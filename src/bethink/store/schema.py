@@ -18,7 +18,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.types import TypeEngine
 
-FORMAT = "1"
+FORMAT = "2"
 VERSION_TABLE = "bethink_version"
 
 tables = MetaData()
@@ -94,8 +94,12 @@ messages = Table(
     _required("passages", LargeBinary),
     _required("terms", LargeBinary),
     Column("meta", Text),
-    # Last, so that loading an index does not read it.
+    # After all that an index needs, so that loading one does not read it.
     _required("body", Text),
+    # JSON: [start, end, kind] for each stretch of the text that is not the speaker's own words.
+    Column("spans", Text),
+    # The seq of the message that this one goes on from, if that is not the one before it in its session.
+    Column("follows", Integer),
     # The conditions always hold. Where most users are small, PostgreSQL would otherwise find a few seqs by going
     # through a user's whole part of one of these indexes, and would do so for a large user too.
     Index("messages_by_version", "owner", "version", postgresql_where=text("version IS NOT NULL")),

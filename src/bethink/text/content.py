@@ -1,15 +1,29 @@
-"""The readable text of a message in OpenAI's shape."""
+"""The readable text of a message, with content parts in OpenAI's or Anthropic's shape."""
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
 
-from bethink.records.messages import Body
+from bethink.records.messages import RESULT_ROLES, Body, Span
 
 _BASE64 = re.compile(r"data:[\w.+/=;-]{0,100};base64,[A-Za-z0-9+/=_-]+|(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{200,}={0,2}")
 # A provider must get these back exactly: a signed address would no longer open if its key were masked.
-_OPAQUE = ("role", "type", "id", "tool_call_id", "image_url", "input_audio", "file", "signature", "encrypted_content")
+_OPAQUE = (
+    "role",
+    "type",
+    "id",
+    "tool_call_id",
+    "tool_use_id",
+    "image_url",
+    "input_audio",
+    "file",
+    "signature",
+    "encrypted_content",
+)
+_LONGEST_LABEL = 100
+_CALL_BLOCKS = ("tool_use", "server_tool_use", "mcp_tool_use")
+_RESULT_BLOCKS = ("tool_result", "mcp_tool_result", "search_result")
 _TEXT_FIELDS = {"text": "text", "input_text": "text", "output_text": "text", "refusal": "refusal"}
 
 
@@ -20,22 +34,79 @@ def text_field(part: dict[str, Any]) -> str | None:
 
 
 def spoken(body: Body) -> str:
-    """What was said, without tool calls, attachments or reasoning."""
+    """Return the whole text of a message's content, without tool calls, other parts or reasoning fields."""
     content = body.get("content") or ""
     if isinstance(content, str):
         return content
     return "\n".join(part[field] for part in content if (field := text_field(part)))
 
 
-def searchable(body: Body) -> str:
-    """The text that is indexed and recalled. Stored passages are offsets into it."""
-    pieces = [spoken(body), body.get("refusal")]
+def parts_of(body: Body, *types: str) -> list[dict[str, Any]]:
+    """Return a message's content parts of some types."""
+    content = body.get("content")
+    return [part for part in content if part.get("type") in types] if isinstance(content, list) else []
+
+
+def own_words(body: Body, spans: Sequence[Span]) -> str:
+    """Return what the speaker said themselves and may be kept. Facts and summaries come from this alone."""
+    return (
+        "" if body["role"] in RESULT_ROLES else without_spans(spoken(body), spans, ("attached", "wrapping", "private"))
+    )
+
+
+def typed_words(body: Body, spans: Sequence[Span]) -> str:
+    """Return the own words with those that are private, or what is attached if the speaker added nothing to it."""
+    text = spoken(body)
+    return without_spans(text, spans, ("attached", "wrapping")) or without_spans(text, spans, ("wrapping",))
+
+
+def without_spans(text: str, spans: Sequence[Span], kinds: Collection[str]) -> str:
+    """Take the spans of some kinds out of a text. What stood on either side of one goes on separate lines."""
+    cuts = [span for span in spans if span.kind in kinds]
+    if not cuts:
+        return text
+    starts = [0, *(span.end for span in cuts)]
+    ends = [*(span.start for span in cuts), len(text)]
+    return "\n".join(filter(None, (text[start:end].strip() for start, end in zip(starts, ends, strict=True))))
+
+
+def searchable(body: Body, spans: Sequence[Span] = ()) -> str:
+    """Return the text that is indexed and recalled. Stored passages are offsets into it."""
+    pieces = [without_spans(spoken(body), spans, ("wrapping", "private")), body.get("refusal")]
     for call in [*(body.get("tool_calls") or ()), body.get("function_call")]:
         if call:
             function = call.get("function") or call.get("custom") or call
             pieces.append(f"{function.get('name', '')}({function.get('arguments', function.get('input', ''))})")
+    pieces += _block_texts(body.get("content"))
     text = "\n".join(piece for piece in pieces if isinstance(piece, str) and piece)
     return without_base64(_unescaped(text) if "\\u" in text else text)
+
+
+def _block_texts(content: object, *, nested: bool = False) -> Iterator[str]:
+    """Yield the text of Anthropic's tool, document and search blocks."""
+    if nested and isinstance(content, str):
+        yield content
+    for part in content if isinstance(content, list) else ():
+        kind = part.get("type") if isinstance(part, dict) else None
+        if nested and kind == "text":
+            yield part.get("text", "")
+        elif kind in _CALL_BLOCKS:
+            yield f"{part.get('name', '')}({to_json(part.get('input', {}))})"
+        elif kind in _RESULT_BLOCKS:
+            yield from _block_texts(part.get("content"), nested=True)
+        elif kind == "document" and isinstance(source := part.get("source"), dict):
+            yield part.get("title", "")
+            inner = source.get("data") if source.get("type") == "text" else source.get("content")
+            yield from _block_texts(inner, nested=True)
+
+
+def spans_to_json(spans: Sequence[Span]) -> str | None:
+    """Return spans as they are stored. A message that is all own words has none."""
+    return to_json(spans) if spans else None
+
+
+def spans_from_json(stored: str | None) -> tuple[Span, ...]:
+    return tuple(map(Span._make, json.loads(stored))) if stored else ()
 
 
 def without_base64(text: str) -> str:
@@ -67,7 +138,7 @@ def masked(value: Any, mask: Callable[[str], str]) -> Any:
 def masked_data(value: Any, mask: Callable[[str], str], key: str = "") -> Any:
     """Mask an application's own JSON, in which a key says what its value is: an order's number, or a card's."""
     if isinstance(value, dict):
-        return {name: masked_data(item, mask, name) for name, item in value.items()}
+        return {name: masked_data(item, mask, name[-_LONGEST_LABEL:]) for name, item in value.items()}
     if isinstance(value, list):
         return [masked_data(item, mask, key) for item in value]
     if not isinstance(value, str | int) or (shown := mask(labelled := f"{key}: {value}")) == labelled:

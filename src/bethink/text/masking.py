@@ -67,7 +67,7 @@ _SSN_TOPIC = re.compile(
     r"(?i)(?<![a-z])(?:ssns?|ss ?#|my social|social.?security|taxpayer|tax id|w-?[249])(?![a-z])"
     r"|社[会會]安全|社安"
 )
-_BARE_ANSWER = re.compile(r"(?i)(?>\W|\b(?:it|s|is|mine|sure|yes|ok|okay|here)\b|[是我的好])*+[\d-]{11}\W*")
+_BARE_ANSWER = re.compile(r"(?i)(?>(?>\W|\b(?:it|s|is|mine|sure|yes|ok|okay|here)\b|[是我的好])*)[\d-]{11}\W*")
 
 _JSON = re.compile(r'\s*(?:\{\s*"|\[\s*["{\[\d])')
 _ESCAPE = re.compile(r'\\(?:u[0-9a-fA-F]{4}|["\\/bfnrt])')

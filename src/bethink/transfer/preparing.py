@@ -33,5 +33,5 @@ def prepare(work: Work) -> Prepared:
             prepared.append(str(error))
         else:
             day = from_micros(work.now if message.at is None else message.at, work.zone).date()
-            prepared.append((message, analyse(searchable(message.body), day)))
+            prepared.append((message, analyse(searchable(message.body, message.spans), day)))
     return prepared

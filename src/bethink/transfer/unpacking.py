@@ -12,13 +12,13 @@ from bethink.learn.notes import note_body
 from bethink.records.claims import CaseEvent
 from bethink.records.lifetimes import Lifetimes
 from bethink.records.messages import NO_SESSION, NOTE, Body, Incoming
-from bethink.records.names import Place
+from bethink.records.names import Place, checked_actor
 from bethink.records.statements import FORGOTTEN, LAYER_OF
 from bethink.records.times import earliest, passed, to_micros, zone_named
 from bethink.transfer.lines import MessageLine, micros_of
 
 _CASE_EVENTS = get_args(get_type_hints(CaseEvent)["kind"])
-_NOTE_FIELDS = {"role", "content", "subject", "slot", "value", "source", "confidence", "pin", "replaces"}
+_NOTE_FIELDS = {"role", "content", "subject", "slot", "value", "source", "actor", "confidence", "pin", "replaces"}
 
 
 @dataclass
@@ -76,6 +76,7 @@ def unpacked(position: str, line: MessageLine, place: Place, max_bytes: int, mas
 def _check_note(body: Body) -> None:
     if not isinstance(body.get("content"), str) or not body.keys() <= _NOTE_FIELDS:
         raise InputError(f"a note has text as its content, and no other fields than {', '.join(sorted(_NOTE_FIELDS))}")
+    checked_actor(body.get("actor", "application"))
     source, confidence = body.get("source", ""), body.get("confidence", -1)
     # Masking may have made the text longer than a new note may be.
     note_body(body["content"][:1000], body.get("subject"), body.get("slot"), None, source, confidence, False)

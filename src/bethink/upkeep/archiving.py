@@ -82,7 +82,7 @@ class Archiver:
         if not segments.commit(connection, seen.id, number, space, seqs):
             raise Outdated
         users.revise(connection, seen.id, reindex=True)
-        audit.record(connection, seen.id, self._now, [Event("", "archived", "operator", f"{len(rows)} messages")])
+        audit.record(connection, seen.id, self._now, [Event("", "archived", "bethink", f"{len(rows)} messages")])
         erasure.owe_scrub(connection)  # which is what gives the space back
 
 

@@ -1,6 +1,5 @@
 """The job that gives each passage its vector."""
 
-import json
 import re
 from collections.abc import Mapping, Sequence
 from itertools import groupby
@@ -12,8 +11,6 @@ from bethink.models.embedders import PROBE, Embedder, checked_vectors, quantised
 from bethink.store import jobs, messages, users, vectors
 from bethink.store.database import Database
 from bethink.store.jobs import Queue, Task
-from bethink.text.analysis import texts_of
-from bethink.text.content import searchable
 
 _LARGEST_CALL, _SMALLEST_LIMIT = 256, 8
 _SHORTEST_QUOTE, _LONGEST_ERROR = 8, 500
@@ -81,8 +78,8 @@ class Embedding:
             return [
                 (Task(user, seq), part, text)
                 for user, group in groupby(sorted(tasks, key=lambda task: task.user), key=lambda task: task.user)
-                for seq, packed, body in messages.passages(connection, user, [task.seq for task in group])
-                for part, text in enumerate(texts_of(searchable(json.loads(body)), packed))
+                for seq, texts in messages.passage_texts(connection, user, [task.seq for task in group])
+                for part, text in enumerate(texts)
             ]
 
     def _embed(self, texts: list[str], results: dict[str, bytes | Exception]) -> None:

@@ -11,6 +11,7 @@ from bethink.learn.ledger import Ledger
 from bethink.learn.reconciling import Belief
 from bethink.learn.redacting import redacted
 from bethink.learn.slots import USER
+from bethink.learn.values import name_key
 from bethink.records.messages import NOTE
 from bethink.records.names import RECEIPT, Place, record_id, within
 from bethink.records.receipts import Match, Receipt
@@ -21,6 +22,7 @@ from bethink.store.users import Head
 from bethink.text.content import searchable
 from bethink.upkeep import permissions
 from bethink.upkeep.bookkeeping import Bookkeeper
+from bethink.upkeep.echoes import hide_echoes
 from bethink.upkeep.learning import Learner
 from bethink.upkeep.scrubbing import Scrubber
 from bethink.upkeep.seeking import Sought
@@ -78,11 +80,12 @@ class Eraser:
         session: str | None = None,
         scrub: bool = True,
         doomed: Callable[[items.Row], bool] | None = None,
+        facts: Sequence[Statement] = (),
     ) -> Receipt:
         """Erase a scope's messages that meet some conditions, and are among `only`. Hidden ones go too.
 
         `doomed` picks the user's items in a LangGraph store that go with them. An end user's erasure leaves what is
-        the application's: its notes, its items and its TTLs.
+        the application's: its notes, its items and its TTLs. `facts` are those for whose sake the messages go.
         """
         conditions = [*where] if session is None else [*where, _m.session == session]
         whole = not conditions and only is None
@@ -115,6 +118,8 @@ class Eraser:
                 marks.leave(self.keeper.database, connection, user, made, None)
             if seqs:
                 erasure.mark(self.keeper.database, connection, user, seqs, None)
+            if seqs and not (dry_run or outcome.whole_user):
+                self._hide_echoes(connection, head, knowledge, facts, set(seqs))
             if seqs or outcome.deleted_text:
                 outcome.counts += erasure.remove(connection, user, seqs) + derived_only_from(knowledge, set(seqs))
             else:
@@ -160,6 +165,8 @@ class Eraser:
                     statements.change(connection, user, [old.key], value=new.value, quote=new.quote)
             summaries.blank(connection, user, sorted({said.seq for said in doomed}))
             erasure.mark(self.keeper.database, connection, user, notes, None)
+            if not dry_run:
+                self._hide_echoes(connection, head, knowledge, doomed, set(notes))
             matches = _matches(connection, user, place, notes, self.keeper.now()) if dry_run else []
             return _Outcome(counts + erasure.remove(connection, user, notes), matches=matches)
 
@@ -182,6 +189,19 @@ class Eraser:
         if not problems and not self.keeper.database.dialect.scrubs:
             return replace(receipt, notes=[*notes, _POSTGRES])
         return replace(receipt, scrub="pending" if problems else "done", notes=notes)
+
+    def _hide_echoes(
+        self, connection: Connection, head: Head, knowledge: Knowledge, named: Sequence[Statement], gone: set[int]
+    ) -> None:
+        """Keep out of prompts what repeats the facts that were named, or else those that go with some messages."""
+        erased = [said for said in named if said.kind == "fact"]
+        if not named:
+            erased = [said for belief in _lost(knowledge, gone) for said in belief.support]
+        keys = {said.key for said in erased}
+        active = (belief.support[0] for beliefs in knowledge.active.values() for belief in beliefs)
+        holding = {name_key(said.value) for said in active if said.key not in keys} if erased else set()
+        erased = [said for said in erased if name_key(said.value) not in holding]
+        hide_echoes(connection, head, erased, gone, self.keeper.now(), named=bool(named))
 
     def _with_hidden(self, place: Place) -> Knowledge:
         """Return what a scope knows together with what resets hide, since an erasure deletes both."""
@@ -242,14 +262,14 @@ def _seqs(connection: Connection, user: int, place: Place, *where: ColumnElement
 
 def derived_only_from(knowledge: Knowledge, seqs: Collection[int]) -> Counter[str]:
     """Count the facts and cases that have no other source than these messages."""
-
-    def lost(belief: Belief) -> bool:
-        return all(said.seq in seqs or said.also in seqs for said in belief.support)
-
     ids = {knowledge.message_id(said) for said in knowledge.reports if said.seq in seqs}
-    touched = {belief for seq in seqs for belief in knowledge.by_message.get(seq, ())}
     cases = knowledge.cases if ids else []
-    return Counter(facts=sum(map(lost, touched)), cases=sum(ids >= set(case.sources) for case in cases))
+    return Counter(facts=len(_lost(knowledge, seqs)), cases=sum(ids >= set(case.sources) for case in cases))
+
+
+def _lost(knowledge: Knowledge, seqs: Collection[int]) -> list[Belief]:
+    touched = {belief for seq in seqs for belief in knowledge.by_message.get(seq, ())}
+    return [belief for belief in touched if all(said.seq in seqs or said.also in seqs for said in belief.support)]
 
 
 def worded(counts: Counter[str]) -> str:

@@ -106,8 +106,8 @@ class Learner(ForkAware):
         study = self._keeper.books.study(entry.ledger)
         study.hidden = functools.cache(functools.partial(statements.hidden_by_resets, connection, seen.id))
         study.take(batch, scribe, functools.partial(before, connection, seen.id))
-        muted = entry.ledger.knowledge("", scribe.now).muted
-        summariser = Summariser(connection, self._every, muted, scribe.lifetimes, scribe.now)
+        knowledge = entry.ledger.knowledge("", scribe.now)
+        summariser = Summariser(connection, self._every, knowledge, scribe.lifetimes, scribe.now)
         blanks = summaries.blanks(connection, seen.id)
         threads = {Thread(seen.id, m.namespace, m.session) for m in batch if m.session != NO_SESSION and not m.gone}
         for thread in sorted(threads | blanks.keys()):

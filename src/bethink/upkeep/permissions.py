@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection, select
 
-from bethink.errors import BethinkError
+from bethink.errors import ForbiddenError
 from bethink.learn.reconciling import Belief
 from bethink.records.messages import NOTE
 from bethink.records.names import END_USERS, Place
@@ -17,10 +17,6 @@ from bethink.store import audit, messages, schema
 APPLICATION_SOURCES = ("operator", "system")
 _STATED_BY_APPLICATION = "the application stated this, so only it can change it"
 _CLOCK_SKEW_MICROS = 5 * 60 * 1_000_000
-
-
-class ForbiddenError(BethinkError):
-    """A scope that acts for an end user was asked for what only the application may do. Nothing was changed."""
 
 
 def require_application(place: Place, what: str) -> None:

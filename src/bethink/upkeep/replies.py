@@ -15,7 +15,8 @@ from bethink.records.traces import TurnKey
 from bethink.store import messages, traces
 from bethink.store.prepared import Rows
 from bethink.store.traces import Waiting, packed, unpacked
-from bethink.text.content import searchable
+from bethink.text.content import searchable, spoken
+from bethink.text.spans import divide
 from bethink.upkeep.mentions import Prompt, mentions
 
 PATIENCE = 3600 * 10**6
@@ -64,10 +65,11 @@ def judged(index: Index, trace: Waiting, link: Link, reply: Body | None) -> dict
     if reply is None or asked is None:
         return {"asked": asked, "reply": None, "mentions": None, "hits": None, "missed": None}
     prompt = Prompt([asked, *unpacked(trace.shown).tolist()], unpacked(trace.given), unpacked(trace.offered))
+    answer = searchable(reply, divide(spoken(reply), "assistant").spans)
     with index.lock:
         past = index.allowed(trace.namespace, Filters())
         past[min(trace.seen, asked) :] = False
-        found = mentions(index, past, searchable(reply), prompt) if past.any() else []
+        found = mentions(index, past, answer, prompt) if past.any() else []
     missed = sorted({mention.seq for mention in found if not mention.found})
     hits = sum(mention.found for mention in found)
     return {"asked": asked, "reply": seq, "mentions": len(found), "hits": hits, "missed": packed(missed) or None}

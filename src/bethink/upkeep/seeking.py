@@ -8,8 +8,7 @@ import regex
 
 from bethink.errors import InputError
 from bethink.learn.values import name_key
-from bethink.records.messages import NOTE, Message
-from bethink.store.conversations import RELAYED
+from bethink.records.messages import NOTE, RELAYED, Message
 from bethink.text.content import repaired, searchable, without_base64
 
 # Fields that programs fill in. Nobody said what they hold, so a match there would be by chance.

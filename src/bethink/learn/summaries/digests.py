@@ -2,6 +2,7 @@
 
 from datetime import tzinfo
 
+from bethink.learn.hiding import content_terms
 from bethink.learn.knowledge import Knowledge
 from bethink.learn.remarks import correction_of, latest_corrections
 from bethink.learn.values import mentions, name_key
@@ -21,16 +22,21 @@ def current_part(row: Row, knowledge: Knowledge) -> Gist:
     later = [said for said in latest_corrections(knowledge) if said.seq > row.first or said.at > row.at]
     stale += [name_key(said.subject) for said in later if said.subject]
 
+    hidden = knowledge.hidden.summary_terms(row.first, row.last)
+
+    def is_hidden(text: str) -> bool:
+        return bool(hidden) and not hidden.isdisjoint(content_terms(text))
+
     def sentence(text: str) -> str:
         plain = name_key(text)
         wrong = any(mentions(plain, value) for value in stale if value in knowledge.untrue)
-        return "" if wrong or correction_of(text, later) else text
+        return "" if wrong or is_hidden(text) or correction_of(text, later) else text
 
     def overlaps(key: str) -> bool:
         return any(mentions(key, old) or mentions(old, key) for old in stale if old in key or key in old)
 
     def words(found: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(word for word in found if not overlaps(name_key(word)))
+        return tuple(word for word in found if not (overlaps(name_key(word)) or is_hidden(word)))
 
     return Gist(sentence(gist.problem), sentence(gist.solution), words(gist.entities), words(gist.keywords))
 

@@ -8,8 +8,11 @@ import numpy as np
 from sqlalchemy import Connection
 
 from bethink.errors import ArchiveError
+from bethink.learn.hiding import GAP, Origin
+from bethink.learn.knowledge import Knowledge
 from bethink.learn.study import said_in
 from bethink.learn.summaries.gists import gist_of, rolled_up
+from bethink.records.claims import Said
 from bethink.records.lifetimes import Lifetimes
 from bethink.records.messages import Source
 from bethink.records.times import earliest, passed
@@ -30,7 +33,7 @@ class Summariser:
 
     connection: Connection
     turns: int
-    muted: Collection[int]
+    knowledge: Knowledge
     lifetimes: Lifetimes
     now: int
     changes: dict[Thread, dict[tuple[int, int], Row | None]] = field(default_factory=dict)
@@ -123,11 +126,16 @@ class Summariser:
             return None
         at = max(message.at for message in run)
         own = self.lifetimes.expiry("summaries", thread.under, at)
-        kept = [m for m in without_muted(run, self.muted) if not passed(m.expires, self.now)]
-        said = [said_in(message) for message in kept if message.role in ("user", "assistant")]
+        kept = [m for m in without_muted(run, self.knowledge.muted) if not passed(m.expires, self.now)]
+        said = [self._shown(message) for message in kept if message.role in ("user", "assistant")]
         gist = gist_of(said, self._rarity(thread.user, run[-1].seq)) if said and not passed(own, self.now) else None
         expires = earliest(own, *(message.expires for message in kept)) if gist else None
         return Row(0, run[0].seq, run[-1].seq, at, expires, gist or EMPTY)
+
+    def _shown(self, message: Source) -> Said:
+        said = said_in(message)
+        origin = Origin(message.seq, message.role, message.session, message.at)
+        return said._replace(text=self.knowledge.hidden.redact(said.text, origin).replace(GAP, ""))
 
     def _joined(self, level: int, rows: Sequence[Row]) -> Row | None:
         if not rows:
