@@ -20,7 +20,7 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from bethink.learn.rules import claims_in, references_in
+from bethink.extract.rules import claims_in, references_in
 from bethink.records.claims import Claim
 
 STATEMENTS = Path(__file__).parent / "cases" / "statements.jsonl"

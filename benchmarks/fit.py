@@ -13,10 +13,10 @@ from training import Example, Remembering, examples
 import bethink.recall
 from bethink import Memory, Settings
 from bethink.evaluate.runs import covers
-from bethink.recall import ranking, relatedness
-from bethink.recall.finding import Budget, Finding
-from bethink.recall.signals import second_signals
-from bethink.recall.weights import Fit, Linear
+from bethink.recall import ranker, relatedness
+from bethink.recall.features import second_signals
+from bethink.recall.ranker import Fit, Linear
+from bethink.recall.results import Budget, Finding
 from bethink.text.tokens import count_tokens
 
 FOLDS = 4
@@ -79,11 +79,11 @@ def fit(data: list[Example], without: Sequence[str] = ()) -> Fit:
     first = listwise(asked, [example.signals for example in asked], without)
 
     def both(example: Example) -> dict:
-        belief = ranking.softmax(first.terms(example.signals).sum(axis=0))
+        belief = ranker.softmax(first.terms(example.signals).sum(axis=0))
         return example.signals | second_signals(example.pool, belief)
 
     second = listwise(asked, [both(example) for example in asked], without)
-    beliefs = [ranking.softmax(second.terms(both(example)).sum(axis=0)) for example in data]
+    beliefs = [ranker.softmax(second.terms(both(example)).sum(axis=0)) for example in data]
     clues = [relatedness.clues(e.pool, e.signals, belief) for e, belief in zip(data, beliefs, strict=True)]
     sizes = Counter((example.set, example.kind) for example in data)
     wanted = np.array([example.kind.endswith("asked") for example in data])
@@ -101,7 +101,7 @@ def fit(data: list[Example], without: Sequence[str] = ()) -> Fit:
     rows, labels = [], []
     for example, belief, clue in zip(data, beliefs, clues, strict=True):
         if example.kind in ("asked", "unrelated"):
-            rows.append(ranking.calibration_signals(belief, float(related.probability(clue))))
+            rows.append(ranker.calibration_signals(belief, float(related.probability(clue))))
             labels.append(np.any([np.zeros(len(belief), bool), *example.needs], axis=0))
     columns = {name: np.concatenate([row[name] + 0 * row["belief"] for row in rows]) for name in rows[0]}
     labels = np.concatenate(labels)
@@ -112,7 +112,7 @@ def outcome(example: Example, fitted: Fit) -> dict:
     """Rank and pack as `recall` does, with these weights."""
     if not example.pool:
         return {"500": False, "2000": False, "top": 0.0, "open": False, "scores": [], "labels": []}
-    ranked = ranking.rank(example.pool, DEFAULTS, dict.fromkeys(("hybrid", "keywords"), fitted))
+    ranked = ranker.rank(example.pool, DEFAULTS, dict.fromkeys(("hybrid", "keywords"), fitted))
     result = {"open": ranked.relatedness >= DEFAULTS.relatedness}
     if example.kind == "asked":
         finding = Finding(ranked, example.fetch, example.knowledge, whole=False)

@@ -24,18 +24,18 @@ from typing import NamedTuple
 import numpy as np
 
 import bethink
-from bethink import Memory
+from bethink import Memory, cases
+from bethink.cases.complaints import fault_in, labelled_ids
+from bethink.cases.implied import implied_outcome
 from bethink.errors import InputError, ModelError
-from bethink.learn import cases, rules
-from bethink.learn.cases.complaints import fault_in, labelled_ids
-from bethink.learn.cases.implied import implied_outcome
-from bethink.learn.evidence.guard import checked
-from bethink.learn.extraction.replies import reading_of
-from bethink.learn.summaries.gists import gist_of
+from bethink.extract import rules
+from bethink.extract.grounding.guard import checked
+from bethink.extract.llm.replies import reading_of
 from bethink.models.counters import counter_from
 from bethink.records.claims import Claim, Correction, Said
 from bethink.records.filters import metadata_pairs
 from bethink.serve.config import Config
+from bethink.summaries.gists import gist_of
 from bethink.text import content, passages, quoting, spans, terms
 from bethink.text.cues import cues_of
 from bethink.text.dates import find_periods
@@ -225,7 +225,7 @@ def targets_in(memory: Memory) -> dict[str, Target]:
         metadata = {text: list(range(len(text) // 100))}
         metadata_pairs(content.masked_data(metadata, mask))
 
-    facts = "learn/rules/**/*.py", "test_rules*.py test_facts_wordings.py"
+    facts = "extract/rules/**/*.py", "test_rules*.py test_facts_wordings.py"
     return {
         "masking": Target(read_masking, "text/masking.py text/credentials.py", "test_masking*.py"),
         "metadata": Target(read_metadata, "text/masking.py", "test_masking*.py"),
@@ -240,17 +240,21 @@ def targets_in(memory: Memory) -> dict[str, Target]:
         ),
         "facts": Target(lambda text: rules.claims_in(text, TODAY), *facts),
         "notes": Target(lambda text: rules.claims_in(text, TODAY, note=True), *facts),
-        "changes": Target(read_changes, "learn/rules/*.py", "test_rules_*.py test_facts_changes.py"),
-        "requests": Target(read_requests, "learn/rules/requests.py", "test_rules_triggers.py"),
-        "answers": Target(read_answers, "learn/rules/choices.py learn/rules/fragments.py", "test_rules_choices.py"),
-        "cases": Target(read_cases, "learn/cases/*.py", "test_case_*.py"),
-        "evidence": Target(read_evidence, "learn/evidence/*.py", "test_support.py test_extraction.py"),
-        "summaries": Target(read_summary, "learn/summaries/*.py", "test_gists.py"),
+        "changes": Target(read_changes, "extract/rules/*.py", "test_rules_*.py test_facts_changes.py"),
+        "requests": Target(read_requests, "extract/rules/requests.py", "test_rules_triggers.py"),
+        "answers": Target(read_answers, "extract/rules/choices.py extract/rules/fragments.py", "test_rules_choices.py"),
+        "cases": Target(read_cases, "cases/*.py", "test_case_*.py"),
+        "evidence": Target(read_evidence, "extract/grounding/*.py", "test_support.py test_extraction.py"),
+        "summaries": Target(read_summary, "summaries/*.py", "test_gists.py"),
         "counters": Target(count, "models/counters.py", "test_context.py"),
-        "replies": Target(read_reply, "learn/extraction/replies.py", "test_extraction.py"),
+        "replies": Target(read_reply, "extract/llm/replies.py", "test_extraction.py"),
         "chores": Target(read_chores, "serve/config.py", "test_serve_proxy.py"),
-        "erase": Target(erase, "upkeep/seeking.py learn/values.py", "test_erasing.py"),
-        "memory": Target(converse, "learn/**/*.py recall/*.py upkeep/mentions.py", "test_facts*.py test_case_*.py"),
+        "erase": Target(erase, "retention/text_matcher.py extract/values.py", "test_erasing.py"),
+        "memory": Target(
+            converse,
+            "extract/**/*.py facts/*.py cases/*.py summaries/*.py recall/*.py index/*.py tracing/hit_rate.py",
+            "test_facts*.py test_case_*.py",
+        ),
     }
 
 

@@ -94,7 +94,7 @@ def main() -> None:
     for path in ("approximate", "exact"):
         with Memory(given.store, embedder=embedder, settings=settings) as memory:
             if path == "exact":
-                memory._services.homes.clear()  # with no vector index in reach, it loads the user whole
+                memory._services.vector_indexes.clear()  # with no vector index in reach, it loads the user whole
             scope = memory.user("large")
             first = timed(scope.recall, "the first question")
             contexts = [timed(lambda q=q, s=scope: s.context(q, session=given.size - SESSION)) for q in questions]

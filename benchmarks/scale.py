@@ -163,7 +163,7 @@ def redis_gain(crowds: Crowds, name: str, users: int, program: str, samples: int
     known, url, columns = crowds.histories, crowds.url(name), {}
     kinds = len(known) - 2
     with _valkey(program) as redis, Visitor(url, known) as alone, Visitor(url, known, redis=redis) as sharing:
-        link = sharing.services.shared.link
+        link = sharing.services.redis.link
         for numbers in (range(kinds), [kinds], [kinds + 1]):
             guests = {users + 1 + number: number for number in numbers}
             times, trips = defaultdict(list), Counter()

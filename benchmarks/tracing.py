@@ -14,7 +14,7 @@ from bethink.demo import story
 from bethink.models.embedders import DEFAULT_EMBEDDER
 from bethink.records.times import DAY
 from bethink.store.schema import traces
-from bethink.upkeep import tracing
+from bethink.tracing import tracer
 
 
 def clocks() -> np.ndarray:
@@ -81,7 +81,7 @@ def main() -> None:
     parser.add_argument("--db", help="an empty PostgreSQL, in place of a temporary file")
     parser.add_argument("--keywords", action="store_true", help="use no embedder")
     options = parser.parse_args()
-    tracing.SAVE_SECONDS = 3600  # so that all of the background's work falls where it is timed
+    tracer.SAVE_SECONDS = 3600  # so that all of the background's work falls where it is timed
     embedder = None if options.keywords else DEFAULT_EMBEDDER
     with (
         tempfile.TemporaryDirectory() as scratch,

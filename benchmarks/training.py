@@ -10,13 +10,13 @@ from corpus import unrelated
 
 from bethink import LocalEmbedder, Memory
 from bethink.evaluate.sets import Conversation, Question
-from bethink.learn.knowledge import Knowledge
-from bethink.recall.finding import Budget, Fetch
-from bethink.recall.index import Index
+from bethink.facts.state import FactState
+from bethink.index.index import Index
+from bethink.recall.features import Signals, first_signals
 from bethink.recall.pool import Pool
-from bethink.recall.searching import Request, Search
-from bethink.recall.signals import Signals, first_signals
-from bethink.records.names import Owner, Place
+from bethink.recall.results import Budget, Fetch
+from bethink.recall.search import CandidateSearch, SearchRequest
+from bethink.records.names import ScopeKey, UserKey
 from bethink.records.times import moment, zone_named
 from bethink.store import messages
 from bethink.text.tokens import count_tokens
@@ -33,7 +33,7 @@ class Example:
     question: Question
     pool: Pool | None
     fetch: Fetch
-    knowledge: Knowledge
+    knowledge: FactState
     needs: list[np.ndarray] = field(default_factory=list)
     """For each need, the candidates that meet it."""
 
@@ -66,15 +66,15 @@ def examples(memory: Memory, sets: dict[str, list[Conversation]], folds: int) ->
 
     def example(base: Example, index: Index, kind: str, question: Question) -> Example:
         # The facts point into the whole store, and not into a small part of it.
-        known = base.knowledge if not kind.startswith("small") else Knowledge(base.knowledge.holder, [])
-        request = Request(place, question.text, moment(question.at, UTC, "at"), Budget(2000, count_tokens), known)
-        search = Search(services.database, services.embedder, index, request)
+        known = base.knowledge if not kind.startswith("small") else FactState(base.knowledge.holder, [])
+        request = SearchRequest(place, question.text, moment(question.at, UTC, "at"), Budget(2000, count_tokens), known)
+        search = CandidateSearch(services.database, services.embedder, index, request)
         search.match()
         return replace(base, kind=kind, question=question, pool=search.pool())
 
     for name, conversations in sets.items():
         for number, conversation in enumerate(conversations):
-            place = Place(Owner(name, conversation.id), "", UTC)
+            place = ScopeKey(UserKey(name, conversation.id), "", UTC)
             index = services.indexes.current(place.owner, 0)
             known = services.books.knowledge(place, 0)
             with services.database.connection() as connection:

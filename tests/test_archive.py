@@ -10,7 +10,7 @@ from conftest import service
 from talk import chatter, contents, ids, small_talk, text_of, user
 
 from bethink import ArchiveError, InputError
-from bethink.store import shelves
+from bethink.store import object_store
 from bethink.testing import HashEmbedder
 
 QUESTIONS = [chatter(f"question {number}", 4) for number in range(8)]
@@ -86,7 +86,7 @@ def fill(scope):
 
 
 def test_archived_messages_are_recalled_the_same_and_can_be_erased(opened, store, shelf, clock):
-    from bethink.store.cold import decoded
+    from bethink.store.parquet import decoded
 
     location, files = shelf
     memory = opened(store)
@@ -143,8 +143,8 @@ def test_nothing_leaves_until_its_copy_is_verified(opened, store, tmp_path, monk
     memory = opened(store)
     fill(scope := memory.user("mei"))
     memory.flush()
-    before, put = answers(scope), shelves.Folder.put
-    monkeypatch.setattr(shelves.Folder, "put", lambda self, name, data: put(self, name, data[:-9]))
+    before, put = answers(scope), object_store.Folder.put
+    monkeypatch.setattr(object_store.Folder, "put", lambda self, name, data: put(self, name, data[:-9]))
     with pytest.raises(ArchiveError, match="other bytes"):
         memory.archive(tmp_path / "cold", days=0)
     assert (answers(opened(store).user("mei")), list(tmp_path.glob("cold/*"))) == (before, [])
@@ -153,8 +153,10 @@ def test_nothing_leaves_until_its_copy_is_verified(opened, store, tmp_path, monk
 def test_an_erasure_during_the_upload_wins(opened, store, tmp_path, monkeypatch):
     memory = opened(store)
     fill(scope := memory.user("mei"))
-    put = shelves.Folder.put
-    monkeypatch.setattr(shelves.Folder, "put", lambda *given: (opened(store).user("mei").forget("home"), put(*given)))
+    put = object_store.Folder.put
+    monkeypatch.setattr(
+        object_store.Folder, "put", lambda *given: (opened(store).user("mei").forget("home"), put(*given))
+    )
     assert memory.archive(tmp_path / "cold", days=0).messages == 0
     assert (list(tmp_path.glob("cold/*")), len(scope.messages())) == ([], 201)
 

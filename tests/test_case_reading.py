@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from bethink.learn.cases import Reported, case_events, cases_from, relevant
+from bethink.cases import Reported, case_events, cases_from, relevant
 from bethink.records.claims import CaseEvent
 
 MONDAY = datetime(2026, 3, 2, tzinfo=UTC)

@@ -16,8 +16,8 @@ from talk import user
 
 from bethink.demo import Backdated
 from bethink.demo.visits import replay_visits
-from bethink.learn.slots import SLOTS
-from bethink.recall.reasons import _WORDING
+from bethink.extract.slots import SLOTS
+from bethink.recall.explain import _WORDING
 from bethink.records.facts import STATUSES
 from bethink.records.results import Verdict
 from bethink.serve.console import FOLDER

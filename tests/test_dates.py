@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bethink.text.dates import Period, find_periods
+from bethink.text.dates import DatePeriod, find_periods
 
 TODAY = date(2024, 5, 15)  # a Wednesday
 
@@ -233,8 +233,8 @@ def test_edges_of_the_calendar(text: str, today: date, expected: str) -> None:
 
 def test_periods_say_where_they_stand_and_whether_they_are_relative() -> None:
     assert find_periods("上周 we met on may 8, 2023", TODAY) == [
-        Period(date(2024, 5, 6), date(2024, 5, 12), 0, 2, True),
-        Period(date(2023, 5, 8), date(2023, 5, 8), 13, 24, False),
+        DatePeriod(date(2024, 5, 6), date(2024, 5, 12), 0, 2, True),
+        DatePeriod(date(2023, 5, 8), date(2023, 5, 8), 13, 24, False),
     ]
 
 

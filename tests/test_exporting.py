@@ -7,7 +7,7 @@ from pyarrow import parquet
 from talk import assistant, calls, contents, result, small_talk, user
 
 from bethink import InputError
-from bethink.transfer import exporting, merging
+from bethink.transfer import export, native
 
 
 def live(memory, clock):
@@ -54,7 +54,7 @@ def out(tmp_path):
 @pytest.mark.parametrize("lines_at_once", [3, 500])
 @pytest.mark.parametrize("outwards", [True, False])
 def test_an_export_imports_back_identically(opened, store, clock, out, outwards, lines_at_once, monkeypatch):
-    monkeypatch.setattr(merging, "_LINES", lines_at_once)
+    monkeypatch.setattr(native, "_LINES", lines_at_once)
     source, target = [opened(store), opened(out.with_name("other.db"))][:: 1 if outwards else -1]
     mei = live(source, clock)
     assert source.archive(out.with_name("cold"), days=0).messages
@@ -186,7 +186,7 @@ def test_a_failed_export_leaves_the_old_file_and_the_store_is_never_overwritten(
         with pytest.raises(InputError, match="store itself"):
             plain.export(path)
     out.write_text("old")
-    monkeypatch.setattr(exporting.Extract, "audit", lambda self: 1 / 0)
+    monkeypatch.setattr(export.Extract, "audit", lambda self: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         plain.export(out)
     assert (out.read_text(), list(out.parent.glob("*.part*"))) == ("old", [])
@@ -194,10 +194,8 @@ def test_a_failed_export_leaves_the_old_file_and_the_store_is_never_overwritten(
 
 def test_what_is_erased_during_an_export_is_not_in_it(mei, out, monkeypatch):
     mei.add([user("a secret", id="x"), user("the rest")])
-    policies, waiting = exporting.Extract.policies, ["x"]
-    monkeypatch.setattr(
-        exporting.Extract, "policies", lambda s: (waiting and mei.forget(waiting.pop()), policies(s))[1]
-    )
+    policies, waiting = export.Extract.policies, ["x"]
+    monkeypatch.setattr(export.Extract, "policies", lambda s: (waiting and mei.forget(waiting.pop()), policies(s))[1])
     assert mei.export(out).counts["messages"] == 1
     assert "secret" not in out.read_text("utf-8")
 

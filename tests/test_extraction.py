@@ -5,8 +5,8 @@ import pytest
 from mock_api import refusal, streamed
 
 from bethink.errors import InputError, ModelError, ModelUnavailableError
-from bethink.learn.extraction.extractors import Extractor, LLMExtractor, RuleExtractor, reply_tokens
-from bethink.learn.extraction.replies import reading_of
+from bethink.extract.llm.extractors import Extractor, LLMExtractor, RuleExtractor, reply_tokens
+from bethink.extract.llm.replies import reading_of
 from bethink.models.chat import OverflowRefusal
 from bethink.models.counters import Estimate
 from bethink.models.endpoint import Endpoint

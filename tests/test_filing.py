@@ -6,8 +6,8 @@ from datetime import UTC
 import pytest
 from knowing import tell, values
 
-from bethink.learn import filing, naming
-from bethink.learn.knowledge import Knowledge
+from bethink.facts import entities
+from bethink.facts.state import FactState
 
 SAYINGS = [
     *(f"I live in {city}" for city in ("Ely", "Hull")),
@@ -41,16 +41,16 @@ def test_facts_do_not_depend_on_when_they_were_last_worked_out(plain, seed):
             if pick.random() < 0.3:
                 plain.reject(fact.id)
         kept = plain._knowledge()
-        assert shown(kept) == shown(Knowledge(kept.holder, kept.statements))
+        assert shown(kept) == shown(FactState(kept.holder, kept.statements))
 
 
 def test_a_new_fact_leaves_the_other_subjects_alone(plain, monkeypatch):
     for number in range(60):
         plain.remember(subject=f"Guard {number}", slot="city", value="Ely")
     plain.facts()
-    folded, named, fold, key = [], [], filing.reconciled, naming.Names.key
-    monkeypatch.setattr(filing, "reconciled", lambda group, policy: folded.append(group) or fold(group, policy))
-    monkeypatch.setattr(naming.Names, "key", lambda names, said: named.append(said) or key(names, said))
+    folded, named, fold, key = [], [], entities.reconciled, entities.Names.key
+    monkeypatch.setattr(entities, "reconciled", lambda group, policy: folded.append(group) or fold(group, policy))
+    monkeypatch.setattr(entities.Names, "key", lambda names, said: named.append(said) or key(names, said))
     plain.remember(subject="Guard 7", slot="eyes", value="grey")
     assert values(plain, subject="Guard 7") == ["Ely", "grey"]
     assert {said.subject for said in (*named, *sum(folded, ()))} == {"Guard 7"}
@@ -59,9 +59,9 @@ def test_a_new_fact_leaves_the_other_subjects_alone(plain, monkeypatch):
 def test_a_turn_or_a_decision_works_out_only_the_slot_that_it_touches(plain, monkeypatch):
     tell(plain, "I live in Ely", "Make it York, not Ely", "I like jazz", "My printer is jammed")
     assert plain.audit() and plain.cases() and plain.facts()
-    folded, fold = [], filing.reconciled
-    monkeypatch.setattr(filing, "reconciled", lambda group, policy: folded.extend(group) or fold(group, policy))
-    monkeypatch.setattr("bethink.learn.knowledge.cases_from", lambda _: pytest.fail("the cases were worked out again"))
+    folded, fold = [], entities.reconciled
+    monkeypatch.setattr(entities, "reconciled", lambda group, policy: folded.extend(group) or fold(group, policy))
+    monkeypatch.setattr("bethink.facts.state.cases_from", lambda _: pytest.fail("the cases were worked out again"))
     tell(plain, "I am allergic to kiwi")
     assert plain.pin(plain.facts(slot="allergy")[0].id).pinned and plain.cases()
     assert {said.slot for said in folded} == {"allergy"}

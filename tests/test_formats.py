@@ -9,7 +9,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from talk import assistant, ids, user
 
-from bethink.intake.parsing import parse_message
+from bethink.ingest.validation import parse_message
 from bethink.integrations.langgraph import BethinkStore
 from bethink.store import keys
 from bethink.store.schema import FORMAT, VERSION_TABLE, tables

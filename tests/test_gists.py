@@ -2,8 +2,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from bethink.learn.summaries.gists import gist_of, rolled_up
 from bethink.records.claims import Gist, Said
+from bethink.summaries.gists import gist_of, rolled_up
 from bethink.text.terms import word_codes
 
 NOON = datetime(2026, 3, 2, 12, tzinfo=UTC)

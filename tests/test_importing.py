@@ -9,7 +9,7 @@ from talk import assistant, chatter, contents, user
 
 from bethink import InputError
 from bethink.text.terms import stream
-from bethink.transfer import loading, sidecar
+from bethink.transfer import importer, sidecar
 
 
 @pytest.fixture
@@ -86,7 +86,7 @@ def test_a_private_scope_imports_nothing(memory, saved):
 
 
 def test_an_interrupted_import_resumes(plain, store, saved, monkeypatch):
-    monkeypatch.setattr(loading, "_MESSAGES", 100)
+    monkeypatch.setattr(importer, "_MESSAGES", 100)
     conversations = chats(900)
     path = saved("\n".join(map(json.dumps, conversations)), "in.jsonl")
 
@@ -103,10 +103,10 @@ def test_an_interrupted_import_resumes(plain, store, saved, monkeypatch):
 
 @pytest.mark.parametrize("starts", [True, False])
 def test_a_second_interpreter_changes_nothing_even_if_it_cannot_start(opened, file, saved, monkeypatch, starts):
-    monkeypatch.setattr(loading, "_MESSAGES", 10)
+    monkeypatch.setattr(importer, "_MESSAGES", 10)
     monkeypatch.setattr(sidecar, "is_possible", lambda: True)
     done_here = []
-    monkeypatch.setattr(sidecar, "prepare", lambda work: done_here.append(work) or loading.prepare(work))
+    monkeypatch.setattr(sidecar, "prepare", lambda work: done_here.append(work) or importer.prepare(work))
     if not starts:
         monkeypatch.setattr(sys, "executable", str(file.with_name("python")))
     memory, path = opened(file, settings={"mask_patterns": {"reply": "好的"}}), saved(chats(60))

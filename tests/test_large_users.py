@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from talk import ids, user
 
-from bethink.recall import outside, packed
-from bethink.recall.index import Index
-from bethink.records.names import Owner
+from bethink.index import ann, snapshot
+from bethink.index.index import Index
+from bethink.records.names import UserKey
 from bethink.records.results import Backlog
-from bethink.store import collections
+from bethink.store import ann_state
 from bethink.store.hnsw.protocol import PART_BITS, VectorIndexError
 from bethink.testing import HashEmbedder
 
@@ -42,12 +42,12 @@ def fill(mei, count=200, first=0):
 
 
 def index_of(memory):
-    return memory._services.indexes.current(Owner("default", "mei"), memory._services.micros())
+    return memory._services.indexes.current(UserKey("default", "mei"), memory._services.micros())
 
 
 def copies(memory):
     with memory._services.database.connection() as connection:
-        return collections.live(connection, 1)
+        return ann_state.live(connection, 1)
 
 
 def stored(memory, table):
@@ -82,7 +82,7 @@ def large(opened, setup):
 def exact(opened, setup):
     """The same store, searched in the process, because it can reach no vector index."""
     memory = opened(setup[0])
-    memory._services.homes.clear()
+    memory._services.vector_indexes.clear()
     return memory
 
 
@@ -91,7 +91,7 @@ def test_it_ranks_as_exact_search_does(large, exact, monkeypatch):
     assert not index_of(large).postings.segments and not len(index_of(large).vectors.newer)
     for filters in ({}, {"role": "user"}, {"session": "s3"}, {"metadata": {"third": 1}, "since": "2026-05-04"}):
         assert_ranks_alike(large, exact, **filters)
-    monkeypatch.setattr(outside, "_EXACTLY", 0)  # by way of the graph
+    monkeypatch.setattr(ann, "_EXACTLY", 0)  # by way of the graph
     assert_ranks_alike(large, exact)
     assert_ranks_alike(large, exact, role="assistant")
     assert large.user("mei").why("note77", "n77").stage == "recalled"
@@ -114,7 +114,7 @@ def test_new_messages_are_found_at_once_and_are_paged_in_time(large, exact):
 
 
 def test_erasure_reaches_the_pages_and_the_vector_index(large, exact):
-    (copy,), (home, *_), mei = copies(large), large._services.homes, large.user("mei")
+    (copy,), (home, *_), mei = copies(large), large._services.vector_indexes, large.user("mei")
     assert 77 in home.keys(copy.name) >> PART_BITS and stored(large, "pages")
     assert "pending" not in " ".join(mei.forget("n77").notes)
     assert 77 not in home.keys(copy.name) >> PART_BITS and not stored(large, "pages")
@@ -127,7 +127,7 @@ def test_erasure_reaches_the_pages_and_the_vector_index(large, exact):
 
 
 def test_an_erasure_that_cannot_reach_the_index_says_so_and_is_finished_later(large, exact):
-    (copy,), (home, *_) = copies(large), large._services.homes
+    (copy,), (home, *_) = copies(large), large._services.vector_indexes
     receipt = exact.user("mei").forget("n77")
     assert receipt.scrub == "pending" and "vector index" in " ".join(receipt.notes)
     assert "n77" not in ids(large.user("mei").recall("note77"))
@@ -138,7 +138,7 @@ def test_an_erasure_that_cannot_reach_the_index_says_so_and_is_finished_later(la
 def test_an_erasure_wins_against_vectors_on_their_way(opened, setup, monkeypatch):
     memory = opened(setup[0], settings={"large_passages": LARGE, **setup[1]})
     fill(mei := memory.user("mei"))
-    home, receipts = memory._services.homes[0], []
+    home, receipts = memory._services.vector_indexes[0], []
     add = home.add
 
     def late(*arguments):
@@ -154,7 +154,7 @@ def test_an_erasure_wins_against_vectors_on_their_way(opened, setup, monkeypatch
 
 
 def test_a_lost_index_costs_only_meaning_and_is_rebuilt(large, exact):
-    large._services.homes[0].drop(copies(large)[0].name)
+    large._services.vector_indexes[0].drop(copies(large)[0].name)
     found = large.user("mei").recall("note77")
     assert ids(found)[0] == "n77" and "vector index failed" in found.degraded
     large.user("mei").recall("note77")
@@ -166,7 +166,7 @@ def test_reindex_makes_it_anew(large, exact):
     (old,) = copies(large)
     large.reindex(all_vectors=True)
     large.flush()
-    assert copies(large)[0].name != old.name and not len(large._services.homes[0].keys(old.name))
+    assert copies(large)[0].name != old.name and not len(large._services.vector_indexes[0].keys(old.name))
     assert_ranks_alike(large, exact)
 
 
@@ -221,7 +221,7 @@ def test_a_restore_gives_up_the_old_collection(opened, file, tmp_path):
     memory.backup(tmp_path / "backup.db")
     memory.restore(tmp_path / "backup.db")
     memory.flush()
-    assert not len(memory._services.homes[0].keys(old.name))
+    assert not len(memory._services.vector_indexes[0].keys(old.name))
     assert index_of(memory).pack and memory.user("mei").recall("note77").degraded is None
 
 
@@ -235,7 +235,7 @@ def test_qdrant_that_refuses_is_a_failed_job_and_recall_stays_exact(opened, file
 
 
 def test_an_index_keeps_its_vectors_exactly(large):
-    home, draw = large._services.homes[0], np.random.default_rng(1)
+    home, draw = large._services.vector_indexes[0], np.random.default_rng(1)
     keys, vectors = np.arange(50) << PART_BITS | 3, draw.integers(-127, 128, (50, 24)).astype(np.int8)
     home.add("bethink_trial", keys, vectors)
     home.build("bethink_trial")
@@ -254,7 +254,7 @@ def test_a_packed_index_goes_on_from_where_it_was(opened, file, embedder):
     fill(one.user("mei"), 60)
     one.flush()
     original = index_of(one)
-    packed.unpack(copy := Index(original.user, original.epoch), packed.packed(original))
+    snapshot.unpack(copy := Index(original.user, original.epoch), snapshot.packed(original))
     other._services.indexes._indexes[copy.user] = copy
     fill(one.user("mei"), 40, 60)
     one.flush()

@@ -9,8 +9,8 @@ from knowing import tell, values
 from talk import assistant, text_of, user
 
 from bethink import ArchiveError, InputError
+from bethink.jobs.learning import Learner
 from bethink.testing import HashEmbedder
-from bethink.upkeep.learning import Learner
 
 LONG_NOTE = "Allergic to sesame. Wants the kitchen told well before every visit, and a table far from the door"
 

@@ -11,7 +11,7 @@ from talk import contents, small_talk, user
 from test_cli import run  # noqa: F401
 
 from bethink import Endpoint, InputError, ModelUnavailableError, StoreError
-from bethink.intake import writing
+from bethink.ingest import writer
 from bethink.store import keys
 from bethink.testing import HashEmbedder, ScriptedLLM
 from bethink.text.analysis import analyse
@@ -131,7 +131,7 @@ def test_postgres_is_left_to_its_own_tools(opened, postgres, file):
 
 def test_reindex_mends_old_analyses_and_resumes(memory, mei, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(writing, "analyse", lambda text, day: analyse(text[:3], day))
+        patch.setattr(writer, "analyse", lambda text, day: analyse(text[:3], day))
         mei.add([user("the zeppelin is in the hangar"), *small_talk(120)])
     memory.archive(tmp_path / "cold", days=0)
     before = mei.messages()

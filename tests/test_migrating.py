@@ -57,7 +57,7 @@ def test_neither_store_can_erase_the_others_archive(postgres, old, opened, tmp_p
 
 
 def test_it_is_one_snapshot_and_says_if_it_is_out_of_date(postgres, old, opened, file, monkeypatch):
-    monkeypatch.setattr("bethink.store.shipping._ROWS_A_REPORT", 100)
+    monkeypatch.setattr("bethink.store.migrate._ROWS_A_REPORT", 100)
     other = opened(file).user("late")
     done = old.migrate(postgres, progress=lambda _: other.add("meanwhile"))
     assert (done.users, done.messages, done.rows["jobs"]) == (2, 139, 0)

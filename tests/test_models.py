@@ -16,10 +16,10 @@ from tokenizers import Tokenizer, Truncation
 
 from bethink import Endpoint, LocalEmbedder, ModelError
 from bethink.demo import story
+from bethink.index.postings import K1, B, Postings
 from bethink.models import convert, hub, tokenizing
 from bethink.models.embedders import DEFAULT_EMBEDDER, checked_vectors, quantised
 from bethink.models.rerankers import DEFAULT_RERANKER
-from bethink.recall.postings import K1, B, Postings
 from bethink.text import passages, terms
 
 E5 = "intfloat/e5-small-v2"

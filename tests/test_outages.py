@@ -12,10 +12,10 @@ from talk import assistant, user
 from test_cli import run  # noqa: F401
 
 from bethink import Endpoint, ModelUnavailableError
+from bethink.jobs import worker
 from bethink.records.results import Backlog
 from bethink.store import jobs
 from bethink.testing import HashEmbedder, ScriptedLLM
-from bethink.upkeep import worker
 
 READING = reply(claim("user", "instrument", "oboe", "I play the oboe"))
 

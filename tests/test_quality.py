@@ -192,11 +192,11 @@ def test_some_calls_leave_no_trace(opened, store, memory, mei):
 
 
 def test_traces_are_written_in_the_background_and_on_closing(opened, file, monkeypatch):
-    monkeypatch.setattr("bethink.upkeep.tracing.SAVE_SECONDS", 3600)
+    monkeypatch.setattr("bethink.tracing.tracer.SAVE_SECONDS", 3600)
     with opened(file) as memory:
         turn(memory.user("mei"), "Hello?", "Hello.")
         assert memory.stats().traces == 0
-    monkeypatch.setattr("bethink.upkeep.tracing.SAVE_SECONDS", 0.01)
+    monkeypatch.setattr("bethink.tracing.tracer.SAVE_SECONDS", 0.01)
     memory = opened(file)
     assert memory.stats().traces == 1
     memory.user("mei").context("Again?")

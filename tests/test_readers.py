@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bethink.errors import InputError
-from bethink.intake.parsing import parse_messages
-from bethink.readers import Bad, Chat, Limits, Native, Note, read
+from bethink.ingest.validation import parse_messages
+from bethink.transfer.formats import Bad, ImportedChat, Limits, Native, Note, read
 
 
 @pytest.fixture
@@ -24,7 +24,7 @@ def load(tmp_path):
 
 
 def messages(items):
-    found = [message for item in items if isinstance(item, Chat) for message in item.messages]
+    found = [message for item in items if isinstance(item, ImportedChat) for message in item.messages]
     parse_messages(found, UTC, 10**7, str)
     return found
 

@@ -3,7 +3,7 @@ from datetime import datetime
 import pytest
 
 from bethink.errors import InputError
-from bethink.readers import Bad, Chat, Limits, read
+from bethink.transfer.formats import Bad, ImportedChat, Limits, read
 
 
 @pytest.fixture
@@ -16,7 +16,7 @@ def load(tmp_path):
 
 
 def messages(items):
-    return [message for item in items if isinstance(item, Chat) for message in item.messages]
+    return [message for item in items if isinstance(item, ImportedChat) for message in item.messages]
 
 
 def dated(*values):

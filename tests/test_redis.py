@@ -10,9 +10,8 @@ from conftest import service
 from valkey import PASSWORD, Valkey
 
 from bethink import InputError
-from bethink.recall import packed
-from bethink.recall import sharing as index_sharing
-from bethink.store import link, messages, prepared
+from bethink.index import snapshot
+from bethink.store import messages, prepared, redis_link
 
 SECRET = "My locker code is heliotrope"
 ASKED = "What is my locker code?"
@@ -27,8 +26,8 @@ def valkey(tmp_path):
 @pytest.fixture
 def sharing(valkey, opened, monkeypatch):
     """Opens a Memory on the Valkey. A busy machine must not pass for an outage."""
-    monkeypatch.setattr(link, "_PROMPT_SECONDS", 20)
-    monkeypatch.setattr(link, "_PATIENT_SECONDS", 20)
+    monkeypatch.setattr(redis_link, "_PROMPT_SECONDS", 20)
+    monkeypatch.setattr(redis_link, "_PATIENT_SECONDS", 20)
     return lambda store, **settings: opened(store, settings={"redis": valkey.url, **settings})
 
 
@@ -60,7 +59,7 @@ def prompts(memory, **scope):
     """From within the session and from the next, which reads its summary. Then Redis has all that it is to get."""
     mei = memory.user("mei", **scope)
     found = str([mei.context(ASKED, session=session).messages for session in ("mon", "tue")])
-    memory._services.shared.link.wait()
+    memory._services.redis.link.wait()
     return found
 
 
@@ -105,16 +104,16 @@ def test_a_packed_index_catches_up(sharing, opened, store, valkey, monkeypatch):
 def test_an_index_on_its_way_is_not_written_after_an_erasure(sharing, file, valkey, monkeypatch, moment):
     slow, other = sharing(file), sharing(file)
     mei, _ = told(slow)
-    holder, name = (index_sharing.Sharing, "_send") if moment == "queued" else (packed, "packed")
+    holder, name = (snapshot.SnapshotSharing, "_send") if moment == "queued" else (snapshot, "packed")
     step, receipts = getattr(holder, name), []
     monkeypatch.setattr(holder, name, lambda *given: receipts.append(other.user("mei").erase()) or step(*given))
     slow._services.indexes.current(mei._place.owner, 0)
-    slow._services.shared.link.wait()
+    slow._services.redis.link.wait()
     assert receipts[0].messages == 2 and not valkey.held()
 
 
 def test_an_index_past_the_cap_stays_out(sharing, file, valkey, monkeypatch):
-    monkeypatch.setattr(index_sharing, "_MOST_BYTES", 1000)
+    monkeypatch.setattr(snapshot, "_MOST_BYTES", 1000)
     memory = sharing(file)
     told(memory)
     prompts(memory)
@@ -247,7 +246,7 @@ def test_losing_it_costs_only_speed(opened, file, valkey, caplog, trouble):
     broken = trouble in ("dead", "hung", "full")
     assert [check.name for check in memory.doctor() if not check.ok] == ["redis"] * broken
     if trouble in ("dead", "hung"):
-        assert not memory._services.shared.link.up
+        assert not memory._services.redis.link.up
         valkey.start() if trouble == "dead" else valkey.thaw()
     client.config_set("maxmemory", 0)
     client.flushall()
@@ -259,8 +258,10 @@ def test_during_an_outage_no_request_waits_for_it(opened, file, valkey, monkeypa
     memory = opened(file, settings={"redis": valkey.url})
     mei, _ = told(memory)
     valkey.freeze()
-    threads, run = [], link.Link._run
-    monkeypatch.setattr(link.Link, "_run", lambda *given: threads.append(threading.current_thread()) or run(*given))
+    threads, run = [], redis_link.Link._run
+    monkeypatch.setattr(
+        redis_link.Link, "_run", lambda *given: threads.append(threading.current_thread()) or run(*given)
+    )
     for _ in range(20):
         mei.context(ASKED, session="mon")
     assert threads.count(threading.current_thread()) == 1

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from bethink.learn.rules import RELATIONS, accepted_choice, claims_in
+from bethink.extract.rules import RELATIONS, accepted_choice, claims_in
 from bethink.records.claims import Claim
 from bethink.text.terms import folded
 

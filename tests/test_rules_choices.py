@@ -1,6 +1,6 @@
 import pytest
 
-from bethink.learn.rules import accepted_choice
+from bethink.extract.rules import accepted_choice
 
 BOATS = "给你三个名字：\n1. 远帆号：寓意远行\n2. **晚潮号** - 安静\n3. 星渡号"
 PLANS = "Option A: Monthly billing, cancel any time.\nOption B: Annual billing (cheaper)."

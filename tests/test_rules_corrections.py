@@ -3,7 +3,7 @@ from importlib.resources import files
 
 import pytest
 
-from bethink.learn.rules import corrections_in, outdates
+from bethink.extract.rules import corrections_in, outdates
 
 
 @pytest.mark.parametrize(

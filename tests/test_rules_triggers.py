@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from bethink.learn.rules import about_self, claims_in, corrections_in, references_in, to_forget, to_remember
+from bethink.extract.rules import about_self, claims_in, corrections_in, references_in, to_forget, to_remember
 from bethink.records.claims import Claim
 
 

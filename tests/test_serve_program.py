@@ -134,7 +134,7 @@ def test_the_first_start_prints_a_key_and_workers_finish_their_replies_when_stop
 
 
 def test_keys_are_made_listed_and_revoked_and_a_public_bind_needs_one(run, monkeypatch):  # noqa: F811
-    monkeypatch.setattr("bethink.serve.running._bound", lambda config: pytest.fail("it went on to listen"))
+    monkeypatch.setattr("bethink.serve.main._bound", lambda config: pytest.fail("it went on to listen"))
     assert "make a key first" in run("serve", "--host", "0.0.0.0", code=2)
     made = run("keys", "create", "--user", "mei", "--label", "phone", "--json")
     listed = run("keys", "list")

@@ -219,7 +219,7 @@ def test_the_chat_goes_on_while_the_store_is_down_but_only_for_a_known_key(serve
     assert raw(server, user("hello")).headers["x-bethink-memory"] == "unrecorded"
     assert ": x-bethink-memory: unrecorded" in raw(server, user("hello"), stream=True).text
     monkeypatch.setattr(Database, "connection", down)
-    monkeypatch.setattr("bethink.serve.access._FRESH_SECONDS", 0)
+    monkeypatch.setattr("bethink.serve.auth._FRESH_SECONDS", 0)
     response = raw(server, user("Can I eat mango?"))
     assert (response.status_code, response.headers["x-bethink-memory"]) == (200, "unavailable")
     assert upstream.requests[-1]["messages"] == [user("Can I eat mango?")]

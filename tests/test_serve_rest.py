@@ -17,9 +17,9 @@ from talk import user
 
 from bethink import Memory, Scope
 from bethink.models.encoder import Encoder
-from bethink.serve import Config, measuring, remembering, tending
+from bethink.serve import Config, quality_operations, tenant_operations, user_operations
 from bethink.serve.backend import Backend
-from bethink.serve.embedding import Sharing
+from bethink.serve.batching import ReusingEmbedder
 from bethink.store import keys
 from bethink.testing import HashEmbedder
 
@@ -28,7 +28,7 @@ def test_every_method_of_the_library_has_an_operation():
     def methods(kind):
         return {name.removesuffix("_file") for name in dir(kind) if name[0] != "_" and callable(getattr(kind, name))}
 
-    operations = (*remembering.OPERATIONS, *tending.OPERATIONS, *measuring.OPERATIONS)
+    operations = (*user_operations.OPERATIONS, *tenant_operations.OPERATIONS, *quality_operations.OPERATIONS)
     assert methods(Scope) - {"acting_as"} == {operation.name for operation in operations if operation.reach == "memory"}
     others = {operation.name for operation in operations if operation.reach != "memory"}
     assert methods(Memory) - {"user", "close", "restore", "migrate"} == others
@@ -196,7 +196,7 @@ def test_questions_that_arrive_together_share_a_call_and_are_not_embedded_again(
             raise ValueError("refused")
         return [[len(text), 1] for text in texts]
 
-    sharing, texts = Sharing(embed, lanes=1), ["a", "bb", "cccc", "bad"]
+    sharing, texts = ReusingEmbedder(embed, lanes=1), ["a", "bb", "cccc", "bad"]
     with ThreadPoolExecutor(4) as threads:
         answers = [threads.submit(sharing.embed, ["a"], True, False)]
         until(lambda: calls)

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bethink.learn.evidence.guard import Supported, Unsupported, checked
+from bethink.extract.grounding.guard import Supported, Unsupported, checked
 from bethink.records.claims import Claim, Said
 
 NOON = datetime(2026, 3, 2, 12, tzinfo=UTC)

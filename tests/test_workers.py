@@ -16,11 +16,11 @@ from servers import as_program, until
 from talk import contents, user
 
 from bethink import InputError
+from bethink.jobs.learning import Learner
 from bethink.store import users
 from bethink.store.database import Database
 from bethink.store.jobs import Task
 from bethink.testing import HashEmbedder
-from bethink.upkeep.learning import Learner
 
 
 @contextlib.contextmanager

@@ -19,7 +19,7 @@ from bethink.errors import (
 
 if TYPE_CHECKING:
     from bethink.aio import AsyncMemory, AsyncScope
-    from bethink.learn.extraction.extractors import Extractor
+    from bethink.extract.llm.extractors import Extractor
     from bethink.memory import Memory
     from bethink.models.embedders import Embedder, LocalEmbedder
     from bethink.models.endpoint import Endpoint
@@ -63,7 +63,7 @@ __all__ = [
 ]
 _HOMES = {
     "aio": ("AsyncMemory", "AsyncScope"),
-    "learn.extraction.extractors": ("Extractor",),
+    "extract.llm.extractors": ("Extractor",),
     "memory": ("Memory",),
     "models.embedders": ("Embedder", "LocalEmbedder"),
     "models.endpoint": ("Endpoint",),

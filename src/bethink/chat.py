@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from bethink.errors import BudgetError
-from bethink.integrations.flights import Flight
+from bethink.integrations.erase_guard import EraseGuard
 from bethink.integrations.limits import Window
 from bethink.models.chat import OverflowRefusal, stream_reply
 from bethink.models.endpoint import Endpoint
@@ -38,7 +38,7 @@ class Chat:
         messages = [{"role": "system", "content": self.system}] if self.system else []
         messages += [*self._unrecorded, {"role": "user", "content": text}]
         self._record(messages[-1])
-        flight, limits = Flight.start(self.scope), Window(self.window, self.reserve, self.scope._services.counter)
+        flight, limits = EraseGuard.start(self.scope), Window(self.window, self.reserve, self.scope._services.counter)
         self.refits, self.prompt_tokens = 0, None
         while True:
             self.context = context = self.scope.context(
@@ -56,7 +56,7 @@ class Chat:
                 limits.observe(context, self.prompt_tokens)
                 return
 
-    def _reply(self, context: Context, flight: Flight) -> Iterator[str]:
+    def _reply(self, context: Context, flight: EraseGuard) -> Iterator[str]:
         text = reasoning = ""
         for piece in stream_reply(self.endpoint, context.messages, **self.options):
             text, reasoning = text + piece.text, reasoning + piece.reasoning

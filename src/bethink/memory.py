@@ -6,38 +6,45 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self
 
-from bethink.checkup import grading
-from bethink.checkup.counting import Stats, stats
-from bethink.checkup.directory import directory
-from bethink.checkup.doctor import Check, examine
-from bethink.checkup.quality import Subject, quality
-from bethink.checkup.reindexing import Reindexed, reindex
+from bethink.admin import backup, migrate
+from bethink.admin.doctor import Check, examine
+from bethink.admin.reindex import Reindexed, reindex
+from bethink.admin.stats import Stats, directory, stats
 from bethink.errors import InputError
-from bethink.learn.extraction.extractors import Extractor
+from bethink.extract.llm.extractors import Extractor
+from bethink.facts.permissions import require_application
+from bethink.jobs.verification import Authority
 from bethink.models.embedders import DEFAULT_EMBEDDER, Embedder
 from bethink.models.endpoint import Endpoint
 from bethink.models.llms import LLM
 from bethink.models.rerankers import DEFAULT_RERANKER, Reranker
-from bethink.readers import read
+from bethink.quality import feedback
+from bethink.quality.export import export_graded
+from bethink.quality.metrics import Subject, quality
 from bethink.records.listings import ListedUser
-from bethink.records.names import Actor, Owner, Place, checked_actor, checked_count, checked_name, checked_namespace
+from bethink.records.names import (
+    Actor,
+    ScopeKey,
+    UserKey,
+    checked_actor,
+    checked_count,
+    checked_name,
+    checked_namespace,
+)
 from bethink.records.quality import Quality, RecallSet, Selection, Sorting, Turn
 from bethink.records.receipts import Receipt
 from bethink.records.results import Backlog, Context, Job
 from bethink.records.times import DAY, When, zone_named
+from bethink.retention.archive import Archiver
 from bethink.scope import Scope
 from bethink.services import Choices, Clock, Services
 from bethink.settings import Settings
 from bethink.store import users
-from bethink.store.shelves import checked_location
-from bethink.store.spans import Span
-from bethink.transfer import backups, migrating
-from bethink.transfer.graded import export_graded
-from bethink.transfer.importing import Importer, Progress
-from bethink.transfer.reports import Backup, Imported, Migrated
-from bethink.upkeep.archiving import Archiver
-from bethink.upkeep.permissions import require_application
-from bethink.upkeep.verifying import Authority
+from bethink.store.listing import RowRange
+from bethink.store.object_store import checked_location
+from bethink.transfer.formats import read
+from bethink.transfer.importer import Importer, Progress
+from bethink.transfer.results import Backup, Imported, Migrated
 
 Location = str | os.PathLike[str]
 
@@ -92,7 +99,7 @@ class Memory:
     ) -> list[ListedUser]:
         """Return users, oldest first: those whose name holds a text, or who have facts that wait for a decision."""
         text = None if containing is None else checked_name(containing, "containing")
-        span = Span.checked(after=after, before=before, first=first, last=last)
+        span = RowRange.checked(after=after, before=before, first=first, last=last)
         return directory(self._services, checked_name(tenant, "tenant"), text, bool(in_review), span)
 
     def observe(self, context: Context, prompt_tokens: int) -> None:
@@ -122,7 +129,7 @@ class Memory:
         if not dry_run:
             self._services.tracer.abandon(lambda owner: owner.tenant == tenant)
         for owner in self._owners(checked_name(tenant, "tenant")):
-            place = Place(owner, "", zone_named("UTC"), actor=checked_actor(actor))
+            place = ScopeKey(owner, "", zone_named("UTC"), actor=checked_actor(actor))
             require_application(place, "erase a tenant")
             receipt = eraser.messages(place, [], dry_run, scrub=False)
             counts.update(receipt.counts, users=1)
@@ -187,17 +194,17 @@ class Memory:
 
     def backup(self, path: Location) -> Backup:
         """Copy the store as it is now, archived messages included, to one verified file. Others may go on writing."""
-        return backups.backup(self._services, path)
+        return backup.backup(self._services, path)
 
     def restore(self, path: Location) -> Backup:
         """Replace all that the store holds with a backup. Other processes see the change at their next call."""
-        return backups.restore(self._services, path)
+        return backup.restore(self._services, path)
 
     def migrate(self, to: str, *, progress: Progress | None = None) -> Migrated:
         """Copy this SQLite store, as it is now, into an empty PostgreSQL, and verify the copy. This one is kept."""
         self._services.usage.save()
         self._services.tracer.save()
-        return migrating.migrate(self._services.database, to, progress)
+        return migrate.migrate(self._services.database, to, progress)
 
     def reindex(self, *, all_vectors: bool = False, progress: Progress | None = None) -> Reindexed:
         """Analyse every message again, and queue the vectors that are missing or out of date, or all of them."""
@@ -224,7 +231,7 @@ class Memory:
         until: When | None = None,
     ) -> list[Turn]:
         """Like `Scope.turns`, from all of a tenant's users. Each is graded through its user's scope."""
-        return grading.turns(self._tenant(tenant, timezone), count, order, only, since, until)
+        return feedback.turns(self._tenant(tenant, timezone), count, order, only, since, until)
 
     def export_graded(self, path: Location, *, tenant: str = "default") -> RecallSet:
         """Like `Scope.export_graded`, with a conversation for each of a tenant's users."""
@@ -250,12 +257,12 @@ class Memory:
     def _tenant(self, tenant: str, timezone: str) -> Subject:
         return Subject(self._services, checked_name(tenant, "tenant"), zone_named(timezone))
 
-    def _owners(self, tenant: str | None) -> list[Owner]:
+    def _owners(self, tenant: str | None) -> list[UserKey]:
         with self._services.database.connection() as connection:
             return users.owners(connection, tenant)
 
 
-def _place(user: str, tenant: str, namespace: str | None, timezone: str, private: bool = False) -> Place:
-    owner = Owner(checked_name(tenant, "tenant"), checked_name(user, "user"))
+def _place(user: str, tenant: str, namespace: str | None, timezone: str, private: bool = False) -> ScopeKey:
+    owner = UserKey(checked_name(tenant, "tenant"), checked_name(user, "user"))
     path = "" if namespace in (None, "") else checked_namespace(namespace)
-    return Place(owner, path, zone_named(timezone), bool(private))
+    return ScopeKey(owner, path, zone_named(timezone), bool(private))

@@ -8,40 +8,40 @@ from datetime import UTC, datetime, tzinfo
 from typing import Any, NamedTuple
 
 from bethink.errors import InputError
-from bethink.intake.writing import Writer
-from bethink.learn.books import Books
-from bethink.learn.extraction.extractors import Extractor, LLMExtractor, reply_tokens
+from bethink.extract.llm.extractors import Extractor, LLMExtractor, reply_tokens
+from bethink.facts.cache import FactCache
+from bethink.facts.writer import FactWriter
+from bethink.index.cache import Indexes
+from bethink.index.paging import Pager
+from bethink.index.snapshot import SnapshotSharing
+from bethink.ingest.writer import Writer
+from bethink.jobs.embedding import Embedding
+from bethink.jobs.extraction import Extraction
+from bethink.jobs.learning import Learner
+from bethink.jobs.paging import Paging
+from bethink.jobs.scheduler import Scheduler
+from bethink.jobs.verification import Verifying, checked_authorities
+from bethink.jobs.worker import Handler, Worker
 from bethink.models.counters import counter_from
 from bethink.models.embedders import LocalEmbedder, embedder_from
 from bethink.models.llms import llm_from
 from bethink.models.rerankers import reranker_from
-from bethink.recall.cache import Indexes
-from bethink.recall.paging import Pager
-from bethink.recall.recaller import Recaller
-from bethink.recall.sharing import Sharing
+from bethink.recall.retriever import Recaller
+from bethink.recall.usage import Usage
 from bethink.records.lifetimes import checked_layer, micros_in
 from bethink.records.results import Backlog
 from bethink.records.times import moment, to_micros
+from bethink.retention.erase import Eraser
+from bethink.retention.expire import Expirer
+from bethink.retention.vacuum import Scrubber
 from bethink.settings import Settings
 from bethink.store import hnsw, jobs, statements
 from bethink.store.database import Database
 from bethink.store.jobs import Queue
-from bethink.store.link import Link
-from bethink.store.shared import Shared
+from bethink.store.redis import Shared
+from bethink.store.redis_link import Link
 from bethink.text.masking import Masker
-from bethink.upkeep.bookkeeping import Bookkeeper
-from bethink.upkeep.embedding import Embedding
-from bethink.upkeep.erasing import Eraser
-from bethink.upkeep.expiring import Expirer
-from bethink.upkeep.extraction import Extraction
-from bethink.upkeep.housekeeping import Housekeeper
-from bethink.upkeep.learning import Learner
-from bethink.upkeep.paging import Paging
-from bethink.upkeep.scrubbing import Scrubber
-from bethink.upkeep.tracing import Tracer
-from bethink.upkeep.usage import Usage
-from bethink.upkeep.verifying import Verifying, checked_authorities
-from bethink.upkeep.worker import Handler, Worker
+from bethink.tracing.tracer import Tracer
 
 Clock = Callable[[], datetime]
 _CLOSING_SECONDS = 2.0
@@ -77,29 +77,29 @@ class Services:
         link = Link(settings.redis.get_secret_value()) if settings.redis else None
 
         self.database = database = Database(store)
-        self.shared = Shared(database, link, settings) if link else None
+        self.redis = Shared(database, link, settings) if link else None
         attempts = settings.job_attempts
         embeddings = [Embedding(database, self.embedder, attempts)] if self.embedder else []
         self.space = embeddings[0].space if embeddings else None
         self.writer = Writer(database, self.space, [embedding.queue for embedding in embeddings], ttls)
-        self.homes = hnsw.indexes_for(database.dialect, settings)
-        pager = Pager(database, self.space, self.homes, settings.large_passages)
+        self.vector_indexes = hnsw.indexes_for(database.dialect, settings)
+        pager = Pager(database, self.space, self.vector_indexes, settings.large_passages)
         paging = Paging(pager, attempts)
-        sharing = Sharing(database, self.shared, self.space) if self.shared else None
+        sharing = SnapshotSharing(database, self.redis, self.space) if self.redis else None
         self.indexes = Indexes(pager, int(settings.index_bytes * _INDEX_SHARE), paging.ask, sharing)
         self.recaller = Recaller(database, self.embedder, scorer, settings)
         self.usage = Usage(database, self.micros)
         self.tracer = Tracer(database, self.indexes, self.micros, settings.trace_days)
 
-        self.books = Books(database, settings, ttls, int(settings.index_bytes * _FACT_SHARE))
-        self.keeper = Bookkeeper(database, self.books, self.micros)
+        self.books = FactCache(database, settings, ttls, int(settings.index_bytes * _FACT_SHARE))
+        self.fact_writer = FactWriter(database, self.books, self.micros)
         checks = Queue(database, "verify", attempts)
-        extractions = [Extraction(self.keeper, one, name, checks, attempts) for name, one in extractors.items()]
-        self.learner = Learner(self.keeper, settings, checks, [extraction.queue for extraction in extractions])
-        scrubber = Scrubber(database, self.homes, self.shared)
-        self.eraser = Eraser(self.keeper, self.learner, scrubber, self.tracer, self._evict)
+        extractions = [Extraction(self.fact_writer, one, name, checks, attempts) for name, one in extractors.items()]
+        self.learner = Learner(self.fact_writer, settings, checks, [extraction.queue for extraction in extractions])
+        scrubber = Scrubber(database, self.vector_indexes, self.redis)
+        self.eraser = Eraser(self.fact_writer, self.learner, scrubber, self.tracer, self._evict)
         self.expirer = Expirer(self.eraser, ttls, settings.undo_days)
-        verifying = [Verifying(self.keeper, checks, authorities)] if authorities else []
+        verifying = [Verifying(self.fact_writer, checks, authorities)] if authorities else []
         if authorities is not None:
             self._guard(authorities.keys())
 
@@ -107,7 +107,7 @@ class Services:
         slower: list[Handler] = [*extractions, *verifying, *[paging] * pager.possible]
         self.workers = self._embedding + [Worker(handler, settings) for handler in slower]
         self.queues = list({q.kind: q for q in (*(worker.handler.queue for worker in self.workers), checks)}.values())
-        self._housekeeper = Housekeeper(self.learner.share, self._tidy, settings)
+        self._housekeeper = Scheduler(self.learner.share, self._tidy, settings)
         self._closed = False
         self.notice()
 
@@ -132,8 +132,8 @@ class Services:
     def flush(self, timeout: float | None, progress: Callable[[int], object], *, sweep: bool = True) -> Backlog:
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)
         self.usage.save()
-        if self.shared:
-            self.shared.link.wait(timeout)
+        if self.redis:
+            self.redis.link.wait(timeout)
         if not self.embedder:  # the jobs that still wait may belong to a process that runs beside this one
             self.eraser.scrubber.run()  # without the rest that the background takes between rewrites
             jobs.drop_other_embedders(self.database, None, only_failed=True)
@@ -171,10 +171,10 @@ class Services:
             self.usage.save()
             self.tracer.close()
         finally:
-            if self.shared:
-                self.shared.link.close()
+            if self.redis:
+                self.redis.link.close()
             self.database.close()
-            for home in self.homes:
+            for home in self.vector_indexes:
                 home.close()
 
     def _tidy(self, sweep: bool) -> None:

@@ -4,13 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from bethink.context.briefing import Briefing, Item
-from bethink.context.layers import Layers
-from bethink.context.recap import Recap
-from bethink.recall.index import Index
-from bethink.recall.recaller import Outcome, Recaller
-from bethink.recall.searching import Request
-from bethink.records.filters import Filters
+from bethink.context.facts import FactSection, Item
+from bethink.context.history import Layers
+from bethink.context.summaries import SummarySection
+from bethink.index.index import Index
+from bethink.recall.retriever import Outcome, Recaller
+from bethink.recall.search import SearchRequest
+from bethink.records.filters import RecallFilters
 from bethink.settings import Settings
 
 
@@ -21,7 +21,7 @@ class Sources:
     mask: Callable[[str], str]
     settings: Settings
     index: Index | None
-    request: Request
+    request: SearchRequest
     """A request for this scope and moment, to be given its query and budget."""
     session: str
 
@@ -30,23 +30,23 @@ class Sources:
         return self._briefing.standing()
 
     @cached_property
-    def recap(self) -> Recap:
-        return Recap(self.layers, self.index, self.request, self.session, self.settings)
+    def recap(self) -> SummarySection:
+        return SummarySection(self.layers, self.index, self.request, self.session, self.settings)
 
     def related(self, query: str, speaker: str | None) -> list[Item]:
         request = self.request
         asked = (query, speaker, self.session, request.now)
-        if not self.index or request.filters == Filters():
+        if not self.index or request.filters == RecallFilters():
             return self._briefing.for_question(*asked, None)
         with self.index.lock:
             passing = self.index.allowed(request.place.namespace, request.filters)
         return self._briefing.for_question(*asked, lambda seq: bool(seq < len(passing) and passing[seq]))
 
-    def recall(self, request: Request) -> Outcome:
+    def recall(self, request: SearchRequest) -> Outcome:
         """The turns at hand are unmasked, and may go to an embedder that is not the caller's chat model."""
         safe = replace(request, query=self.mask(request.query), recent=list(map(self.mask, request.recent)))
         return self.recaller.recall(self.index, safe)
 
     @cached_property
-    def _briefing(self) -> Briefing:
-        return Briefing(self.request.knowledge, self.request.place.zone)
+    def _briefing(self) -> FactSection:
+        return FactSection(self.request.knowledge, self.request.place.zone)

@@ -15,7 +15,7 @@ USER, SESSION = "novelist", "draft"
 
 
 @dataclass(frozen=True, slots=True)
-class Turn:
+class DemoTurn:
     number: int
     question: str
     prompt_tokens: int
@@ -43,7 +43,9 @@ def story(language: str) -> dict[str, Any]:
     return dict(json.loads(files(__name__).joinpath(f"{language}.json").read_bytes()))
 
 
-def replay(memory: Memory, clock: Backdated, language: str, window: int = 8192, reserve: int = 1000) -> Iterator[Turn]:
+def replay(
+    memory: Memory, clock: Backdated, language: str, window: int = 8192, reserve: int = 1000
+) -> Iterator[DemoTurn]:
     script, scope = story(language), memory.user(USER)
     system = {"role": "system", "content": script["system"]}
     start, history = datetime.now(UTC) - timedelta(days=10), count_tokens(script["system"])
@@ -54,7 +56,7 @@ def replay(memory: Memory, clock: Backdated, language: str, window: int = 8192, 
         lines = (line for message in context.messages for line in spoken(message).splitlines())
         found = next((line.strip() for line in lines if turn["expects"] in line), None) if "expects" in turn else None
         history += count_tokens(turn["user"])
-        yield Turn(
+        yield DemoTurn(
             number,
             turn["user"],
             context.tokens,

@@ -13,7 +13,7 @@ from bethink.memory import Memory
 
 
 @dataclass(frozen=True)
-class Plan:
+class EvalPlan:
     budgets: Sequence[int] = runs.BUDGETS
     rerank: bool = False
     swept: int = 100
@@ -24,7 +24,7 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Case:
+class EvalCase:
     question: Question
     recalled: runs.Answer
     covered: bool | None
@@ -34,7 +34,7 @@ class Case:
 
 @dataclass(frozen=True)
 class Evaluation:
-    cases: list[Case]
+    cases: list[EvalCase]
     figures: dict[str, float]
     sweep: Sweep | None
 
@@ -54,7 +54,7 @@ class Evaluation:
 
 
 def evaluate(
-    memory: Memory, conversations: Sequence[Conversation], plan: Plan, progress: Callable[[], object] = lambda: None
+    memory: Memory, conversations: Sequence[Conversation], plan: EvalPlan, progress: Callable[[], object] = lambda: None
 ) -> Evaluation:
     """The Memory must be empty, and of no other use."""
     questions = [question for conversation in conversations for question in conversation.questions]
@@ -68,7 +68,9 @@ def evaluate(
                 sweeper.take(moment)
             context = sweeper.prompt(moment, ANSWERING, rerank=plan.rerank)
             judged = plan.judge(question, context) if plan.judge and (question.answer or question.evidence) else None
-            cases[question.id] = Case(question, recalled, holds(context, moment) if question.evidence else None, judged)
+            cases[question.id] = EvalCase(
+                question, recalled, holds(context, moment) if question.evidence else None, judged
+            )
             progress()
     ordered = [cases[question.id] for question in questions]
     return Evaluation(ordered, runs.score(questions, (case.recalled for case in ordered)), sweeper.result())

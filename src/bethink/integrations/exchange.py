@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from bethink.intake.resends import Resends
-from bethink.intake.writing import Mode
-from bethink.integrations import tails
-from bethink.integrations.flights import Flight
+from bethink.ingest.dedup import Resends
+from bethink.ingest.writer import Mode
+from bethink.integrations import adapter
+from bethink.integrations.erase_guard import EraseGuard
 from bethink.integrations.limits import Window
-from bethink.integrations.recognising import Answers, Placed, placed
+from bethink.integrations.sessions import Answers, Placed, placed
 from bethink.models.chat import OverflowRefusal
 from bethink.records.messages import INSTRUCTION_ROLES, RELAYED, Body
-from bethink.records.names import Owner
+from bethink.records.names import UserKey
 from bethink.records.results import Context
 from bethink.scope import Scope
 from bethink.store import users
@@ -41,8 +41,8 @@ class Exchange:
         self._stated = self.transcript if self.session else None
 
     def open(self) -> None:
-        self._flight, messages = Flight.start(self.scope), self.request["messages"]
-        end = tails.for_prompt(messages, dict, self._services.settings, self._limits.window) if self.brief else None
+        self._flight, messages = EraseGuard.start(self.scope), self.request["messages"]
+        end = adapter.for_prompt(messages, dict, self._services.settings, self._limits.window) if self.brief else None
         if not (end and not end.whole and self._locate(end.items).goes_on):
             self._locate(messages)
         self._fit()
@@ -56,7 +56,7 @@ class Exchange:
         earlier = self.answers.take(self._sameness)
         again = earlier if self.retried else None
         with services.database.connection() as connection:
-            head = users.head(connection, Owner(scope.tenant, scope.user))
+            head = users.head(connection, UserKey(scope.tenant, scope.user))
             resends = head and Resends(connection, head, scope.namespace, "relaying", services.micros())
             self.place = placed(resends, dialogue, again or self.session)
         self._again = bool(again) and self.place.answered

@@ -6,10 +6,10 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Annotated, Any, NotRequired
 
 from bethink.errors import needing
-from bethink.integrations import views
-from bethink.integrations.bridge import Bridge, Dialect
-from bethink.integrations.choosing import Whose, scope_for
-from bethink.integrations.flights import Flight
+from bethink.integrations import convert
+from bethink.integrations.adapter import Bridge, MessageFormat
+from bethink.integrations.erase_guard import EraseGuard
+from bethink.integrations.scopes import Whose, scope_for
 from bethink.records.messages import Body
 from bethink.scope.base import session_named
 from bethink.text.content import spoken
@@ -43,7 +43,7 @@ class BethinkMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
         self._whose, self._window, self._reserve = memory, window, reserve
 
     def before_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> dict[str, Any]:
-        return {"bethink_flight": list(Flight.start(self._bridge(state, runtime).scope))}
+        return {"bethink_flight": list(EraseGuard.start(self._bridge(state, runtime).scope))}
 
     async def abefore_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> dict[str, Any]:
         return await asyncio.to_thread(self.before_agent, state, runtime)
@@ -83,7 +83,7 @@ class BethinkMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
         user = context.get("user_id") if isinstance(context, Mapping) else getattr(context, "user_id", None)
         user, thread = configured.get("user_id") if user is None else user, configured.get("thread_id")
         session = session_named(None if thread is None else str(thread))
-        flight = Flight(*state.get("bethink_flight", ()))
+        flight = EraseGuard(*state.get("bethink_flight", ()))
         return Bridge(_DIALECT, scope_for(self._whose, runtime, user, _HOW), session, flight)
 
 
@@ -111,34 +111,34 @@ def _read(message: BaseMessage) -> Body:
     unseen += filter(None, [message.additional_kwargs.get("reasoning_content")])
     if isinstance(message, AIMessage):
         made: list[Any] = [*message.tool_calls, *message.invalid_tool_calls]
-        calls = [views.call(one["id"] or "", one["name"] or "", one["args"]) for one in made]
+        calls = [convert.call(one["id"] or "", one["name"] or "", one["args"]) for one in made]
         failed = bool(texts) and texts[0].startswith(_GAVE_UP) and not message.response_metadata
-        return views.view("assistant", texts, attachments, unseen, tool_calls=calls, failed=failed)
+        return convert.view("assistant", texts, attachments, unseen, tool_calls=calls, failed=failed)
     if isinstance(message, ToolMessage):
-        return views.view("tool", texts, attachments, unseen, tool_call_id=message.tool_call_id)
+        return convert.view("tool", texts, attachments, unseen, tool_call_id=message.tool_call_id)
     # A summary is sent as the user's message, though they never said it.
     written = isinstance(message, SystemMessage) or message.additional_kwargs.get("lc_source") == "summarization"
     role = "system" if written else getattr(message, "role", "user")
-    return views.view(role, texts, attachments, unseen, name=message.name)
+    return convert.view(role, texts, attachments, unseen, name=message.name)
 
 
 def _attachment(block: Body) -> Body:
     data = "base64" in block and f"data:{block.get('mime_type')};base64,{block['base64']}"
-    return views.attachment(data or block.get("url"), image=block["type"] == "image")
+    return convert.attachment(data or block.get("url"), image=block["type"] == "image")
 
 
 def _write(body: Body) -> BaseMessage:
     text = spoken(body)
     if body["role"] == "assistant":
-        return AIMessage(text, tool_calls=[{"id": id, "name": name, "args": a} for id, name, a in views.calls(body)])
+        return AIMessage(text, tool_calls=[{"id": id, "name": name, "args": a} for id, name, a in convert.calls(body)])
     if body["role"] == "tool":
         return ToolMessage(text, tool_call_id=body["tool_call_id"])
-    images: list[Any] = [views.attachment(url, image=True) for url in views.images(body)]
+    images: list[Any] = [convert.attachment(url, image=True) for url in convert.images(body)]
     return HumanMessage([_saying(None, text)] * bool(text) + images if images else text, name=body.get("name"))
 
 
 def _reword(message: BaseMessage, text: str) -> BaseMessage:
-    content = text if isinstance(message.content, str) else views.reworded(message.content, text, _text_of, _saying)
+    content = text if isinstance(message.content, str) else convert.reworded(message.content, text, _text_of, _saying)
     return message.model_copy(update={"content": content})
 
 
@@ -150,4 +150,4 @@ def _saying(part: str | Body | None, text: str) -> str | Body:
     return text if isinstance(part, str) else {"type": "text", **(part or {}), "text": text}
 
 
-_DIALECT = Dialect(_read, _write, _reword)
+_DIALECT = MessageFormat(_read, _write, _reword)

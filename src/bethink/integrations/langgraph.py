@@ -11,16 +11,16 @@ from sqlalchemy import Connection
 
 from bethink.aio import AsyncMemory
 from bethink.errors import InputError, needing
-from bethink.intake.items import exactly, labels_of, path_of, storable
-from bethink.integrations import matching
+from bethink.index.arrays import Array
+from bethink.ingest.kv import exactly, labels_of, path_of, storable
+from bethink.integrations import langgraph_search
 from bethink.memory import Memory
 from bethink.models.embedders import checked_vectors, quantised
-from bethink.recall.columns import Array
 from bethink.records.lifetimes import micros_in
-from bethink.records.names import Owner, checked_count, checked_name
+from bethink.records.names import UserKey, checked_count, checked_name
 from bethink.records.times import from_micros
-from bethink.store import items, users
-from bethink.store.items import Row, Shelf
+from bethink.store import kv, users
+from bethink.store.kv import ItemRow, ItemScope
 from bethink.text.content import repaired, without_base64
 
 with needing("The LangGraph store", "langchain"):
@@ -43,7 +43,7 @@ _LONGEST_EMBEDDED = 2000
 
 
 class _Put(NamedTuple):
-    owner: Owner
+    owner: UserKey
     path: str
     key: str
     ttl: int | None
@@ -74,13 +74,13 @@ class BethinkStore(BaseStore):
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
         """As in LangGraph's own stores, reads see the store as it was before the batch. Its writes are atomic."""
-        listed, now, used = list(ops), self._services.micros(), list[Row]()
+        listed, now, used = list(ops), self._services.micros(), list[ItemRow]()
         for op in listed:
             validate_op_namespace(op)
         puts = {(op.namespace, op.key): self._checked(op) for op in listed if isinstance(op, PutOp)}
         results = [self._read(op, now, used) for op in listed]
         if lasting := [row.place for row in used if row.ttl]:
-            items.refresh(self._services.database, lasting, now)
+            kv.refresh(self._services.database, lasting, now)
         if puts:
             self._write(sorted(puts.values(), key=lambda put: put.owner), now)
         return results
@@ -88,7 +88,7 @@ class BethinkStore(BaseStore):
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
         return await asyncio.to_thread(self.batch, list(ops))
 
-    def _read(self, op: Op, now: int, used: list[Row]) -> Result:
+    def _read(self, op: Op, now: int, used: list[ItemRow]) -> Result:
         if isinstance(op, PutOp):
             return None
         query = op.query if isinstance(op, SearchOp) else None
@@ -98,7 +98,7 @@ class BethinkStore(BaseStore):
                 return self._namespaces(connection, op, now)
             if isinstance(op, GetOp):
                 shelf = self._shelf(connection, op.namespace, now)
-                row = items.get(connection, (shelf.user or 0, shelf.prefix, storable(op.key)), now)
+                row = kv.get(connection, (shelf.user or 0, shelf.prefix, storable(op.key)), now)
                 used += [row] if row and op.refresh_ttl else []
                 return Item(**_fields(row)) if row else None
             found = self._search(connection, op, direction, now)
@@ -107,31 +107,31 @@ class BethinkStore(BaseStore):
 
     def _search(
         self, connection: Connection, op: SearchOp, direction: Array | None, now: int
-    ) -> list[tuple[Row, float | None]]:
-        shelf, test = self._shelf(connection, op.namespace_prefix, now), matching.condition(op.filter or {})
+    ) -> list[tuple[ItemRow, float | None]]:
+        shelf, test = self._shelf(connection, op.namespace_prefix, now), langgraph_search.condition(op.filter or {})
         # Most filters name a text, by which the database can rule out rows unparsed.
         texts = [json.dumps(wanted) for wanted in (op.filter or {}).values() if isinstance(wanted, str)]
         shelf = shelf._replace(holding=max(texts, key=len, default="")[:200])
-        found: Iterator[tuple[Row, float | None]] = (
+        found: Iterator[tuple[ItemRow, float | None]] = (
             self._ranked(connection, shelf, op.query, direction)
             if op.query
-            else ((row, None) for row in items.newest_first(connection, shelf))
+            else ((row, None) for row in kv.newest_first(connection, shelf))
         )
         if op.filter:
             found = (pair for pair in found if test(json.loads(pair[0].value)))
         return list(islice(found, checked_count(op.offset, "offset"), op.offset + checked_count(op.limit, "limit")))
 
     def _ranked(
-        self, connection: Connection, shelf: Shelf, query: str, direction: Array | None
-    ) -> Iterator[tuple[Row, float | None]]:
-        if not (rows := sorted(items.indexed(connection, shelf))):
+        self, connection: Connection, shelf: ItemScope, query: str, direction: Array | None
+    ) -> Iterator[tuple[ItemRow, float | None]]:
+        if not (rows := sorted(kv.indexed(connection, shelf))):
             return
         usable = (self._services.space, 0 if direction is None else len(direction))
         vectors = [row[4] if (row[3], len(row[4])) == usable else b"" for row in rows]
-        scores = matching.scores(self._searchable(query), [row[5] for row in rows], direction, vectors)
+        scores = langgraph_search.scores(self._searchable(query), [row[5] for row in rows], direction, vectors)
         scores[[not row[5] for row in rows]] = -1
         for at in np.argsort(-scores, kind="stable").tolist():
-            if row := items.get(connection, rows[at][:3], shelf.now):
+            if row := kv.get(connection, rows[at][:3], shelf.now):
                 yield row, float(scores[at]) if scores[at] >= 0 else None
 
     def _namespaces(self, connection: Connection, op: ListNamespacesOp, now: int) -> list[tuple[str, ...]]:
@@ -140,22 +140,22 @@ class BethinkStore(BaseStore):
         shelf = self._shelf(connection, start[: start.index("*")] if "*" in start else start, now)
         found = {
             labels[: op.max_depth]
-            for labels in map(labels_of, items.paths(connection, shelf))
-            if all(matching.starts_with(labels[::way], path[::way]) for way, path in wanted)
+            for labels in map(labels_of, kv.paths(connection, shelf))
+            if all(langgraph_search.starts_with(labels[::way], path[::way]) for way, path in wanted)
         }
         return sorted(found)[checked_count(op.offset, "offset") :][: checked_count(op.limit, "limit")]
 
-    def _shelf(self, connection: Connection, labels: Sequence[str], now: int) -> Shelf:
+    def _shelf(self, connection: Connection, labels: Sequence[str], now: int) -> ItemScope:
         """A prefix too short to name a user is a search of them all."""
         if len(labels) <= self._user_at:
-            return Shelf(self._tenant, None, path_of(labels), now)
-        head = users.head(connection, Owner(self._tenant, labels[self._user_at]))
-        return Shelf(self._tenant, head.id if head else 0, path_of(labels), now)
+            return ItemScope(self._tenant, None, path_of(labels), now)
+        head = users.head(connection, UserKey(self._tenant, labels[self._user_at]))
+        return ItemScope(self._tenant, head.id if head else 0, path_of(labels), now)
 
     def _checked(self, op: PutOp) -> _Put:
         if len(op.namespace) <= self._user_at:
             raise InputError(f"the namespace {op.namespace} names no user: it needs a label at {self._user_at}")
-        owner = Owner(self._tenant, checked_name(op.namespace[self._user_at], "user"))
+        owner = UserKey(self._tenant, checked_name(op.namespace[self._user_at], "user"))
         path, key = path_of(op.namespace), storable(op.key)
         if op.value is None:
             return _Put(owner, path, key, None, None, "")
@@ -170,7 +170,7 @@ class BethinkStore(BaseStore):
         services = self._services
         texts = list({put.text for put in puts if put.text})
         vectors = zip(texts, self._embedded(texts, query=False), strict=True)
-        made = {t: (b"" if v is None else quantised(v).tobytes(), matching.terms_of(t)) for t, v in vectors}
+        made = {t: (b"" if v is None else quantised(v).tobytes(), langgraph_search.terms_of(t)) for t, v in vectors}
 
         def write(connection: Connection) -> None:
             owners = dict.fromkeys(put.owner for put in puts if put.value or users.head(connection, put.owner))
@@ -178,10 +178,10 @@ class BethinkStore(BaseStore):
             for order, put in enumerate(puts):
                 place = (ids.get(put.owner, 0), put.path, put.key)
                 if put.value is None:
-                    items.remove(connection, [place])
+                    kv.remove(connection, [place])
                 else:
-                    row = Row(*place, now + order, now + order, put.ttl, put.value)
-                    items.put(connection, row, services.space, *made.get(put.text, (b"", b"")))
+                    row = ItemRow(*place, now + order, now + order, put.ttl, put.value)
+                    kv.put(connection, row, services.space, *made.get(put.text, (b"", b"")))
 
         services.database.write(write)
 
@@ -203,6 +203,6 @@ def _words(value: Any) -> str:
     return "\n".join(map(_words, value)) if isinstance(value, list) else str(value)
 
 
-def _fields(row: Row) -> dict[str, Any]:
+def _fields(row: ItemRow) -> dict[str, Any]:
     times = {"created_at": from_micros(row.created), "updated_at": from_micros(row.updated)}
     return {"namespace": labels_of(row.path), "key": row.key, "value": json.loads(row.value), **times}

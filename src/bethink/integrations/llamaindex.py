@@ -7,9 +7,9 @@ from typing import Any, Self
 from pydantic import PrivateAttr
 
 from bethink.errors import InputError, needing
-from bethink.integrations import views
-from bethink.integrations.bridge import Bridge, Dialect
-from bethink.integrations.choosing import AnyScope, plain
+from bethink.integrations import convert
+from bethink.integrations.adapter import Bridge, MessageFormat
+from bethink.integrations.scopes import AnyScope, plain
 from bethink.records.messages import NATIVE, Body
 from bethink.scope.base import session_named
 from bethink.text.content import spoken
@@ -150,17 +150,17 @@ def _read(message: ChatMessage) -> Body:
         if isinstance(block, TextBlock):
             texts.append(block.text)
         elif isinstance(block, ToolCallBlock):  # a provider that gives no ids knows a result by the tool's name
-            calls.append(views.call(block.tool_call_id or block.tool_name, block.tool_name, block.tool_kwargs))
+            calls.append(convert.call(block.tool_call_id or block.tool_name, block.tool_name, block.tool_kwargs))
         elif block.block_type in _MEDIA:
             url = getattr(block, "url", None)
-            attachments.append(views.attachment(url and str(url), image=block.block_type == "image"))
+            attachments.append(convert.attachment(url and str(url), image=block.block_type == "image"))
         else:
             unseen.append(block.model_dump(mode="json", exclude_none=True, fallback=str))
     role, more = _ROLES.get(message.role.value, message.role.value), message.additional_kwargs
     if not calls and more.get("tool_calls"):
         calls = [*map(_older_call, _native(message)["additional_kwargs"]["tool_calls"])]
     answered = str(more.get("tool_call_id", "")) if role == "tool" else None
-    return views.view(role, texts, attachments, unseen, tool_calls=calls, tool_call_id=answered)
+    return convert.view(role, texts, attachments, unseen, tool_calls=calls, tool_call_id=answered)
 
 
 def _older_call(made: Body) -> Body:
@@ -168,21 +168,21 @@ def _older_call(made: Body) -> Body:
     fields = made | (made.get("function") or {})
     name = fields.get("name") or fields.get("tool_name") or ""
     arguments = next((fields[key] for key in ("arguments", "tool_kwargs", "input", "args") if key in fields), "")
-    return views.call(fields.get("id") or fields.get("tool_id") or name, name, arguments)
+    return convert.call(fields.get("id") or fields.get("tool_id") or name, name, arguments)
 
 
 def _write(body: Body) -> ChatMessage:
     if isinstance(body.get(NATIVE), dict):
         return ChatMessage.model_validate(body[NATIVE])
     blocks: list[Any] = [TextBlock(text=text)] if (text := spoken(body)) else []
-    blocks += [ImageBlock(url=url) for url in views.images(body)]
-    blocks += [ToolCallBlock(tool_call_id=id, tool_name=name, tool_kwargs=a) for id, name, a in views.calls(body)]
+    blocks += [ImageBlock(url=url) for url in convert.images(body)]
+    blocks += [ToolCallBlock(tool_call_id=id, tool_name=name, tool_kwargs=a) for id, name, a in convert.calls(body)]
     more = {"tool_call_id": body["tool_call_id"]} if body["role"] == "tool" else {}
     return ChatMessage(role=body["role"], blocks=blocks, additional_kwargs=more)
 
 
 def _reword(message: ChatMessage, text: str) -> ChatMessage:
-    blocks = views.reworded(message.blocks, text, _text_of, lambda _, said: TextBlock(text=said))
+    blocks = convert.reworded(message.blocks, text, _text_of, lambda _, said: TextBlock(text=said))
     return message.model_copy(update={"blocks": blocks})
 
 
@@ -190,4 +190,4 @@ def _text_of(block: Any) -> str | None:
     return block.text if isinstance(block, TextBlock) else None
 
 
-_DIALECT = Dialect(_read, _write, _reword)
+_DIALECT = MessageFormat(_read, _write, _reword)

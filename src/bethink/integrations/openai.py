@@ -10,11 +10,11 @@ from typing import Any, TypeVar
 import openai
 
 from bethink.errors import BudgetError, InputError
-from bethink.integrations.choosing import Whose, scope_for
 from bethink.integrations.exchange import Exchange
 from bethink.integrations.limits import MOST_REFITS, Window
-from bethink.integrations.recognising import Answers
-from bethink.integrations.replies import Reply, Splitter
+from bethink.integrations.scopes import Whose, scope_for
+from bethink.integrations.sessions import Answers
+from bethink.integrations.streaming import Reply, Splitter
 from bethink.models.chat import overflow_in
 from bethink.models.counters import Counter
 from bethink.records.messages import Body

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from typing import Any, cast
 
 from bethink.errors import needing
-from bethink.integrations import views
-from bethink.integrations.bridge import Bridge, Dialect
-from bethink.integrations.choosing import AnyScope, plain
+from bethink.integrations import convert
+from bethink.integrations.adapter import Bridge, MessageFormat
+from bethink.integrations.scopes import AnyScope, plain
 from bethink.records.messages import INSTRUCTION_ROLES, NATIVE, Body
 from bethink.records.names import checked_name
 from bethink.text.content import spoken, text_field
@@ -156,19 +156,19 @@ def _read(items: Items) -> Body:
     for item in items:
         for part in _parts(item):
             if (text := _text_of(part)) is None:
-                attachments.append(views.attachment(part.get("image_url"), image=True))
+                attachments.append(convert.attachment(part.get("image_url"), image=True))
             else:
                 texts.append(text)
         if _field(item):
             continue
         if item.get("call_id"):
             arguments = next((item[key] for key in ("arguments", "input", "action", "operation") if key in item), "")
-            calls.append(views.call(item["call_id"], item.get("name") or item.get("type", ""), arguments))
+            calls.append(convert.call(item["call_id"], item.get("name") or item.get("type", ""), arguments))
         else:
             unseen.append(item)
     role = _role(items[0])
     answered = items[0]["call_id"] if role == "tool" else None
-    return views.view(role, texts, attachments, unseen, tool_calls=calls, tool_call_id=answered)
+    return convert.view(role, texts, attachments, unseen, tool_calls=calls, tool_call_id=answered)
 
 
 def _write(body: Body) -> Items:
@@ -179,9 +179,9 @@ def _write(body: Body) -> Items:
         return [{"type": "function_call_output", "call_id": body["tool_call_id"], "output": text}]
     calls = [
         {"type": "function_call", "call_id": id, "name": name, "arguments": json.dumps(arguments, ensure_ascii=False)}
-        for id, name, arguments in views.calls(body)
+        for id, name, arguments in convert.calls(body)
     ]
-    images = [{"type": "input_image", "image_url": url, "detail": "auto"} for url in views.images(body)]
+    images = [{"type": "input_image", "image_url": url, "detail": "auto"} for url in convert.images(body)]
     content = [_saying(None, text), *images] if images and role == "user" else text
     return [{"role": role, "content": content}] * bool(text or not calls) + calls
 
@@ -192,7 +192,7 @@ def _reword(items: Items, text: str) -> Items:
     if first is None:
         return items
     field = _field(first) or ""
-    said: Any = text if isinstance(first.get(field), str) else views.reworded(_parts(first), text, _text_of, _saying)
+    said: Any = text if isinstance(first.get(field), str) else convert.reworded(_parts(first), text, _text_of, _saying)
     if first.get("type") == "shell_call_output":
         said = [{**_parts(first)[-1], "stdout": text, "stderr": ""}]
     return [first | {field: said} if item is first else item for item in items if not any(item is o for o in others)]
@@ -211,4 +211,4 @@ def _saying(part: Any, text: str) -> Body:
     return part | {field: text} if field else {"type": "input_text", "text": text}
 
 
-_DIALECT = Dialect(_read, _write, _reword)
+_DIALECT = MessageFormat(_read, _write, _reword)

@@ -6,10 +6,10 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 from bethink.errors import needing
-from bethink.integrations import views
-from bethink.integrations.bridge import Bridge, Dialect
-from bethink.integrations.choosing import Whose, scope_for
-from bethink.integrations.flights import Flight
+from bethink.integrations import convert
+from bethink.integrations.adapter import Bridge, MessageFormat
+from bethink.integrations.erase_guard import EraseGuard
+from bethink.integrations.scopes import Whose, scope_for
 from bethink.records.messages import Body
 from bethink.scope.base import session_named
 from bethink.text.content import spoken
@@ -40,7 +40,7 @@ class BethinkMemory(AbstractCapability[Any]):
     _: KW_ONLY
     window: int = 8192
     reserve: int = 1000
-    _flight: Flight | None = field(default=None, init=False, repr=False)
+    _flight: EraseGuard | None = field(default=None, init=False, repr=False)
 
     @classmethod
     def get_serialization_name(cls) -> None:
@@ -50,7 +50,7 @@ class BethinkMemory(AbstractCapability[Any]):
         return replace(self)
 
     async def before_run(self, ctx: RunContext[Any]) -> None:
-        self._flight = await asyncio.to_thread(lambda: Flight.start(self._bridge(ctx).scope))
+        self._flight = await asyncio.to_thread(lambda: EraseGuard.start(self._bridge(ctx).scope))
 
     async def prepare_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
@@ -124,38 +124,38 @@ def _read(piece: _Piece) -> Body:
     message, part, disowned = piece
     if isinstance(message, ai.ModelResponse):
         texts = [one.content for one in message.parts if isinstance(one, ai.TextPart)]
-        calls = [views.call(one.tool_call_id, one.tool_name, one.args) for one in message.tool_calls]
+        calls = [convert.call(one.tool_call_id, one.tool_name, one.args) for one in message.tool_calls]
         files = [_attachment(file) for file in message.files]
         seen = ai.TextPart | ai.ToolCallPart | ai.FilePart
         unseen = [vars(one) for one in message.parts if not isinstance(one, seen)]
-        return views.view("assistant", texts, files, unseen, tool_calls=calls, failed=disowned)
+        return convert.view("assistant", texts, files, unseen, tool_calls=calls, failed=disowned)
     if isinstance(part, ai.ToolReturnPart):
         files = [_attachment(file) for file in part.files]
-        return views.view("tool", [part.model_response_str()], files, tool_call_id=part.tool_call_id)
+        return convert.view("tool", [part.model_response_str()], files, tool_call_id=part.tool_call_id)
     if isinstance(part, ai.UserPromptPart):
         items = [part.content] if isinstance(part.content, str) else part.content
         texts = [text for item in items if (text := _text_of(item)) is not None]
         files = [_attachment(item) for item in items if isinstance(item, ai.MULTI_MODAL_CONTENT_TYPES)]
-        return views.view("system" if disowned else "user", texts, files)
+        return convert.view("system" if disowned else "user", texts, files)
     if isinstance(part, ai.RetryFeedbackPart):
-        return views.view("system", [part.model_response()], failed=True)
-    return views.view("system", [str(getattr(part, "content", None) or part)])
+        return convert.view("system", [part.model_response()], failed=True)
+    return convert.view("system", [str(getattr(part, "content", None) or part)])
 
 
 def _attachment(file: Any) -> Body:
     if isinstance(file, ai.BinaryContent):
-        return views.attachment(file.data_uri if file.is_image else None, image=True)
-    return views.attachment(getattr(file, "url", None), image=isinstance(file, ai.ImageUrl))
+        return convert.attachment(file.data_uri if file.is_image else None, image=True)
+    return convert.attachment(getattr(file, "url", None), image=isinstance(file, ai.ImageUrl))
 
 
 def _write(body: Body) -> _Piece:
     text = spoken(body)
     if body["role"] == "assistant":
-        calls = [ai.ToolCallPart(name, arguments, id) for id, name, arguments in views.calls(body)]
+        calls = [ai.ToolCallPart(name, arguments, id) for id, name, arguments in convert.calls(body)]
         return _Piece(ai.ModelResponse([*[ai.TextPart(text)] * bool(text), *calls]))
     if body["role"] == "tool":
         return _Piece(ai.ModelRequest([]), ai.ToolReturnPart("", text, body["tool_call_id"]))
-    urls = views.images(body)
+    urls = convert.images(body)
     images = [ai.BinaryContent.from_data_uri(url) if url.startswith("data:") else ai.ImageUrl(url) for url in urls]
     return _Piece(ai.ModelRequest([]), ai.UserPromptPart([text, *images] if images else text))
 
@@ -163,12 +163,12 @@ def _write(body: Body) -> _Piece:
 def _reword(piece: _Piece, text: str) -> _Piece:
     message, part, _ = piece
     if isinstance(message, ai.ModelResponse):
-        parts = views.reworded(message.parts, text, _text_of, _saying)
+        parts = convert.reworded(message.parts, text, _text_of, _saying)
         return piece._replace(message=replace(message, parts=parts))
     if isinstance(part, ai.ToolReturnPart):
         return piece._replace(part=replace(part, content=[text, *part.files] if part.files else text))
     if isinstance(part, ai.UserPromptPart) and not isinstance(part.content, str):
-        return piece._replace(part=replace(part, content=views.reworded(part.content, text, _text_of, _plain)))
+        return piece._replace(part=replace(part, content=convert.reworded(part.content, text, _text_of, _plain)))
     plain = isinstance(part, ai.UserPromptPart | ai.SystemPromptPart)
     return piece._replace(part=replace(part, content=text) if plain else ai.SystemPromptPart(text))
 
@@ -185,4 +185,4 @@ def _plain(_: Any, text: str) -> Any:
     return text
 
 
-_DIALECT = Dialect(_read, _write, _reword)
+_DIALECT = MessageFormat(_read, _write, _reword)

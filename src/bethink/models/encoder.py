@@ -18,9 +18,8 @@ import numpy as np
 from filelock import FileLock
 from numpy.typing import NDArray
 
-from bethink.cores import usable_cores
+from bethink._process import ForkAware, usable_cores
 from bethink.errors import BethinkError, ModelUnavailableError
-from bethink.forks import ForkAware
 from bethink.models import hub
 from bethink.models.tokenizing import tokenizer_in
 

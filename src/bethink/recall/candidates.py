@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bethink.recall.columns import Array, top
-from bethink.recall.index import NONE, Index
-from bethink.recall.matching import Literal
-from bethink.recall.question import Question
-from bethink.recall.vectors import Meaning
+from bethink.index.arrays import Array, top
+from bethink.index.index import NONE, Index
+from bethink.index.vectors import Meaning
+from bethink.recall.lexical import Literal
+from bethink.recall.query import Query
 from bethink.records.times import DAY
 from bethink.text.intents import Intent
 
@@ -28,7 +28,7 @@ class Scan:
     hop: Array
 
 
-def scan(index: Index, question: Question, words: Literal, meaning: Meaning | None) -> Scan:
+def scan(index: Index, question: Query, words: Literal, meaning: Meaning | None) -> Scan:
     semantic = np.zeros(len(words.allowed), np.float32)
     if meaning:  # it ran without the lock, so the index may have grown since
         semantic[: len(meaning.similarity)] = meaning.similarity[: len(semantic)]
@@ -40,7 +40,7 @@ def scan(index: Index, question: Question, words: Literal, meaning: Meaning | No
 
 
 def blended(
-    index: Index, question: Question, words: Literal, semantic: Array | float = 0.0, rows: Array | slice = _ALL
+    index: Index, question: Query, words: Literal, semantic: Array | float = 0.0, rows: Array | slice = _ALL
 ) -> Array:
     rough: Array = words.lexical[rows] + np.float32(0.12) * np.maximum(semantic, 0, dtype=np.float32)
     if question.periods:
@@ -49,7 +49,7 @@ def blended(
     return rough
 
 
-def choose(index: Index, question: Question, found: Scan, count: int, leads: Array) -> Array:
+def choose(index: Index, question: Query, found: Scan, count: int, leads: Array) -> Array:
     """Return rows in the order stored: the best by each route, the turns around the very best, and the `leads`."""
     m = index.messages
     best = _distinct_top(index, question, found.rough + _company(index, question, found), count)
@@ -64,7 +64,7 @@ def choose(index: Index, question: Question, found: Scan, count: int, leads: Arr
     return np.sort(_distinct(index, question, rows[found.words.allowed[rows]]))
 
 
-def _company(index: Index, question: Question, found: Scan) -> Array:
+def _company(index: Index, question: Query, found: Scan) -> Array:
     """Give passages a little for standing in a session that matches, and for who said them."""
     m = index.messages
     sessions = np.full(len(index.sessions), 0.01 * bool(question.speakers), np.float32)
@@ -74,7 +74,7 @@ def _company(index: Index, question: Question, found: Scan) -> Array:
     return by_row
 
 
-def _distinct_top(index: Index, question: Question, scores: Array, count: int) -> Array:
+def _distinct_top(index: Index, question: Query, scores: Array, count: int) -> Array:
     """Look deeper while copies of one text fill the top."""
     depth = count
     while True:
@@ -85,7 +85,7 @@ def _distinct_top(index: Index, question: Question, scores: Array, count: int) -
         depth *= 8
 
 
-def _distinct(index: Index, question: Question, rows: Array) -> Array:
+def _distinct(index: Index, question: Query, rows: Array) -> Array:
     """Keep the newest of what one speaker said again. When dates matter, each day's copy is its own event."""
     seqs = index.rows.seq[rows]
     at = index.messages.at[seqs]
@@ -96,7 +96,7 @@ def _distinct(index: Index, question: Question, rows: Array) -> Array:
     return rows[newest_first[np.unique(keys[newest_first], return_index=True)[1]]]
 
 
-def _second_hop(index: Index, question: Question, seeds: Array, rough: Array) -> Array:
+def _second_hop(index: Index, question: Query, seeds: Array, rough: Array) -> Array:
     """Score passages that share a rare word with the best matches: a name, a place, an id."""
     postings = index.postings
     codes, weights = postings.words_of(seeds, rough[seeds] ** 2)

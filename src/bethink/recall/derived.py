@@ -6,15 +6,15 @@ from datetime import tzinfo
 import numpy as np
 from sqlalchemy import Connection
 
-from bethink.learn.knowledge import Knowledge
-from bethink.learn.summaries.digests import digest_line
-from bethink.recall.columns import Array
-from bethink.recall.finding import Budget, Finding
+from bethink.facts.state import FactState
+from bethink.index.arrays import Array
+from bethink.recall.results import Budget, Finding
 from bethink.records.names import SUMMARY, record_id
 from bethink.records.results import Hit
 from bethink.records.times import from_micros, passed
 from bethink.store import summaries
 from bethink.store.summaries import WHOLE, Thread
+from bethink.summaries.digests import digest_line
 from bethink.text.quoting import quoted
 
 _LOOKED_AT = 40
@@ -27,7 +27,7 @@ def leaders(finding: Finding, eligible: Array, scores: Array) -> Iterator[tuple[
     return zip(finding.ranking.pool.seqs[order].tolist(), finding.hits(order, scores), strict=True)
 
 
-def as_facts(found: Iterator[tuple[int, Hit]], knowledge: Knowledge) -> Iterator[Hit]:
+def as_facts(found: Iterator[tuple[int, Hit]], knowledge: FactState) -> Iterator[Hit]:
     for seq, hit in found:
         for belief in knowledge.by_message.get(seq, ()):
             if belief.status == "active":
@@ -37,7 +37,7 @@ def as_facts(found: Iterator[tuple[int, Hit]], knowledge: Knowledge) -> Iterator
 
 
 def as_summaries(
-    found: Iterator[tuple[int, Hit]], knowledge: Knowledge, connection: Connection, now: int, zone: tzinfo
+    found: Iterator[tuple[int, Hit]], knowledge: FactState, connection: Connection, now: int, zone: tzinfo
 ) -> Iterator[Hit]:
     user = knowledge.holder.user
     for seq, hit in found:

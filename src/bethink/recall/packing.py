@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bethink.recall.columns import Array
+from bethink.index.arrays import Array
 from bethink.recall.pool import Pool
 from bethink.records.times import DAY
 from bethink.text.quoting import quoted, speaker

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from bethink.index.arrays import Array
+from bethink.index.index import NONE, Index
 from bethink.recall.candidates import Scan
-from bethink.recall.columns import Array
-from bethink.recall.index import NONE, Index
-from bethink.recall.learned import Leads
-from bethink.recall.question import Question
+from bethink.recall.fact_signals import Leads
+from bethink.recall.query import Query
 from bethink.text.cues import Cue
 from bethink.text.intents import Intent
 
@@ -14,7 +14,7 @@ BEFORE, OWN, AFTER = 1, 2, 3
 
 
 class Pool:
-    def __init__(self, index: Index, question: Question, found: Scan, rows: Array, leads: Leads) -> None:
+    def __init__(self, index: Index, question: Query, found: Scan, rows: Array, leads: Leads) -> None:
         self.leads = leads
         self.index, self.question, self.found, self.rows = index, question, found, rows
         self.words = words = found.words

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from bethink.recall.columns import Array
+from bethink.index.arrays import Array
+from bethink.recall.features import Signals
 from bethink.recall.pool import Pool
-from bethink.recall.signals import Signals
-from bethink.recall.vocabulary import Kind
+from bethink.recall.query import TermKind
 from bethink.text.intents import Intent
 
 WORDING = ("names a speaker", "names a date", "about the user", "about the assistant", "about the past", "asks when")
@@ -22,8 +22,8 @@ def spelt_out(pool: Pool) -> bool:
     """
     terms, looked_up = pool.question.terms, pool.words.terms
     full = (terms.weights >= _FULL_TERM) & ~terms.borrowed
-    words, pairs = full & (terms.kinds != Kind.PAIR), full & (terms.kinds == Kind.PAIR)
-    if not (pairs | (words & (terms.kinds != Kind.CHARACTER))).any():
+    words, pairs = full & (terms.kinds != TermKind.PAIR), full & (terms.kinds == TermKind.PAIR)
+    if not (pairs | (words & (terms.kinds != TermKind.CHARACTER))).any():
         return False
     whole = pool.held[:, words[looked_up]].sum(axis=1) == words.sum()
     # Chinese characters must form the same words, though some of a question's pairs straddle two.

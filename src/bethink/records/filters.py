@@ -28,7 +28,7 @@ class FilterArguments(TypedDict, total=False):
 
 
 @dataclass(frozen=True, slots=True)
-class Filters:
+class RecallFilters:
     sessions: frozenset[str] | None = None
     roles: frozenset[str] | None = None
     kinds: frozenset[str] | None = None
@@ -41,7 +41,7 @@ class Filters:
         return self.kinds == frozenset([kind])
 
 
-def parse_filters(arguments: Mapping[str, Any], zone: tzinfo) -> Filters:
+def parse_filters(arguments: Mapping[str, Any], zone: tzinfo) -> RecallFilters:
     known = list(FilterArguments.__annotations__)
     if unknown := arguments.keys() - known:
         raise InputError(f"unknown filter {min(unknown)!r}; the filters are {', '.join(known)}")
@@ -49,7 +49,7 @@ def parse_filters(arguments: Mapping[str, Any], zone: tzinfo) -> Filters:
     times = {name: to_micros(moment(given[name], zone, name)) for name in ("since", "until") if name in given}
     if (kinds := _choice(given, "kind", KINDS)) and "summary" in kinds and len(kinds) > 1:
         raise InputError("the kind 'summary' cannot be combined with another")
-    return Filters(
+    return RecallFilters(
         sessions=_choice(given, "session"),
         roles=_choice(given, "role", ROLES),
         kinds=kinds,

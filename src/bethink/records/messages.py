@@ -57,7 +57,7 @@ class Incoming:
         return self.role in INSTRUCTION_ROLES and not self.body["content"]
 
 
-class Trace(NamedTuple):
+class MessageFingerprint(NamedTuple):
     """Enough of a stored message to recognise it when it is sent again."""
 
     seq: int

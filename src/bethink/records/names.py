@@ -20,16 +20,16 @@ END_USERS = ("user", "model")
 """The actors that have only an end user's powers."""
 
 
-class Owner(NamedTuple):
+class UserKey(NamedTuple):
     tenant: str
     user: str
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class ScopeKey:
     """What a scope stands for."""
 
-    owner: Owner
+    owner: UserKey
     namespace: str
     zone: ZoneInfo
     private: bool = False

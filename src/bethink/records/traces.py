@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from bethink.records.messages import Body
-from bethink.records.names import Owner
+from bethink.records.names import UserKey
 
 _TURN_ID = re.compile(r"t-([0-9a-f]{15})-([0-7][0-9a-f]{7})-[0-9a-f]{4}")
 
@@ -16,7 +16,7 @@ class TurnKey(NamedTuple):
     number: int
 
 
-class Makeup(NamedTuple):
+class PromptTrace(NamedTuple):
     """What one prompt was made of."""
 
     digest: int
@@ -34,13 +34,13 @@ class Makeup(NamedTuple):
     """Its facts, summaries and recalled passages."""
 
 
-def turn_id(owner: Owner, key: TurnKey) -> str:
+def turn_id(owner: UserKey, key: TurnKey) -> str:
     """It says all that is needed to store feedback on a turn whose trace another process has yet to write."""
     check = zlib.crc32(f"{owner.tenant}\0{owner.user}\0{key.at}\0{key.number}".encode()) & 0xFFFF
     return f"t-{key.at % 16**15:015x}-{key.number:08x}-{check:04x}"
 
 
-def turn_key(owner: Owner, identifier: str) -> TurnKey | None:
+def turn_key(owner: UserKey, identifier: str) -> TurnKey | None:
     """None unless it is the id of a turn of this user's."""
     match = _TURN_ID.fullmatch(identifier)
     key = TurnKey(int(match[1], 16), int(match[2], 16)) if match else None

@@ -4,16 +4,16 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 from bethink.errors import InputError
-from bethink.learn.knowledge import Knowledge
-from bethink.records.names import DEFAULT_SESSION, Actor, Place, checked_actor, checked_name
+from bethink.facts.permissions import require_application
+from bethink.facts.state import FactState
+from bethink.records.names import DEFAULT_SESSION, Actor, ScopeKey, checked_actor, checked_name
 from bethink.services import Services
-from bethink.upkeep.permissions import require_application
 
 
 @dataclass(frozen=True)
 class Base:
     _services: Services = field(repr=False)
-    _place: Place
+    _place: ScopeKey
 
     @property
     def user(self) -> str:
@@ -43,7 +43,7 @@ class Base:
             require_application(self._place, f"act as {actor!r}")
         return replace(self, _place=place)
 
-    def _knowledge(self) -> Knowledge:
+    def _knowledge(self) -> FactState:
         return self._services.books.knowledge(self._place, self._services.micros())
 
     def _caught_up(self) -> int:

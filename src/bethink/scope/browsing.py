@@ -5,17 +5,17 @@ from collections.abc import Iterable
 from itertools import groupby
 
 from bethink.errors import InputError
-from bethink.intake.writing import locate
-from bethink.learn.summaries.digests import summary_of
+from bethink.ingest.writer import locate
 from bethink.records.listings import Session
 from bethink.records.messages import Message
 from bethink.records.names import checked_name, key_in, record_id
 from bethink.records.times import from_micros
 from bethink.scope.base import Base, session_named
-from bethink.store import browsing, schema, summaries, users
+from bethink.store import listing, schema, summaries, users
 from bethink.store import messages as stored
-from bethink.store.spans import Span
+from bethink.store.listing import RowRange
 from bethink.store.summaries import WHOLE, Thread
+from bethink.summaries.digests import summary_of
 from bethink.text.terms import WORD, folded, stream
 
 
@@ -42,12 +42,12 @@ class Browsing(Base):
         with self._services.database.connection() as connection:
             if not (head := users.head(connection, place.owner)):
                 return []
-            span = Span.checked(after=_seq(after, head.id), before=_seq(before, head.id), first=first, last=last)
+            span = RowRange.checked(after=_seq(after, head.id), before=_seq(before, head.id), first=first, last=last)
             if ids is not None:
                 named = [ids] if isinstance(ids, str) else ids
                 located = {locate(connection, head.id, place, checked_name(id, "id"), now) for id in named} - {None}
                 which = [*which[session is None :], schema.messages.c.seq.in_(located)]
-            seqs = browsing.seqs(connection, head.id, place.namespace, now, which, runs, span)
+            seqs = listing.seqs(connection, head.id, place.namespace, now, which, runs, span)
             found = stored.fetch(connection, head.id, seqs, place.zone)
         return [found[seq] for seq in seqs if seq in found]
 
@@ -64,11 +64,11 @@ class Browsing(Base):
         user, now, zone = self._caught_up(), self._services.micros(), self._place.zone
         if not user:
             return []
-        span = Span.checked(after=_seq(after, user), before=_seq(before, user), first=first, last=last)
+        span = RowRange.checked(after=_seq(after, user), before=_seq(before, user), first=first, last=last)
         name, knowledge = None if containing is None else checked_name(containing, "containing"), self._knowledge()
         found = []
         with self._services.database.connection() as connection:
-            for seq, session, under, size, *times in browsing.sessions(
+            for seq, session, under, size, *times in listing.sessions(
                 connection, user, self.namespace, name, now, span
             ):
                 row = summaries.latest(connection, thread := Thread(user, under, session), WHOLE)

@@ -7,21 +7,21 @@ from dataclasses import replace
 from types import EllipsisType
 
 from bethink.errors import InputError, NotFoundError
-from bethink.intake.writing import locate
-from bethink.learn.values import value_of
+from bethink.extract.values import value_of
+from bethink.facts import permissions
+from bethink.facts.review import belief_in
+from bethink.ingest.writer import locate
 from bethink.records.lifetimes import Duration, checked_layer, micros_in
 from bethink.records.messages import NOTE
 from bethink.records.names import CASE, FACT, SUMMARY, checked_name, checked_namespace, key_in, within
 from bethink.records.receipts import Receipt
 from bethink.records.statements import Statement
 from bethink.records.times import When, moment, to_micros
+from bethink.retention.text_matcher import TextMatcher
 from bethink.scope.base import Base
 from bethink.store import statements
-from bethink.store.items import Row
+from bethink.store.kv import ItemRow
 from bethink.store.schema import messages
-from bethink.upkeep import permissions
-from bethink.upkeep.deciding import belief_in
-from bethink.upkeep.seeking import Sought
 
 
 class Controlling(Base):
@@ -62,9 +62,9 @@ class Controlling(Base):
         if until is not ...:
             where.append(m.at < (end := to_micros(moment(until, place.zone, "until"))))
         only = None if containing is ... else eraser.containing(place, checked_name(containing, "containing"))
-        sought = None if containing is ... else Sought(checked_name(containing, "containing"))
+        sought = None if containing is ... else TextMatcher(checked_name(containing, "containing"))
 
-        def doomed(item: Row) -> bool:
+        def doomed(item: ItemRow) -> bool:
             timely = start <= item.updated < end
             return timely and (not sought or sought.is_among([item.path, item.key, json.loads(item.value)]))
 

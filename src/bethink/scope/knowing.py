@@ -6,25 +6,26 @@ from dataclasses import replace
 from typing import Any
 
 from bethink.errors import ConflictError, InputError, NotFoundError
-from bethink.intake.parsing import parse_note
-from bethink.intake.writing import Batch, locate
-from bethink.learn.graph import graph_of
-from bethink.learn.notes import note_body
-from bethink.learn.slots import USER, slot_named
-from bethink.learn.summaries.digests import summary_of
-from bethink.learn.triggers import explained
-from bethink.learn.values import name_key
+from bethink.extract.slots import USER, slot_named
+from bethink.extract.values import name_key
+from bethink.facts import permissions
+from bethink.facts.graph import graph_of
+from bethink.facts.notes import note_body
+from bethink.facts.review import Decision, approve, belief_in, decide, pinning, reject, revert
+from bethink.facts.triggers import explained
+from bethink.ingest.validation import parse_note
+from bethink.ingest.writer import Batch, locate
 from bethink.records.cases import Case
 from bethink.records.facts import STATUSES, AuditEntry, Fact, Status, Summary, Write
 from bethink.records.graphs import Graph
 from bethink.records.lifetimes import Duration, micros_in
 from bethink.records.messages import NO_SESSION, Body
-from bethink.records.names import FACT, Place, checked_count, checked_name, record_id
+from bethink.records.names import FACT, ScopeKey, checked_count, checked_name, record_id
 from bethink.records.times import When, from_micros, moment
 from bethink.scope.base import Base, session_named
 from bethink.store import audit, messages, statements, summaries
-from bethink.store.spans import Span
-from bethink.upkeep import deciding, permissions
+from bethink.store.listing import RowRange
+from bethink.summaries.digests import summary_of
 
 
 class Knowing(Base):
@@ -89,13 +90,13 @@ class Knowing(Base):
         self._must_record()
         self._caught_up()
         knowledge = self._knowledge()
-        belief = deciding.belief_in(knowledge, self._place, checked_name(id, "id"))
+        belief = belief_in(knowledge, self._place, checked_name(id, "id"))
         permissions.require_own_active_fact(self._place, belief)
         source = permissions.source_for(self._place, source)
         old = knowledge.fact(belief, self._place.zone)
         body = note_body(None, old.subject, old.slot, value, source, 1.0, old.pinned, replaces=belief.first.key)
         if old.status in ("pending", "disputed"):
-            self._decide(id, "edited", deciding.reject, None)
+            self._decide(id, "edited", reject, None)
             del body["replaces"]
         place = replace(self._place, namespace=max(old.namespace, self.namespace, key=len))
         # The TTL that a note was given belongs to the fact, whatever its value, and an end user can escape none.
@@ -106,20 +107,20 @@ class Knowing(Base):
     def approve(self, id: str, *, by: str | None = None) -> Fact:
         """Accept a fact that waits for review. `by` is a name for the audit trail, in place of the scope's actor."""
         permissions.require_application(self._place, "approve a fact")
-        return self._decide(id, "approved", deciding.approve, by)
+        return self._decide(id, "approved", approve, by)
 
     def reject(self, id: str, *, by: str | None = None) -> Fact:
         permissions.require_application(self._place, "reject a fact")
-        return self._decide(id, "turned down", deciding.reject, by)
+        return self._decide(id, "turned down", reject, by)
 
     def revert(self, id: str, *, by: str | None = None) -> Fact:
         """Undo the last thing that happened to a fact: its replacement, its withdrawal, or its being learned."""
         permissions.require_application(self._place, "revert a fact")
-        return self._decide(id, "undone", deciding.revert, by)
+        return self._decide(id, "undone", revert, by)
 
     def pin(self, id: str, pinned: bool = True, *, by: str | None = None) -> Fact:
         """A pinned fact is in every prompt."""
-        return self._decide(id, "pinned" if pinned else "unpinned", deciding.pinning(bool(pinned)), by)
+        return self._decide(id, "pinned" if pinned else "unpinned", pinning(bool(pinned)), by)
 
     def graph(self) -> Graph:
         return graph_of(self._knowledge(), self._place.zone)
@@ -143,7 +144,7 @@ class Knowing(Base):
         last: int | None = None,
     ) -> list[Summary]:
         """Return each session's summary or, for one session, those of its runs of turns too. `whole` picks one kind."""
-        span = Span.checked(after=after, before=before, first=first, last=last)
+        span = RowRange.checked(after=after, before=before, first=first, last=last)
         user, now = self._caught_up(), self._services.micros()
         knowledge, name = self._knowledge(), None if session is None else session_named(session)
         made = functools.partial(summary_of, knowledge=knowledge, now=now, zone=self._place.zone)
@@ -154,7 +155,7 @@ class Knowing(Base):
         self, *, after: int | None = None, before: int | None = None, first: int | None = None, last: int | None = None
     ) -> list[AuditEntry]:
         """Return every decision and deletion, oldest first, or the `first` or `last` so many between two numbers."""
-        user, span = self._caught_up(), Span.checked(after=after, before=before, first=first, last=last)
+        user, span = self._caught_up(), RowRange.checked(after=after, before=before, first=first, last=last)
         with self._services.database.connection() as connection:
             events = audit.trail(connection, user, self.namespace, self._services.micros(), span)
         knowledge, found = self._knowledge(), []
@@ -186,7 +187,7 @@ class Knowing(Base):
             if seq in logged and seq in stored
         ]
 
-    def _note(self, fields: Body, place: Place, ttl: Duration | None) -> Fact:
+    def _note(self, fields: Body, place: ScopeKey, ttl: Duration | None) -> Fact:
         self._must_record()
         services = self._services
         signed = fields | {"actor": place.actor}
@@ -214,11 +215,11 @@ class Knowing(Base):
             if any(stored.get(field) != body.get(field) for field in ("subject", "slot", "value", "source")):
                 raise ConflictError(f"the id {id!r} already belongs to a different note")
 
-    def _decide(self, id: str, action: str, decision: deciding.Decision, by: str | None) -> Fact:
+    def _decide(self, id: str, action: str, decision: Decision, by: str | None) -> Fact:
         identifier = checked_name(id, "id")
         actor = self.actor if by is None or self._place.for_end_user else checked_name(by, "by")
-        work = functools.partial(deciding.decide, self._place, identifier, action, decision, actor)
-        self._services.keeper.change(self._caught_up(), work)
+        work = functools.partial(decide, self._place, identifier, action, decision, actor)
+        self._services.fact_writer.change(self._caught_up(), work)
         self._services.notice(1)
         knowledge = self._knowledge()
-        return knowledge.fact(deciding.belief_in(knowledge, self._place, identifier), self._place.zone)
+        return knowledge.fact(belief_in(knowledge, self._place, identifier), self._place.zone)

@@ -3,16 +3,16 @@
 import os
 from collections.abc import Iterable
 
-from bethink.checkup import grading
-from bethink.checkup.quality import Subject, quality
 from bethink.errors import InputError
+from bethink.facts.permissions import require_application
+from bethink.quality import feedback
+from bethink.quality.export import export_graded
+from bethink.quality.metrics import Subject, quality
 from bethink.records.names import checked_name
 from bethink.records.quality import Feedback, Grade, Judgement, Quality, RecallSet, Selection, Sorting, Thumbs, Turn
 from bethink.records.results import Context
 from bethink.records.times import When
 from bethink.scope.base import Base, session_named
-from bethink.transfer.graded import export_graded
-from bethink.upkeep.permissions import require_application
 
 
 class Measuring(Base):
@@ -32,7 +32,7 @@ class Measuring(Base):
         if turn is not None and session is not None:
             raise InputError("give a turn or a session, not both")
         named = None if turn is None else _turn_named(turn)
-        return grading.feedback(self._services, self._place, named, session_named(session), thumbs, completed)
+        return feedback.feedback(self._services, self._place, named, session_named(session), thumbs, completed)
 
     def quality(self, *, since: When | None = None, until: When | None = None) -> Quality:
         """Measure the traced turns: the hit rate, what the prompts cost and saved, and how users took them."""
@@ -48,13 +48,13 @@ class Measuring(Base):
         until: When | None = None,
     ) -> list[Turn]:
         """Return traced turns to grade. A sample is random, and the same each time."""
-        return grading.turns(self._subject, count, order, only, since, until)
+        return feedback.turns(self._subject, count, order, only, since, until)
 
     def grade(self, turn: Context | str, verdict: Judgement, *, needed: Iterable[str] = ()) -> Grade:
         """Say whether a turn's memory was "present", "missing" or "unneeded", and which messages it needed."""
         self._must_record()
         require_application(self._place, "grade a turn")
-        return grading.grade(self._services, self._place, _turn_named(turn), verdict, needed)
+        return feedback.grade(self._services, self._place, _turn_named(turn), verdict, needed)
 
     def export_graded(self, path: str | os.PathLike[str]) -> RecallSet:
         """Write the graded turns, and the messages before them, as a recall set for `bethink eval`."""

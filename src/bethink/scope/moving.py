@@ -4,14 +4,14 @@ import functools
 import os
 from collections.abc import Mapping
 
-from bethink.checkup.counting import Stats, stats
-from bethink.readers import read
+from bethink.admin.stats import Stats, stats
+from bethink.facts.permissions import require_application
 from bethink.records.names import checked_name
 from bethink.scope.base import Base
-from bethink.transfer.exporting import export
-from bethink.transfer.importing import Importer, Progress
-from bethink.transfer.reports import Exported, Imported
-from bethink.upkeep.permissions import require_application
+from bethink.transfer.export import export
+from bethink.transfer.formats import read
+from bethink.transfer.importer import Importer, Progress
+from bethink.transfer.results import Exported, Imported
 
 
 class Moving(Base):

@@ -4,19 +4,19 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal, TypeVar, Unpack
 
-from bethink.context import conversation
-from bethink.context.building import Builder
-from bethink.context.layers import Layers
+from bethink.context.builder import Builder
+from bethink.context.history import Layers, gather
 from bethink.context.sources import Sources
 from bethink.context.timing import Stopwatch
 from bethink.errors import ArchiveError, BudgetError, InputError, StoreError
-from bethink.intake.parsing import Messages, parse_messages, parse_tools
-from bethink.intake.writing import Batch, Mode, locate
+from bethink.facts import permissions
+from bethink.index.index import Index
+from bethink.ingest.validation import Messages, parse_messages, parse_tools
+from bethink.ingest.writer import Batch, Mode, locate
 from bethink.models.counters import Counter
-from bethink.recall.finding import Budget
-from bethink.recall.index import Index
-from bethink.recall.searching import Request
-from bethink.recall.verdicts import judge
+from bethink.recall.results import Budget
+from bethink.recall.search import SearchRequest
+from bethink.recall.why import judge
 from bethink.records.filters import FilterArguments, parse_filters
 from bethink.records.lifetimes import Duration, micros_in
 from bethink.records.messages import Incoming
@@ -26,9 +26,8 @@ from bethink.records.times import When, moment
 from bethink.scope.base import Base, session_named
 from bethink.store import messages as stored
 from bethink.store import users
-from bethink.store.users import Head, Outdated
+from bethink.store.users import Outdated, UserState
 from bethink.text.content import repaired
-from bethink.upkeep import permissions
 
 Order = Literal["time", "relevance"]
 T = TypeVar("T")
@@ -80,7 +79,7 @@ class Talking(Base):
     ) -> Recalled:
         """Find what best answers `query`, within `budget` tokens. `recent` is the exchange that it follows."""
 
-        def read(index: Index | None, head: Head | None) -> Recalled:
+        def read(index: Index | None, head: UserState | None) -> Recalled:
             request = self._request(head, query, budget, now, rerank, recent, threshold, order, filters)
             return self._services.recaller.recall(index, request).recalled
 
@@ -99,7 +98,7 @@ class Talking(Base):
         """Say how far one message gets in the recall of `query`."""
         identifier = checked_name(id, "id")
 
-        def read(index: Index | None, head: Head | None) -> Verdict:
+        def read(index: Index | None, head: UserState | None) -> Verdict:
             request = self._request(head, query, budget, now, rerank, (), None, None, filters)
             with self._services.database.connection() as connection:
                 seq = locate(connection, index.user, self._place, identifier, request.clock) if index else None
@@ -141,14 +140,14 @@ class Talking(Base):
         name, counting = session_named(session), counter or services.counter
         watch.lap("history")
 
-        def read(index: Index | None, head: Head | None) -> Context:
+        def read(index: Index | None, head: UserState | None) -> Context:
             watch.lap("index")
             request = self._request(head, "", 0, now, rerank, (), None, None, filters or {})
             watch.lap("facts")
             # Twice the setting, because a model's tokenizer may be that much thriftier than the stored sizes.
             history = 2 * min(settings.recent_tokens, window)
-            layers = Layers(services.database, services.shared, head) if head else None
-            talk = conversation.gather(layers, index, self._place, name, incoming, transcript, history, request.clock)
+            layers = Layers(services.database, services.redis, head) if head else None
+            talk = gather(layers, index, self._place, name, incoming, transcript, history, request.clock)
             watch.lap("history")
             sources = Sources(layers, services.recaller, services.mask, settings, index, request, name)
             builder = Builder(counting, settings, sources, talk, schemas, window, reserve, watch)
@@ -180,7 +179,7 @@ class Talking(Base):
         services = self._services
         return parse_messages(messages, self._place.zone, services.settings.max_message_bytes, services.mask)
 
-    def _reading(self, read: Callable[[Index | None, Head | None], T]) -> T:
+    def _reading(self, read: Callable[[Index | None, UserState | None], T]) -> T:
         """A message may be erased, or the archive fail, between ranking and fetching. A new index knows that."""
         services = self._services
         for _ in range(_ATTEMPTS):
@@ -196,7 +195,7 @@ class Talking(Base):
 
     def _request(
         self,
-        head: Head | None,
+        head: UserState | None,
         query: str,
         budget: int,
         now: When | None,
@@ -205,7 +204,7 @@ class Talking(Base):
         threshold: float | None,
         order: Order | None,
         filters: Mapping[str, Any],
-    ) -> Request:
+    ) -> SearchRequest:
         services, zone = self._services, self._place.zone
         before = [recent] if isinstance(recent, str) else list(recent)
         if not all(isinstance(text, str) for text in (query, *before)):
@@ -215,7 +214,7 @@ class Talking(Base):
         if order not in (None, "time", "relevance"):
             raise InputError(f"order must be 'time' or 'relevance', not {order!r}")
         services.notice()
-        return Request(
+        return SearchRequest(
             self._place,
             services.mask(repaired(query)),
             services.now(zone) if now is None else moment(now, zone, "now").astimezone(zone),

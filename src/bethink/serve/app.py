@@ -17,16 +17,16 @@ from starlette.types import Receive, Scope, Send
 
 from bethink.errors import StoreError, describe
 from bethink.memory import Memory
-from bethink.serve import measuring, remembering, tending
+from bethink.serve import quality_operations, tenant_operations, user_operations
 from bethink.serve.backend import Backend
 from bethink.serve.config import Config
 from bethink.serve.console import add_console
-from bethink.serve.gate import Gate
+from bethink.serve.errors import ApiError
+from bethink.serve.mcp import mcp_server
+from bethink.serve.middleware import AuthMiddleware
 from bethink.serve.operation import Done
 from bethink.serve.proxy import Completions
-from bethink.serve.refusals import Refusal
 from bethink.serve.rest import ERRORS, add_route
-from bethink.serve.tools import mcp_server
 from bethink.serve.upstream import Upstream
 from bethink.store import keys
 
@@ -65,7 +65,7 @@ def create_app(config: Config | None = None, memory: Memory | None = None) -> Fa
     )
     app.router.add_route("/v1/chat/completions", Completions(backend, upstream), ["POST"])  # type: ignore[arg-type]
     app.router.add_route("/mcp", mcp, ["GET", "POST", "DELETE"])  # type: ignore[arg-type]
-    operations = (*remembering.OPERATIONS, *tending.OPERATIONS, *measuring.OPERATIONS)
+    operations = (*user_operations.OPERATIONS, *tenant_operations.OPERATIONS, *quality_operations.OPERATIONS)
     for operation in operations:
         add_route(app, backend, operation)
     _add_plain_routes(app, backend, upstream)
@@ -75,7 +75,7 @@ def create_app(config: Config | None = None, memory: Memory | None = None) -> Fa
         cors: dict[str, Any] = {"allow_methods": ["*"], "allow_headers": ["*"], "expose_headers": ["*"]}
         app.add_middleware(CORSMiddleware, allow_origins=config.origins, **cors)
     paths = {getattr(route, "path", "") for route in app.routes}
-    app.add_middleware(Gate, backend, paths, {one.path for one in operations if one.file == "upload"})
+    app.add_middleware(AuthMiddleware, backend, paths, {one.path for one in operations if one.file == "upload"})
     return app
 
 
@@ -135,11 +135,11 @@ def _describe_auth(app: FastAPI) -> None:
 
 
 async def _invalid(_: Request, error: RequestValidationError) -> NoReturn:
-    raise Refusal("invalid_request", describe(error.errors()))
+    raise ApiError("invalid_request", describe(error.errors()))
 
 
 async def _unroutable(_: Request, error: HTTPException) -> NoReturn:
-    if isinstance(error.__cause__, Refusal | ClientDisconnect):  # met while the body was being read
+    if isinstance(error.__cause__, ApiError | ClientDisconnect):  # met while the body was being read
         raise error.__cause__
     code, message = _UNROUTABLE.get(error.status_code, ("invalid_request", error.detail))
-    raise Refusal(code, message, dict(error.headers or {}))
+    raise ApiError(code, message, dict(error.headers or {}))

@@ -10,12 +10,12 @@ from typing import Any, Literal, TypeVar
 
 from bethink.demo import story
 from bethink.errors import InputError, ModelError
-from bethink.integrations.recognising import Answers
+from bethink.integrations.sessions import Answers
 from bethink.memory import Memory
 from bethink.models.endpoint import Endpoint
 from bethink.records.times import zone_named
+from bethink.serve.batching import SharedLocal, SharedRemote
 from bethink.serve.config import Config, revealed
-from bethink.serve.embedding import SharedLocal, SharedRemote
 from bethink.serve.metrics import Metrics
 from bethink.serve.windows import Profiles
 

@@ -12,7 +12,7 @@ from starlette.types import Scope
 
 from bethink.serve.backend import Backend
 from bethink.serve.rest import ERRORS
-from bethink.store.keys import Right
+from bethink.store.keys import Role
 
 FOLDER = Path(__file__).with_name("web")
 ROOT = "/console"
@@ -35,7 +35,7 @@ _HEADERS = {
 class Me:
     tenant: str
     user: str | None
-    right: Right
+    right: Role
     store_wide: bool
     version: str
     upstream: bool

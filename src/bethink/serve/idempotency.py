@@ -14,16 +14,16 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from bethink.errors import NotFoundError
+from bethink.facts.review import belief_in
 from bethink.records.facts import Fact
 from bethink.records.names import checked_name
 from bethink.records.receipts import Receipt
 from bethink.records.results import Added
-from bethink.serve.access import NAMESPACE_HEADER, TIMEZONE_HEADER
-from bethink.serve.arguments import Arguments
+from bethink.serve.auth import NAMESPACE_HEADER, TIMEZONE_HEADER
+from bethink.serve.errors import ApiError
 from bethink.serve.operation import Call, Done, Operation
-from bethink.serve.refusals import Refusal
-from bethink.store import replays
-from bethink.upkeep.deciding import belief_in
+from bethink.serve.schemas import Arguments
+from bethink.store import idempotency
 
 HEADER = "Idempotency-Key"
 
@@ -43,18 +43,18 @@ def once(operation: Operation, call: Call, given: Arguments, key: str, form: Typ
     named = [headers.get(name.lower()) for name in naming]
     said = json.dumps([operation.path, named, given.model_dump(exclude_unset=True)], sort_keys=True)
     hash, request = (hmac.new(secret, text.encode(), "sha256").hexdigest() for text in ("", said))
-    if earlier := replays.claim(database, hash, request):
+    if earlier := idempotency.claim(database, hash, request):
         if earlier.request != request:
-            raise Refusal("idempotency_mismatch", f"this {HEADER} was used for a different request")
+            raise ApiError("idempotency_mismatch", f"this {HEADER} was used for a different request")
         if earlier.outcome is None:
-            raise Refusal("idempotency_in_progress", "this request is still running", {"Retry-After": "1"})
+            raise ApiError("idempotency_in_progress", "this request is still running", {"Retry-After": "1"})
         return _replayed(operation, call, given, earlier.outcome, form), True
     try:
         result = operation.perform(call, given)
     except Exception:
-        replays.release(database, hash)
+        idempotency.release(database, hash)
         raise
-    replays.finish(database, hash, _kept(result, form))
+    idempotency.finish(database, hash, _kept(result, form))
     return result, False
 
 

@@ -9,12 +9,12 @@ from bethink.errors import InputError
 from bethink.memory import Memory
 from bethink.records.names import END_USERS
 from bethink.scope import Scope
-from bethink.serve.access import NAMESPACE_HEADER, Caller
-from bethink.serve.arguments import Arguments, Whose
+from bethink.serve.auth import NAMESPACE_HEADER, Caller
 from bethink.serve.backend import Backend, Lane
-from bethink.serve.pages import Page, page_of
-from bethink.serve.refusals import Refusal
-from bethink.store.keys import Right
+from bethink.serve.errors import ApiError
+from bethink.serve.pagination import Page, page_of
+from bethink.serve.schemas import Arguments, Whose
+from bethink.store.keys import Role
 
 Reach = Literal["memory", "tenant", "store"]
 """One user's memory, all of a tenant's users, or what all tenants share."""
@@ -59,7 +59,7 @@ class Tool:
 @dataclass(frozen=True)
 class Operation:
     name: str
-    right: Right
+    right: Role
     takes: type[Arguments]
     gives: Any
     summary: str
@@ -99,7 +99,7 @@ class Operation:
     def admit(self, caller: Caller) -> None:
         caller.require(self.right, store_wide=self.reach == "store")
         if caller.actor in END_USERS and not (self.end_users and self.reach == "memory"):
-            raise Refusal("forbidden", f"{self.name} is for the application, not for an end user")
+            raise ApiError("forbidden", f"{self.name} is for the application, not for an end user")
 
     def perform(self, call: Call, arguments: Any) -> Any:
         self.admit(call.caller)

@@ -14,14 +14,14 @@ from starlette.types import Receive, Scope, Send
 from bethink.errors import BudgetError, InputError
 from bethink.integrations.exchange import Exchange
 from bethink.integrations.limits import MOST_REFITS
-from bethink.integrations.replies import Reply, events, json_object
+from bethink.integrations.streaming import Reply, events, json_object
 from bethink.models.chat import overflow_in
 from bethink.records.messages import Body
 from bethink.records.names import checked_name
-from bethink.serve.access import Caller
+from bethink.serve.auth import Caller
 from bethink.serve.backend import Backend
 from bethink.serve.config import Use
-from bethink.serve.refusals import Refusal
+from bethink.serve.errors import ApiError
 from bethink.serve.upstream import Upstream
 from bethink.text.content import text_field
 
@@ -157,7 +157,7 @@ class Relay:
             log.warning("the upstream failed midway: %s", error)
         # SDKs end quietly on a stream that just stops.
         if not (reply.complete or reply.failed):
-            await self._write(b"data: %s\n\n" % Refusal("upstream_failed", "the upstream's reply was cut off").body)
+            await self._write(b"data: %s\n\n" % ApiError("upstream_failed", "the upstream's reply was cut off").body)
 
     async def _record(self, reply: Body | None) -> bool:
         """Record the exchange if that is still to be done. Returns False if it could not be."""

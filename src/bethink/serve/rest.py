@@ -19,10 +19,10 @@ from starlette.types import Receive, Scope, Send
 
 from bethink.errors import InputError
 from bethink.serve import idempotency
-from bethink.serve.arguments import Arguments, Whose
 from bethink.serve.backend import Backend
+from bethink.serve.errors import Error
 from bethink.serve.operation import Call, Operation
-from bethink.serve.refusals import Error
+from bethink.serve.schemas import Arguments, Whose
 
 ERRORS: dict[int | str, dict[str, Any]] = {
     "4XX": {"model": Error, "description": "Refused. Nothing was changed."},

@@ -11,7 +11,7 @@ from starlette.responses import Response
 
 from bethink.records.messages import Body
 from bethink.serve.config import Config, revealed
-from bethink.serve.refusals import Refusal
+from bethink.serve.errors import ApiError
 
 log = logging.getLogger("bethink.serve")
 
@@ -38,7 +38,7 @@ class Upstream:
     async def calling(self, path: str, body: Body | None = None) -> AsyncIterator[httpx2.Response]:
         """The connection is closed on leaving, however much of the reply has been read."""
         if not self._url:
-            raise Refusal("not_configured", "the server has no upstream; start it with --upstream URL")
+            raise ApiError("not_configured", "the server has no upstream; start it with --upstream URL")
         method, content = ("GET", None) if body is None else ("POST", json.dumps(body).encode())
         try:
             async with self.client.stream(method, f"{self._url}/{path}", content=content) as response:
@@ -46,8 +46,8 @@ class Upstream:
         except httpx2.HTTPError as error:
             log.warning("the upstream failed: %s", error)
             if isinstance(error, httpx2.TimeoutException):
-                raise Refusal("upstream_timeout", "the upstream took too long") from error
-            raise Refusal("upstream_failed", f"the upstream failed ({type(error).__name__})") from error
+                raise ApiError("upstream_timeout", "the upstream took too long") from error
+            raise ApiError("upstream_failed", f"the upstream failed ({type(error).__name__})") from error
 
     def hidden(self, data: bytes) -> bytes:
         for secret in self._secrets:

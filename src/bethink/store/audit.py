@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, case, exists, func, insert, select
 
+from bethink.store.listing import RowRange
 from bethink.store.messages import below, readable
 from bethink.store.prepared import Prepared
 from bethink.store.schema import audit, messages
-from bethink.store.spans import Span
 
 _c = audit.c
 
@@ -46,7 +46,7 @@ def last_actor(connection: Connection, user: int, key: tuple[int, int], actions:
     return actor
 
 
-def trail(connection: Connection, user: int, namespace: str, now: int, span: Span) -> list[tuple[int, int, Event]]:
+def trail(connection: Connection, user: int, namespace: str, now: int, span: RowRange) -> list[tuple[int, int, Event]]:
     """Return each event with its number and time, oldest first."""
     m = messages.c
     hidden = exists().where(m.owner == _c.owner, m.seq.between(_c.first, _c.seq), ~readable(now) | m.retracted)

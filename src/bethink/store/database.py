@@ -11,10 +11,10 @@ from typing import Any, TypeVar
 from sqlalchemy import Connection, inspect
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
+from bethink._process import ForkAware
 from bethink.errors import StoreError
-from bethink.forks import ForkAware
-from bethink.store.cold import Cache
 from bethink.store.dialects import dialect_for
+from bethink.store.parquet import Cache
 from bethink.store.schema import FORMAT, VERSION_TABLE, tables
 
 T = TypeVar("T")

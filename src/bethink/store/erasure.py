@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from sqlalchemy import Connection, Table, bindparam, delete, insert, select, update
 
 from bethink.records.messages import INSTRUCTION_ROLES, NO_SESSION
-from bethink.store import collections, marks, schema, segments, summaries, traces, users
+from bethink.store import ann_state, archive, schema, summaries, tombstones, traces, users
 from bethink.store.database import Database
 from bethink.store.prepared import PreparedIn
 from bethink.store.schema import audit, jobs, messages, spaces, statements, vectors
@@ -32,7 +32,7 @@ def remove(connection: Connection, user: int, seqs: Sequence[int]) -> Counter[st
     """`seqs` are sorted. Summaries are left blank, to be written anew from the messages that remain."""
     gone = set(seqs)
     counts = Counter(
-        summaries=summaries.blank(connection, user, seqs), archived=segments.release(connection, user, gone)
+        summaries=summaries.blank(connection, user, seqs), archived=archive.release(connection, user, gone)
     )
     for name, statement in _DELETES.items():
         counts[name] = len(statement.run(connection, seqs, user=user))
@@ -90,13 +90,13 @@ def remove_user(connection: Connection, user: int, keeping_from: int) -> None:
     for table in (jobs, schema.resets, schema.summaries, schema.traces):
         connection.execute(delete(table).where(table.c.owner == user))
     connection.execute(delete(audit).where(audit.c.owner == user, audit.c.number < keeping_from))
-    collections.doom(connection, user)
+    ann_state.doom(connection, user)
     users.change(connection, user, tenant=None, name=None, policies=None)
 
 
 def mark(database: Database, connection: Connection, user: int, seqs: Sequence[int], until: int | None) -> None:
     """Call it before `remove`, while the messages and their neighbours are there."""
-    marks.leave(database, connection, user, _marks(connection, user, set(seqs)), until)
+    tombstones.leave(database, connection, user, _marks(connection, user, set(seqs)), until)
     users.change(connection, user, marked=True)
 
 
@@ -109,12 +109,12 @@ def _marks(connection: Connection, user: int, gone: set[int]) -> Iterator[int]:
         if session != NO_SESSION and role not in INSTRUCTION_ROLES and not retracted:
             threads[namespace, session].append((seq, digest, key, time))
         elif seq in gone:
-            yield from marks.marks_of(digest, key, time, None, None)
+            yield from tombstones.marks_of(digest, key, time, None, None)
     for thread in threads.values():
         digests = [None, *(digest for _, digest, _, _ in thread), None]
         for at, (seq, digest, key, time) in enumerate(thread):
             if seq in gone:
-                yield from marks.marks_of(digest, key, time, digests[at], digests[at + 2])
+                yield from tombstones.marks_of(digest, key, time, digests[at], digests[at + 2])
 
 
 def owe_scrub(connection: Connection) -> None:

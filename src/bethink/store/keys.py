@@ -14,8 +14,8 @@ from bethink.records.times import from_micros, to_micros
 from bethink.store.database import Database
 from bethink.store.schema import api_keys
 
-Right = Literal["read", "write", "admin"]
-RIGHTS: tuple[Right, ...] = get_args(Right)
+Role = Literal["read", "write", "admin"]
+RIGHTS: tuple[Role, ...] = get_args(Role)
 """Each includes those before it."""
 
 _c = api_keys.c
@@ -26,7 +26,7 @@ class Key:
     id: str
     tenant: str
     user: str | None
-    right: Right
+    right: Role
     store_wide: bool
     """Whether it reaches what all tenants share: metrics and upkeep."""
     label: str
@@ -35,7 +35,7 @@ class Key:
 
 
 def create(
-    database: Database, tenant: str, user: str | None, right: Right, *, store_wide: bool = False, label: str = ""
+    database: Database, tenant: str, user: str | None, right: Role, *, store_wide: bool = False, label: str = ""
 ) -> tuple[Key, str]:
     """Return the key and its secret, which cannot be read again."""
     if user is not None and (right == "admin" or store_wide):

@@ -11,7 +11,7 @@ from bethink.store import summaries as summary_rows
 from bethink.store import traces
 from bethink.store.messages import below, readable
 from bethink.store.schema import audit, marks, messages, resets, statements, summaries
-from bethink.store.summaries import WHOLE, Row, Thread
+from bethink.store.summaries import WHOLE, StoredSummary, Thread
 
 _m, _s, _r, _g = messages.c, statements.c, resets.c, summaries.c
 _KINDS = {"facts": "fact", "cases": "case"}
@@ -68,7 +68,7 @@ def undo(connection: Connection, user: int, number: int, namespace: str) -> None
     summary_rows.clear(connection, user, namespace)
     threads = select(_m.namespace, _m.session).where(_m.owner == user, below(_m.namespace, namespace)).distinct()
     for under, session in connection.execute(threads.where(_m.session != NO_SESSION)).all():
-        summary_rows.put(connection, Thread(user, under, session), Row(WHOLE, 0, 0, 0, None, None))
+        summary_rows.put(connection, Thread(user, under, session), StoredSummary(WHOLE, 0, 0, 0, None, None))
 
 
 def expire_layer(connection: Connection, user: int, namespace: str, layer: str, ttl: int | None, now: int) -> None:

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Column, ColumnElement, Connection, bindparam, func, insert, or_, select, true, update
 
-from bethink.records.messages import INSTRUCTION_ROLES, NOTE, Body, Message, Source, Span, Trace
+from bethink.records.messages import INSTRUCTION_ROLES, NOTE, Body, Message, MessageFingerprint, Source, Span
 from bethink.records.names import record_id
 from bethink.records.times import earliest, from_micros
-from bethink.store import cold
+from bethink.store import parquet
 from bethink.store.prepared import Prepared, PreparedIn, Rows
 from bethink.store.schema import instructing, messages
 from bethink.text.analysis import texts_of
@@ -21,7 +21,7 @@ _OWNED = _c.owner == bindparam("user")
 _CURRENT = (~_c.retracted, _c.reset.is_(None))
 _THREAD = (_OWNED, _c.session == bindparam("of"), _c.namespace == bindparam("under"))
 _IN_SESSION = (*_THREAD, *_CURRENT)
-_TRACE = [_c[field] for field in Trace._fields]
+_TRACE = [_c[field] for field in MessageFingerprint._fields]
 _SPOKEN = [_c.role != role for role in INSTRUCTION_ROLES]
 _BETWEEN = (_c.seq >= bindparam("start"), _c.seq < bindparam("end"))
 
@@ -88,20 +88,26 @@ def append(connection: Connection, rows: list[dict[str, Any]]) -> None:
     _INSERT.run_many(connection, rows)
 
 
-def tail(connection: Connection, user: int, namespace: str, session: str, most: int) -> list[Trace]:
+def tail(connection: Connection, user: int, namespace: str, session: str, most: int) -> list[MessageFingerprint]:
     """Return a session's latest current messages, oldest first, without system text."""
     rows = _DIALOGUE.run(connection, user=user, of=session, under=namespace, most=most)
-    return [Trace(*row) for row in reversed(rows)]
+    return [MessageFingerprint(*row) for row in reversed(rows)]
 
 
-def instruction(connection: Connection, user: int, namespace: str, session: str, digest: int) -> Trace | None:
+def instruction(
+    connection: Connection, user: int, namespace: str, session: str, digest: int
+) -> MessageFingerprint | None:
     """Find system text that a session already holds."""
     rows = _INSTRUCTIONS.run(connection, user=user, of=session, under=namespace, digest=digest)
-    return Trace(*rows[0]) if rows else None
+    return MessageFingerprint(*rows[0]) if rows else None
 
 
-def by_key(connection: Connection, user: int, keys: Sequence[str]) -> dict[str, Trace]:
-    return {trace.key: trace for trace in map(Trace._make, _BY_KEY.run(connection, keys, user=user)) if trace.key}
+def by_key(connection: Connection, user: int, keys: Sequence[str]) -> dict[str, MessageFingerprint]:
+    return {
+        trace.key: trace
+        for trace in map(MessageFingerprint._make, _BY_KEY.run(connection, keys, user=user))
+        if trace.key
+    }
 
 
 def fetch(connection: Connection, user: int, seqs: Iterable[int], zone: tzinfo) -> dict[int, Message]:
@@ -109,13 +115,13 @@ def fetch(connection: Connection, user: int, seqs: Iterable[int], zone: tzinfo) 
 
 
 def fetch_stored(connection: Connection, user: int, seqs: Iterable[int], zone: tzinfo) -> dict[int, Stored]:
-    rows = cold.with_bodies(connection, _FETCH.run(connection, list(seqs), user=user))
+    rows = parquet.with_bodies(connection, _FETCH.run(connection, list(seqs), user=user))
     return {row[0]: _stored(user, row, zone) for row in rows}
 
 
 def passage_texts(connection: Connection, user: int, seqs: Sequence[int]) -> list[tuple[int, list[str]]]:
     """Return each message's seq and the texts of its passages, in order."""
-    rows = sorted(cold.with_bodies(connection, _PASSAGE_TEXTS.run(connection, seqs, user=user)))
+    rows = sorted(parquet.with_bodies(connection, _PASSAGE_TEXTS.run(connection, seqs, user=user)))
     return [
         (seq, texts_of(searchable(json.loads(body), spans_from_json(spans)), packed))
         for seq, packed, spans, body in rows
@@ -130,7 +136,7 @@ def latest_user_texts(connection: Connection, user: int, namespace: str, end: in
 
 def bodies(connection: Connection, user: int, seqs: Sequence[int]) -> list[tuple[Body, int, int]]:
     """Return each message with its digest and seq, in order."""
-    rows = cold.with_bodies(connection, _BODIES.run(connection, seqs, user=user))
+    rows = parquet.with_bodies(connection, _BODIES.run(connection, seqs, user=user))
     return [(json.loads(body), digest, seq) for seq, digest, body in sorted(rows)]
 
 
@@ -195,7 +201,7 @@ def changed(connection: Connection, user: int, since: int) -> Rows:
 def _sources(connection: Connection, rows: Rows) -> list[Source]:
     return [
         Source._make((*about, spans_from_json(spans), json.loads(body)))
-        for *about, spans, body in cold.with_bodies(connection, rows)
+        for *about, spans, body in parquet.with_bodies(connection, rows)
     ]
 
 

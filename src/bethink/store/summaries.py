@@ -11,10 +11,10 @@ from typing import NamedTuple, TypeVar
 from sqlalchemy import Connection, bindparam, case, delete, insert, select, union_all, update
 
 from bethink.records.claims import Gist
+from bethink.store.listing import Found, RowRange
 from bethink.store.messages import below
 from bethink.store.prepared import Prepared, PreparedIn, Rows
 from bethink.store.schema import messages, summaries
-from bethink.store.spans import Found, Span
 from bethink.text.content import to_json
 
 T = TypeVar("T")
@@ -31,7 +31,7 @@ class Thread(NamedTuple):
     of: str
 
 
-class Row(NamedTuple):
+class StoredSummary(NamedTuple):
     level: int
     first: int
     last: int
@@ -46,7 +46,7 @@ class Row(NamedTuple):
 
 
 _c = summaries.c
-_ROW = [_c[field] for field in Row._fields]
+_ROW = [_c[field] for field in StoredSummary._fields]
 _THREAD = (_c.owner == bindparam("user"), _c.namespace == bindparam("under"), _c.session == bindparam("of"))
 _LEVEL = (*_THREAD, _c.level == bindparam("height"))
 _WITHIN = select(*_ROW).where(*_LEVEL, _c.first >= bindparam("start"), _c.first < bindparam("end"))
@@ -71,16 +71,16 @@ _END = 2**31 - 1
 _NUMBER = 2 * _c.last + case((_c.level == WHOLE, 1), else_=0)
 
 
-def rows(connection: Connection, thread: Thread, level: int, start: int = 0, end: int = _END) -> list[Row]:
+def rows(connection: Connection, thread: Thread, level: int, start: int = 0, end: int = _END) -> list[StoredSummary]:
     """Return the rows of a level that start within a span of seqs."""
     return _rows(_ONWARDS.run(connection, height=level, start=start, end=end, **thread._asdict()))
 
 
-def latest(connection: Connection, thread: Thread, level: int, end: int = _END) -> Row | None:
+def latest(connection: Connection, thread: Thread, level: int, end: int = _END) -> StoredSummary | None:
     return next(iter(_rows(_LATEST.run(connection, height=level, start=0, end=end, **thread._asdict()))), None)
 
 
-def wholes(connection: Connection, threads: Sequence[Thread]) -> dict[Thread, Row]:
+def wholes(connection: Connection, threads: Sequence[Thread]) -> dict[Thread, StoredSummary]:
     found = {}
     for user, under in {thread[:2] for thread in threads}:
         sessions = [thread.of for thread in threads if thread[:2] == (user, under)]
@@ -89,7 +89,7 @@ def wholes(connection: Connection, threads: Sequence[Thread]) -> dict[Thread, Ro
     return found
 
 
-def cover(connection: Connection, thread: Thread, end: int, fan: int) -> list[Row]:
+def cover(connection: Connection, thread: Thread, end: int, fan: int) -> list[StoredSummary]:
     """Cover the turns before a seq with as few rows as the levels allow. None gives more than its last `fan`."""
     found = _EACH_LEVEL.run(connection, end=end, most=fan, **thread._asdict())
     chosen, start = [], 0
@@ -101,7 +101,7 @@ def cover(connection: Connection, thread: Thread, end: int, fan: int) -> list[Ro
     return _rows(chosen)
 
 
-def put(connection: Connection, thread: Thread, row: Row) -> None:
+def put(connection: Connection, thread: Thread, row: StoredSummary) -> None:
     place = {"owner": thread.user, "namespace": thread.under, "session": thread.of}
     _INSERT.run_many(connection, [place | row._asdict() | {"gist": row.gist and to_json(row.gist)}])
 
@@ -127,11 +127,11 @@ def blank(connection: Connection, user: int, seqs: Sequence[int]) -> int:
     )
 
 
-def blanks(connection: Connection, user: int) -> dict[Thread, list[Row]]:
-    found: dict[Thread, list[Row]] = {}
+def blanks(connection: Connection, user: int) -> dict[Thread, list[StoredSummary]]:
+    found: dict[Thread, list[StoredSummary]] = {}
     query = select(_c.namespace, _c.session, *_ROW).where(_c.owner == user, _c.gist.is_(None))
     for namespace, session, *rest in connection.execute(query):
-        found.setdefault(Thread(user, namespace, session), []).append(Row(*rest))
+        found.setdefault(Thread(user, namespace, session), []).append(StoredSummary(*rest))
     return found
 
 
@@ -143,8 +143,10 @@ def clear(connection: Connection, user: int, namespace: str) -> int:
     return connection.execute(delete(summaries).where(_c.owner == user, below(_c.namespace, namespace))).rowcount
 
 
-def listing(connection: Connection, user: int, namespace: str, session: str | None) -> list[tuple[Thread, Row]]:
-    return page(connection, user, namespace, session, None, Span(), lambda thread, row: (thread, row))
+def listing(
+    connection: Connection, user: int, namespace: str, session: str | None
+) -> list[tuple[Thread, StoredSummary]]:
+    return page(connection, user, namespace, session, None, RowRange(), lambda thread, row: (thread, row))
 
 
 def page(
@@ -153,8 +155,8 @@ def page(
     namespace: str,
     session: str | None,
     whole: bool | None,
-    span: Span,
-    made: Callable[[Thread, Row], T | None],
+    span: RowRange,
+    made: Callable[[Thread, StoredSummary], T | None],
 ) -> list[T]:
     """Return what can be `made` of the summary of each session or, for one session, those of its stretches too."""
     which = [_c.level == WHOLE] if session is None else [_c.session == session, _c.level.in_([0, WHOLE])]
@@ -169,8 +171,8 @@ def page(
     return span.sifted(lambda one: list(connection.execute(one)), query.where(*which), _NUMBER, sift)
 
 
-def _rows(found: Rows) -> list[Row]:
-    return [Row._make((*row[:-1], row[-1] and gist_from(*json.loads(row[-1])))) for row in found]
+def _rows(found: Rows) -> list[StoredSummary]:
+    return [StoredSummary._make((*row[:-1], row[-1] and gist_from(*json.loads(row[-1])))) for row in found]
 
 
 def gist_from(problem: str, solution: str, entities: list[str], keywords: list[str]) -> Gist:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import ColumnElement, Connection, Row, Table, bindparam, delete, exists, func, select, update
 
-from bethink.records.names import Owner
+from bethink.records.names import UserKey
 from bethink.records.traces import TurnKey
 from bethink.store.database import Database
 from bethink.store.messages import below
@@ -108,10 +108,10 @@ def waiting(connection: Connection, user: int) -> list[Waiting]:
     return [Waiting(*row) for row in _WAITING.run(connection, user=user)]
 
 
-def owners_waiting(connection: Connection, tenant: str | None) -> list[Owner]:
+def owners_waiting(connection: Connection, tenant: str | None) -> list[UserKey]:
     named = users.c.name.is_not(None) if tenant is None else users.c.tenant == tenant
     query = select(users.c.tenant, users.c.name).where(users.c.id.in_(select(_u.owner)), named)
-    return [Owner(*row) for row in connection.execute(query)]
+    return [UserKey(*row) for row in connection.execute(query)]
 
 
 def said_since(connection: Connection, user: int, namespace: str, session: str, start: int) -> Rows:

@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, select, update
 
-from bethink.records.names import Owner
+from bethink.records.names import UserKey
 from bethink.store import pages
 from bethink.store.database import Database
 from bethink.store.prepared import Prepared
 from bethink.store.schema import unlearned, users
 
 
-class Head(NamedTuple):
+class UserState(NamedTuple):
     id: int
     version: int
     messages: int
@@ -44,7 +44,7 @@ class Outdated(Exception):
 
 
 _c = users.c
-_HEAD = [_c[field] for field in Head._fields]
+_HEAD = [_c[field] for field in UserState._fields]
 _NAMED = _c.handle == bindparam("hash")
 _ONE = update(users).where(_c.id == bindparam("user"))
 _FIND = Prepared(select(*_HEAD).where(_NAMED))
@@ -54,34 +54,34 @@ _ADVANCE = Prepared(_ONE.values(version=_c.version + 1).returning(*_HEAD))
 _GROW = Prepared(_ONE.values(messages=bindparam("count"), space=bindparam("within")))
 
 
-def head(connection: Connection, owner: Owner) -> Head | None:
+def head(connection: Connection, owner: UserKey) -> UserState | None:
     rows = _FIND.run(connection, hash=_handle(owner))
-    return Head(*rows[0]) if rows else None
+    return UserState(*rows[0]) if rows else None
 
 
-def numbered(connection: Connection, user: int) -> Head | None:
+def numbered(connection: Connection, user: int) -> UserState | None:
     rows = _NUMBERED.run(connection, user=user)
-    return Head(*rows[0]) if rows else None
+    return UserState(*rows[0]) if rows else None
 
 
-def enter(database: Database, connection: Connection, owner: Owner, space: int | None) -> Head:
+def enter(database: Database, connection: Connection, owner: UserKey, space: int | None) -> UserState:
     """Begin a write for a user, who is created if new. Their other writers wait for the commit."""
     while not (rows := _ENTER.run(connection, hash=_handle(owner))):
         counters = dict.fromkeys(("version", "messages", "revision", "learned", "unread", "turns", "calls"), 0)
         new = counters | {"handle": _handle(owner), "space": space, "epoch": new_epoch(), "marked": False}
         connection.execute(database.dialect.insert(users).on_conflict_do_nothing(), new)
-    if (found := Head(*rows[0])).name is None:
+    if (found := UserState(*rows[0])).name is None:
         change(connection, found.id, tenant=owner.tenant, name=owner.user)
     return found
 
 
-def advance(connection: Connection, user: int) -> Head | None:
+def advance(connection: Connection, user: int) -> UserState | None:
     """Begin a write for a known user. The head's version is the one to stamp on it."""
     rows = _ADVANCE.run(connection, user=user)
-    return Head(*rows[0]) if rows else None
+    return UserState(*rows[0]) if rows else None
 
 
-def resume(connection: Connection, seen: Head) -> Head:
+def resume(connection: Connection, seen: UserState) -> UserState:
     """Begin a write that rests on what was read under `seen`."""
     if not (found := advance(connection, seen.id)) or found.state != seen.state:
         raise Outdated
@@ -121,11 +121,11 @@ def unpaged(connection: Connection, large: int) -> Sequence[int]:
     return connection.scalars(query).all()
 
 
-def owners(connection: Connection, tenant: str | None = None) -> list[Owner]:
+def owners(connection: Connection, tenant: str | None = None) -> list[UserKey]:
     query = select(_c.tenant, _c.name).where(_c.name.is_not(None)).order_by(_c.id)
-    return [Owner(*row) for row in connection.execute(query if tenant is None else query.where(_c.tenant == tenant))]
+    return [UserKey(*row) for row in connection.execute(query if tenant is None else query.where(_c.tenant == tenant))]
 
 
 @functools.lru_cache(maxsize=1024)
-def _handle(owner: Owner) -> str:
+def _handle(owner: UserKey) -> str:
     return hashlib.sha256(json.dumps(owner).encode()).hexdigest()[:32]

@@ -1,1 +1,1 @@
-"""Moves memory in and out: imports, exports and backups."""
+"""Imports and exports memory, in bethink's own format and in other programs'."""

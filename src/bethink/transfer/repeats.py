@@ -5,15 +5,15 @@ from typing import Literal, NamedTuple
 
 from sqlalchemy import Connection
 
-from bethink.readers import ExportedRow
-from bethink.readers.identity import digest
 from bethink.records.messages import Body
-from bethink.records.names import Place, within
+from bethink.records.names import ScopeKey, within
 from bethink.records.times import moment, passed, to_micros
 from bethink.services import Services
-from bethink.store import carrying, users
-from bethink.store.carrying import Held
+from bethink.store import transfer, users
+from bethink.store.transfer import Held
 from bethink.text.content import searchable
+from bethink.transfer.formats import ExportedRow
+from bethink.transfer.formats.identity import digest
 
 
 class Standing(NamedTuple):
@@ -30,9 +30,9 @@ def standings(
 
     An id is unique within a user, so a copy for a second namespace gets one that is derived from that namespace.
     """
-    held = carrying.by_key(connection, user, [key for key, _ in wanted])
+    held = transfer.by_key(connection, user, [key for key, _ in wanted])
     copies = [digest(key, namespace) for key, namespace in wanted]
-    held |= carrying.by_key(connection, user, copies)
+    held |= transfer.by_key(connection, user, copies)
     found = []
     for (key, namespace), copy in zip(wanted, copies, strict=True):
         original = held.get(key)
@@ -55,14 +55,14 @@ def standing_of(held: Held, now: int) -> Standing:
     return Standing(held.key, "visible" if held.reset is None else "reset", held.seq)
 
 
-def undo_reset(services: Services, place: Place, seqs: Sequence[int]) -> None:
+def undo_reset(services: Services, place: ScopeKey, seqs: Sequence[int]) -> None:
     """Show messages that a reset hides. Storing them anew would double them once the reset was undone."""
     if not seqs:
         return
 
     def write(connection: Connection) -> None:
         head = users.enter(services.database, connection, place.owner, services.space)
-        carrying.unhide(connection, head.id, seqs)
+        transfer.unhide(connection, head.id, seqs)
         users.revise(connection, head.id, reindex=True)
 
     services.database.write(write)
@@ -77,7 +77,7 @@ class Originals:
         self._services = services
         self._sessions: dict[tuple[str, str], dict[int, list[Standing]]] = {}
 
-    def take(self, place: Place, row: ExportedRow) -> Standing | None:
+    def take(self, place: ScopeKey, row: ExportedRow) -> Standing | None:
         """Return a stored message with the row's role, time and text. Each is returned only once."""
         thread = (place.namespace, row.session)
         if thread not in self._sessions:
@@ -87,12 +87,12 @@ class Originals:
         alike = self._sessions[thread].get(_likeness(row.message, micros))
         return alike.pop(0) if alike else None
 
-    def _load(self, place: Place, session: str) -> dict[int, list[Standing]]:
+    def _load(self, place: ScopeKey, session: str) -> dict[int, list[Standing]]:
         found: dict[int, list[Standing]] = {}
         now = self._services.micros()
         with self._services.database.connection() as connection:
             head = users.head(connection, place.owner)
-            for held, at, body in carrying.session(connection, head.id, place.namespace, session) if head else ():
+            for held, at, body in transfer.session(connection, head.id, place.namespace, session) if head else ():
                 found.setdefault(_likeness(body, at), []).append(standing_of(held, now))
         return found
 

@@ -12,8 +12,8 @@ import sys
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
-from bethink.cores import usable_cores
-from bethink.transfer.preparing import Prepared, Work, prepare
+from bethink._process import usable_cores
+from bethink.transfer.prepare import Prepared, Work, prepare
 
 
 def is_possible() -> bool:

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import SecretStr
 
+from bethink._process import ForkAware
 from bethink.errors import needing, reason_for
-from bethink.forks import ForkAware
 from bethink.store.hnsw.protocol import Int8s, Keys, VectorIndexError
 
 with needing("Qdrant", "qdrant"):

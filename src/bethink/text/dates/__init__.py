@@ -4,17 +4,18 @@ from datetime import date
 from functools import cache
 from typing import NamedTuple
 
-from . import chinese, english, numeric, phrases
+from bethink.text.dates import chinese, english, numeric, phrases
+
 from .periods import NO_SUCH_DATE
 from .phrases import Phrase
-from .rules import Rule, compiled
+from .rules import DateRule, compiled
 
-__all__ = ["Period", "find_periods"]
+__all__ = ["DatePeriod", "find_periods"]
 
 _RULES = (*numeric.RULES, *english.RULES, *chinese.RULES)
 
 
-class Period(NamedTuple):
+class DatePeriod(NamedTuple):
     """The days from `first` to `last`, both included, as named by `text[start:end]`."""
 
     first: date
@@ -25,7 +26,7 @@ class Period(NamedTuple):
     relative: bool
 
 
-def find_periods(text: str, today: date, *, looking_back: bool = False) -> list[Period]:
+def find_periods(text: str, today: date, *, looking_back: bool = False) -> list[DatePeriod]:
     """The periods that `text` names, in text order, for a speaker whose local date is `today`.
 
     The text must already be NFKC-normalised, casefolded and in simplified Chinese. An expression that
@@ -37,7 +38,7 @@ def find_periods(text: str, today: date, *, looking_back: bool = False) -> list[
     if not pieces:
         return []
     return [
-        Period(*reading, phrase.start, phrase.end, phrase.expression.relative)
+        DatePeriod(*reading, phrase.start, phrase.end, phrase.expression.relative)
         for phrase, span in phrases.read(text, pieces, today, looking_back)
         for reading in (span, phrase.expression.alternative)
         if reading
@@ -53,7 +54,7 @@ def _rules_by_cue() -> dict[str, list[int]]:
     return index
 
 
-def _rules_for(text: str) -> list[Rule]:
+def _rules_for(text: str) -> list[DateRule]:
     """The rules that could match, which for most messages is none."""
     tokens = set(compiled(r"[a-z]+|19|20|[\d/]").findall(text))
     if not text.isascii():

@@ -7,8 +7,8 @@ from datetime import date
 
 from . import expressions, periods
 from .expressions import Expression
-from .periods import Part, Span, Unit
-from .rules import Match, Modifier, Rule, followed, preceded
+from .periods import DayRange, Part, Unit
+from .rules import DateRule, Match, Modifier, followed, preceded
 
 _DIGITS = {char: value for value, char in enumerate("〇一二三四五六七八九")} | {"零": 0, "两": 2}
 _UNITS: dict[str, Unit] = {
@@ -156,7 +156,7 @@ def _season(match: Match, today: date) -> Expression:
     return season.neighbour(today, 0) if match["current"] else season
 
 
-def _nth(match: Match, span: Span) -> Span:
+def _nth(match: Match, span: DayRange) -> DayRange:
     nth = _number(match["nth"]) if match["nth"] else -1
     if not match["weekday"]:
         return periods.nth_week(span, nth)
@@ -173,63 +173,63 @@ CUE = (
 _UNIT_CUES = "天 日 周 期 拜 月 季 年"
 
 RULES = (
-    Rule(
+    DateRule(
         "年",
         rf"(?P<n>{_DIGIT_START}(?:19|20)\d\d|(?:一九|二[〇零])[〇零一二三四五六七八九]{{2}})"
         r" ?年(?!代|的?历史)",
         lambda m, _: expressions.year(_number(m["n"])),
     ),
-    Rule(
+    DateRule(
         "年",
         rf"{_DIGIT_START}(?P<n>\d\d)年(?=\d\d?月|[初底])",
         lambda m, today: expressions.year(expressions.full_year(int(m["n"]), today)),
     ),
-    Rule(
+    DateRule(
         "月",
         rf"(?P<n>{_SMALL})(?: ?月份?(?![薪租供饼光亮嫂]|天(?!气)|[一两]次)|(?={_LINK}{_SMALL}月))",
         lambda m, _: expressions.month(_number(m["n"]), weak="月" not in m[0]),
     ),
-    Rule("日 号", rf"(?P<n>{_SMALL}) ?(?:日(?![元游均])|号(?!{_NUMBERED_THING}))", _day),
-    Rule("月", rf"(?<=月)(?P<n>\d\d?)(?![\w%]|[.:]\d)(?=[^一-鿿]|\Z|{_AFTER_DAY})", _day),
-    Rule("月", rf"(?<=月)(?P<n>{_SMALL})(?={_LINK}{_SMALL}[日号])", _day),
-    Rule("天 日 晚 早 夜 晨", rf"{_NEAR}(?:天(?!天(?![气亮黑]))|[日晚早夜晨])", _near_day),
-    Rule(
+    DateRule("日 号", rf"(?P<n>{_SMALL}) ?(?:日(?![元游均])|号(?!{_NUMBERED_THING}))", _day),
+    DateRule("月", rf"(?<=月)(?P<n>\d\d?)(?![\w%]|[.:]\d)(?=[^一-鿿]|\Z|{_AFTER_DAY})", _day),
+    DateRule("月", rf"(?<=月)(?P<n>{_SMALL})(?={_LINK}{_SMALL}[日号])", _day),
+    DateRule("天 日 晚 早 夜 晨", rf"{_NEAR}(?:天(?!天(?![气亮黑]))|[日晚早夜晨])", _near_day),
+    DateRule(
         "年",
         rf"{_NEAR}年(?![轻龄纪代级份])",
         lambda m, today: expressions.offset(today, _OFFSETS[m["near"]], "year"),
     ),
-    Rule(
+    DateRule(
         "周 期 拜 月 季",
         rf"{_STEP}(?P<unit>{_WEEK}|月(?![薪饼光亮球])|季度)",
         lambda m, today: _stepped(m, today, _UNITS[m["unit"]]),
     ),
-    Rule("周 期 拜", rf"(?:{_STEP}|(?<![两几半])(?<!(?<![周期拜])一)){_WEEK}{_WEEKDAY}", _weekday),
-    Rule(_UNIT_CUES, rf"{_AMOUNT}[以之]?(?P<side>前(?![往进])|后(?![悔来]))", _away),
-    Rule(
+    DateRule("周 期 拜", rf"(?:{_STEP}|(?<![两几半])(?<!(?<![周期拜])一)){_WEEK}{_WEEKDAY}", _weekday),
+    DateRule(_UNIT_CUES, rf"{_AMOUNT}[以之]?(?P<side>前(?![往进])|后(?![悔来]))", _away),
+    DateRule(
         _UNIT_CUES,
         rf"(?:过去|最近|(?<![将接附])近|这(?=[两几半])|(?P<ahead>未来|接下来|今后))的?这? ?"
         rf"{_AMOUNT}",
         _rolling,
     ),
-    Rule(
+    DateRule(
         _UNIT_CUES,
         r"(?P<side>(?<![以之提])前|(?<![不超经度错])过)(?:[几些]|两)个?"
         r"(?P<unit>天|日(?=子)|周|星期|礼拜|月|年)子?",
         _lately,
     ),
-    Rule(
+    DateRule(
         "年 月",
         rf"(?<![\d个])(?<!{_HAN})(?P<unit>[年月]){_PART}",
         lambda m, _: expressions.part_of(_UNITS[m["unit"]], _PARTS[m["ten"] or m["edge"]]),
     ),
-    Rule(
+    DateRule(
         "年 月",
         r"(?P<half>[上下]半)个?(?P<unit>[年月])",
         lambda m, _: expressions.part_of(_UNITS[m["unit"]], _PARTS[m["half"]]),
     ),
-    Rule("季", r"(?<![上下这每])第?(?P<n>[一二三四1-4])季度", lambda m, _: expressions.quarter(_number(m["n"]))),
-    Rule("春 夏 秋 冬", rf"(?:(?P<current>今年)的?|{_STEP}(?<=个))?(?P<name>[春夏秋冬])[天季]", _season),
-    Rule(
+    DateRule("季", r"(?<![上下这每])第?(?P<n>[一二三四1-4])季度", lambda m, _: expressions.quarter(_number(m["n"]))),
+    DateRule("春 夏 秋 冬", rf"(?:(?P<current>今年)的?|{_STEP}(?<=个))?(?P<name>[春夏秋冬])[天季]", _season),
+    DateRule(
         "旦 节 五 庆 双 夜 诞",
         rf"(?<!{_HAN})(?<![周期拜])(?P<name>{'|'.join(_HOLIDAYS)})(?![树路]|老人|{_HAN}{{2}})(?:劳动)?节?",
         lambda m, _: expressions.annual(*_HOLIDAYS[m["name"]]),

@@ -6,8 +6,8 @@ from . import english_words as words
 from . import expressions, periods
 from .english_words import AMOUNT, DIGIT_DAY, MEASURE, MONTH, NTH, NUMBER_START, ORDINAL, PART, PAUSE, UNIT
 from .expressions import Expression
-from .periods import Span, Unit
-from .rules import Match, Modifier, Rule, followed, preceded
+from .periods import DayRange, Unit
+from .rules import DateRule, Match, Modifier, followed, preceded
 
 _WHICH = rf"\b(?:{words.WHICH} )?"
 _DAY = rf"(?P<day>{DIGIT_DAY}|{ORDINAL}\b)"
@@ -134,7 +134,7 @@ def _unless_narrated(match: Match, expression: Expression) -> Expression | None:
     return None if narrated else expression
 
 
-def _nth(match: Match, span: Span) -> Span:
+def _nth(match: Match, span: DayRange) -> DayRange:
     nth = words.number(match["nth"])
     if match["unit"] == "week":
         return periods.nth_week(span, nth)
@@ -152,78 +152,78 @@ def _sign(match: Match) -> int:
 
 
 RULES = (
-    Rule(words.MONTH_CUES, rf"{_WHICH}{MONTH}(?:\.(?= \d{{4}}))?", _month),
-    Rule(words.MONTH_CUES, rf"\b{MONTH}\.? (?:the )?{_DAY}(?!{MEASURE})", _month_and_day, words.DAY_CUES),
-    Rule(
+    DateRule(words.MONTH_CUES, rf"{_WHICH}{MONTH}(?:\.(?= \d{{4}}))?", _month),
+    DateRule(words.MONTH_CUES, rf"\b{MONTH}\.? (?:the )?{_DAY}(?!{MEASURE})", _month_and_day, words.DAY_CUES),
+    DateRule(
         words.MONTH_CUES,
         rf"{NUMBER_START}(?:the )?{_DAY}(?: of |[ -]){MONTH}",
         _month_and_day,
         words.DAY_CUES,
     ),
-    Rule(
+    DateRule(
         words.MONTH_CUES,
         rf"{NUMBER_START}(?:the )?(?P<day>{DIGIT_DAY})(?={_LINK}(?:the )?{DIGIT_DAY} (?:of )?{MONTH})",
         lambda m, _: expressions.annual(words.MONTHS[m["month"]], words.number(m["day"]))._replace(weak=True),
         words.DIGIT_CUES,
     ),
-    Rule(
+    DateRule(
         f"{words.MONTH_CUES} st nd rd th",
         rf"{NUMBER_START}(?P<the>the )?(?P<day>{DIGIT_DAY})(?!{MEASURE})",
         _day,
         words.DIGIT_CUES,
     ),
-    Rule(
+    DateRule(
         "19 20",
         rf"\b(?<![$#€£¥])(?<!\d[.:/])(?:19|20)\d\d\b(?![.,:/]\d|-(?!(?:19|20)\d\d\b)\d|[%年]|{MEASURE})",
         _year,
     ),
-    Rule(" ".join(words.WEEKDAYS), rf"{_WHICH}{words.WEEKDAY}(?: {_DAYTIME}\b(?!s))?(?! {_DAYTIME}s)", _weekday),
-    Rule("weekend", rf"{_WHICH}weekend\b", _weekend),
-    Rule(" ".join(words.SEASONS), rf"{_WHICH}(?P<season>{'|'.join(words.SEASONS)})\b", _season),
-    Rule(
+    DateRule(" ".join(words.WEEKDAYS), rf"{_WHICH}{words.WEEKDAY}(?: {_DAYTIME}\b(?!s))?(?! {_DAYTIME}s)", _weekday),
+    DateRule("weekend", rf"{_WHICH}weekend\b", _weekend),
+    DateRule(" ".join(words.SEASONS), rf"{_WHICH}(?P<season>{'|'.join(words.SEASONS)})\b", _season),
+    DateRule(
         "q quarter",
         r"\b(?:q(?P<digit>[1-4])|(?P<nth>first|second|third|fourth|[1-4](?:st|nd|rd|th)) quarter)\b",
         lambda m, _: expressions.quarter(words.number(m["digit"] or m["nth"])),
     ),
-    Rule(
+    DateRule(
         "christmas xmas boxing year years valentine valentines halloween",
         rf"{_WHICH}(?P<name>{'|'.join(words.HOLIDAYS)})(?P<owns>['’]?s)?(?: day|(?P<eve> eve))?\b",
         _holiday,
     ),
-    Rule(
+    DateRule(
         "today tonight yesterday tomorrow tmrw morning afternoon evening night",
         rf"\b(?:(?P<name>today|tonight|{'|'.join(_DAYS)})(?: {_DAYTIME})?|this {_DAYTIME})\b",
         lambda m, today: _unless_narrated(m, expressions.offset(today, _DAYS.get(m["name"], 0), "day")),
     ),
-    Rule(" ".join(words.UNITS), rf"\b{words.WHICH} {UNIT}\b(?! of\b)", _unit, _DIRECTIONS),
-    Rule(
+    DateRule(" ".join(words.UNITS), rf"\b{words.WHICH} {UNIT}\b(?! of\b)", _unit, _DIRECTIONS),
+    DateRule(
         "week month year",
         rf"\bthe {UNIT} (?P<side>before(?= last)|after(?= next)) (?:last|next)\b(?! {_DAYTIME}| \w{{3,6}}day)"
         rf"(?={PAUSE})",
         lambda m, today: expressions.offset(today, 2 * _sign(m), words.UNITS[m["unit"]]),
         "before after",
     ),
-    Rule(
+    DateRule(
         "week month quarter year",
         rf"\b(?:the )?{PART} of (?:the )?(?P<unit>week|month|quarter|year)\b(?! \d)",
         lambda m, _: expressions.part_of(words.UNITS[m["unit"]], words.PARTS[m["part"]]),
         "beginning start middle end half",
     ),
-    Rule(
+    DateRule(
         "ago back",
         rf"{AMOUNT} (?:ago\b|back\b(?! to\b| in\b))",
         lambda m, today: _away(m, today, -1),
         words.UNIT_CUES,
     ),
-    Rule("now", rf"{AMOUNT} from now\b", lambda m, today: _away(m, today, 1), words.UNIT_CUES),
-    Rule(
+    DateRule("now", rf"{AMOUNT} from now\b", lambda m, today: _away(m, today, 1), words.UNIT_CUES),
+    DateRule(
         words.UNIT_CUES,
         rf"\bin (?:about )?{AMOUNT}(?! of\b| ago\b)",
         lambda m, today: _away(m, today, 1),
         "in",
     ),
-    Rule(words.UNIT_CUES, rf"\b{words.WHICH} {AMOUNT}(?! of\b)", _rolling, _DIRECTIONS),
-    Rule(
+    DateRule(words.UNIT_CUES, rf"\b{words.WHICH} {AMOUNT}(?! of\b)", _rolling, _DIRECTIONS),
+    DateRule(
         "other",
         r"\bthe other (?:day|night)\b",
         lambda _, today: expressions.spoken(periods.away(today, -7, -1, "day")),

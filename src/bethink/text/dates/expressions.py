@@ -5,7 +5,7 @@ from datetime import date
 from typing import NamedTuple
 
 from . import periods
-from .periods import Locate, Span, Unit
+from .periods import DayRange, Locate, Unit
 
 
 class Expression(NamedTuple):
@@ -20,9 +20,9 @@ class Expression(NamedTuple):
     # A weak expression ("may", "15") is a date only next to another one.
     weak: bool = False
     # The second reading of a date such as 01/02/2024.
-    alternative: Span | None = None
+    alternative: DayRange | None = None
 
-    def pin(self, span: Span) -> "Expression":
+    def pin(self, span: DayRange) -> "Expression":
         return self._replace(locate=lambda _: span, pinned=True)
 
     def neighbour(self, today: date, direction: int) -> "Expression":
@@ -38,11 +38,11 @@ class Expression(NamedTuple):
             weak=False,
         )
 
-    def adjusted(self, adjust: Callable[[Span], Span]) -> "Expression":
+    def adjusted(self, adjust: Callable[[DayRange], DayRange]) -> "Expression":
         return self._replace(locate=lambda day: adjust(self.locate(day)), unit=None, weak=False)
 
 
-def spoken(span: Span, unit: Unit | None = None) -> Expression:
+def spoken(span: DayRange, unit: Unit | None = None) -> Expression:
     """A span that was counted from the day of speaking."""
     return Expression(lambda _: span, pinned=True, unit=unit, relative=True)
 
@@ -84,7 +84,7 @@ def day_of_month(number: int, *, weak: bool = False) -> Expression:
 
 
 def weekday(index: int, length: int = 1, *, weak: bool = False) -> Expression:
-    def locate(day: date) -> Span:
+    def locate(day: date) -> DayRange:
         return periods.days(periods.shift(day, index - day.weekday(), "day"), length)
 
     return Expression(locate, "week", unit="day" if length == 1 else None, relative=True, weak=weak)

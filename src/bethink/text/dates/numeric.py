@@ -5,7 +5,7 @@ from datetime import date
 
 from . import expressions, periods
 from .expressions import Expression
-from .rules import Match, Rule, followed, preceded
+from .rules import DateRule, Match, followed, preceded
 
 _YEAR = r"(?:19|20)\d\d"
 _START = r"(?<![\w#$¥€£=+])"
@@ -55,15 +55,15 @@ def _year_and_month(match: Match, _: date) -> Expression | None:
 
 
 RULES = (
-    Rule(
+    DateRule(
         "19 20",
         rf"{_START}(?P<y>{_YEAR})(?P<mark>[-/.])(?P<m>\d\d?)(?P=mark)(?P<d>\d\d?){_TIME}{_END}",
         _year_first,
     ),
-    Rule(
+    DateRule(
         "19 20 /",
         rf"{_START}(?P<a>\d\d?)(?P<mark>[-/.])(?P<b>\d\d?)(?P=mark)(?P<y>{_YEAR}|\d\d){_TIME}{_END}",
         _year_last,
     ),
-    Rule("19 20", rf"{_START}(?P<y>{_YEAR})(?P<mark>[-/])(?P<m>0[1-9]|1[0-2]){_END}", _year_and_month),
+    DateRule("19 20", rf"{_START}(?P<y>{_YEAR})(?P<mark>[-/])(?P<m>0[1-9]|1[0-2]){_END}", _year_and_month),
 )

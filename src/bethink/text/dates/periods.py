@@ -25,7 +25,7 @@ _SIXTHS: dict[Part, tuple[int, int]] = {
 }
 
 
-class Span(NamedTuple):
+class DayRange(NamedTuple):
     """A run of days, both ends included."""
 
     first: date
@@ -37,17 +37,17 @@ class Span(NamedTuple):
 
 
 # Given any day of a week, month or year, says where something falls in that week, month or year.
-Locate = Callable[[date], Span]
+Locate = Callable[[date], DayRange]
 
 
-def days(first: date, count: int = 1) -> Span:
-    return Span(first, first + timedelta(count - 1))
+def days(first: date, count: int = 1) -> DayRange:
+    return DayRange(first, first + timedelta(count - 1))
 
 
-def months(year: int, month: int, count: int = 1) -> Span:
+def months(year: int, month: int, count: int = 1) -> DayRange:
     first = date(year, month, 1)
     last = shift(first, count - 1, "month")
-    return Span(first, last.replace(day=_month_length(last.year, last.month)))
+    return DayRange(first, last.replace(day=_month_length(last.year, last.month)))
 
 
 def _month_length(year: int, month: int) -> int:
@@ -63,7 +63,7 @@ def shift(day: date, count: float, unit: Unit) -> date:
     return moved + timedelta(int(fraction * 30))
 
 
-def whole(day: date, unit: Unit) -> Span:
+def whole(day: date, unit: Unit) -> DayRange:
     """The calendar unit that holds `day`. Weeks begin on Monday."""
     if unit == "day":
         return days(day)
@@ -73,18 +73,18 @@ def whole(day: date, unit: Unit) -> Span:
     return months(day.year, day.month - (day.month - 1) % size, size)
 
 
-def away(today: date, one: float, other: float, unit: Unit) -> Span:
+def away(today: date, one: float, other: float, unit: Unit) -> DayRange:
     """Roughly between two distances from today; negative distances lie in the past."""
     slack = timedelta(_SLACK_DAYS[unit] * min(1, abs(one), abs(other)) // 1)
-    return Span(shift(today, min(one, other), unit) - slack, shift(today, max(one, other), unit) + slack)
+    return DayRange(shift(today, min(one, other), unit) - slack, shift(today, max(one, other), unit) + slack)
 
 
-def rolling(today: date, count: float, unit: Unit) -> Span:
+def rolling(today: date, count: float, unit: Unit) -> DayRange:
     """From today to `count` units ahead, or back when it is negative."""
-    return Span(*sorted((today, shift(today, count, unit))))
+    return DayRange(*sorted((today, shift(today, count, unit))))
 
 
-def part(span: Span, which: Part) -> Span:
+def part(span: DayRange, which: Part) -> DayRange:
     begin, end = _SIXTHS[which]
     first = span.first
     if span.length >= 365:
@@ -92,16 +92,16 @@ def part(span: Span, which: Part) -> Span:
     # Every month splits at the 10th, 15th and 20th, whatever its length.
     length = 30 if 28 <= span.length <= 31 else span.length
     last = span.last if end == 6 else first + timedelta(max(length * end - 1, 0) // 6)
-    return Span(first + timedelta(length * begin // 6), last)
+    return DayRange(first + timedelta(length * begin // 6), last)
 
 
-def nth_week(span: Span, nth: int) -> Span:
+def nth_week(span: DayRange, nth: int) -> DayRange:
     """Seven days counted from the start of the span; -1 is its last seven."""
     first = span.last - timedelta(6) if nth < 0 else span.first + timedelta(7 * (nth - 1))
-    return Span(_inside(first, span), min(first + timedelta(6), span.last))
+    return DayRange(_inside(first, span), min(first + timedelta(6), span.last))
 
 
-def nth_weekday(span: Span, nth: int, weekday: int, length: int = 1) -> Span:
+def nth_weekday(span: DayRange, nth: int, weekday: int, length: int = 1) -> DayRange:
     """The span's nth such weekday (-1 is the last), and the days after it that make up `length`."""
     if nth < 0:
         first = span.last - timedelta((span.last.weekday() - weekday) % 7)
@@ -110,28 +110,30 @@ def nth_weekday(span: Span, nth: int, weekday: int, length: int = 1) -> Span:
     return days(_inside(first, span), length)
 
 
-def _inside(day: date, span: Span) -> date:
+def _inside(day: date, span: DayRange) -> date:
     if not span.first <= day <= span.last:
         raise ValueError(f"{day} is outside {span}")
     return day
 
 
-def beside(span: Span, count: float, unit: Unit) -> Span:
+def beside(span: DayRange, count: float, unit: Unit) -> DayRange:
     """The stretch, one unit long, that lies `count` units after the span, or before it when negative."""
     if count < 0:
         first = shift(span.first, count, unit)
-        return Span(first, shift(first, 1, unit) - timedelta(1))
+        return DayRange(first, shift(first, 1, unit) - timedelta(1))
     last = shift(span.last, count, unit)
-    return Span(shift(last, -1, unit) + timedelta(1), last)
+    return DayRange(shift(last, -1, unit) + timedelta(1), last)
 
 
-def weekday_beside(span: Span, direction: int, weekday: int, length: int = 1) -> Span:
+def weekday_beside(span: DayRange, direction: int, weekday: int, length: int = 1) -> DayRange:
     """The closest such weekday (or weekend) wholly before or after the span."""
     edge = span if direction > 0 else days(span.first - timedelta(length - 1))
     return nth_weekday(beside(edge, direction, "week"), 1, weekday, length)
 
 
-def seek(locate: Locate, cycle: Unit, origin: date, direction: int, accept: Callable[[Span], bool]) -> Span | None:
+def seek(
+    locate: Locate, cycle: Unit, origin: date, direction: int, accept: Callable[[DayRange], bool]
+) -> DayRange | None:
     """The first acceptable occurrence met when walking past `origin` in `direction`."""
     # A winter begins in the year before its January, and leap days can be eight years apart.
     for step in range(-1, 9):
@@ -144,17 +146,17 @@ def seek(locate: Locate, cycle: Unit, origin: date, direction: int, accept: Call
     return None
 
 
-def latest(locate: Locate, cycle: Unit, origin: date) -> Span:
+def latest(locate: Locate, cycle: Unit, origin: date) -> DayRange:
     """The last occurrence that begins on or before `origin`."""
     return _found(seek(locate, cycle, origin, -1, lambda span: span.first <= origin))
 
 
-def earliest(locate: Locate, cycle: Unit, origin: date) -> Span:
+def earliest(locate: Locate, cycle: Unit, origin: date) -> DayRange:
     """The first occurrence that ends on or after `origin`."""
     return _found(seek(locate, cycle, origin, 1, lambda span: span.last >= origin))
 
 
-def nearest(locate: Locate, cycle: Unit, origin: date) -> Span:
+def nearest(locate: Locate, cycle: Unit, origin: date) -> DayRange:
     """The occurrence closest to `origin`; the past wins a tie."""
     past = seek(locate, cycle, origin, -1, lambda span: span.first <= origin)
     future = seek(locate, cycle, origin, 1, lambda span: span.first > origin)
@@ -163,7 +165,7 @@ def nearest(locate: Locate, cycle: Unit, origin: date) -> Span:
     return _found(past or future)
 
 
-def neighbour(locate: Locate, cycle: Unit, origin: date, direction: int) -> Span:
+def neighbour(locate: Locate, cycle: Unit, origin: date, direction: int) -> DayRange:
     """The last (-1), present (0) or next (1) occurrence, as in "last june", "this june", "next june"."""
     if direction < 0:
         return _found(seek(locate, cycle, origin, -1, lambda span: span.last < origin))
@@ -177,7 +179,7 @@ def _spills_over(locate: Locate, cycle: Unit, origin: date) -> bool:
     return locate(shift(origin, -1, cycle)).last >= origin
 
 
-def _found(span: Span | None) -> Span:
+def _found(span: DayRange | None) -> DayRange:
     if span is None:
         raise ValueError("no such date")
     return span

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from . import chinese, english, periods
 from .expressions import Expression
-from .periods import NO_SUCH_DATE, Span
+from .periods import NO_SUCH_DATE, DayRange
 from .rules import after, before, compiled
 
 _TOUCH = r",? {0,2}| (?:of|in|on) |-|的"
@@ -26,7 +26,7 @@ class Phrase(NamedTuple):
     expression: Expression
 
 
-def read(text: str, pieces: list[Phrase], today: date, looking_back: bool) -> Iterator[tuple[Phrase, Span]]:
+def read(text: str, pieces: list[Phrase], today: date, looking_back: bool) -> Iterator[tuple[Phrase, DayRange]]:
     for series in _series(text, _modify(text, _join(text, pieces))):
         if not before(_NO_ONE_DATE, text, series[0].start):
             yield from _settle(_ranges(text, _trusted(series)), today, looking_back)
@@ -166,13 +166,13 @@ def _range(one: Expression, other: Expression) -> Expression | None:
     if one.alternative or other.alternative:
         return None
 
-    def locate(day: date) -> Span:
+    def locate(day: date) -> DayRange:
         if other.pinned and not one.pinned:
             last = other.locate(day).last
-            return Span(periods.latest(one.locate, one.cycle or "year", last).first, last)
+            return DayRange(periods.latest(one.locate, one.cycle or "year", last).first, last)
         first = one.locate(day).first
         end = other.locate(day) if other.pinned else periods.earliest(other.locate, other.cycle or "year", first)
-        return Span(first, end.last)
+        return DayRange(first, end.last)
 
     both = Expression(locate, one.cycle, one.pinned or other.pinned, relative=one.relative or other.relative)
     with suppress(*NO_SUCH_DATE):
@@ -182,7 +182,7 @@ def _range(one: Expression, other: Expression) -> Expression | None:
     return None
 
 
-def _settle(series: Iterator[Phrase], today: date, looking_back: bool) -> Iterator[tuple[Phrase, Span]]:
+def _settle(series: Iterator[Phrase], today: date, looking_back: bool) -> Iterator[tuple[Phrase, DayRange]]:
     phrases = list(series)
     choose = periods.latest if looking_back else periods.nearest
     stated: Expression | None = None

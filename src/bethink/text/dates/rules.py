@@ -10,7 +10,7 @@ from functools import cache
 from typing import NamedTuple
 
 from .expressions import Expression
-from .periods import Span
+from .periods import DayRange
 
 Match = re.Match[str]
 
@@ -18,7 +18,7 @@ Match = re.Match[str]
 _REACH = 48
 
 
-class Rule(NamedTuple):
+class DateRule(NamedTuple):
     # The pattern is compiled and run only for text that holds one of these words or characters.
     cues: str
     pattern: str
@@ -32,7 +32,7 @@ class Modifier(NamedTuple):
     """Words that narrow or move the expression they touch: "early", "the week before", "下旬"."""
 
     pattern: str
-    adjust: Callable[[Match, Span], Span]
+    adjust: Callable[[Match, DayRange], DayRange]
     # "the friday before" can take a single day, "the first week of" cannot.
     takes_day: bool = False
 

@@ -1,0 +1,1 @@
+"""Looks after a store: statistics, the doctor, reindexing, backup and migration."""

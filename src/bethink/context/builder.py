@@ -1,0 +1,247 @@
+"""Assembles the prompt, and counts the result before handing it over."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from bethink.context import budget
+from bethink.context.facts import Item, fitting
+from bethink.context.history import JoinedHistory
+from bethink.context.sources import Sources
+from bethink.context.timing import Stopwatch
+from bethink.context.turns import Group, grouped, turns_of
+from bethink.errors import BudgetError, InputError
+from bethink.models.counters import Counter
+from bethink.recall.results import Budget
+from bethink.recall.retriever import Outcome
+from bethink.records.messages import Body
+from bethink.records.results import Context, Dropped, Recalled, Report
+from bethink.records.traces import PromptTrace
+from bethink.settings import Settings
+from bethink.text.quoting import with_memory, with_standing_memory
+
+_MEMORY_SHARE, _FACT_SHARE, _SUMMARY_SHARE = 3, 6, 10
+# Passages below this score would mostly spend tokens to distract the model.
+_LEAST_SCORE = 0.002
+# No tokenizer in use spends more than this on a token of cl100k_base, in ordinary text.
+_DEAREST = 2.5
+_FACTS, _SUMMARIES = "Known facts:", "Summaries:"
+
+
+@dataclass
+class PromptPlan:
+    current: list[Group]
+    facts: list[Item] = field(default_factory=list)
+    summaries: list[str] = field(default_factory=list)
+    recent: list[Group] = field(default_factory=list)
+    related: list[Item] = field(default_factory=list)
+    outcome: Outcome = field(default_factory=lambda: Outcome(Recalled("", 0, [])))
+
+
+@dataclass(frozen=True)
+class Builder:
+    counter: Counter
+    settings: Settings
+    sources: Sources
+    conversation: JoinedHistory
+    tools: list[Body]
+    window: int
+    reserve: int
+    watch: Stopwatch
+
+    def build(self) -> tuple[Context, PromptPlan]:
+        groups, broken = grouped(self.conversation.entries)
+        if not groups:
+            raise InputError("there is no message to answer: pass at least the user's question")
+        asked = max((at for at, group in enumerate(groups) if group[0].role == "user"), default=0)
+        limit = self.window - self.reserve
+        least = self._least(groups[asked:], limit)
+        # A template may cost more than its messages seemed to, so the plan is redone until the count agrees.
+        room = limit - self.counter.prompt(_bodies([self.conversation.system]), self.tools)
+        turns = turns_of(groups[:asked])
+        for attempt in range(1, 9):
+            plan = self._plan(turns, groups[asked:], room)
+            if (tokens := self._count(plan)) <= limit:
+                break
+            room -= (tokens - limit) * attempt
+        else:
+            plan, tokens = least, self._count(least)
+        dropped = self._dropped(plan, broken, len(turns), len(groups) - asked)
+        found, facts = plan.outcome.recalled, [item.id for item in (*plan.facts, *plan.related)]
+        sizes = (self.window, self.reserve, self._sections(plan, tokens), self.counter.name, len(plan.recent))
+        report = Report(*sizes, found.hits, dropped, found.degraded, facts, self.watch.milliseconds())
+        return Context(self._messages(plan), tokens, report, self.tools), plan
+
+    def makeup(self, plan: PromptPlan) -> PromptTrace:
+        entries, question = [item for group in (*plan.recent, *plan.current) for item in group], plan.current[0][0]
+        whole = {id(item) for item in entries}
+        passed = (item for item in self.conversation.entries if item.seq is None)
+        return PromptTrace(
+            question.digest,
+            question.seq,
+            shown=[item.seq for item in entries if item.seq is not None and not item.clipped],
+            unstored=[
+                item.body for item in (*self.conversation.system, *entries) if item.seq is None and not item.clipped
+            ],
+            clipped=[item.body for item in entries if item.clipped],
+            left_out=[item.body for item in passed if id(item) not in whole],
+            memory=[*(item.text for item in (*plan.facts, *plan.related)), *plan.summaries, plan.outcome.recalled.text],
+        )
+
+    def _plan(self, turns: list[Group], groups: list[Group], room: int) -> PromptPlan:
+        counter, settings, limit = self.counter, self.settings, self.window - self.reserve
+        # Each share is set aside first, so that the front of the prompt does not depend on what is recalled.
+        share = min(room // _MEMORY_SHARE, math.ceil(settings.recall_tokens * _DEAREST))
+        needed = sum(budget.cost(group, counter) for group in groups)
+        plan = PromptPlan(budget.current_turn(groups, room if needed <= room else room - share, counter))
+        room -= sum(budget.cost(group, counter) for group in plan.current)
+        frame = self._front_cost([], ["-"])
+        most = min(settings.fact_tokens, max(limit // _FACT_SHARE, room // 2), room - frame)
+        with self.watch.stage("facts"):
+            plan.facts = fitting(self.sources.standing, most, counter.text, (room - frame) * 2 // 3)
+        room -= self._front_cost(plan.facts, [])
+        share = min(share, room // 2)
+
+        def keep(within: int) -> list[Group]:
+            limits = (limit, settings.recent_turns, settings.recent_tokens)
+            return budget.recent_turns(turns, self.conversation.earlier_turns, within, limits, counter)
+
+        brief = min(settings.summary_tokens, limit // _SUMMARY_SHARE)
+        plan.recent = keep(room - share - brief - frame)
+        if len(plan.recent) < min(len(turns), settings.recent_turns - 1):  # verbatim turns come before summaries
+            plan.recent, brief = keep(room - share), 0
+        if brief and brief + frame <= room - share:
+            with self.watch.stage("summaries"):
+                plan.summaries = self.sources.recap.lines(self._verbatim_from(plan, turns), brief, counter.text)
+            room -= self._front_cost(plan.facts, plan.summaries) - self._front_cost(plan.facts, [])
+        self._recall(plan, turns, room - sum(budget.cost(turn, counter) for turn in plan.recent))
+        if not (plan.outcome.recalled.hits or plan.related or brief):
+            plan.recent = keep(room)
+        return plan
+
+    def _verbatim_from(self, plan: PromptPlan, turns: list[Group]) -> int | None:
+        if len(plan.recent) == len(turns) and not self.conversation.earlier_turns:
+            return None
+        shown = (item.seq for group in (*plan.recent, *plan.current) for item in group if item.seq is not None)
+        return next(shown, 2**31 - 1)
+
+    def _recall(self, plan: PromptPlan, turns: list[Group], spare: int) -> None:
+        counter, most, question = self.counter, self.settings.recall_tokens, plan.current[0][0]
+        framed = with_memory(question.body, "", self.sources.request.now.date())
+        room = spare - (counter.message(framed) - counter.message(question.body)) - 4
+        if question.role != "user" or room <= 0 or not most:
+            return
+        query = self.conversation.query or question.words
+        standing = {item.id for item in plan.facts}
+        with self.watch.stage("facts"):
+            related = [
+                item for item in self.sources.related(query, question.body.get("name")) if item.id not in standing
+            ]
+        plan.related = fitting(related, min(most, room) * 2 // 3, counter.text)
+        if text := _listed("", [item.text for item in plan.related]):
+            room, most = room - counter.text(text), max(most - counter.exact(text), 1)
+        tokens = max(min(most, room), 0)
+
+        def count(text: str) -> int:
+            """Two limits in one: the setting, in plain tokens, and the room, counted as the prompt is."""
+            return max(counter.exact(text) * tokens // most, math.ceil(counter.text(text) * tokens / room))
+
+        shown = [item for group in (*plan.recent, *plan.current) for item in group]
+        verbatim = [item.seq for item in shown if item.seq is not None and not item.clipped]
+        verbatim += [item.note for item in (*plan.facts, *plan.related) if item.note is not None]
+        before = [item.words for item in turns[-1] if item.role in ("user", "assistant")] if turns else []
+        request = replace(
+            self.sources.request,
+            query=query,
+            budget=Budget(tokens, count),
+            recent=before[:1] + before[1:][-1:],
+            threshold=max(self.settings.threshold, _LEAST_SCORE),
+            relatedness=self.settings.relatedness,
+            shown=[*verbatim, *self.conversation.stale],
+            current=True,
+        )
+        with self.watch.stage("recall"):
+            plan.outcome = self.sources.recall(request) if tokens else plan.outcome
+
+    def _least(self, groups: list[Group], limit: int) -> PromptPlan:
+        """Return the smallest prompt there can be, or say why even that does not fit."""
+        ends = [groups[0], groups[-1]][: len(groups)]
+        least = PromptPlan([budget.squeezed(group, 0, self.counter, results_only=True) for group in ends])
+        if (needed := self._count(least)) <= limit:
+            return least
+        parts = ", ".join(f"{name} {size}" for name, size in self._sections(least, needed).items() if size)
+        advice = " These are estimates; name the model's tokenizer for exact counts."
+        raise BudgetError(
+            f"the prompt needs at least {needed} tokens ({parts}), but a window of {self.window} "
+            f"with {self.reserve} reserved for the reply leaves {limit}.{advice * (self.counter.name == 'estimate')}",
+            needed,
+            limit,
+        )
+
+    def _messages(self, plan: PromptPlan) -> list[Body]:
+        since = _bodies(plan.current)[1:]
+        return [*self._front(plan.facts, plan.summaries), *_bodies(plan.recent), self._question(plan), *since]
+
+    def _question(self, plan: PromptPlan) -> Body:
+        text = "\n".join(filter(None, [*(item.text for item in plan.related), plan.outcome.recalled.text]))
+        body = plan.current[0][0].body
+        return with_memory(body, text, self.sources.request.now.date()) if text else body
+
+    def _front(self, facts: list[Item], summaries: list[str]) -> list[Body]:
+        system = _bodies([self.conversation.system])
+        parts = [_listed(_FACTS, [item.text for item in facts]), _listed(_SUMMARIES, summaries)]
+        if text := "\n".join(filter(None, parts)):
+            return [*system[:-1], with_standing_memory(system[-1] if system else None, text)]
+        return system
+
+    def _front_cost(self, facts: list[Item], summaries: list[str]) -> int:
+        """What these add to the system text."""
+        cost = self.counter.message
+        return sum(map(cost, self._front(facts, summaries))) - sum(map(cost, self._front([], [])))
+
+    def _count(self, plan: PromptPlan) -> int:
+        return self.counter.prompt(self._messages(plan), self.tools)
+
+    def _sections(self, plan: PromptPlan, tokens: int) -> dict[str, int]:
+        content = self.counter.content
+        bare, with_facts, whole = (
+            sum(map(content, self._front(*parts)))
+            for parts in (([], []), (plan.facts, []), (plan.facts, plan.summaries))
+        )
+        sections = {
+            "system": bare,
+            "tools": tokens - self.counter.prompt(self._messages(plan), []) if self.tools else 0,
+            "facts": with_facts - bare,
+            "summaries": whole - with_facts,
+            "recent": sum(map(content, _bodies(plan.recent))),
+            "memory": content(self._question(plan)) - content(plan.current[0][0].body),
+            "question": sum(map(content, _bodies(plan.current))),
+        }
+        return sections | {"template": tokens - sum(sections.values())}
+
+    def _dropped(self, plan: PromptPlan, broken: int, turns: int, steps: int) -> list[Dropped]:
+        outcome = plan.outcome
+        eligible, ranked = int(outcome.eligible.sum()), len(outcome.eligible)
+        unrelated = ranked and outcome.recalled.relatedness < self.settings.relatedness
+        earlier = turns - len(plan.recent) + self.conversation.earlier_turns
+        clipped = sum(item.clipped for group in [*plan.recent, *plan.current] for item in group)
+        dropped = [
+            Dropped("earlier turns", "beyond the recent turns; recall still reaches those stored", earlier),
+            Dropped("tool messages", "a call without all of its results, or a result without its call", broken),
+            Dropped("earlier steps of this turn", "no room", steps - len(plan.current)),
+            Dropped("core or pinned facts", "no room", len(self.sources.standing) - len(plan.facts)),
+            Dropped("passages", "no room in the memory budget", eligible - len(outcome.chosen)),
+            Dropped(
+                "passages", "the question is unrelated to them" if unrelated else "scored too low", ranked - eligible
+            ),
+            Dropped("parts of long messages", "clipped to fit, with a marker", clipped),
+        ]
+        return [item for item in dropped if item.count]
+
+
+def _listed(heading: str, lines: list[str]) -> str:
+    return "\n".join([heading, *lines]) if lines else ""
+
+
+def _bodies(groups: Sequence[Group]) -> list[Body]:
+    return [item.body for group in groups for item in group]

@@ -1,0 +1,142 @@
+"""The ledgers of recently active users. Each use checks the database, so none is ever stale."""
+
+import functools
+import threading
+from collections import OrderedDict
+from collections.abc import Mapping
+
+from sqlalchemy import Connection
+
+from bethink._process import ForkAware
+from bethink.errors import ArchiveError
+from bethink.extract.slots import slot_named
+from bethink.facts.pipeline import ExtractionPass, StatementFactory
+from bethink.facts.reconcile import Policy
+from bethink.facts.state import FactOwner, FactState, StatementLog
+from bethink.records.lifetimes import Lifetimes
+from bethink.records.messages import Source
+from bethink.records.names import ScopeKey
+from bethink.settings import Settings
+from bethink.store import messages, statements, users
+from bethink.store.database import Database
+from bethink.store.users import UserState
+
+# A reader looks at no more than this many of the messages that the background pass has not reached.
+_MOST_AHEAD = 400
+_STATEMENT_BYTES, _BOOK_BYTES = 1500, 4000
+
+
+class _Book:
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.head: UserState | None = None
+        self.ledger: StatementLog | None = None
+        self.ahead: ExtractionPass | None = None
+        self.reached = 0
+        self.size = 0
+
+
+class FactCache(ForkAware):
+    def __init__(self, database: Database, settings: Settings, ttls: Mapping[str, int], most_bytes: int) -> None:
+        self._database = database
+        self._settings = settings
+        self._ttls, self._most_bytes = ttls, most_bytes
+        self._policy = Policy(settings.confidence, frozenset(map(slot_named, settings.single_slots)))
+        self.after_fork_in_child()
+        super().__init__()
+
+    def after_fork_in_child(self) -> None:
+        self._lock = threading.Lock()
+        self._books: OrderedDict[int, _Book] = OrderedDict()
+        self._bytes = 0
+
+    def knowledge(self, place: ScopeKey, now: int, seen: UserState | None = None) -> FactState:
+        """Return what a scope knows, from every acknowledged message. `seen` is a head that was just read."""
+        with self._database.connection() as connection:
+            if seen := seen or users.head(connection, place.owner):
+                book = self._book(seen.id)
+                with book.lock:
+                    if found := self._refresh(connection, book, seen.id, seen):
+                        ledger = self._read_ahead(connection, book, *found, now)
+                        self._account(seen.id, book, ledger)
+                        return ledger.knowledge(place.namespace, now)
+        return FactState(FactOwner(0, None, self._policy), [])
+
+    def saved(self, connection: Connection, user: int) -> tuple[UserState, StatementLog] | None:
+        """Return a copy of just what the database holds, for work that will change it."""
+        book = self._book(user)
+        with book.lock:
+            if found := self._refresh(connection, book, user, None):
+                self._account(user, book, found[1])
+            return found and (found[0], found[1].copy())
+
+    def scribe(self, connection: Connection, head: UserState, now: int) -> StatementFactory:
+        return StatementFactory(Lifetimes(self._ttls, head.policies), statements.guarded_slots(connection), now)
+
+    def study(self, ledger: StatementLog) -> ExtractionPass:
+        return ExtractionPass(ledger, self._settings.entity_patterns)
+
+    def drop(self, user: int) -> None:
+        with self._lock:
+            if book := self._books.pop(user, None):
+                self._bytes -= book.size
+
+    def _book(self, user: int) -> _Book:
+        with self._lock:
+            book = self._books.get(user) or self._books.setdefault(user, _Book())
+            self._books.move_to_end(user)
+        return book
+
+    def _account(self, user: int, book: _Book, ledger: StatementLog) -> None:
+        size = _BOOK_BYTES + _STATEMENT_BYTES * len(ledger.statements)
+        with self._lock:
+            if self._books.get(user) is book:
+                self._bytes, book.size = self._bytes + size - book.size, size
+            while self._bytes > self._most_bytes and len(self._books) > 1:
+                self._bytes -= self._books.popitem(last=False)[1].size
+
+    def _refresh(
+        self, connection: Connection, book: _Book, user: int, seen: UserState | None
+    ) -> tuple[UserState, StatementLog] | None:
+        if seen and seen == book.head and book.ledger:
+            return seen, book.ledger
+        # Unless it is plainly newer, read it again under the book's lock, so that a slow thread cannot turn it back.
+        onwards = seen and (not book.head or (seen.epoch == book.head.epoch and seen.version > book.head.version))
+        if not (head := seen if onwards else users.numbered(connection, user)):
+            return None
+        old, book.head = book.head, None
+        if not old or not book.ledger or (old.state, old.name) != (head.state, head.name):
+            earlier, book.ledger = book.ledger, StatementLog(FactOwner(user, head.name, self._policy))
+            if earlier and old and old.epoch == head.epoch:  # or else they may hold what was erased
+                book.ledger.workings = earlier.workings
+            old = None
+        new = statements.current(connection, user, old.version if old else 0)
+        book.ledger.put(new)
+        if new or not old or old.learned != head.learned:
+            book.ahead = None
+        book.head = head
+        return head, book.ledger
+
+    def _read_ahead(
+        self, connection: Connection, book: _Book, head: UserState, ledger: StatementLog, now: int
+    ) -> StatementLog:
+        if head.learned == head.messages:
+            return ledger
+        study, book.ahead = book.ahead, None
+        if not study:
+            study, book.reached = self.study(ledger.copy()), head.learned
+        if book.reached < head.messages:
+            batch = messages.sources(connection, head.id, max(book.reached, head.messages - _MOST_AHEAD), head.messages)
+            study.take(batch, self.scribe(connection, head, now), functools.partial(before, connection, head.id))
+        book.ahead, book.reached = study, head.messages
+        return study.ledger
+
+
+def before(connection: Connection, user: int, message: Source) -> Source | None:
+    """While the archive is away, a message is read without the turn before it, which is better than not at all."""
+    thread = (user, message.namespace, message.session)
+    try:
+        earlier = messages.said(connection, *thread, range(message.seq), 1, latest=True)
+    except ArchiveError:
+        return None
+    return earlier[0] if earlier else None

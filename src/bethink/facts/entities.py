@@ -1,0 +1,210 @@
+"""Resolves names to entities, and indexes facts by entity, statement and message."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import chain
+from typing import NamedTuple
+
+from bethink.extract.slots import USER
+from bethink.extract.values import family, mentions, name_key
+from bethink.facts.reconcile import FactVersion, Policy, reconciled
+from bethink.records.statements import Key, Statement
+
+# "My mother" is one person. "My sister" may be another than the one who was named.
+_ONLY_ONE = ("mother", "father", "spouse")
+_NAMING = frozenset(("name", "alias", *_ONLY_ONE))
+
+
+class Names(NamedTuple):
+    aliases: dict[str, str]
+    """From the key of each other name that a subject goes by, to the subject."""
+    own: set[str]
+    """The keys of the user's names."""
+
+    def entity(self, name: str) -> str:
+        return self.aliases.get(name_key(name), name)
+
+    def subject(self, said: Statement) -> str:
+        """Speakers with a name speak of themselves under it, unless it is the user's own."""
+        if said.speaker:
+            person, dot, relation = said.subject.partition(".")
+            if person == said.speaker and name_key(person) in self.own:
+                return self.entity(f"{USER}{dot}{relation}")
+        return self.entity(said.subject)
+
+    def key(self, said: Statement) -> str:
+        """The same for all statements about one subject."""
+        return name_key(self.subject(said))
+
+
+def names_in(facts: Iterable[Statement], user: str | None, threshold: float) -> Names:
+    naming = [said for said in facts if said.slot in _NAMING]
+    usable = [s for s in naming if s.state in (None, "approved") and s.confidence >= threshold and not s.negated]
+    found = {name_key(said.value): said.subject for said in usable if said.slot == "alias"}
+    named: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    for said in usable:
+        if said.slot in _ONLY_ONE:
+            named[name_key(f"{said.subject}.{said.slot}")][name_key(said.value)] = said.value
+    found |= {unnamed: next(iter(names.values())) for unnamed, names in named.items() if len(names) == 1}
+    own = [said.value for said in naming if (said.subject, said.slot) == (USER, "name")]
+    return Names(
+        {key: subject for key, subject in found.items() if key != USER and name_key(subject) not in found},
+        set(map(name_key, [*own, user or USER])),
+    )
+
+
+_ROLES = {"son": "child", "daughter": "child"} | {
+    role: role for role in ("child", "mother", "father", "spouse", "sister", "brother", "cousin", "pet")
+}
+_OLDEST = 150
+
+
+@dataclass(frozen=True)
+class EntityFacts:
+    """All that was said about one subject, and what it comes to. A prompt reads its indexes, not every belief."""
+
+    statements: list[Statement]
+    folds: dict[tuple[Statement, ...], list[FactVersion]]
+    """The result for each family of slots."""
+    beliefs: list[FactVersion]
+
+    @cached_property
+    def active(self) -> list[FactVersion]:
+        return [belief for belief in self.beliefs if belief.status == "active"]
+
+    @cached_property
+    def by_slot(self) -> dict[str, list[FactVersion]]:
+        """The active beliefs, as are the rest."""
+        found: dict[str, list[FactVersion]] = {}
+        for belief in self.active:
+            found.setdefault(belief.support[0].slot, []).append(belief)
+        return found
+
+    @cached_property
+    def on_record(self) -> list[FactVersion]:
+        recorded = any(said.source == "system" for said in self.statements)
+        return [belief for belief in self.active if belief.source == "system"] if recorded else []
+
+    def named_in(self, plain: str) -> list[FactVersion]:
+        likely = [belief for key, belief in zip(self._values, self.active, strict=True) if key in plain]
+        return [b for b in likely if len(b.support[0].value) > 1 and mentions(plain, b.support[0].value)]
+
+    @cached_property
+    def _values(self) -> list[str]:
+        return [name_key(belief.support[0].value) for belief in self.active]
+
+
+_BLANK = EntityFacts([], {}, [])
+
+
+@dataclass(frozen=True)
+class Files:
+    """Each is made from an earlier one, with which it shares all that is the same. None is changed afterwards."""
+
+    names: Names | None = None
+    facts: list[Statement] = field(default_factory=list)
+    amendments: list[Statement] = field(default_factory=list)
+    dossiers: dict[str, EntityFacts] = field(default_factory=dict)
+    active: dict[str, list[FactVersion]] = field(default_factory=dict)
+    by_key: dict[Key, FactVersion] = field(default_factory=dict)
+    by_message: dict[int, list[FactVersion]] = field(default_factory=dict)
+    inactive: set[FactVersion] = field(default_factory=set)
+    pinned: set[FactVersion] = field(default_factory=set)
+
+    def on(self, subject: str) -> EntityFacts:
+        return self.dossiers.get(subject, _BLANK)
+
+    def updated(self, facts: list[Statement], amendments: list[Statement], names: Names, policy: Policy) -> "Files":
+        count = len(self.facts)
+        if (names, amendments, facts[:count]) == (self.names, self.amendments, self.facts):
+            added = _by_subject(facts[count:], names)
+            stated = {key: [*self.on(key).statements, *new] for key, new in added.items()}
+        else:
+            stated = {key: [] for key in self.dossiers} | _by_subject([*facts, *amendments], names)
+        indexes = (self.dossiers.copy(), self.active.copy(), self.by_key.copy(), self.by_message.copy())
+        files = Files(names, facts, amendments, *indexes, self.inactive.copy(), self.pinned.copy())
+        renamed, gone, come = names != self.names, set[FactVersion](), set[FactVersion]()
+        for key, said in stated.items():
+            old = self.on(key)
+            if renamed or said != old.statements:
+                files._put(key, new := _dossier(said, old, names, policy))
+                gone.update(old.beliefs)
+                come.update(new.beliefs)
+        # All go before any is filed, because a new name moves statements from one subject to another.
+        for belief in gone - come:
+            files._remove(belief)
+        for belief in come - gone:
+            files._file(belief)
+        return files
+
+    def _put(self, subject: str, dossier: EntityFacts) -> None:
+        self.dossiers[subject], self.active[subject] = dossier, dossier.active
+        if not dossier.statements:
+            del self.dossiers[subject]
+        if not dossier.active:
+            del self.active[subject]
+
+    def _remove(self, belief: FactVersion) -> None:
+        self.inactive.discard(belief)
+        self.pinned.discard(belief)
+        for said in belief.support:
+            self.by_key.pop(said.key, None)
+        for seq in belief.messages:
+            if others := [other for other in self.by_message.pop(seq) if other is not belief]:
+                self.by_message[seq] = others
+
+    def _file(self, belief: FactVersion) -> None:
+        if belief.status != "active":
+            self.inactive.add(belief)
+        elif belief.pinned:
+            self.pinned.add(belief)
+        for said in belief.support:
+            self.by_key[said.key] = belief
+        for seq in belief.messages:
+            others = self.by_message.get(seq)
+            self.by_message[seq] = oldest_first([*others, belief]) if others else [belief]
+
+
+def oldest_first(beliefs: Iterable[FactVersion]) -> list[FactVersion]:
+    return sorted(beliefs, key=lambda belief: ((said := belief.support[0]).at, said.seq, said.part))
+
+
+def weighed_with(slot: str) -> set[str]:
+    """The slots on which a subject's beliefs in this one depend."""
+    return set(_ROLES) if slot in _ROLES else {"likes", "dislikes"} if family(slot) == "likes" else {slot}
+
+
+def _by_subject(statements: Iterable[Statement], names: Names) -> dict[str, list[Statement]]:
+    found = defaultdict(list)
+    for said in statements:
+        found[names.key(said)].append(said)
+    return found
+
+
+def _dossier(statements: list[Statement], earlier: EntityFacts, names: Names, policy: Policy) -> EntityFacts:
+    families = defaultdict(list)
+    for said in statements:
+        families[family(said.slot)].append(said)
+    folds = {group: earlier.folds.get(group) or reconciled(group, policy) for group in map(tuple, families.values())}
+    beliefs = oldest_first(belief for belief in chain(*folds.values()) if belief.support[0].state != "erased")
+    return EntityFacts(statements, folds, list(_constrained(beliefs, names)))
+
+
+def _constrained(beliefs: list[FactVersion], names: Names) -> Iterator[FactVersion]:
+    """Hold back what the graph cannot contain. The folds are shared, so a belief is copied to be changed."""
+    roles: dict[str, str] = {}
+    for belief in beliefs:
+        said, reason = belief.support[0], ""
+        if belief.status == "active" and said.slot == "age":
+            years = re.match(r"\d{1,9}(?! ?(?:days?|weeks?|天|周))\b", said.value, re.ASCII)
+            reason = "nobody is that old" if years and int(years[0]) > _OLDEST else ""
+        elif belief.status == "active" and said.slot in _ROLES:
+            if (other := name_key(names.entity(said.value))) == names.key(said):
+                reason = "it relates a subject to itself"
+            elif roles.setdefault(other, _ROLES[said.slot]) != _ROLES[said.slot]:
+                reason = "the same two are already related in another way"
+        held = reason and belief.source in ("user", "assistant") and belief.confidence < 1
+        yield replace(belief, status="pending", reason=reason) if held else belief

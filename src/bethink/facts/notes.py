@@ -1,0 +1,71 @@
+"""Notes: what an application asks to be remembered outside any conversation.
+
+A note is stored as a message whose body says all that was asked, so facts are read from it as from any other.
+"""
+
+from datetime import date
+from typing import Any
+
+from bethink.errors import InputError
+from bethink.extract.rules import claims_in
+from bethink.extract.slots import NOTE, USER, slot_named
+from bethink.records.claims import Claim
+from bethink.records.messages import Body
+from bethink.records.names import checked_name
+from bethink.records.statements import SOURCES, Key
+
+LONGEST = 10_000
+# A note that says much more than the rules read in it is kept whole beside their facts.
+_MOSTLY_READ = 0.5
+
+
+def note_body(
+    text: str | None,
+    subject: str | None,
+    slot: str | None,
+    value: object,
+    source: str,
+    confidence: float,
+    pin: bool,
+    replaces: Key | None = None,
+) -> Body:
+    source = "system" if source == "system_of_record" else source
+    if source not in SOURCES:
+        raise InputError(f"source must be one of {', '.join(reversed(SOURCES))}, not {source!r:.40}")
+    if not (isinstance(confidence, int | float) and 0 <= confidence <= 1):
+        raise InputError(f"confidence must be from 0 to 1, not {confidence!r:.40}")
+    if value is not None and not (isinstance(value, str | int | float) and str(value).strip()):
+        raise InputError(f"value must be text or a number, not {value!r:.40}")
+    fields: dict[str, Any] = {
+        "subject": None if subject is None else checked_name(subject, "subject").strip(),
+        "slot": None if slot is None else slot_named(checked_name(slot, "slot")),
+        "value": None if value is None else str(value).strip(),
+        "replaces": replaces and list(replaces),
+    }
+    if text in (None, "") and value is not None:
+        label = " ".join(filter(None, [None if subject == USER else subject, slot]))
+        text = f"{label}: {value}" if label else str(value)
+    if not isinstance(text, str) or not text.strip():
+        raise InputError("there is nothing to remember: give a text, or a slot and a value")
+    if max(len(text), len(fields["value"] or "")) > LONGEST:
+        raise InputError(f"a fact may have at most {LONGEST:,} characters; store a longer text with `add`")
+    given = {name: found for name, found in fields.items() if found is not None}
+    return {"content": text.strip(), "source": source, "confidence": confidence, "pin": bool(pin), **given}
+
+
+def note_claims(body: Body, today: date) -> list[Claim]:
+    text, subject, slot, value = body["content"], body.get("subject"), body.get("slot"), body.get("value")
+    if value is None:
+        read = [claim for claim in claims_in(text, today, note=True) if slot in (None, claim.slot)]
+        partly = slot is None and sum(map(len, {claim.quote for claim in read})) < _MOSTLY_READ * len(text)
+        # A denial alone would leave nothing to show for the note.
+        if read and not partly and not all(claim.negated for claim in read):
+            return [_as_told(claim, body, text if len(read) == 1 else claim.quote) for claim in read]
+        found = [_as_told(claim, body, claim.quote) for claim in read]
+        return [Claim(subject or USER, slot or NOTE, text, text, body["confidence"]), *found]
+    return [Claim(subject or USER, slot or NOTE, value, text, body["confidence"])]
+
+
+def _as_told(claim: Claim, body: Body, quote: str) -> Claim:
+    subject = body.get("subject", USER) if claim.subject == USER else claim.subject
+    return Claim(subject, claim.slot, claim.value, quote, body["confidence"], claim.negated, claim.change, claim.on)

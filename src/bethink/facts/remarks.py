@@ -1,0 +1,52 @@
+"""Says what has become of something that was said, so that an old value is never shown as current."""
+
+from collections.abc import Iterable
+from datetime import tzinfo
+
+from bethink.extract.rules import outdates
+from bethink.extract.values import mentions, name_key
+from bethink.facts.reconcile import UNCLEAR, FactVersion
+from bethink.facts.state import FactState
+from bethink.records.claims import Correction
+from bethink.records.statements import Statement
+from bethink.records.times import from_micros
+
+_LATEST_CORRECTIONS = 50
+
+
+def remark(text: str, seq: int, at: int, answered: int | None, knowledge: FactState, zone: tzinfo) -> str | None:
+    """`answered` is the message that an assistant's text replies to, and so may echo."""
+    beliefs = [*knowledge.by_message.get(seq, ()), *knowledge.by_message.get(-1 if answered is None else answered, ())]
+    plain = name_key(text) if beliefs else ""
+    remarks = [_on(b, seq, knowledge, zone) for b in beliefs if mentions(plain, b.support[0].value)]
+    if not any(remarks) and (change := correction_of(text, corrections_after(at, seq, knowledge))):
+        remarks.append(f"changed on {from_micros(change.at, zone).date()}: {change.quote}")
+    return "; ".join(dict.fromkeys(filter(None, remarks))) or None
+
+
+def latest_corrections(knowledge: FactState) -> list[Statement]:
+    """Newest first."""
+    return knowledge.corrections[: -_LATEST_CORRECTIONS - 1 : -1]
+
+
+def corrections_after(at: int, seq: int, knowledge: FactState) -> list[Statement]:
+    return [said for said in latest_corrections(knowledge) if (said.at, said.seq) > (at, seq)]
+
+
+def correction_of(text: str, corrections: Iterable[Statement]) -> Statement | None:
+    return next((c for c in corrections if outdates(Correction(c.subject, c.value, c.quote), text)), None)
+
+
+def _on(belief: FactVersion, seq: int, knowledge: FactState, zone: tzinfo) -> str | None:
+    said = belief.support[0]
+    if belief.status == "superseded" and belief.closer and belief not in knowledge.returned:
+        latest = belief
+        while latest.status == "superseded" and latest.rivals:
+            latest = latest.rivals[0]
+        now = f", now {latest.support[0].value}" if latest.status == "active" else ""
+        return f"{said.value} is outdated since {from_micros(belief.closer.at, zone).date()}{now}"
+    if belief.status == "disputed" and belief.reason != UNCLEAR:
+        return f"only a claim; on record: {', '.join(rival.support[0].value for rival in belief.rivals)}"
+    if belief.status in ("disputed", "rejected", "reverted") or said.state in ("unchecked", "unconfirmed"):
+        return f"{said.value} is not confirmed"
+    return f"the user chose {said.value}" if said.slot == "choice" and said.also == seq else None

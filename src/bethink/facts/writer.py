@@ -1,0 +1,119 @@
+"""Saves changes to a user's statements, together with the audit of what they did to the facts."""
+
+import contextlib
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from sqlalchemy import Connection
+
+from bethink.facts.cache import FactCache
+from bethink.facts.entities import Files, oldest_first
+from bethink.facts.pipeline import StatementFactory
+from bethink.facts.state import StatementLog
+from bethink.records.statements import FORGOTTEN, Key, Statement
+from bethink.store import audit, messages, statements, summaries, users
+from bethink.store.audit import Event
+from bethink.store.database import Database
+from bethink.store.users import Outdated, UserState
+
+T = TypeVar("T")
+
+
+@dataclass
+class FactChange:
+    """One change in the making. Whatever is put into `ledger` is saved."""
+
+    connection: Connection
+    head: UserState
+    ledger: StatementLog
+    scribe: StatementFactory
+    actor: str = "bethink"
+    events: list[Event] = field(default_factory=list)
+    also: list[Callable[[Connection, UserState], object]] = field(default_factory=list)
+    """More to write in the same transaction."""
+    appends_only: bool = False
+    """Set by the one writer whose new statements cannot collide with another's."""
+
+    def add(self, said: Statement) -> None:
+        """Give a statement the next free part of its message."""
+        stored = statements.next_part(self.connection, self.head.id, said.seq)
+        while (said.seq, stored) in self.ledger.statements:
+            stored += 1
+        self.ledger.put([said._replace(part=stored)])
+
+
+@dataclass(frozen=True)
+class FactWriter:
+    database: Database
+    books: FactCache
+    now: Callable[[], int]
+
+    def change(self, user: int, work: Callable[[FactChange], T]) -> T | None:
+        """Run `work` outside any transaction, and again if what it read has changed before it can be saved."""
+        while True:
+            with contextlib.suppress(Outdated):
+                return self._attempt(user, work)
+
+    def _attempt(self, user: int, work: Callable[[FactChange], T]) -> T | None:
+        now = self.now()
+        with self.database.connection() as connection:
+            if not (found := self.books.saved(connection, user)):
+                return None
+            seen, before = found
+            entry = FactChange(connection, seen, before.copy(), self.books.scribe(connection, seen, now))
+            result = work(entry)
+            old = before.statements
+            touched = [said for key, said in entry.ledger.statements.items() if old.get(key) is not said]
+            new, changed = [s for s in touched if s.key not in old], [s for s in touched if s.key in old]
+            notes = messages.bodies(connection, user, sorted({said.seq for said in new if said.origin == "note"}))
+        if any(said.kind == "fact" for said in touched):
+            authors = {seq: body["actor"] for body, _, seq in notes if "actor" in body}
+            files = before.knowledge("", now).files, entry.ledger.knowledge("", now).files
+            entry.events += _decisions(*files, entry.actor, authors)
+
+        def write(connection: Connection) -> None:
+            head = users.resume(connection, seen)
+            for more in entry.also:
+                more(connection, head)
+            statements.append(connection, user, head.version, new)
+            for said in changed:
+                # What was to be forgotten must go on hiding its message, whatever the facts' TTL.
+                lasting = {"expires": None} if said.state in FORGOTTEN else {}
+                statements.change(connection, user, [said.key], state=said.state, pinned=said.pinned, **lasting)
+            if flipped := {s.seq for s in changed if (s.state in FORGOTTEN) != (old[s.key].state in FORGOTTEN)}:
+                summaries.blank(connection, user, sorted(flipped))
+            audit.record(connection, user, now, entry.events)
+            if changed or (new and not entry.appends_only):
+                users.revise(connection, user)
+
+        if touched or entry.events or entry.also:
+            self.database.write(write)
+        return result
+
+
+def _decisions(before: Files, after: Files, actor: str, authors: Mapping[int, str]) -> Iterator[Event]:
+    """Yield what happened to each fact. `authors` has the actor who stored each new note, by its seq."""
+    known: dict[Key, object] = {}
+    changed = (new for key, new in after.dossiers.items() if new is not before.dossiers.get(key))
+    remade = (b for dossier in changed for b in dossier.beliefs if b is not before.by_key.get(b.support[0].key))
+    for belief in oldest_first(remade):
+        first = belief.first
+        old = before.by_key.get(first.key)
+        if known.setdefault(first.key, belief) is not belief:
+            continue
+        happened = []
+        if not old:
+            reader = _READERS.get(first.origin, first.origin)
+            happened.append(("learned", authors.get(first.seq, first.source), f"it was read by {reader}"))
+        elif len(belief.support) > len(old.support):
+            last = belief.support[-1]
+            happened.append(("restated", authors.get(last.seq, last.source), f"its confidence is {belief.confidence}"))
+        if belief.status != (old.status if old else "active"):
+            asked_in_chat = belief.status == "withdrawn" and actor == "bethink"
+            happened.append((belief.status, "user" if asked_in_chat else actor, belief.reason))
+        for action, who, reason in happened:
+            yield Event(first.namespace, action, who, reason, first.seq, first.seq, first.part)
+
+
+_READERS = {"rules": "the rules", "model": "the LLM", "note": "`remember`", "authority": "asking the authority"}

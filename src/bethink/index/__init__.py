@@ -1,0 +1,1 @@
+"""One user's search index: postings, vectors, the cache, snapshots and paging."""

@@ -1,0 +1,1 @@
+"""Checks, de-duplicates and writes messages."""

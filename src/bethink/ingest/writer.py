@@ -1,0 +1,265 @@
+"""Stores a call's messages and their jobs, in one transaction."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC
+from typing import Any, Literal, NamedTuple
+
+from sqlalchemy import Connection
+
+from bethink.errors import ConflictError, InputError, NotFoundError
+from bethink.ingest.alignment import Alignment, align_whole, holds
+from bethink.ingest.dedup import Resends
+from bethink.ingest.repeats import mark_repeats, may_be_wrapped
+from bethink.ingest.runs import is_same
+from bethink.records.lifetimes import Lifetimes
+from bethink.records.messages import INSTRUCTION_ROLES, NO_SESSION, RELAYED, Incoming, MessageFingerprint
+from bethink.records.names import ScopeKey, key_in, record_id
+from bethink.records.results import Added
+from bethink.records.times import earliest, from_micros
+from bethink.store import audit, erasure, messages, summaries, tombstones, users
+from bethink.store.audit import Event
+from bethink.store.database import Database
+from bethink.store.jobs import Queue
+from bethink.store.users import UserState
+from bethink.text.analysis import Analysis, analyse
+from bethink.text.content import searchable, spans_to_json, to_json
+
+Mode = bool | Literal["regenerate", "relayed"] | None
+"""`add`'s `transcript`; that the messages replace the last reply; or that they are a chat request and its reply."""
+
+_FEW = 4
+_LONGEST_REPLY = 1000
+
+
+@dataclass
+class _Plan:
+    """What a write does with a batch's messages, by their positions."""
+
+    known: dict[int, MessageFingerprint | int] = field(default_factory=dict)
+    """The stored form of each message that is not new, or an earlier position that it repeats."""
+    skipped: set[int] = field(default_factory=set)
+    replaced: list[MessageFingerprint] = field(default_factory=list)
+    follows: int | None = None
+
+
+class Batch(NamedTuple):
+    """Messages for one session of one scope."""
+
+    place: ScopeKey
+    session: str
+    incoming: Sequence[Incoming]
+    mode: Mode = None
+    ttl: int | None = None
+    revive: bool = False
+    """Take them even if they were erased before."""
+    analyses: Sequence[Analysis] = ()
+    """One for each message, from a caller that has made them already."""
+
+
+@dataclass(frozen=True)
+class Writer:
+    database: Database
+    space: int | None
+    queues: Sequence[Queue]
+    """Each gets a job for every message that has text."""
+    ttls: Mapping[str, int]
+
+    def add(self, batches: Sequence[Batch], now: int) -> list[Added]:
+        ready = [self._rows(batch, now) for batch in batches]
+        return self.database.write(
+            lambda connection: [self._write(connection, *pair, now) for pair in zip(batches, ready, strict=True)]
+        )
+
+    def retract(self, place: ScopeKey, identifier: str, now: int) -> None:
+        def write(connection: Connection) -> None:
+            head = (seen := users.head(connection, place.owner)) and users.advance(connection, seen.id)
+            if not head or (found := locate(connection, head.id, place, identifier, now)) is None:
+                raise NotFoundError(f"this scope has no message {identifier!r}")
+            # A client that resends its transcript must not bring the message back.
+            erasure.mark(self.database, connection, head.id, [found], None)
+            _retract(connection, head, [found])
+            event = Event(place.namespace, "retracted", place.actor, "it was asked for", found, found)
+            audit.record(connection, head.id, now, [event])
+
+        self.database.write(write)
+
+    def _write(self, connection: Connection, batch: Batch, ready: dict[int, dict[str, Any]], now: int) -> Added:
+        place, session, incoming = batch[:3]
+        head = users.enter(self.database, connection, place.owner, self.space)
+        plan = _plan(connection, head, batch, now)
+        known, replaced, skipped = plan.known, plan.replaced, plan.skipped
+        layer = "facts" if session == NO_SESSION else "messages"
+        standing = Lifetimes(self.ttls, head.policies).expiry(layer, place.namespace, now)
+        if batch.mode == "regenerate" and replaced:  # the new reply says the same things, so it lasts no longer
+            standing = earliest(standing, messages.earliest_end(connection, head.id, [old.seq for old in replaced]))
+        expires = now + batch.ttl if batch.ttl else standing
+        if place.for_end_user:  # their own TTL may be shorter than the application's, but not longer
+            expires = earliest(expires, standing)
+        shared = {"owner": head.id, "version": head.version, "expires": expires}
+        new: list[dict[str, Any]] = []
+        ids = []
+        for position, message in enumerate(incoming):
+            if position in skipped:
+                ids.append(message.key or "")
+            elif isinstance(found := known.get(position), MessageFingerprint):
+                ids.append(found.key or record_id(head.id, found.seq))
+            elif found is not None:
+                ids.append(ids[found])
+            else:
+                seq = head.messages + len(new)
+                new.append((ready.get(position) or row_for(place, session, message, now)) | shared | {"seq": seq})
+                ids.append(message.key or record_id(head.id, seq))
+        _retract(connection, head, [trace.seq for trace in replaced])
+        if first := next((row for row in new if row["role"] not in INSTRUCTION_ROLES), None):
+            first["follows"] = plan.follows
+        if new:
+            messages.append(connection, new)
+            users.grow(connection, head.id, head.messages + len(new), self.space if head.space == self.space else None)
+            for queue in self.queues:
+                queue.put(connection, head.id, [values["seq"] for values in new if values["passages"]])
+        gone = [trace.key or record_id(head.id, trace.seq) for trace in replaced]
+        return Added(ids, len(new), len(incoming) - len(new) - len(skipped), gone, len(skipped))
+
+    def _rows(self, batch: Batch, now: int) -> dict[int, dict[str, Any]]:
+        """Analyse before taking the write lock, and only what looks new: a resent transcript is mostly old."""
+        new, rewrapped = dict(enumerate(batch.incoming)), {}
+        is_long = len(new) > _FEW and not batch.analyses
+        if is_long or any(map(may_be_wrapped, batch.incoming)):
+            with self.database.connection() as connection:
+                head = users.head(connection, batch.place.owner)
+                if head and not batch.analyses:
+                    plan = _plan(connection, head, batch, now)
+                    new = {
+                        at: message for at, message in new.items() if at not in plan.known and at not in plan.skipped
+                    }
+                if any(map(may_be_wrapped, new.values())):
+                    rewrapped = mark_repeats(connection, head, batch.place.namespace, new)
+        analyses = {at: analysis for at, analysis in enumerate(batch.analyses) if at not in rewrapped}
+        return {
+            at: row_for(batch.place, batch.session, message, now, analyses.get(at))
+            for at, message in (new | rewrapped).items()
+        }
+
+
+def locate(connection: Connection, user: int, place: ScopeKey, identifier: str, now: int | None) -> int | None:
+    """Find a message in this scope by the caller's id or ours. With no `now`, one that is hidden counts too."""
+    keyed = messages.by_key(connection, user, [identifier])
+    key = (keyed[identifier].seq, 0) if keyed else key_in(identifier, user)
+    return key[0] if key and messages.exists_in(connection, user, key[0], place.namespace, now) else None
+
+
+def _retract(connection: Connection, head: UserState, seqs: Sequence[int]) -> None:
+    if seqs:
+        messages.retract(connection, head.id, seqs, head.version)
+        summaries.blank(connection, head.id, seqs)
+        users.revise(connection, head.id)
+
+
+def _plan(connection: Connection, head: UserState, batch: Batch, now: int) -> _Plan:
+    incoming = batch.incoming
+    dialogue = [at for at, message in enumerate(incoming) if message.role not in INSTRUCTION_ROLES]
+    alignment, erased = _recognise(connection, head, batch, [incoming[at] for at in dialogue], now)
+    plan = _Plan({dialogue[at]: trace for at, trace in alignment.known.items()}, follows=alignment.follows)
+    plan.skipped = {at for at, message in enumerate(incoming) if message.hollow} | {dialogue[at] for at in erased}
+    if head.marked and not batch.revive and len(dialogue) < len(incoming):
+        system = tombstones.resent(connection, head.id, incoming, all_new=True).difference(dialogue)
+        plan.skipped |= tombstones.instructions(connection, head.id, incoming) if erased else system
+    keyed = messages.by_key(connection, head.id, [message.key for message in incoming if message.key])
+    first: dict[str, int] = {}
+    for at, message in enumerate(incoming):
+        if at in plan.skipped and message.key not in keyed:
+            continue
+        if key := message.key:
+            earlier = first.setdefault(key, at)
+            if key in keyed:
+                is_other = not _is_stored_as(connection, head.id, keyed[key], message)
+            else:
+                is_other = incoming[earlier].whole_digest != message.whole_digest
+            if is_other:
+                raise ConflictError(f"message {at}: the id {key!r} already belongs to a different message")
+            if key in keyed or earlier != at:
+                plan.known[at] = keyed.get(key, earlier)
+                plan.skipped.discard(at)
+        elif message.role in INSTRUCTION_ROLES and (
+            trace := messages.instruction(connection, head.id, batch.place.namespace, batch.session, message.digest)
+        ):
+            plan.known[at] = trace
+    plan.replaced = [trace for trace in alignment.replaced if trace.key not in keyed]
+    if plan.replaced and plan.replaced[0].follows is None:  # the new messages take their place in the session's order
+        plan.follows = None
+    return plan
+
+
+def _is_stored_as(connection: Connection, user: int, trace: MessageFingerprint, message: Incoming) -> bool:
+    if trace.digest != message.digest or message.digest == message.whole_digest:
+        return trace.digest == message.whole_digest
+    return holds(messages.fetch_stored(connection, user, [trace.seq], UTC).get(trace.seq), message)
+
+
+def _recognise(
+    connection: Connection, head: UserState, batch: Batch, dialogue: list[Incoming], now: int
+) -> tuple[Alignment, set[int]]:
+    """Return the dialogue's alignment with its session, and the positions of the messages that were erased."""
+    mode, namespace = batch.mode, batch.place.namespace
+    if mode == "regenerate":
+        return _regeneration(connection, head.id, batch, dialogue), set()
+    head = head._replace(marked=head.marked and not batch.revive)
+    if mode == "relayed":
+        return _recognise_relayed(Resends(connection, head, namespace, "relaying", now), batch.session, dialogue)
+    resends = Resends(connection, head, namespace, "adding", now)
+    all_new = mode is False or (mode is None and len(dialogue) < 2)
+    stored = [] if all_new else resends.tail(batch.session, dialogue, mode)
+    return resends.recognise(stored, dialogue, False if all_new else mode)
+
+
+def _recognise_relayed(resends: Resends, session: str, dialogue: list[Incoming]) -> tuple[Alignment, set[int]]:
+    """Align only the request, since the reply after it is known to be fresh."""
+    has_reply = bool(dialogue) and f'"{RELAYED}":' in (dialogue[-1].metadata or "")
+    request = dialogue[:-1] if has_reply else dialogue
+    alignment, erased = resends.recognise(resends.tail(session, request, None), request, None)
+    if not has_reply:
+        alignment.replaced = []
+    elif len(request) - 1 in erased:  # the reply to an erased question would repeat it
+        alignment.replaced = []
+        erased.add(len(request))
+    elif len(alignment.replaced) == 1 and is_same(alignment.replaced[0], dialogue[-1]):
+        alignment.known[len(request)] = alignment.replaced.pop()
+    return alignment, erased
+
+
+def _regeneration(connection: Connection, user: int, batch: Batch, reply: list[Incoming]) -> Alignment:
+    if not reply or any(message.role == "user" for message in reply):
+        raise InputError("regenerate takes the new reply alone: assistant and tool messages")
+    stored = messages.tail(connection, user, batch.place.namespace, batch.session, _LONGEST_REPLY)
+    if not stored:
+        raise NotFoundError(f"session {batch.session!r} has no reply to regenerate")
+    asked = max((at for at, trace in enumerate(stored) if trace.role == "user"), default=-1)
+    return align_whole(stored[asked + 1 :], reply)
+
+
+def row_for(
+    place: ScopeKey, session: str, message: Incoming, now: int, analysis: Analysis | None = None
+) -> dict[str, Any]:
+    at = now if message.at is None else message.at
+    analysis = analysis or analyse(searchable(message.body, message.spans), from_micros(at, place.zone).date())
+    return {
+        "key": message.key,
+        "namespace": place.namespace,
+        "session": session,
+        "role": message.role,
+        "name": message.name,
+        "at": at,
+        "zone": place.zone.key,
+        "digest": message.digest,
+        "retracted": False,
+        "expires": None,
+        "reset": None,
+        "segment": None,
+        "passages": analysis.passages,
+        "terms": analysis.terms,
+        "meta": message.metadata,
+        "body": to_json(message.body),
+        "spans": spans_to_json(message.spans),
+        "follows": None,
+    }

@@ -1,0 +1,1 @@
+"""Background work: the worker, the scheduler and each kind of job."""

@@ -1,0 +1,172 @@
+"""The jobs that hand a stretch of conversation to the LLM, or to an application's own extractor."""
+
+import functools
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from bethink.errors import ModelError, ModelUnavailableError, StoreError
+from bethink.extract.grounding.guard import Supported, checked
+from bethink.extract.llm.extractors import Extractor, LLMExtractor, Reading
+from bethink.extract.values import mentions, name_key, value_of
+from bethink.facts.pipeline import said_in
+from bethink.facts.writer import FactChange, FactWriter
+from bethink.records.claims import Claim, Gist, Said
+from bethink.records.messages import Source
+from bethink.records.times import earliest, passed
+from bethink.store import messages, summaries, users
+from bethink.store.audit import Event
+from bethink.store.erasure import ERASED
+from bethink.store.jobs import Queue, Task
+from bethink.store.summaries import StoredSummary, Thread
+from bethink.store.users import UserState
+from bethink.summaries.summarising import without_muted
+from bethink.text.terms import stream
+
+_LONGEST_MESSAGE, _MOST_KNOWN, _MOST_CLAIMS = 8000, 30, 100
+_Known = list[tuple[str, str, str]]
+
+
+class _Stretch(NamedTuple):
+    """One namespace's part of a job."""
+
+    sources: list[Source]
+    """With the earlier messages of the run of turns that is to be summarised, if one ends here."""
+    block: StoredSummary | None
+    thread: Thread
+    known: _Known
+
+    @property
+    def said(self) -> list[Said]:
+        return [said._replace(text=said.text[:_LONGEST_MESSAGE]) for said in map(said_in, self.sources) if said.text]
+
+
+class Extraction:
+    def __init__(self, keeper: FactWriter, extractor: Extractor, name: str, verifying: Queue, attempts: int) -> None:
+        self._keeper, self._extractor, self._verifying = keeper, extractor, verifying
+        self._origin = "model" if isinstance(extractor, LLMExtractor) else name
+        self.queue = Queue(keeper.database, f"extract:{name}", attempts)
+
+    def catch_up(self) -> None:
+        """The learner queues these."""
+
+    def run(self, tasks: Sequence[Task]) -> Mapping[Task, Exception]:
+        failures: dict[Task, Exception] = {}
+        for task in sorted(tasks, key=lambda task: task[:2]):
+            epoch = self._epoch(task.user)
+            try:
+                for stretch in self._keeper.change(task.user, functools.partial(self._stretches, task)) or ():
+                    self._keeper.change(task.user, functools.partial(self._save, task, stretch, self._ask(stretch)))
+                self._keeper.database.write(functools.partial(self.queue.finish, tasks=[task]))
+            except (ModelUnavailableError, StoreError):
+                raise
+            except Exception as error:
+                # It may quote a message that was erased during the call.
+                failures[task] = error if self._epoch(task.user) == epoch else ModelError(ERASED)
+        return failures
+
+    def _epoch(self, user: int) -> int | None:
+        with self._keeper.database.connection() as connection:
+            return head.epoch if (head := users.numbered(connection, user)) else None
+
+    def _stretches(self, task: Task, entry: FactChange) -> list[_Stretch]:
+        """Namespaces are read apart, so that what one holds is never filed under another."""
+        connection, stretches = entry.connection, []
+        new = _usable(entry, messages.sources(connection, task.user, task.first or 0, task.seq + 1))
+        for namespace in dict.fromkeys(message.namespace for message in new):
+            own = [message for message in new if message.namespace == namespace]
+            thread = Thread(task.user, namespace, own[-1].session)
+            block = summaries.latest(connection, thread, 0, task.seq + 1)
+            if block and not own[0].seq <= block.last <= task.seq:
+                block = None
+            if block:
+                own = _usable(entry, messages.said(connection, *thread, range(block.first, own[0].seq), 100)) + own
+            if own[0].role == "assistant":  # a reply cannot be judged without what it answers
+                own = _usable(entry, messages.said(connection, *thread, range(own[0].seq), 1, latest=True)) + own
+            knowledge = entry.ledger.knowledge(namespace, entry.scribe.now)
+            plain = name_key(" ".join(said_in(message).text[:_LONGEST_MESSAGE] for message in own))
+            active = [belief.support[0] for beliefs in knowledge.active.values() for belief in beliefs]
+            active.sort(key=lambda said: (name_key(said.subject) in plain, said.at), reverse=True)
+            known = [(knowledge.subject(s), s.slot, s.value) for s in active if s.source in ("user", "assistant")]
+            stretches.append(_Stretch(own, block, thread, known[:_MOST_KNOWN]))
+        return [stretch for stretch in stretches if stretch.said]
+
+    def _ask(self, stretch: _Stretch) -> Reading:
+        if isinstance(self._extractor, LLMExtractor):
+            span = range(stretch.block.first, stretch.block.last + 1) if stretch.block else None
+            return self._extractor.read(stretch.said, known=stretch.known, summarise=span)
+        return Reading(list(self._extractor.extract(stretch.said)), None)
+
+    def _save(self, task: Task, stretch: _Stretch, reading: Reading, entry: FactChange) -> None:
+        first, last = stretch.sources[0].seq, stretch.sources[-1].seq
+        stored = {m.seq: m for m in _usable(entry, messages.sources(entry.connection, task.user, first, last + 1))}
+        whole = all(stored.get(message.seq) == message for message in stretch.sources)
+        # The model may have read a message that has been erased since. Only what the others bear out is kept.
+        said = [message for message in stretch.said if message.seq in stored]
+        for claim in reading.claims[:_MOST_CLAIMS]:
+            if isinstance(verdict := checked(claim, said, own_slots=self._origin != "model"), Supported):
+                self._keep(entry, verdict, stored)
+            elif whole and not _restates(claim, stretch.known):
+                about = (first, last, None, _detail(claim, said))
+                entry.events.append(Event(stretch.thread.under, "rejected", self._origin, verdict.reason, *about))
+        if whole and reading.gist and (block := stretch.block):
+            inside = [
+                m for m in said if block.first <= m.seq <= block.last and stored[m.seq].session == stretch.thread.of
+            ]
+            text = " ".join([reading.gist.problem, reading.gist.solution, *reading.gist.entities])
+            if not _borrows(text, inside, [message for message in said if message not in inside], stretch.known):
+                entry.also.append(functools.partial(_replace_gist, stretch.thread, block, reading.gist))
+
+    def _keep(self, entry: FactChange, verdict: Supported, stored: Mapping[int, Source]) -> None:
+        made = entry.scribe.statement(stored[verdict.said.seq], 0, verdict.claim, self._origin, also=verdict.also)
+        if verdict.also is not None:
+            made = made._replace(expires=earliest(made.expires, stored[verdict.also].expires))
+        same = (said for said in entry.ledger.statements.values() if (said.seq, said.kind) == (made.seq, "fact"))
+        topic = value_of(made.slot, made.value).topic
+        # Where the rules have read a value already, their reading stands.
+        if not any(value_of(made.slot, said.value).topic == topic for said in same):
+            entry.add(made)
+            if made.state == "unchecked":
+                entry.also.append(lambda connection, head: self._verifying.put(connection, head.id, [made.seq]))
+
+
+def _usable(entry: FactChange, sources: list[Source]) -> list[Source]:
+    now = entry.scribe.now
+    spoken = [m for m in sources if m.role in ("user", "assistant") and not m.gone and not passed(m.expires, now)]
+    return without_muted(spoken, entry.ledger.knowledge("", now).muted)
+
+
+def _restates(claim: object, known: _Known) -> bool:
+    return isinstance(claim, Claim) and (claim.subject, claim.slot, claim.value) in known
+
+
+def _borrows(text: str, inside: Iterable[Said], outside: Iterable[Said], known: _Known) -> bool:
+    """Say whether text draws on more than the messages that it is filed under, which erasure could not follow."""
+
+    def phrases(plain: str) -> set[tuple[int, ...]]:
+        codes = stream(plain)
+        return {run for run in zip(codes, codes[1:], codes[2:], strict=False) if all(run)}
+
+    plain = name_key(text)
+    own, other = (name_key("\n".join(message.text for message in some)) for some in (inside, outside))
+    foreign = any(mentions(plain, value) and not mentions(own, value) for _, _, value in known)
+    return foreign or bool(phrases(plain) & phrases(other) - phrases(own))
+
+
+def _detail(claim: object, said: Sequence[Said]) -> str | None:
+    """Only what the messages hold is logged, since erasing them could not reach anything else."""
+    if not (isinstance(claim, Claim) and isinstance(claim.value, str) and isinstance(claim.slot, str)):
+        return None
+    if not any(claim.value in message.text for message in said):
+        return None
+    return f"{claim.slot:.40}: {claim.value:.200}".encode(errors="replace").decode().replace("\0", "")
+
+
+def _replace_gist(thread: Thread, block: StoredSummary, gist: Gist, connection: Connection, _: UserState) -> None:
+    """The levels above are blanked, so that they roll up again."""
+    if summaries.latest(connection, thread, 0, block.first + 1) == block and block.gist not in (None, summaries.EMPTY):
+        summaries.blank(connection, thread.user, [block.last])
+        summaries.remove(connection, thread, 0, block.first)
+        summaries.put(connection, thread, block._replace(gist=gist._replace(keywords=block.gist.keywords)))
+        users.revise(connection, thread.user)

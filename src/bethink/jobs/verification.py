@@ -1,0 +1,73 @@
+"""The job that checks a claim against the authority that an application has registered for its slot."""
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+
+from bethink.errors import InputError, ModelError
+from bethink.extract.slots import USER, slot_named
+from bethink.facts.writer import FactChange, FactWriter
+from bethink.records.claims import Lookup
+from bethink.records.names import checked_name
+from bethink.records.statements import Statement
+from bethink.store.jobs import Queue, Task
+
+Authority = Callable[[Lookup], object] | Mapping[str, object]
+"""Gives the value on record, a list of values, or None. A table is keyed by user id, or else by subject."""
+
+
+def checked_authorities(given: object) -> dict[str, Authority]:
+    if not isinstance(given, Mapping) or not all(callable(one) or isinstance(one, Mapping) for one in given.values()):
+        raise InputError("authorities must map each slot to a function of a Lookup, or to a dict by user id")
+    return {slot_named(checked_name(slot, "slot")): authority for slot, authority in given.items()}
+
+
+class Verifying:
+    def __init__(self, keeper: FactWriter, queue: Queue, authorities: Mapping[str, Authority]) -> None:
+        self._keeper, self._authorities = keeper, authorities
+        self.queue = queue
+
+    def catch_up(self) -> None:
+        """Any process queues these, with or without the authority."""
+
+    def run(self, tasks: Sequence[Task]) -> Mapping[Task, Exception]:
+        failures: dict[Task, Exception] = {}
+        for task in tasks:
+            try:
+                lookups = self._keeper.change(task.user, functools.partial(_lookups, task.seq)) or {}
+                answers = {said: self._ask(lookup) for said, lookup in lookups.items()}
+            except Exception as error:
+                failures[task] = error
+            else:
+                self._keeper.change(task.user, functools.partial(_save, answers))
+                self._keeper.database.write(functools.partial(self.queue.finish, tasks=[task]))
+        return failures
+
+    def _ask(self, lookup: Lookup) -> list[str]:
+        if (authority := self._authorities.get(lookup.slot)) is None:
+            raise ModelError(f"no authority is registered for the slot {lookup.slot!r}")
+        key = lookup.user if lookup.subject == USER else lookup.subject
+        answer = authority.get(key) if isinstance(authority, Mapping) else authority(lookup)
+        values = [] if answer is None else list(answer) if isinstance(answer, list | tuple | set) else [answer]
+        if not all(isinstance(value, str | int | float) and not isinstance(value, bool) for value in values):
+            raise ModelError(f"the authority for {lookup.slot!r} must give text, a number, a list of those, or None")
+        return [str(value).strip() for value in values if str(value).strip()]
+
+
+def _lookups(seq: int, entry: FactChange) -> dict[Statement, Lookup]:
+    knowledge, head = entry.ledger.knowledge("", entry.scribe.now), entry.head
+    return {
+        said: Lookup(head.tenant or "", head.name or "", knowledge.subject(said), said.slot, said.value)
+        for said in knowledge.statements
+        if (said.seq, said.state) == (seq, "unchecked")
+    }
+
+
+def _save(answers: Mapping[Statement, list[str]], entry: FactChange) -> None:
+    """The record is kept beside the claim, and goes with its message. Reconciling does the rest."""
+    entry.actor = "authority"
+    for said, values in answers.items():
+        if entry.ledger.statements.get(said.key) == said:
+            entry.ledger.put([said._replace(state=None if values else "unconfirmed")])
+            record = said._replace(state=None, source="system", origin="authority", confidence=1.0, day=None)
+            for value in values:
+                entry.add(record._replace(value=value, quote=f"{said.slot}: {value}", negated=False, change=True))

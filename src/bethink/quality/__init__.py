@@ -1,0 +1,1 @@
+"""Measures how well memory serves: metrics, feedback, grades and their export."""

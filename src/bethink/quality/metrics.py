@@ -1,0 +1,95 @@
+"""The quality measures, worked out from the traces."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from datetime import date, tzinfo
+
+import numpy as np
+
+from bethink.errors import InputError
+from bethink.records.names import ScopeKey
+from bethink.records.quality import STAGES, Day, Grades, Latency, Measures, Quality, Sessions
+from bethink.records.times import When, from_micros, moment, to_micros
+from bethink.services import Services
+from bethink.store import trace_stats, users
+from bethink.store.trace_stats import TraceRange
+from bethink.store.traces import unpacked
+
+_MOST_TIMED = 20_000
+_COUNTS = ("turns", "replies", "mentions", "hits", "prompt_tokens", "memory_tokens", "saved_tokens")
+_VOTES = ("up", "down", "completed", "uncompleted")
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What is measured: one scope, or all of a tenant's users."""
+
+    services: Services
+    whose: ScopeKey | str
+    zone: tzinfo
+
+    def span(self, since: When | None = None, until: When | None = None) -> TraceRange:
+        """The traces are brought up to date first."""
+        services, whose = self.services, self.whose
+        start = -(2**62) if since is None else to_micros(moment(since, self.zone, "since"))
+        end = 2**62 if until is None else to_micros(moment(until, self.zone, "until"))
+        if start > end:
+            raise InputError("since is later than until")
+        if isinstance(whose, str):
+            services.tracer.settle(whose)
+            return TraceRange(whose, "", start, end, services.micros())
+        services.tracer.settle_for(whose.owner)
+        with services.database.connection() as connection:
+            head = users.head(connection, whose.owner)
+        return TraceRange(head.id if head else 0, whose.namespace, start, end, services.micros())
+
+
+def quality(subject: Subject, since: When | None, until: When | None) -> Quality:
+    span = subject.span(since, until)
+    days: defaultdict[date, Counter[str]] = defaultdict(Counter)
+    total = Counter[str]()
+    with subject.services.database.connection() as connection:
+        where = trace_stats.current(connection, span)
+        for row in trace_stats.sums(connection, where):
+            counts = row._asdict()
+            days[from_micros(counts.pop("quarter") * trace_stats.QUARTER, subject.zone).date()].update(counts)
+            total.update(counts)
+        timings = trace_stats.timings(connection, where, total["turns"] // _MOST_TIMED + 1)
+        lengths = np.array(trace_stats.sessions(connection, where), np.float64)
+        verdicts = Counter(trace_stats.verdicts(connection, span))
+    present, missing = verdicts["present"], verdicts["missing"]
+    sessions = Sessions(0, None, None, None)
+    if len(lengths):
+        turns, minutes = lengths[:, 0], lengths[:, 1] / 60e6
+        sessions = Sessions(len(turns), *(round(float(x), 2) for x in (turns.mean(), np.median(turns), minutes.mean())))
+    return Quality(
+        _measures(total),
+        [Day(day, _measures(counts)) for day, counts in sorted(days.items())],
+        _latency(timings),
+        sessions,
+        Grades(present, missing, verdicts["unneeded"], _share(present, present + missing)),
+    )
+
+
+def _measures(n: Counter[str]) -> Measures:
+    return Measures(
+        **{name: n[name] for name in (*_COUNTS, *_VOTES)},
+        hit_rate=_share(n["hits"], n["mentions"]),
+        memory_share=_share(n["memory_tokens"], n["prompt_tokens"]),
+        saved_share=_share(n["saved_tokens"], n["prompt_tokens"] + n["saved_tokens"]),
+        negative_rate=_share(n["down"], n["up"] + n["down"]),
+        completion_rate=_share(n["completed"], n["completed"] + n["uncompleted"]),
+    )
+
+
+def _latency(timings: bytes) -> dict[str, Latency]:
+    stages = unpacked(timings).reshape(-1, len(STAGES)) / 1000
+    columns = dict(zip((*STAGES, "total"), (*stages.T, stages.sum(axis=1)), strict=True)) if len(stages) else {}
+    return {
+        name: Latency(*(round(float(x), 3) for x in (*np.percentile(times, [50, 95]), times.mean())))
+        for name, times in columns.items()
+    }
+
+
+def _share(part: int, whole: int) -> float | None:
+    return round(part / whole, 4) if whole > 0 else None

@@ -1,0 +1,1 @@
+"""Erases, expires, vacuums and archives stored data."""

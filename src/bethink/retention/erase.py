@@ -1,0 +1,291 @@
+"""Erasure: permanent, through all derived data, and down to the bytes."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field, replace
+
+from sqlalchemy import ColumnElement, Connection, delete, select
+
+from bethink.extract.slots import USER
+from bethink.extract.values import name_key
+from bethink.facts import permissions
+from bethink.facts.reconcile import FactVersion
+from bethink.facts.redact import redacted
+from bethink.facts.state import FactState, StatementLog
+from bethink.facts.writer import FactWriter
+from bethink.jobs.learning import Learner
+from bethink.records.messages import NOTE
+from bethink.records.names import RECEIPT, ScopeKey, record_id, within
+from bethink.records.receipts import Match, Receipt
+from bethink.records.statements import Statement
+from bethink.retention.echoes import hide_echoes
+from bethink.retention.text_matcher import TextMatcher
+from bethink.retention.vacuum import Scrubber
+from bethink.store import audit, erasure, kv, messages, redis_purges, schema, statements, summaries, tombstones, users
+from bethink.store.audit import Event
+from bethink.store.users import UserState
+from bethink.text.content import searchable
+from bethink.tracing.tracer import Tracer
+
+_m = schema.messages.c
+_PAGE = 1000
+_MOST_MATCHES, _MATCH_CHARACTERS = 1000, 200
+_POSTGRES = "PostgreSQL keeps deleted rows in its own files until VACUUM FULL, and in its log and backups."
+
+
+@dataclass
+class _Outcome:
+    """What an erasure's transaction did."""
+
+    counts: Counter[str]
+    whole_user: bool = False
+    """Their name and their earlier audit trail go too."""
+    notes: list[str] = field(default_factory=list)
+    matches: list[Match] = field(default_factory=list)
+
+    @property
+    def deleted_text(self) -> bool:
+        """A trace holds none of the user's words."""
+        return self.whole_user or any(count for kind, count in self.counts.items() if kind != "traces")
+
+
+class _DryRun(Exception):
+    """Rolls the transaction back, and carries what it would have done."""
+
+    def __init__(self, outcome: _Outcome) -> None:
+        self.outcome = outcome
+
+
+@dataclass(frozen=True)
+class Eraser:
+    keeper: FactWriter
+    learner: Learner
+    scrubber: Scrubber
+    tracer: Tracer
+    evict: Callable[[int], object]
+    """Drops a user from this process's caches. Other processes do so when they next look."""
+
+    def head(self, place: ScopeKey) -> UserState | None:
+        with self.keeper.database.connection() as connection:
+            return users.head(connection, place.owner)
+
+    def messages(
+        self,
+        place: ScopeKey,
+        where: Sequence[ColumnElement[bool]],
+        dry_run: bool,
+        only: Collection[int] | None = None,
+        *,
+        session: str | None = None,
+        scrub: bool = True,
+        doomed: Callable[[kv.ItemRow], bool] | None = None,
+        facts: Sequence[Statement] = (),
+    ) -> Receipt:
+        """Erase a scope's messages that meet some conditions, and are among `only`. Hidden ones go too.
+
+        `doomed` picks the user's items in a LangGraph store that go with them. An end user's erasure leaves what is
+        the application's: its notes, its items and its TTLs. `facts` are those for whose sake the messages go.
+        """
+        conditions = [*where] if session is None else [*where, _m.session == session]
+        whole = not conditions and only is None
+        everything = whole and not place.namespace
+        if only is not None:
+            conditions.append(_m.seq.between(min(only, default=0), max(only, default=-1)))
+        # A request to forget must take effect, even if it is erased before the background has read it.
+        if not dry_run and (place.for_end_user or not everything) and (head := self.head(place)):
+            self.learner.catch_up(head)
+        knowledge = self._with_hidden(place)
+
+        def work(connection: Connection, head: UserState) -> _Outcome:
+            user = head.id
+            named = [seq for seq in _seqs(connection, user, place, *conditions) if only is None or seq in only]
+            protected = permissions.protected_notes(connection, user, place, named)
+            if whole:
+                permissions.require_own_namespace(place, protected)
+            seqs, kept = [seq for seq in named if seq not in protected], len(protected)
+            going = [row for row in kv.owned(connection, user) if everything or (doomed and doomed(row))]
+            if place.for_end_user:
+                kept, going = kept + len(going), []
+            outcome = _Outcome(Counter(), notes=permissions.kept_note(kept))
+            stays = kept or (place.for_end_user and head.policies)
+            outcome.whole_user = everything and head.name is not None and not stays
+            if dry_run and not whole:
+                outcome.matches = _matches(connection, user, place, seqs[:_MOST_MATCHES], self.keeper.now())
+            if going:
+                outcome.counts["items"] = kv.remove(connection, [row.place for row in going])
+                made = (tombstones.item_mark(row.path, row.key, row.updated) for row in going)
+                tombstones.leave(self.keeper.database, connection, user, made, None)
+            if seqs:
+                erasure.mark(self.keeper.database, connection, user, seqs, None)
+            if seqs and not (dry_run or outcome.whole_user):
+                self._hide_echoes(connection, head, knowledge, facts, set(seqs))
+            if seqs or outcome.deleted_text:
+                outcome.counts += erasure.remove(connection, user, seqs) + derived_only_from(knowledge, set(seqs))
+            else:
+                outcome.counts["traces"] = erasure.remove_unasked_traces(connection, user, session)
+            return outcome
+
+        return self._run(place, work, dry_run, scrub=scrub)
+
+    def containing(self, place: ScopeKey, text: str) -> set[int]:
+        """Find the scope's messages that hold a text anywhere, hidden ones too."""
+        sought, found = TextMatcher(text), set[int]()
+        with self.keeper.database.connection() as connection:
+            user = head.id if (head := users.head(connection, place.owner)) else 0
+            seqs = _seqs(connection, user, place)
+            for start in range(0, len(seqs), _PAGE):
+                page = messages.fetch(connection, user, seqs[start : start + _PAGE], place.zone)
+                found.update(seq for seq, message in page.items() if sought.is_in(message))
+        return found
+
+    def statements(self, place: ScopeKey, doomed: Sequence[Statement], counts: Counter[str], dry_run: bool) -> Receipt:
+        """Erase a fact or a case, and the notes that said nothing else. Messages are not derived, so they stay."""
+        doomed = [said for said in doomed if within(said.namespace, place.namespace)]
+        knowledge, keys = self.keeper.books.knowledge(place, self.keeper.now()), {said.key for said in doomed}
+        with self.keeper.database.connection() as connection:
+            hidden = statements.hidden_by_resets(connection, knowledge.holder.user)
+        shared = {
+            said.seq for said in (*knowledge.statements, *hidden) if said.key not in keys and said.state != "erased"
+        }
+        notes = sorted({said.seq for said in doomed if said.origin == NOTE and said.also is None} - shared)
+        kept = list(dict.fromkeys(knowledge.message_id(said) for said in doomed if said.seq not in notes))
+        # One correction both ends the old value and states the new, which is to outlive it.
+        heirs = [s for belief in knowledge.beliefs for s in belief.support if s.key in keys and s not in doomed]
+
+        def work(connection: Connection, head: UserState) -> _Outcome:
+            user = head.id
+            for said in heirs:
+                _restate(connection, user, said)
+            for said in doomed:
+                _blank(connection, user, said)
+            stored = statements.current(connection, user, 0) + statements.hidden_by_resets(connection, user)
+            for old, new in zip(stored, redacted(stored, doomed), strict=True):
+                if new != old:
+                    statements.change(connection, user, [old.key], value=new.value, quote=new.quote)
+            summaries.blank(connection, user, sorted({said.seq for said in doomed}))
+            erasure.mark(self.keeper.database, connection, user, notes, None)
+            if not dry_run:
+                self._hide_echoes(connection, head, knowledge, doomed, set(notes))
+            matches = _matches(connection, user, place, notes, self.keeper.now()) if dry_run else []
+            return _Outcome(counts + erasure.remove(connection, user, notes), matches=matches)
+
+        receipt = self._run(place, work, dry_run)
+        note = f"The messages that said it stay stored ({', '.join(kept)}). To erase them too, pass sources=True."
+        return replace(receipt, notes=[note] * bool(kept) + receipt.notes)
+
+    def finish(self, user: int, receipt: Receipt, *, scrub: bool = True) -> Receipt:
+        """Rebuild what had other sources too, and then scrub."""
+        self.evict(user)
+        with self.keeper.database.connection() as connection:
+            head = users.numbered(connection, user)
+        if head:
+            self.learner.catch_up(head._replace(messages=head.learned))
+        return self.scrubbed(receipt) if scrub else receipt
+
+    def scrubbed(self, receipt: Receipt, *, force: bool = False) -> Receipt:
+        problems = self.scrubber.run(sparing=True, force=force)
+        notes = [*receipt.notes, *(f"The scrub is pending: {problem}." for problem in problems)]
+        if not problems and not self.keeper.database.dialect.scrubs:
+            return replace(receipt, notes=[*notes, _POSTGRES])
+        return replace(receipt, scrub="pending" if problems else "done", notes=notes)
+
+    def _hide_echoes(
+        self, connection: Connection, head: UserState, knowledge: FactState, named: Sequence[Statement], gone: set[int]
+    ) -> None:
+        """Keep out of prompts what repeats the facts that were named, or else those that go with some messages."""
+        erased = [said for said in named if said.kind == "fact"]
+        if not named:
+            erased = [said for belief in _lost(knowledge, gone) for said in belief.support]
+        keys = {said.key for said in erased}
+        active = (belief.support[0] for beliefs in knowledge.active.values() for belief in beliefs)
+        holding = {name_key(said.value) for said in active if said.key not in keys} if erased else set()
+        erased = [said for said in erased if name_key(said.value) not in holding]
+        hide_echoes(connection, head, erased, gone, self.keeper.now(), named=bool(named))
+
+    def _with_hidden(self, place: ScopeKey) -> FactState:
+        """Return what a scope knows together with what resets hide, since an erasure deletes both."""
+        now = self.keeper.now()
+        knowledge = self.keeper.books.knowledge(place, now)
+        with self.keeper.database.connection() as connection:
+            hidden = statements.hidden_by_resets(connection, knowledge.holder.user)
+        if not hidden:
+            return knowledge
+        return StatementLog(knowledge.holder, [*knowledge.statements, *hidden]).knowledge(place.namespace, now)
+
+    def _run(
+        self, place: ScopeKey, work: Callable[[Connection, UserState], _Outcome], dry_run: bool, *, scrub: bool = True
+    ) -> Receipt:
+        # A trace that is not tied to its messages yet would go with any erasure.
+        self.tracer.settle_for(place.owner)
+        if not dry_run:
+            self.tracer.abandon(place.owner.__eq__)
+        if not (seen := self.head(place)):
+            return Receipt("erase", dry_run)
+
+        def write(connection: Connection) -> tuple[_Outcome, int]:
+            outcome = work(connection, users.advance(connection, seen.id) or seen)
+            if dry_run:
+                raise _DryRun(outcome)
+            event = Event(place.namespace, "erased", place.actor, worded(outcome.counts))
+            number = audit.record(connection, seen.id, self.keeper.now(), [event])
+            if outcome.whole_user:
+                erasure.remove_user(connection, seen.id, keeping_from=number)
+            if outcome.deleted_text:
+                erasure.owe_scrub(connection)
+                redis_purges.owe(connection, seen.id)
+            return outcome, number
+
+        try:
+            outcome, number = self.keeper.database.write(write)
+        except _DryRun as rehearsal:
+            found = rehearsal.outcome
+            return Receipt("erase", True, dict(+found.counts), notes=found.notes, matches=found.matches)
+        identifier = record_id(seen.id, number, kind=RECEIPT)
+        receipt = Receipt("erase", False, dict(+outcome.counts), identifier, notes=outcome.notes)
+        return self.finish(seen.id, receipt, scrub=scrub) if outcome.deleted_text else receipt
+
+
+def _matches(connection: Connection, user: int, place: ScopeKey, seqs: Sequence[int], now: int) -> list[Match]:
+    shown = set(_seqs(connection, user, place, _m.seq.in_(seqs), messages.readable(now)))
+    found = []
+    for seq, message in sorted(messages.fetch(connection, user, seqs, place.zone).items()):
+        text = searchable(message.body)[:_MATCH_CHARACTERS] if seq in shown else None
+        found.append(Match(message.message_id, message.session, message.role, message.at, text))
+    return found
+
+
+def _seqs(connection: Connection, user: int, place: ScopeKey, *where: ColumnElement[bool]) -> Sequence[int]:
+    query = select(_m.seq).where(_m.owner == user, messages.below(_m.namespace, place.namespace), *where)
+    return connection.scalars(query.order_by(_m.seq)).all()
+
+
+def derived_only_from(knowledge: FactState, seqs: Collection[int]) -> Counter[str]:
+    """Count the facts and cases that have no other source than these messages."""
+    ids = {knowledge.message_id(said) for said in knowledge.reports if said.seq in seqs}
+    cases = knowledge.cases if ids else []
+    return Counter(facts=len(_lost(knowledge, seqs)), cases=sum(ids >= set(case.sources) for case in cases))
+
+
+def _lost(knowledge: FactState, seqs: Collection[int]) -> list[FactVersion]:
+    touched = {belief for seq in seqs for belief in knowledge.by_message.get(seq, ())}
+    return [belief for belief in touched if all(said.seq in seqs or said.also in seqs for said in belief.support)]
+
+
+def worded(counts: Counter[str]) -> str:
+    return ", ".join(f"{count} {kind}" for kind, count in sorted((+counts).items())) or "nothing matched"
+
+
+def _restate(connection: Connection, user: int, said: Statement) -> None:
+    if (head := users.numbered(connection, user)) and messages.stored(connection, user, [said.seq]):
+        part = statements.next_part(connection, user, said.seq)
+        statements.append(connection, user, head.version, [said._replace(part=part)])
+
+
+def _blank(connection: Connection, user: int, said: Statement) -> None:
+    """An erased fact leaves an empty statement, which keeps its message out of recall and an older value closed."""
+    s = schema.statements.c
+    if said.kind == "fact":
+        empty = {"subject": USER if said.subject == USER else "", "value": "", "quote": "", "day": None}
+        statements.change(connection, user, [said.key], state="erased", pinned=False, expires=None, **empty)
+    else:
+        connection.execute(delete(schema.statements).where(s.owner == user, s.seq == said.seq, s.part == said.part))

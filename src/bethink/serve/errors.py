@@ -1,0 +1,83 @@
+"""Errors as clients get them: in OpenAI's shape, with a stable code."""
+
+import json
+import logging
+from typing import Literal
+
+from pydantic import BaseModel
+from starlette.responses import Response
+
+from bethink import errors
+from bethink.errors import ForbiddenError
+
+log = logging.getLogger("bethink.serve")
+
+STATUSES = {
+    "invalid_request": 400,
+    "user_required": 400,
+    "context_length_exceeded": 400,
+    "invalid_api_key": 401,
+    "forbidden": 403,
+    "forbidden_host": 403,
+    "forbidden_origin": 403,
+    "not_found": 404,
+    "method_not_allowed": 405,
+    "conflict": 409,
+    "idempotency_in_progress": 409,
+    "idempotency_mismatch": 409,
+    "too_large": 413,
+    "rate_limited": 429,
+    "internal_error": 500,
+    "not_configured": 501,
+    "upstream_failed": 502,
+    "model_unavailable": 503,
+    "store_unavailable": 503,
+    "upstream_timeout": 504,
+}
+_TOLD = {
+    errors.ConflictError: "conflict",
+    errors.InputError: "invalid_request",
+    ForbiddenError: "forbidden",
+    errors.NotFoundError: "not_found",
+    errors.BudgetError: "context_length_exceeded",
+    errors.MissingExtraError: "not_configured",
+}
+
+
+class Detail(BaseModel):
+    code: Literal[*STATUSES]  # type: ignore[valid-type]
+    message: str
+    type: str
+
+
+class Error(BaseModel):
+    error: Detail
+
+
+class ApiError(errors.BethinkError):
+    def __init__(self, code: str, message: str, headers: dict[str, str] | None = None) -> None:
+        super().__init__(message)
+        self.code, self.status, self.headers = code, STATUSES[code], headers
+
+    @property
+    def body(self) -> bytes:
+        kind = "invalid_request_error" if self.status < 500 else "server_error"
+        return json.dumps({"error": {"code": self.code, "message": str(self), "type": kind}}).encode()
+
+    def response(self) -> Response:
+        return Response(self.body, self.status, self.headers, "application/json")
+
+
+def refusal_for(error: Exception) -> ApiError:
+    """The store's and the models' own words name paths and hosts, so a client is not told them."""
+    if isinstance(error, ApiError):
+        return error
+    for kind, code in _TOLD.items():
+        if isinstance(error, kind):
+            return ApiError(code, str(error))
+    log.error("a request failed", exc_info=error)
+    if isinstance(error, errors.StoreError | TimeoutError):
+        return ApiError("store_unavailable", "the store cannot be reached; try again", {"Retry-After": "5"})
+    if isinstance(error, errors.ModelError):
+        return ApiError("model_unavailable", "a model failed or cannot be reached")
+    return ApiError("internal_error", "the server failed; its log says where")

@@ -1,0 +1,156 @@
+"""Queries that list users, sessions and messages a page at a time."""
+
+import functools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any, Self, TypeVar
+
+from sqlalchemy import ColumnElement, Connection, LargeBinary, Row, Select, and_, exists, func, literal, select
+
+from bethink.errors import InputError
+from bethink.records.messages import NO_SESSION
+from bethink.records.names import checked_count
+from bethink.store import parquet
+from bethink.store.messages import below, readable
+from bethink.store.schema import audit, messages, users
+
+T = TypeVar("T")
+Query = Select[*tuple[Any, ...]]
+Found = Row[*tuple[Any, ...]]
+_LARGEST = 2**31 - 1
+_BATCH = 200
+
+
+@dataclass(frozen=True, slots=True)
+class RowRange:
+    """The `first` or the `last` so many of the rows whose numbers lie between `after` and `before`."""
+
+    after: int | None = None
+    before: int | None = None
+    first: int | None = None
+    last: int | None = None
+
+    @classmethod
+    def checked(cls, **given: object) -> Self:
+        counts = {name: min(checked_count(n, name), _LARGEST) for name, n in given.items() if n is not None}
+        if "first" in counts and "last" in counts:
+            raise InputError("give first or last, not both")
+        return cls(**counts)
+
+    @property
+    def most(self) -> int | None:
+        return self.first if self.last is None else self.last
+
+    def rows(self, connection: Connection, query: Query, number: ColumnElement[int]) -> list[Found]:
+        """Return the span's rows, lowest number first."""
+        return self._ascending(connection.execute(self._ordered(query, number).limit(self.most)))
+
+    def sifted(
+        self,
+        fetch: Callable[[Query], list[Found]],
+        query: Query,
+        number: ColumnElement[int],
+        sift: Callable[[list[Found]], Iterable[T]],
+    ) -> list[T]:
+        """The same where SQL cannot tell which rows count. Each row begins with its number."""
+
+        def kept(span: RowRange, size: int) -> Iterator[T]:
+            while rows := fetch(span._ordered(query, number).limit(size)):
+                yield from sift(rows)
+                if len(rows) < size:
+                    return
+                span = replace(span, after=rows[-1][0]) if self.last is None else replace(span, before=rows[-1][0])
+                size = max(size, _BATCH)
+
+        return self._ascending(islice(kept(self, self.most or _LARGEST), self.most))
+
+    def _ordered(self, query: Query, number: ColumnElement[int]) -> Query:
+        if self.after is not None:
+            query = query.where(number > self.after)
+        if self.before is not None:
+            query = query.where(number < self.before)
+        return query.order_by(number if self.last is None else number.desc())
+
+    def _ascending(self, found: Iterable[T]) -> list[T]:
+        return list(found)[:: 1 if self.last is None else -1]
+
+
+_m, _u = messages.c, users.c
+_CODE_BYTES = 4
+
+DOUBTED = exists().where(audit.c.owner == _u.id, audit.c.action.in_(["pending", "disputed"]))
+"""Only a user with such an entry can have a fact under review, so no other's facts need be worked out."""
+
+
+def directory(tenant: str, containing: str | None, now: int) -> Query:
+    """Each row has a user's number, name, count of messages, latest time, and `DOUBTED`."""
+    stored = select(func.count()).where(_m.owner == _u.id).scalar_subquery()
+    latest = select(_m.at).where(_m.owner == _u.id, readable(now)).order_by(_m.seq.desc()).limit(1).scalar_subquery()
+    query = select(_u.id, _u.name, stored, latest, DOUBTED).where(_u.tenant == tenant, _u.name.is_not(None))
+    return query if containing is None else query.where(_u.name.icontains(containing, autoescape=True))
+
+
+def sessions(
+    connection: Connection, user: int, namespace: str, containing: str | None, now: int, span: RowRange
+) -> list[tuple[int, str, str, int, int, int]]:
+    """Return each one's latest seq, name, namespace, count of current messages, and their first and last time."""
+    # The index alone orders them, so the table is read only for those on the page.
+    named = [] if containing is None else [_m.session.icontains(containing, autoescape=True)]
+    threads = (
+        select(func.max(_m.seq).label("latest"), _m.session, _m.namespace)
+        .where(_m.owner == user, _m.session != NO_SESSION, below(_m.namespace, namespace), *named)
+        .group_by(_m.session, _m.namespace)
+        .subquery()
+    )
+    count = select(func.count(), func.min(_m.at), func.max(_m.at)).where(_m.owner == user, readable(now), ~_m.retracted)
+
+    def counted(rows: list[Found]) -> Iterator[tuple[int, str, str, int, int, int]]:
+        for latest, session, under in rows:
+            size, start, end = connection.execute(count.where(_m.session == session, _m.namespace == under)).one()
+            if size:
+                yield latest, session, under, size, start, end
+
+    return span.sifted(functools.partial(_all, connection), select(threads), threads.c.latest, counted)
+
+
+def seqs(
+    connection: Connection,
+    user: int,
+    namespace: str,
+    now: int,
+    where: Sequence[ColumnElement[bool]],
+    runs: Sequence[bytes],
+    span: RowRange,
+) -> list[int]:
+    """Return the messages that a scope can read, and whose terms hold each of some runs of codes."""
+    query = select(_m.seq).where(_m.owner == user, below(_m.namespace, namespace), readable(now), *where)
+    if not runs:
+        return [row.seq for row in span.rows(connection, query, _m.seq)]
+
+    def matching(rows: list[Found]) -> Iterator[int]:
+        held = functools.cache(lambda number: parquet.segment(connection, number).rows)
+        for seq, terms, segment in rows:
+            if all(_holds(terms if segment is None else held(segment)[seq].terms, run) for run in runs):
+                yield seq
+
+    likely = and_(*(_position(connection, run) > 0 for run in runs)) | _m.segment.is_not(None)
+    query = query.add_columns(_m.terms, _m.segment).where(likely)
+    return span.sifted(functools.partial(_all, connection), query, _m.seq, matching)
+
+
+def _all(connection: Connection, query: Query) -> list[Found]:
+    return list(connection.execute(query))
+
+
+def _position(connection: Connection, run: bytes) -> ColumnElement[int]:
+    find = func.instr if connection.dialect.name == "sqlite" else func.pg_catalog.position
+    return find(_m.terms, literal(run, LargeBinary))
+
+
+def _holds(terms: bytes, run: bytes) -> bool:
+    """The same bytes across the border of two codes are a coincidence."""
+    at = terms.find(run)
+    while at > 0 and at % _CODE_BYTES:
+        at = terms.find(run, at + 1)
+    return at >= 0

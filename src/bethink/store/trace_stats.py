@@ -1,0 +1,117 @@
+"""Queries that sum up traces and grades, for one scope or a whole tenant."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import BigInteger, ColumnElement, Connection, Row, Select, cast, exists, func, select, tuple_
+
+from bethink.records.quality import Selection, Sorting
+from bethink.store.messages import below, readable
+from bethink.store.schema import grades, messages, traces, users
+
+_t, _g, _m = traces.c, grades.c, messages.c
+QUARTER = 900 * 10**6
+"""Every timezone's days begin on a quarter of an hour."""
+# Feedback that was imported has a row, but no prompt was traced for it here.
+_MEASURED = _t.tokens.is_not(None)
+_PRIME = 2**31 - 1
+_SPREAD = (_t.at + _t.number) % _PRIME * 1_327_217_885 % _PRIME
+# Squared, so that neighbouring turns do not fall at even steps.
+_SHUFFLED = _SPREAD * _SPREAD % _PRIME
+
+
+class TraceRange(NamedTuple):
+    """Whose turns, and from when to when."""
+
+    owners: int | str
+    """A user's number, or a tenant."""
+    namespace: str
+    since: int
+    until: int
+    now: int
+
+
+def _owned(column: ColumnElement[Any], span: TraceRange) -> ColumnElement[bool]:
+    if isinstance(span.owners, int):
+        return column == span.owners
+    return column.in_(select(users.c.id).where(users.c.tenant == span.owners))
+
+
+def current(connection: Connection, span: TraceRange) -> list[ColumnElement[bool]]:
+    """A trace is hidden with its messages, from the moment that they expire."""
+    where = [_owned(_t.owner, span), _t.at >= span.since, _t.at < span.until, below(_t.namespace, span.namespace)]
+    ended = select(_m.owner, _m.seq).where(_m.expires <= span.now, _owned(_m.owner, span))
+    if connection.execute(ended.limit(1)).first():
+        where += [tuple_(_t.owner, func.coalesce(seq, -1)).not_in(ended) for seq in (_t.asked, _t.reply)]
+    # Added to, so that the index of expiry times is not taken for the way to a user's rows.
+    return [*where, _t.reset.is_(None), _t.expires + 0 > span.now]
+
+
+def sums(connection: Connection, where: list[ColumnElement[bool]]) -> Sequence[Row[Any]]:
+    """Return for each quarter of an hour its number, and its counts under the names that `Measures` has."""
+    added = {"mentions": _t.mentions, "hits": _t.hits, "prompt_tokens": _t.tokens, "memory_tokens": _t.memory}
+    counted = {"up": _t.liked, "down": ~_t.liked, "completed": _t.completed, "uncompleted": ~_t.completed}
+    query = select(
+        (_t.at // QUARTER).label("quarter"),
+        func.count(_t.tokens).label("turns"),
+        func.count(_t.reply).filter(_MEASURED).label("replies"),
+        *(
+            cast(func.coalesce(func.sum(column), 0), BigInteger).label(name)
+            for name, column in (added | {"saved_tokens": _t.saved}).items()
+        ),
+        *(func.count().filter(condition).label(name) for name, condition in counted.items()),
+    )
+    return connection.execute(query.where(*where).group_by("quarter").order_by("quarter")).all()
+
+
+def timings(connection: Connection, where: list[ColumnElement[bool]], one_in: int) -> bytes:
+    query = select(_t.timings).where(*where, _t.timings.is_not(None), _SHUFFLED % one_in == 0)
+    return b"".join(connection.scalars(query))
+
+
+def sessions(connection: Connection, where: list[ColumnElement[bool]]) -> list[tuple[int, int]]:
+    """Return each session's turns and microseconds. Several prompts for one question are one turn."""
+    turns = func.count(_t.asked.distinct()) + func.count().filter(_t.asked.is_(None))
+    query = select(turns, func.max(_t.at) - func.min(_t.at)).where(*where, _t.session.is_not(None), _MEASURED)
+    return [(row[0], row[1]) for row in connection.execute(query.group_by(_t.owner, _t.namespace, _t.session))]
+
+
+def _graded(span: TraceRange, *columns: Any) -> Select[*tuple[Any, ...]]:
+    question = (_m.owner == _g.owner) & (_m.seq == _g.seq)
+    where = (_owned(_g.owner, span), below(_m.namespace, span.namespace), readable(span.now))
+    return select(*columns).join_from(grades, messages, question).where(*where, _m.at >= span.since, _m.at < span.until)
+
+
+def verdicts(connection: Connection, span: TraceRange) -> dict[str, int]:
+    return {row[0]: row[1] for row in connection.execute(_graded(span, _g.verdict, func.count()).group_by(_g.verdict))}
+
+
+def graded(connection: Connection, span: TraceRange) -> Sequence[Row[Any]]:
+    query = _graded(span, _g.owner, _m.namespace, _g.seq, _g.at, _g.verdict, _g.needed)
+    return connection.execute(query.order_by(_g.owner, _m.namespace, _g.seq)).all()
+
+
+def turns(
+    connection: Connection, where: list[ColumnElement[bool]], only: Selection, order: Sorting, most: int
+) -> Sequence[Row[Any]]:
+    """Of several prompts for one question, a sample takes only those that were answered."""
+    has_grade = exists().where(_g.owner == _t.owner, _g.seq == _t.asked)
+    conditions: dict[Selection, list[ColumnElement[bool]]] = {
+        "ungraded": [~has_grade, _t.reply.is_not(None)],
+        "graded": [has_grade, _t.reply.is_not(None)],
+        "missed": [_t.missed.is_not(None)],
+        "negative": [~_t.liked | ~_t.completed],
+        "all": [],
+    }
+    query = select(traces).where(*where, _t.asked.is_not(None), _MEASURED, *conditions[only])
+    ordering = [_SHUFFLED] if order == "sample" else []
+    return connection.execute(query.order_by(*ordering, _t.at.desc(), _t.number.desc()).limit(most)).all()
+
+
+def rated(connection: Connection, span: TraceRange) -> Sequence[Row[Any]]:
+    query = select(traces).where(*current(connection, span), _t.liked.is_not(None) | _t.completed.is_not(None))
+    return connection.execute(query.order_by(_t.at, _t.number)).all()
+
+
+def grade_of(connection: Connection, user: int, seq: int) -> Row[Any] | None:
+    return connection.execute(select(grades).where(_g.owner == user, _g.seq == seq)).first()

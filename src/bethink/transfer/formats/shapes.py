@@ -1,0 +1,155 @@
+"""Hands each JSON record to the reader of its format."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import chain
+from typing import Any, NamedTuple
+
+from bethink.transfer.formats import chatgpt, claude, mem0, openai, sharegpt
+from bethink.transfer.formats.columns import field_named
+from bethink.transfer.formats.documents import document_records, is_by_line, line_records
+from bethink.transfer.formats.fields import Record
+from bethink.transfer.formats.items import Bad, DamageError, FormatError, Found, Native, RecordError
+from bethink.transfer.formats.layouts import Layout, flattened
+from bethink.transfer.formats.sources import InputFile
+
+
+class _Shape(NamedTuple):
+    key: str
+    format: str
+    noun: str
+    read: Callable[[Record, str, Layout], Iterator[Found]]
+
+
+_SHAPES = (
+    _Shape("mapping", "chatgpt", "conversation", chatgpt.conversation),
+    _Shape("chat_messages", "claude", "conversation", claude.conversation),
+    _Shape("conversations", "sharegpt", "conversation", sharegpt.conversation),
+    _Shape("messages", "openai", "conversation", openai.conversation),
+    _Shape("memory", "mem0", "memory", mem0.memory),
+)
+_MESSAGE = _Shape("role", "openai", "message", openai.logged)
+_FIXED = ("chatgpt", "claude")
+_PATIENCE = 100
+_HEADLESS = 'looks like a bethink export, but its first line is not the {"bethink": 1, ...} that those start with'
+
+
+def read_json(source: InputFile, head: str, format: str | None, layout: Layout) -> Iterator[Found]:
+    by_line = is_by_line(source, head)
+    _check_chosen(source, _records(source, head, by_line), layout)
+    records = _records(source, head, by_line)
+    if (first := next(records, None)) is None:
+        return
+    records = chain([first], records)
+    if isinstance(first[1], dict) and type(first[1].get("bethink")) is int and format in (None, "bethink"):
+        yield from _native(source, records)
+        return
+    recognised, number = False, 0
+    # Held back until something shows that this is a known format with faults, not an unknown one.
+    bad: list[Bad] = []
+    try:
+        for number, value in records:
+            parts = _unwrapped(value)
+            for part, record in enumerate(parts, 1):
+                shape = _shape_of(record, format, layout)
+                where = f"{source.prefix}{'line' if by_line else shape.noun if shape else 'record'} {number}"
+                where += f", item {part}" if len(parts) > 1 else ""
+                if isinstance(record, dict) and record.keys() >= {"seq", "message", "statements"}:
+                    raise FormatError(f"{source.name} {_HEADLESS}")
+                if shape is None:
+                    bad.append(record if isinstance(record, Bad) else Bad(where, _unknown(record, format)))
+                if recognised := recognised or shape is not None:
+                    yield from bad
+                    bad.clear()
+                if shape:
+                    try:
+                        yield from shape.read(record, where, layout)
+                    except RecordError as error:
+                        yield Bad(where, str(error))
+            if len(bad) >= _PATIENCE:
+                break
+    except DamageError as error:
+        if recognised:
+            yield Bad(f"{source.prefix}after {'line' if by_line else 'record'} {number}", str(error))
+        elif not bad:
+            raise
+    if bad:
+        raise FormatError(f"{source.name} is not in a known format: {bad[0].position} {bad[0].reason}")
+
+
+def _records(source: InputFile, head: str, by_line: bool) -> Iterator[tuple[int, Any]]:
+    return line_records(source) if by_line else document_records(source, head)
+
+
+def _check_chosen(source: InputFile, records: Iterator[tuple[int, Any]], layout: Layout) -> None:
+    """Raise unless some record has each chosen field. A misspelt one would send everyone's records to one user."""
+    missing = [name for _, name in layout.chosen if name]
+    if not missing:
+        return
+    with suppress(DamageError):
+        for _, value in records:
+            for record in _unwrapped(value):
+                fields = list(_fields_in(source, record))
+                missing = [name for name in missing if not field_named(name, fields)]
+            if not missing:
+                return
+    raise FormatError(f"no record of {source.name} has the field {missing[0]!r}")
+
+
+def _fields_in(source: InputFile, record: Any) -> Iterator[str]:
+    """Yield the names of a record's fields, and of its messages' fields."""
+    if not isinstance(record, dict):
+        return
+    if "bethink" in record or any(shape.key in record for shape in _SHAPES if shape.format in _FIXED):
+        raise FormatError(f"{source.name} is an export with a fixed layout, so no columns can be chosen for it")
+    turns = record.get("messages") or record.get("conversations")
+    for holder in [record, *(turns if isinstance(turns, list) else [])]:
+        if isinstance(holder, dict):
+            yield from (name for name, _ in flattened(holder))
+
+
+def _native(source: InputFile, records: Iterator[tuple[int, Any]]) -> Iterator[Found]:
+    for number, value in records:
+        where = f"{source.prefix}line {number}"
+        if isinstance(value, dict):
+            yield Native(where, value)
+        else:
+            yield value if isinstance(value, Bad) else Bad(where, "is not a JSON object")
+
+
+def _unwrapped(value: Any) -> list[Any]:
+    if isinstance(value, dict):
+        for key in ("results", "conversations", "data"):
+            inner = value.get(key)
+            if isinstance(inner, list) and _holds_records(inner):
+                return inner
+    elif isinstance(value, list):
+        if _holds_records(value):
+            return value
+        sharing = any(isinstance(turn, dict) and "from" in turn for turn in value)
+        return [{"conversations" if sharing else "messages": value}]
+    return [value]
+
+
+def _holds_records(values: list[Any]) -> bool:
+    """Whether a list is of conversations or memories, as opposed to one conversation's turns."""
+    first = values[0] if values else None
+    return isinstance(first, dict) and any(first.get(shape.key) is not None for shape in _SHAPES)
+
+
+def _shape_of(record: Any, format: str | None, layout: Layout) -> _Shape | None:
+    if not isinstance(record, dict):
+        return None
+    for shape in (*_SHAPES, _MESSAGE):  # in this order, because a memory may have a role too
+        if format in (None, shape.format) and record.get(shape.key) is not None:
+            return shape
+    if format in (None, _MESSAGE.format) and layout.cells(record, "").columns.is_message:
+        return _MESSAGE
+    return None
+
+
+def _unknown(record: Any, format: str | None) -> str:
+    wanted = f"in the {format} format" if format else "a conversation, message or memory"
+    keys = f"; its keys are {', '.join(record):.80}" if record and isinstance(record, dict) else ""
+    hint = ". Name a message's with --column content=NAME --column role=NAME (in Python: columns=)"
+    return f"is not {wanted}{keys}{hint if keys and format in (None, 'openai') else ''}"

@@ -1,0 +1,187 @@
+"""The text of a file, a gzip file or a zip's members, a piece at a time."""
+
+import codecs
+import gzip
+import io
+import json
+import re
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from itertools import accumulate
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from bethink.errors import InputError
+from bethink.transfer.formats.items import DamageError
+from bethink.transfer.formats.limits import Limits
+
+_PIECE = 65_536
+_CONVERSATIONS = re.compile(r"conversations([-_ ]?\(?\d+\)?)?\.json", re.IGNORECASE)
+_SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv")
+
+Opened = tuple[Any, Callable[[], float]]
+"""A binary stream, and how to ask what fraction of the whole input it has reached."""
+
+
+@dataclass(frozen=True, slots=True)
+class InputFile:
+    name: str
+    prefix: str
+    """What positions start with, so that a zip's members can be told apart."""
+    open: Callable[[], AbstractContextManager[Opened]]
+    gzipped: bool
+    encoding: str | None
+    """None for Unicode, in whichever form the first bytes show."""
+    limits: Limits
+    progress: Callable[[float], object] | None
+
+    def pieces(self, *, report: bool = False) -> Iterator[str]:
+        """Read from the start. Lines end in \\n, so that saving a file on Windows changes no id."""
+        chunks = self._bytes(report)
+        first = next(chunks, b"")
+        encoding = self.encoding or json.detect_encoding(first)
+        decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
+        try:
+            yield decoder.decode(first).removeprefix("\ufeff")
+            yield from map(decoder.decode, chunks)
+        except UnicodeError:
+            raise InputError(
+                f"{self.name} is not {encoding.removesuffix('-sig')} text; pass --encoding, such as gb18030 or cp1252"
+            ) from None
+        try:
+            yield decoder.decode(b"", final=True)
+        except UnicodeError:
+            raise DamageError("the file ends in the middle of a character") from None
+
+    def head(self, size: int = _PIECE) -> str:
+        text = ""
+        try:
+            for piece in self.pieces():
+                if len(text := text + piece) >= size:
+                    break
+        except DamageError:
+            # Otherwise it is reported when reading gets there.
+            if not text:
+                raise
+        return text
+
+    def _bytes(self, report: bool) -> Iterator[bytes]:
+        size, total = max(1, min(_PIECE, self.limits.record_chars // 16)), 0
+        try:
+            with self.open() as (stream, reached):
+                # Unlike read, read1 hands over what precedes the damage in a compressed stream.
+                while data := stream.read1(size):
+                    if self.gzipped:
+                        total += len(data)
+                        self.limits.check("inflated_bytes", total, self.name)
+                    if report and self.progress:
+                        self.progress(reached())
+                    yield data
+        except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile) as error:
+            raise DamageError(f"the compressed data is damaged or cut short: {error}") from None
+
+
+class Lines:
+    """A source's lines. Call `taken` after each record, since one may span many."""
+
+    def __init__(self, source: InputFile, *, report: bool = False) -> None:
+        self._source = source
+        self._report = report
+        self._held = 0
+        self._blank = 0
+        self.number = 0
+
+    def taken(self) -> None:
+        self._held = 0
+        self._blank -= 2  # a record may have a blank line or two after it
+
+    def skipped(self) -> None:
+        self._blank += 1
+        if self._blank > self._source.limits.blank_lines:
+            self._source.limits.check("blank_lines", self._blank, f"{self._source.prefix}line {self.number}")
+
+    def __iter__(self) -> Iterator[str]:
+        begun: list[str] = []
+        for piece in self._source.pieces(report=self._report):
+            for part in io.StringIO(piece):
+                self._held += len(part)
+                if self._held > self._source.limits.record_chars:
+                    where = f"{self._source.prefix}line {self.number + 1}"
+                    self._source.limits.check("record_chars", self._held, where)
+                begun.append(part)
+                if part[-1] == "\n":
+                    self.number += 1
+                    line, begun = "".join(begun), []
+                    yield line
+        if begun:
+            self.number += 1
+            yield "".join(begun)
+
+
+@contextmanager
+def sources(
+    path: Path, encoding: str | None, limits: Limits, progress: Callable[[float], object] | None
+) -> Iterator[list[InputFile]]:
+    try:
+        "a".encode(encoding or "utf-8")
+    except (LookupError, ValueError):
+        raise InputError(f"unknown encoding {encoding!r}; use a name such as gb18030 or utf-16") from None
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path} is a folder or a pipe; pass a file, or a zip of several")
+    source = partial(InputFile, encoding=encoding, limits=limits, progress=progress)
+    with path.open("rb") as file:
+        magic = file.read(4)
+    if magic not in (b"PK\3\4", b"PK\5\6"):
+        gzipped = magic.startswith(b"\x1f\x8b")
+        yield [source(path.name, "", partial(_file, path, gzipped), gzipped)]
+        return
+    try:
+        archive = zipfile.ZipFile(path)
+    except (zipfile.BadZipFile, NotImplementedError, ValueError):
+        raise InputError(f"{path.name} is a damaged or incomplete zip; download it again") from None
+    with archive:
+        members = _members(archive, path.name)
+        # zipfile never gives more than a member declares, so this can be checked up front.
+        *starts, total = accumulate((member.file_size for member in members), initial=0)
+        limits.check("inflated_bytes", total, path.name)
+        yield [
+            source(info.filename, f"{info.filename}, ", partial(_member, archive, info, start, total), False)
+            for info, start in zip(members, starts, strict=True)
+        ]
+
+
+@contextmanager
+def _file(path: Path, gzipped: bool) -> Iterator[Opened]:
+    size = path.stat().st_size or 1
+    with path.open("rb") as file, gzip.open(file) if gzipped else file as stream:
+        yield stream, lambda: min(1.0, file.tell() / size)
+
+
+@contextmanager
+def _member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, start: int, total: int) -> Iterator[Opened]:
+    with archive.open(member) as stream:
+        yield stream, lambda: (start + stream.tell()) / total
+
+
+def _members(archive: zipfile.ZipFile, name: str) -> list[zipfile.ZipInfo]:
+    files = {
+        info: file
+        for info in sorted(archive.infolist(), key=lambda info: info.filename)
+        if not (file := PurePosixPath(info.filename).name.lower()).startswith(".")
+    }
+    # An account's export also holds feedback, settings and uploads, some of which look like chats.
+    members = [info for info, file in files.items() if _CONVERSATIONS.fullmatch(file)]
+    members = members or [info for info, file in files.items() if file.endswith(_SUFFIXES)]
+    if not members:
+        if "workbook.xml" in files.values():
+            raise InputError(f"{name} is an Excel workbook; save it as CSV UTF-8")
+        raise InputError(f"{name} holds no JSON, JSONL or CSV file; if it holds another zip, import that one")
+    for member in members:
+        # zipfile puts no bound on a single read of the other methods.
+        if member.flag_bits & 0x61 or member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise InputError(f"{name} is encrypted or compressed in an unusual way; unzip it first")
+    return members

@@ -1,0 +1,287 @@
+"""Imports a file of any known format, and stores other programs' chats and memories in batches."""
+
+import contextlib
+import os
+from collections import defaultdict, deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future
+from dataclasses import dataclass, replace
+from itertools import chain, groupby
+from pathlib import Path
+from typing import NamedTuple
+
+from bethink.errors import InputError
+from bethink.facts.notes import note_body
+from bethink.ingest.writer import Batch
+from bethink.records.messages import NO_SESSION, NOTE, Body
+from bethink.records.names import ScopeKey, UserKey, checked_name, checked_namespace, within
+from bethink.records.results import Added
+from bethink.records.times import passed, to_micros
+from bethink.services import Services
+from bethink.store import tombstones, users
+from bethink.transfer import sidecar
+from bethink.transfer.atomic_file import checked_path, is_store
+from bethink.transfer.format import header_of
+from bethink.transfer.formats import Bad, ExportedRow, ImportedChat, Native, Note
+from bethink.transfer.formats.items import Item
+from bethink.transfer.native import Merger
+from bethink.transfer.prepare import Prepared, Work, prepare
+from bethink.transfer.repeats import Originals, Standing, standings, undo_reset
+from bethink.transfer.results import Imported
+
+_MESSAGES, _CHARACTERS = 1000, 500_000
+# A small file is done before another interpreter could start.
+_ALONE = 3
+_SENT_AHEAD, _MOST_WAITING = 2, 4
+
+
+class ImportEntry(NamedTuple):
+    place: ScopeKey
+    session: str
+    position: str
+    fields: Body
+    expires: int | None = None
+
+
+class Loader:
+    def __init__(self, services: Services, report: Imported, *, revive: bool, parallel: bool) -> None:
+        self._services, self._report, self._revive = services, report, revive
+        self._sidecar = sidecar.Sidecar() if parallel and sidecar.is_possible() else None
+        self._entries: list[ImportEntry] = []
+        self._characters = 0
+        self._chunks = 0
+        self._originals = Originals(services)
+        self._reset: defaultdict[ScopeKey, set[int]] = defaultdict(set)
+        self._rehearsed: set[tuple[UserKey, str | None]] = set()
+        self._waiting: deque[tuple[list[ImportEntry], int, Future[Prepared]]] = deque()
+
+    def take(self, entry: ImportEntry) -> None:
+        self._entries.append(entry)
+        self._characters += len(str(entry.fields.get("content") or entry.fields))
+        if len(self._entries) >= _MESSAGES or self._characters >= _CHARACTERS:
+            self._dispatch()
+            while self._waiting and (self._waiting[0][2].done() or len(self._waiting) > _MOST_WAITING):
+                self._store(*self._waiting.popleft())
+
+    def take_exported(self, place: ScopeKey, row: ExportedRow, fields: Body) -> None:
+        """Take a row of a CSV export, unless the message that it was written from is here."""
+        if original := self._originals.take(place, row):
+            self._count(place, original)
+        else:
+            self.take(ImportEntry(place, row.session, row.position, fields))
+
+    def finish(self) -> None:
+        self._dispatch()
+        while self._waiting:
+            self._store(*self._waiting.popleft())
+        for place, seqs in self._reset.items():
+            self._report.credit(place.owner.user, len(seqs))
+            if not self._report.dry_run:
+                undo_reset(self._services, place, sorted(seqs))
+        self._reset.clear()
+
+    def close(self) -> None:
+        if self._sidecar:
+            self._sidecar.close()
+
+    def _dispatch(self) -> None:
+        services, entries = self._services, self._unseen(self._entries)
+        self._entries, self._characters = [], 0
+        if not entries:
+            return
+        fields, most = [entry.fields for entry in entries], services.settings.max_message_bytes
+        work = Work(fields, entries[0].place.zone, most, services.mask, services.micros())
+        self._chunks += 1
+        busy = sum(not future.done() for _, _, future in self._waiting) >= _SENT_AHEAD
+        if self._sidecar and not self._sidecar.failed and self._chunks > _ALONE and not busy:
+            future = self._sidecar.submit(work)
+        else:
+            future = Future()
+            future.set_result(prepare(work))
+        self._waiting.append((entries, work.now, future))
+
+    def _unseen(self, entries: list[ImportEntry]) -> list[ImportEntry]:
+        """A reader's id covers what its message says, so one that is stored needs no closer look."""
+        keys, now = defaultdict(list), self._services.micros()
+        for entry in entries:
+            keys[entry.place].append(entry.fields["id"])
+        known: dict[ScopeKey, dict[str, Standing]] = defaultdict(dict)
+        with self._services.database.connection() as connection:
+            for place, own in keys.items():
+                if head := users.head(connection, place.owner):
+                    found = standings(
+                        connection, head.id, [(key, place.namespace) for key in own], place.namespace, now
+                    )
+                    known[place] = dict(zip(own, found, strict=True))
+        unseen = []
+        for entry in entries:
+            standing = known[entry.place].get(entry.fields["id"])
+            if standing is None:
+                unseen.append(entry)
+            elif standing.state == "new":
+                unseen.append(entry._replace(fields=entry.fields | {"id": standing.key}))
+            else:
+                self._count(entry.place, standing)
+        return unseen
+
+    def _count(self, place: ScopeKey, standing: Standing) -> None:
+        """Account for a message that is stored already."""
+        if standing.state == "reset":
+            self._reset[place].add(standing.seq)
+        elif standing.state == "expired":
+            self._report.expired += 1
+        else:
+            self._report.duplicates += 1
+
+    def _store(self, entries: list[ImportEntry], now: int, future: Future[Prepared]) -> None:
+        report, good = self._report, []
+        for entry, result in zip(entries, future.result(), strict=True):
+            if isinstance(result, str):
+                report.refuse(Bad(entry.position, result))
+            elif passed(entry.expires, now):
+                report.expired += 1
+            elif not result[0].hollow:
+                good.append((entry, result))
+        batches = []
+        runs = groupby(good, key=lambda pair: (pair[0].place, pair[0].session, pair[0].expires))
+        for (place, session, expires), run in runs:
+            incoming, analyses = zip(*(result for _, result in run), strict=True)
+            ttl = None if expires is None else expires - now
+            batches.append(Batch(place, session, incoming, False, ttl=ttl, revive=self._revive, analyses=analyses))
+        outcomes = map(self._rehearse, batches) if report.dry_run else self._services.writer.add(batches, now)
+        for batch, added in zip(batches, outcomes, strict=True):
+            report.credit(batch.place.owner.user, added.stored)
+            report.duplicates += added.duplicates
+            report.erased += added.skipped
+        self._services.notice(0 if report.dry_run else len(good))
+
+    def _rehearse(self, batch: Batch) -> Added:
+        """What is stored already was left out before, so only erasures and the file's own repeats remain."""
+        owner, erased, before = batch.place.owner, set[int](), len(self._rehearsed)
+        with self._services.database.connection() as connection:
+            if (head := users.head(connection, owner)) and head.marked and not batch.revive:
+                erased = tombstones.resent(connection, head.id, batch.incoming, all_new=True)
+        self._rehearsed.update((owner, message.key) for at, message in enumerate(batch.incoming) if at not in erased)
+        new = len(self._rehearsed) - before
+        return Added([], new, len(batch.incoming) - new - len(erased), [], len(erased))
+
+
+Progress = Callable[[float], object]
+Reader = Callable[[Path], Generator[Item, None, None]]
+_MEM0_SESSION = "mem0"
+
+
+@dataclass(frozen=True)
+class Importer:
+    services: Services
+    place: ScopeKey
+    """Where the records that name no user go."""
+    revive: bool | None
+    parallel: bool
+    dry_run: bool
+    source_user: str | None = None
+    """What the file calls this place's user."""
+    everyone: bool = False
+    """A record that names a user goes to that user, in this place's tenant."""
+
+    def run(self, path: str | os.PathLike[str], read: Reader) -> Imported:
+        report, file = Imported(dry_run=bool(self.dry_run)), checked_path(path)
+        if is_store(self.services.database, file):  # and closing it here would release this process's locks on it
+            raise InputError(f"{file} is the store itself; name an export")
+        reading = read(file)
+        with contextlib.closing(reading):
+            if (first := next(reading, None)) is None:
+                return report
+            if isinstance(first, Native):
+                self._native(first, reading, report)
+            else:
+                self._foreign(file, chain([first], reading), report)
+        return report
+
+    def _native(self, first: Native, rest: Iterator[Item], report: Imported) -> None:
+        header = header_of(first)
+        if self.source_user not in (None, header.user):
+            raise InputError(f"this is an export of {header.user!r}, not of {self.source_user!r}")
+        own = self._place_of(header.user)
+        Merger(self.services, own or self.place, header, report, self.revive, stranger=not own).run(rest)
+
+    def _foreign(self, file: Path, items: Iterable[Item], report: Imported) -> None:
+        with contextlib.closing(
+            Loader(self.services, report, revive=bool(self.revive), parallel=self.parallel)
+        ) as loader:
+            try:
+                for item in items:
+                    self._take(item, loader, report)
+            except InputError as error:
+                loader.finish()
+                kept = f". The {report.stored:,} messages before that are stored, and will not be stored twice"
+                raise InputError(f"{error}{kept if report.stored and not report.dry_run else ''}") from None
+            loader.finish()
+        if report.others and not (report.users or report.duplicates or report.expired):
+            names = ", ".join(map(repr, list(report.others)[:5])) + ", …" * (len(report.others) > 5)
+            raise InputError(
+                f"{file.name} holds records of {names} and none of {self.source_user or self.place.owner.user!r}. "
+                "Name the one to take with --source-user, or leave --user out to give each their own "
+                "(in Python: source_user=, or Memory.import_file)"
+            )
+
+    def _take(self, item: Item, loader: Loader, report: Imported) -> None:
+        if isinstance(item, Bad):
+            report.refuse(item)
+        elif isinstance(item, Native):
+            report.refuse(Bad(item.position, "is from a bethink export, which must be imported by itself"))
+        elif isinstance(item, ExportedRow):
+            self._take_exported(item, loader, report)
+        elif not (place := self._place_of(item.user)):
+            name = str(item.user)
+            report.others[name] = report.others.get(name, 0) + (
+                len(item.messages) if isinstance(item, ImportedChat) else 1
+            )
+        elif isinstance(item, Note):
+            try:
+                entry = _entry_of(item, place)
+            except InputError as error:
+                report.refuse(Bad(item.position, str(error)))
+            else:
+                loader.take(entry)
+        else:
+            several = len(item.messages) > 1
+            for number, fields in enumerate(item.messages, 1):
+                where = f"{item.position}, message {number}" if several else item.position
+                loader.take(ImportEntry(place, item.session, where, fields))
+
+    def _take_exported(self, row: ExportedRow, loader: Loader, report: Imported) -> None:
+        """A row from outside this scope's namespace goes below it."""
+        root, fields = self.place.namespace, row.message
+        try:
+            path = row.namespace if within(row.namespace, root) else f"{root}/{row.namespace}"
+            place = replace(self.place, namespace=path and checked_namespace(path))
+            if fields["role"] == NOTE:
+                fields = fields | _note(fields["content"])
+        except InputError as error:
+            report.refuse(Bad(row.position, str(error)))
+        else:
+            loader.take_exported(place, row, fields)
+
+    def _place_of(self, user: str | None) -> ScopeKey | None:
+        if user is None or user == (self.source_user or self.place.owner.user):
+            return self.place
+        if not self.everyone:
+            return None
+        return replace(self.place, owner=UserKey(self.place.owner.tenant, checked_name(user, "user")))
+
+
+def _entry_of(note: Note, place: ScopeKey) -> ImportEntry:
+    """A note speaks for the user, so what anyone else said is stored as a message of theirs."""
+    if note.role == "user" and note.speaker is None:
+        session, body = NO_SESSION, _note(note.text)
+    else:
+        session, body = _MEM0_SESSION, {"role": note.role, "content": note.text}
+        if note.speaker:
+            body["name"] = note.speaker
+    fields = body | {"id": note.id, "at": note.at, "metadata": note.metadata}
+    return ImportEntry(place, session, note.position, fields, to_micros(note.expires) if note.expires else None)
+
+
+def _note(text: str) -> Body:
+    return {"role": NOTE, **note_body(text, None, None, None, "user", 1.0, False)}
