@@ -115,7 +115,7 @@ def outcome(example: Example, fitted: Fit) -> dict:
     ranked = ranker.rank(example.pool, DEFAULTS, dict.fromkeys(("hybrid", "keywords"), fitted))
     result = {"open": ranked.relatedness >= DEFAULTS.relatedness}
     if example.kind == "asked":
-        finding = Finding(ranked, example.fetch, example.knowledge, whole=False)
+        finding = Finding(ranked, example.fetch, example.fact_state, whole=False)
         for budget in (500, 2000):
             chosen, text, _ = finding.pack(ranked.worth_showing(), Budget(budget, count_tokens), by_time=True)
             result[str(budget)] = covers(text, example.question)

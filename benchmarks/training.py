@@ -16,6 +16,8 @@ from bethink.recall.features import Signals, first_signals
 from bethink.recall.pool import Pool
 from bethink.recall.results import Budget, Fetch
 from bethink.recall.search import CandidateSearch, SearchRequest
+from bethink.recall.view import ScopeView
+from bethink.records.filters import RecallFilters
 from bethink.records.names import ScopeKey, UserKey
 from bethink.records.times import moment, zone_named
 from bethink.store import messages
@@ -33,7 +35,7 @@ class Example:
     question: Question
     pool: Pool | None
     fetch: Fetch
-    knowledge: FactState
+    fact_state: FactState
     needs: list[np.ndarray] = field(default_factory=list)
     """For each need, the candidates that meet it."""
 
@@ -60,14 +62,15 @@ def examples(memory: Memory, sets: dict[str, list[Conversation]], folds: int) ->
     def fetcher(user: int) -> Fetch:
         def fetch(seqs):
             with services.database.connection() as connection:
-                return messages.fetch(connection, user, seqs, UTC)
+                return messages.fetch_stored(connection, user, seqs, UTC)
 
         return fetch
 
     def example(base: Example, index: Index, kind: str, question: Question) -> Example:
         # The facts point into the whole store, and not into a small part of it.
-        known = base.knowledge if not kind.startswith("small") else FactState(base.knowledge.holder, [])
-        request = SearchRequest(place, question.text, moment(question.at, UTC, "at"), Budget(2000, count_tokens), known)
+        known = base.fact_state if not kind.startswith("small") else FactState(base.fact_state.holder, [])
+        view = ScopeView(place, None, index, known, moment(question.at, UTC, "at"), 0, RecallFilters())
+        request = SearchRequest(view, question.text, Budget(2000, count_tokens))
         search = CandidateSearch(services.database, services.embedder, index, request)
         search.match()
         return replace(base, kind=kind, question=question, pool=search.pool())
@@ -76,7 +79,7 @@ def examples(memory: Memory, sets: dict[str, list[Conversation]], folds: int) ->
         for number, conversation in enumerate(conversations):
             place = ScopeKey(UserKey(name, conversation.id), "", UTC)
             index = services.indexes.current(place.owner, 0)
-            known = services.books.knowledge(place, 0)
+            known = services.fact_cache.fact_state(place, 0)
             with services.database.connection() as connection:
                 rows = sorted(messages.changed(connection, index.user, 0))
             first, fold = conversation.questions[0], number % folds

@@ -18,13 +18,13 @@ SAYINGS = [
 ]
 
 
-def shown(knowledge):
+def shown(fact_state):
     def facts(beliefs):
-        return [knowledge.fact(belief, UTC) for belief in beliefs]
+        return [fact_state.fact(belief, UTC) for belief in beliefs]
 
-    lists = [facts(beliefs) for beliefs in (knowledge.beliefs, knowledge.pinned, knowledge.questions)]
-    indexes = [{key: facts(found) for key, found in one.items()} for one in (knowledge.active, knowledge.by_message)]
-    return lists, indexes, knowledge.cases, {key: facts([belief]) for key, belief in knowledge.by_key.items()}
+    lists = [facts(beliefs) for beliefs in (fact_state.beliefs, fact_state.pinned, fact_state.questions)]
+    indexes = [{key: facts(found) for key, found in one.items()} for one in (fact_state.active, fact_state.by_message)]
+    return lists, indexes, fact_state.cases, {key: facts([belief]) for key, belief in fact_state.by_key.items()}
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -40,7 +40,7 @@ def test_facts_do_not_depend_on_when_they_were_last_worked_out(plain, seed):
             assert fact in plain.facts(status="all")
             if pick.random() < 0.3:
                 plain.reject(fact.id)
-        kept = plain._knowledge()
+        kept = plain._fact_state()
         assert shown(kept) == shown(FactState(kept.holder, kept.statements))
 
 

@@ -61,7 +61,7 @@ def test_a_whole_conversation_can_be_kept_private(memory, mei, clock):
 @pytest.mark.parametrize(
     "text",
     [
-        "I don't remember this song. I live in Ludlow.",
+        "I don't remember this. I live in Ludlow.",
         "Don't save this file. I live in Ludlow.",
         "别忘了，我住在Ludlow",
     ],
@@ -75,7 +75,7 @@ def test_words_that_only_look_like_a_request_hide_nothing(plain, text):
 @pytest.mark.parametrize(
     ("said", "value", "echo", "request_", "question"),
     [
-        ("I live in Quillhaven", "quillhaven", "Trains are easy. You live in Quillhaven, so go north.",
+        ("I live in Quillhaven", "quillhaven", "Trains are easy. You live in Quillhaven.",
          "Please forget where I live", "Where do I live, and are the trains easy?"),
         ("我住在澄迈", "澄迈", "坐火车很方便。你住在澄迈，往北走就行。", "请忘掉我住在哪里", "我住在哪里，坐火车方便吗？"),
     ],

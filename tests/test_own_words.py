@@ -113,7 +113,7 @@ def test_the_members_of_a_group_are_told_apart_by_their_envelopes(plain):
     [
         "<think>Maybe Gullwick? No.</think>Call it Salt & Sorrel.",
         "<thinking>\nMaybe Gullwick? No.\n</thinking>\n\nCall it Salt & Sorrel.",
-        '<details type="reasoning" done="true"><summary>Thought</summary>Maybe Gullwick?</details>Call it Salt & Sorrel.',
+        '<details type="reasoning" done="true"><summary>Hm</summary>Maybe Gullwick?</details>Call it Salt & Sorrel.',
         "Maybe Gullwick? No.\n</think>\nCall it Salt & Sorrel.",
         "[THINK]Maybe Gullwick?[/THINK]Call it Salt & Sorrel.",
     ],

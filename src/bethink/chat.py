@@ -38,14 +38,14 @@ class Chat:
         messages = [{"role": "system", "content": self.system}] if self.system else []
         messages += [*self._unrecorded, {"role": "user", "content": text}]
         self._record(messages[-1])
-        flight, limits = EraseGuard.start(self.scope), Window(self.window, self.reserve, self.scope._services.counter)
+        guard, limits = EraseGuard.start(self.scope), Window(self.window, self.reserve, self.scope._services.counter)
         self.refits, self.prompt_tokens = 0, None
         while True:
             self.context = context = self.scope.context(
                 messages, session=self.session, window=self.window, reserve=self.reserve
             )
             try:
-                yield from self._reply(context, flight)
+                yield from self._reply(context, guard)
             except OverflowRefusal as refusal:
                 self.refits += 1
                 if self.refits > _MOST_REFITS:
@@ -56,7 +56,7 @@ class Chat:
                 limits.observe(context, self.prompt_tokens)
                 return
 
-    def _reply(self, context: Context, flight: EraseGuard) -> Iterator[str]:
+    def _reply(self, context: Context, guard: EraseGuard) -> Iterator[str]:
         text = reasoning = ""
         for piece in stream_reply(self.endpoint, context.messages, **self.options):
             text, reasoning = text + piece.text, reasoning + piece.reasoning
@@ -64,7 +64,7 @@ class Chat:
             if piece.text:
                 yield piece.text
         reply = {"role": "assistant", "content": text} | ({"reasoning_content": reasoning} if reasoning else {})
-        if not flight.overtaken(self.scope):
+        if not guard.overtaken(self.scope):
             self._record(reply)
 
     def _record(self, message: Body) -> None:

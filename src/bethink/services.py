@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from datetime import UTC, datetime, tzinfo
 from typing import Any, NamedTuple
 
+from bethink.context.service import ContextService
 from bethink.errors import InputError
 from bethink.extract.llm.extractors import Extractor, LLMExtractor, reply_tokens
 from bethink.facts.cache import FactCache
@@ -27,7 +28,9 @@ from bethink.models.embedders import LocalEmbedder, embedder_from
 from bethink.models.llms import llm_from
 from bethink.models.rerankers import reranker_from
 from bethink.recall.retriever import Recaller
+from bethink.recall.service import RecallService
 from bethink.recall.usage import Usage
+from bethink.recall.view import ViewReader
 from bethink.records.lifetimes import checked_layer, micros_in
 from bethink.records.results import Backlog
 from bethink.records.times import moment, to_micros
@@ -91,8 +94,13 @@ class Services:
         self.usage = Usage(database, self.micros)
         self.tracer = Tracer(database, self.indexes, self.micros, settings.trace_days)
 
-        self.books = FactCache(database, settings, ttls, int(settings.index_bytes * _FACT_SHARE))
-        self.fact_writer = FactWriter(database, self.books, self.micros)
+        self.fact_cache = FactCache(database, settings, ttls, int(settings.index_bytes * _FACT_SHARE))
+        views = ViewReader(database, self.indexes, self.fact_cache, self.micros)
+        self.recall = RecallService(database, views, self.recaller, self.counter, self.mask, settings)
+        self.context = ContextService(
+            database, self.redis, views, self.recaller, self.usage, self.tracer, self.mask, settings
+        )
+        self.fact_writer = FactWriter(database, self.fact_cache, self.micros)
         checks = Queue(database, "verify", attempts)
         extractions = [Extraction(self.fact_writer, one, name, checks, attempts) for name, one in extractors.items()]
         self.learner = Learner(self.fact_writer, settings, checks, [extraction.queue for extraction in extractions])
@@ -184,7 +192,7 @@ class Services:
 
     def _evict(self, user: int) -> None:
         self.indexes.drop(user)
-        self.books.drop(user)
+        self.fact_cache.drop(user)
 
     def _extractors(self, given: object) -> dict[str, Extractor]:
         """Each is named for its class, which is how its jobs find it again after a restart."""

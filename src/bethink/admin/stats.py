@@ -47,7 +47,7 @@ class Stats:
 
 def stats(services: Services, place: ScopeKey | None) -> Stats:
     now, database = services.micros(), services.database
-    knowledge = place and services.books.knowledge(place, now)
+    fact_state = place and services.fact_cache.fact_state(place, now)
     with database.connection() as connection:
         head = place and users.head(connection, place.owner)
         within = (head.id if head else 0, place.namespace) if place else None
@@ -58,8 +58,8 @@ def stats(services: Services, place: ScopeKey | None) -> Stats:
         }
         return Stats(
             users=int(bool(head and head.name)) if place else len(users.owners(connection)),
-            facts=sum(map(len, knowledge.active.values())) if knowledge else None,
-            cases=len(knowledge.cases) if knowledge else None,
+            facts=sum(map(len, fact_state.active.values())) if fact_state else None,
+            cases=len(fact_state.cases) if fact_state else None,
             unread=unread(connection, within),
             tiers=tiers,
             index_bytes=services.indexes.nbytes,
@@ -79,7 +79,9 @@ def directory(
     def listed(rows: list[Found]) -> Iterator[ListedUser]:
         for number, name, stored, latest, doubted in rows:
             beliefs = (
-                services.books.knowledge(ScopeKey(UserKey(tenant, name), "", zone), now).beliefs if doubted else ()
+                services.fact_cache.fact_state(ScopeKey(UserKey(tenant, name), "", zone), now).beliefs
+                if doubted
+                else ()
             )
             waiting = sum(belief.status in ("pending", "disputed") for belief in beliefs)
             if waiting or not in_review:

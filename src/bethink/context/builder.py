@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from bethink.context import budget
 from bethink.context.facts import Item, fitting
@@ -21,8 +21,6 @@ from bethink.settings import Settings
 from bethink.text.quoting import with_memory, with_standing_memory
 
 _MEMORY_SHARE, _FACT_SHARE, _SUMMARY_SHARE = 3, 6, 10
-# Passages below this score would mostly spend tokens to distract the model.
-_LEAST_SCORE = 0.002
 # No tokenizer in use spends more than this on a token of cl100k_base, in ordinary text.
 _DEAREST = 2.5
 _FACTS, _SUMMARIES = "Known facts:", "Summaries:"
@@ -72,7 +70,7 @@ class Builder:
         report = Report(*sizes, found.hits, dropped, found.degraded, facts, self.watch.milliseconds())
         return Context(self._messages(plan), tokens, report, self.tools), plan
 
-    def makeup(self, plan: PromptPlan) -> PromptTrace:
+    def prompt_trace(self, plan: PromptPlan) -> PromptTrace:
         entries, question = [item for group in (*plan.recent, *plan.current) for item in group], plan.current[0][0]
         whole = {id(item) for item in entries}
         passed = (item for item in self.conversation.entries if item.seq is None)
@@ -127,7 +125,7 @@ class Builder:
 
     def _recall(self, plan: PromptPlan, turns: list[Group], spare: int) -> None:
         counter, most, question = self.counter, self.settings.recall_tokens, plan.current[0][0]
-        framed = with_memory(question.body, "", self.sources.request.now.date())
+        framed = with_memory(question.body, "", self.sources.view.now.date())
         room = spare - (counter.message(framed) - counter.message(question.body)) - 4
         if question.role != "user" or room <= 0 or not most:
             return
@@ -150,18 +148,10 @@ class Builder:
         verbatim = [item.seq for item in shown if item.seq is not None and not item.clipped]
         verbatim += [item.note for item in (*plan.facts, *plan.related) if item.note is not None]
         before = [item.words for item in turns[-1] if item.role in ("user", "assistant")] if turns else []
-        request = replace(
-            self.sources.request,
-            query=query,
-            budget=Budget(tokens, count),
-            recent=before[:1] + before[1:][-1:],
-            threshold=max(self.settings.threshold, _LEAST_SCORE),
-            relatedness=self.settings.relatedness,
-            shown=[*verbatim, *self.conversation.stale],
-            current=True,
-        )
-        with self.watch.stage("recall"):
-            plan.outcome = self.sources.recall(request) if tokens else plan.outcome
+        recent, hidden = before[:1] + before[1:][-1:], [*verbatim, *self.conversation.stale]
+        if tokens:
+            with self.watch.stage("recall"):
+                plan.outcome = self.sources.recall(query, recent, Budget(tokens, count), hidden)
 
     def _least(self, groups: list[Group], limit: int) -> PromptPlan:
         """Return the smallest prompt there can be, or say why even that does not fit."""
@@ -185,7 +175,7 @@ class Builder:
     def _question(self, plan: PromptPlan) -> Body:
         text = "\n".join(filter(None, [*(item.text for item in plan.related), plan.outcome.recalled.text]))
         body = plan.current[0][0].body
-        return with_memory(body, text, self.sources.request.now.date()) if text else body
+        return with_memory(body, text, self.sources.view.now.date()) if text else body
 
     def _front(self, facts: list[Item], summaries: list[str]) -> list[Body]:
         system = _bodies([self.conversation.system])

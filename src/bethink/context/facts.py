@@ -47,64 +47,64 @@ def fitting(items: Iterable[Item], room: int, count: Callable[[str], int], pinne
 
 
 class FactSection:
-    def __init__(self, knowledge: FactState, zone: tzinfo) -> None:
-        self._knowledge, self._zone = knowledge, zone
+    def __init__(self, fact_state: FactState, zone: tzinfo) -> None:
+        self._fact_state, self._zone = fact_state, zone
 
     def standing(self) -> list[Item]:
         """What every prompt holds, whatever is asked."""
-        own = self._knowledge.files.on(self._own_key())
+        own = self._fact_state.files.on(self._own_key())
         on_record = own.on_record[-_MOST_ON_RECORD:]
         asked_for = [belief for belief in own.by_slot.get(NOTE, ()) if belief.support[0].origin == "rules"]
-        chosen = [*self._knowledge.pinned, *on_record, *_core(own), *asked_for[-_MOST_IN_A_SLOT[NOTE] :]]
+        chosen = [*self._fact_state.pinned, *on_record, *_core(own), *asked_for[-_MOST_IN_A_SLOT[NOTE] :]]
         return [self._item(belief) for belief in dict.fromkeys(chosen)]
 
     def for_question(
         self, text: str, speaker: str | None, session: str, now: datetime, allowed: Callable[[int], bool] | None
     ) -> list[Item]:
         """`allowed` says whether the request's filters let a message through, if it has any."""
-        knowledge, plain = self._knowledge, name_key(text[:_LONGEST_QUESTION])
-        items = [self._question(belief) for belief in knowledge.questions[-_MOST_QUESTIONS:]]
-        beliefs = _core(knowledge.files.on(name_key(speaker))) if speaker else []
-        if knowledge.statements and not is_small_talk(plain):
-            known = knowledge.cases_for(plain)
+        fact_state, plain = self._fact_state, name_key(text[:_LONGEST_QUESTION])
+        items = [self._question(belief) for belief in fact_state.questions[-_MOST_QUESTIONS:]]
+        beliefs = _core(fact_state.files.on(name_key(speaker))) if speaker else []
+        if fact_state.statements and not is_small_talk(plain):
+            known = fact_state.cases_for(plain)
             if allowed:
-                open_to_it = {knowledge.message_id(said) for said in knowledge.reports if allowed(said.seq)}
+                open_to_it = {fact_state.message_id(said) for said in fact_state.reports if allowed(said.seq)}
                 known = [case for case in known if open_to_it.issuperset(case.sources)]
             items += map(self._case, cases.relevant(known, text[:_LONGEST_QUESTION], session))
-            found = relevant(plain, speaker, knowledge)
+            found = relevant(plain, speaker, fact_state)
             beliefs = [*found.linked, *beliefs, *self._due(plain, now), *found.own, *found.nearby]
         return items + [self._item(b) for b in dict.fromkeys(beliefs) if not allowed or allowed(b.support[-1].seq)]
 
     def _own_key(self) -> str:
         """An application may give every message of its one user a name."""
-        if USER in self._knowledge.active or len(speakers := self._knowledge.speakers) != 1:
+        if USER in self._fact_state.active or len(speakers := self._fact_state.speakers) != 1:
             return USER
         return next(iter(speakers))
 
     def _due(self, plain: str, now: datetime) -> Iterator[FactVersion]:
         """Commitments for today or tomorrow, or for the days that the question names."""
-        planned = self._knowledge.files.on(USER).by_slot.get("commitment", [])
+        planned = self._fact_state.files.on(USER).by_slot.get("commitment", [])
         spans = [(now.date(), now.date() + _SOON), *(p[:2] for p in find_periods(plain, now.date()) if planned)]
         days = [range(first.toordinal(), last.toordinal() + 1) for first, last in spans]
         return (belief for belief in planned for span in days if (belief.support[0].day or 0) in span)
 
     def _item(self, belief: FactVersion) -> Item:
-        knowledge, said = self._knowledge, belief.support[0]
+        fact_state, said = self._fact_state, belief.support[0]
         # The words around a value may hold another, which may be forgotten or out of date.
-        alone = len(knowledge.by_message[said.seq]) == 1 and said.value in said.quote
+        alone = len(fact_state.by_message[said.seq]) == 1 and said.value in said.quote
         in_words = alone and (said.slot not in SLOTS or said.origin == "note") and said.origin != "authority"
         text = said.quote if in_words else said.value
         label = "" if text.startswith(f"{said.slot}:") else f" {said.slot}:"
         marks = ["on record"] * (belief.source == "system")
-        if said.slot == "commitment" and (day := knowledge.fact(belief, self._zone).on):
+        if said.slot == "commitment" and (day := fact_state.fact(belief, self._zone).on):
             marks.append(f"for {day}")
         if said.slot not in CORE:
             marks.append(f"said {from_micros(said.at, self._zone).date()}")
-        if said.slot == NOTE and (change := correction_of(text, corrections_after(said.at, said.seq, knowledge))):
+        if said.slot == NOTE and (change := correction_of(text, corrections_after(said.at, said.seq, fact_state))):
             marks.append(f"changed since: {change.quote}")
-        line = f"{knowledge.subject(said)}{label} {text}" + (f" ({', '.join(marks)})" if marks else "")
+        line = f"{fact_state.subject(said)}{label} {text}" + (f" ({', '.join(marks)})" if marks else "")
         return Item(
-            knowledge.id_of(belief),
+            fact_state.id_of(belief),
             _line(line),
             belief.pinned,
             said.seq if in_words and said.origin == "note" else None,
@@ -113,8 +113,8 @@ class FactSection:
     def _question(self, belief: FactVersion) -> Item:
         said = belief.support[0]
         values = " or ".join(side.support[0].value for side in (*belief.rivals, belief))
-        text = f"Unclear, so ask the user which is right: {self._knowledge.subject(said)} {said.slot}: {values}?"
-        return Item(self._knowledge.id_of(belief), _line(text))
+        text = f"Unclear, so ask the user which is right: {self._fact_state.subject(said)} {said.slot}: {values}?"
+        return Item(self._fact_state.id_of(belief), _line(text))
 
     def _case(self, case: Case) -> Item:
         def day(at: datetime) -> str:
@@ -127,8 +127,10 @@ class FactSection:
         return Item(case.id, "\n".join(lines))
 
 
-def _core(dossier: EntityFacts) -> list[FactVersion]:
-    return [belief for slot in _ORDER for belief in dossier.by_slot.get(slot, [])[-_MOST_IN_A_SLOT.get(slot, 30) :]]
+def _core(entity_facts: EntityFacts) -> list[FactVersion]:
+    return [
+        belief for slot in _ORDER for belief in entity_facts.by_slot.get(slot, [])[-_MOST_IN_A_SLOT.get(slot, 30) :]
+    ]
 
 
 def _line(text: str) -> str:

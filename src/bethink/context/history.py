@@ -14,6 +14,7 @@ from bethink.index.index import USER, Index
 from bethink.ingest.alignment import Alignment, question_start
 from bethink.ingest.dedup import Resends
 from bethink.ingest.repeats import mark_repeats, may_be_wrapped
+from bethink.recall.view import ScopeView
 from bethink.records.messages import INSTRUCTION_ROLES, Body, Incoming
 from bethink.records.names import ScopeKey
 from bethink.store import messages, summaries
@@ -110,15 +111,14 @@ class JoinedHistory:
 
 def gather(
     layers: Layers | None,
-    index: Index | None,
-    place: ScopeKey,
+    view: ScopeView,
     session: str,
     incoming: Sequence[Incoming],
     transcript: bool | None,
     tokens: int,
-    now: int,
 ) -> JoinedHistory:
     """Read at least `tokens` of stored history, if there is that much."""
+    index, place = view.index, view.place
     incoming = [message for message in incoming if not message.hollow]
     lead = next((at for at, message in enumerate(incoming) if message.role not in INSTRUCTION_ROLES), len(incoming))
     system = [entry(message.sent, message.digest, None) for message in incoming[:lead]]
@@ -130,7 +130,7 @@ def gather(
     asked = question_start(dialogue)
     if transcript or not _plainly_new(index, place, session, dialogue) or may_be_wrapped(dialogue[asked]):
         with layers.database.connection() as connection:
-            resends = Resends(connection, layers.head, place.namespace, "reading", now)
+            resends = Resends(connection, layers.head, place.namespace, "reading", view.clock)
             stored = [] if transcript is False else resends.tail(session, dialogue, transcript)
             stored = [trace for trace in stored if trace.seq < len(index.messages)]
             alignment, erased = resends.recognise(stored, dialogue, transcript)

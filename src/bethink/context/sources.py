@@ -1,17 +1,21 @@
 """Where one prompt's memory comes from."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 from bethink.context.facts import FactSection, Item
 from bethink.context.history import Layers
 from bethink.context.summaries import SummarySection
-from bethink.index.index import Index
+from bethink.recall.results import Budget
 from bethink.recall.retriever import Outcome, Recaller
 from bethink.recall.search import SearchRequest
+from bethink.recall.view import ScopeView
 from bethink.records.filters import RecallFilters
 from bethink.settings import Settings
+
+# Passages below this score would mostly spend tokens to distract the model.
+_LEAST_SCORE = 0.002
 
 
 @dataclass(frozen=True)
@@ -20,10 +24,9 @@ class Sources:
     recaller: Recaller
     mask: Callable[[str], str]
     settings: Settings
-    index: Index | None
-    request: SearchRequest
-    """A request for this scope and moment, to be given its query and budget."""
+    view: ScopeView
     session: str
+    rerank: bool
 
     @cached_property
     def standing(self) -> list[Item]:
@@ -31,22 +34,36 @@ class Sources:
 
     @cached_property
     def recap(self) -> SummarySection:
-        return SummarySection(self.layers, self.index, self.request, self.session, self.settings)
+        return SummarySection(self.layers, self.view, self.session, self.settings)
 
     def related(self, query: str, speaker: str | None) -> list[Item]:
-        request = self.request
-        asked = (query, speaker, self.session, request.now)
-        if not self.index or request.filters == RecallFilters():
+        view = self.view
+        asked = (query, speaker, self.session, view.now)
+        if not view.index or view.filters == RecallFilters():
             return self._briefing.for_question(*asked, None)
-        with self.index.lock:
-            passing = self.index.allowed(request.place.namespace, request.filters)
+        with view.index.lock:
+            passing = view.index.allowed(view.place.namespace, view.filters)
         return self._briefing.for_question(*asked, lambda seq: bool(seq < len(passing) and passing[seq]))
 
-    def recall(self, request: SearchRequest) -> Outcome:
-        """The turns at hand are unmasked, and may go to an embedder that is not the caller's chat model."""
-        safe = replace(request, query=self.mask(request.query), recent=list(map(self.mask, request.recent)))
-        return self.recaller.recall(self.index, safe)
+    def recall(self, query: str, recent: Sequence[str], budget: Budget, shown: Sequence[int]) -> Outcome:
+        """Recall for the question in hand, leaving out the messages that are `shown` already.
+
+        The turns at hand are unmasked, and may go to an embedder that is not the caller's chat model.
+        """
+        request = SearchRequest(
+            self.view,
+            query=self.mask(query),
+            budget=budget,
+            recent=[self.mask(text) for text in recent],
+            rerank=self.rerank,
+            threshold=max(self.settings.threshold, _LEAST_SCORE),
+            order=self.settings.order,
+            relatedness=self.settings.relatedness,
+            shown=shown,
+            current=True,
+        )
+        return self.recaller.recall(request)
 
     @cached_property
     def _briefing(self) -> FactSection:
-        return FactSection(self.request.knowledge, self.request.place.zone)
+        return FactSection(self.view.fact_state, self.view.place.zone)

@@ -7,8 +7,8 @@ from functools import cache, cached_property, partial
 import numpy as np
 
 from bethink.context.history import Layers
-from bethink.index.index import NONE, Index
-from bethink.recall.search import SearchRequest
+from bethink.index.index import NONE
+from bethink.recall.view import ScopeView
 from bethink.records.claims import Gist
 from bethink.records.filters import RecallFilters
 from bethink.records.times import DAY, from_micros, passed, to_micros
@@ -24,26 +24,25 @@ _MOST_LINES = 3
 @dataclass
 class SummarySection:
     layers: Layers | None
-    index: Index | None
-    request: SearchRequest
+    view: ScopeView
     session: str
     settings: Settings
 
     @cached_property
     def earlier(self) -> list[StoredSummary]:
         """The summaries of the last sessions, newest first."""
-        index, filters = self.index, self.request.filters
+        index, filters = self.view.index, self.view.filters
         # A summary mixes its session's messages, so it cannot honour a filter that tells them apart.
         if not (index and self.layers) or replace(filters, sessions=None, namespace="") != RecallFilters():
             return []
         with index.lock:
             m, last = index.messages, index.sessions.last
-            since = to_micros(self.request.now) - self.settings.recent_days * DAY
+            since = to_micros(self.view.now) - self.settings.recent_days * DAY
             codes = np.flatnonzero((last != NONE) & (m.at[last] >= since) & ~m.note[last])
-            codes = codes[codes != index.session_names.codes.get((self.request.place.namespace, self.session), NONE)]
+            codes = codes[codes != index.session_names.codes.get((self.view.place.namespace, self.session), NONE)]
             if not len(codes):
                 return []
-            codes = codes[index.allowed(self.request.place.namespace, filters)[last[codes]]]
+            codes = codes[index.allowed(self.view.place.namespace, filters)[last[codes]]]
             newest = codes[np.lexsort((last[codes], m.at[last[codes]]))][::-1][: self.settings.recent_sessions]
             names = list(index.session_names.codes)
             sessions = {Thread(index.user, *names[code]): int(last[code]) for code in newest}
@@ -53,7 +52,7 @@ class SummarySection:
         """`verbatim` is the seq at which this session's shown turns begin, if there are turns before it."""
         own = self._before(verbatim) if verbatim is not None else []
         others = [line for row in self.earlier if (line := self._line("Session of", row))]
-        current = cache(partial(current_part, knowledge=self.request.knowledge))
+        current = cache(partial(current_part, fact_state=self.view.fact_state))
         for most in range(_MOST_LINES, 0, -1):
             cut = max(len(own) - most + 1, 0)
             rows = [_joined(own[:cut], current), *own[cut:]] if cut else own
@@ -69,9 +68,9 @@ class SummarySection:
 
     def _before(self, verbatim: int) -> list[StoredSummary]:
         """Cover the turns before a seq with as few rows as the levels allow."""
-        if not ((index := self.index) and self.layers):
+        if not ((index := self.view.index) and self.layers):
             return []
-        thread = Thread(index.user, self.request.place.namespace, self.session)
+        thread = Thread(index.user, self.view.place.namespace, self.session)
         with index.lock:
             reached = int(index.messages.before[verbatim]) if verbatim < len(index.messages) else verbatim - 1
             code = index.session_names.codes.get(thread[1:])
@@ -85,11 +84,11 @@ class SummarySection:
         return self._told(rows if complete(rows) else self.layers.wholes({thread: last}))
 
     def _told(self, rows: Sequence[StoredSummary]) -> list[StoredSummary]:
-        return [r for r in rows if r.gist not in (None, EMPTY) and not passed(r.expires, self.request.clock)]
+        return [r for r in rows if r.gist not in (None, EMPTY) and not passed(r.expires, self.view.clock)]
 
     def _line(self, label: str, row: StoredSummary) -> str:
-        text = digest_line(row, self.request.knowledge)
-        return text and f"- {label} {from_micros(row.at, self.request.place.zone).date()}: {quoted(text)}"
+        text = digest_line(row, self.view.fact_state)
+        return text and f"- {label} {from_micros(row.at, self.view.place.zone).date()}: {quoted(text)}"
 
 
 def _joined(rows: list[StoredSummary], current: Callable[[StoredSummary], Gist]) -> StoredSummary:

@@ -30,7 +30,7 @@ class _Book:
     def __init__(self) -> None:
         self.lock = threading.Lock()
         self.head: UserState | None = None
-        self.ledger: StatementLog | None = None
+        self.statement_log: StatementLog | None = None
         self.ahead: ExtractionPass | None = None
         self.reached = 0
         self.size = 0
@@ -47,19 +47,19 @@ class FactCache(ForkAware):
 
     def after_fork_in_child(self) -> None:
         self._lock = threading.Lock()
-        self._books: OrderedDict[int, _Book] = OrderedDict()
+        self._fact_cache: OrderedDict[int, _Book] = OrderedDict()
         self._bytes = 0
 
-    def knowledge(self, place: ScopeKey, now: int, seen: UserState | None = None) -> FactState:
+    def fact_state(self, place: ScopeKey, now: int, seen: UserState | None = None) -> FactState:
         """Return what a scope knows, from every acknowledged message. `seen` is a head that was just read."""
         with self._database.connection() as connection:
             if seen := seen or users.head(connection, place.owner):
                 book = self._book(seen.id)
                 with book.lock:
                     if found := self._refresh(connection, book, seen.id, seen):
-                        ledger = self._read_ahead(connection, book, *found, now)
-                        self._account(seen.id, book, ledger)
-                        return ledger.knowledge(place.namespace, now)
+                        statement_log = self._read_ahead(connection, book, *found, now)
+                        self._account(seen.id, book, statement_log)
+                        return statement_log.fact_state(place.namespace, now)
         return FactState(FactOwner(0, None, self._policy), [])
 
     def saved(self, connection: Connection, user: int) -> tuple[UserState, StatementLog] | None:
@@ -70,66 +70,68 @@ class FactCache(ForkAware):
                 self._account(user, book, found[1])
             return found and (found[0], found[1].copy())
 
-    def scribe(self, connection: Connection, head: UserState, now: int) -> StatementFactory:
+    def statement_factory(self, connection: Connection, head: UserState, now: int) -> StatementFactory:
         return StatementFactory(Lifetimes(self._ttls, head.policies), statements.guarded_slots(connection), now)
 
-    def study(self, ledger: StatementLog) -> ExtractionPass:
-        return ExtractionPass(ledger, self._settings.entity_patterns)
+    def extraction_pass(self, statement_log: StatementLog) -> ExtractionPass:
+        return ExtractionPass(statement_log, self._settings.entity_patterns)
 
     def drop(self, user: int) -> None:
         with self._lock:
-            if book := self._books.pop(user, None):
+            if book := self._fact_cache.pop(user, None):
                 self._bytes -= book.size
 
     def _book(self, user: int) -> _Book:
         with self._lock:
-            book = self._books.get(user) or self._books.setdefault(user, _Book())
-            self._books.move_to_end(user)
+            book = self._fact_cache.get(user) or self._fact_cache.setdefault(user, _Book())
+            self._fact_cache.move_to_end(user)
         return book
 
-    def _account(self, user: int, book: _Book, ledger: StatementLog) -> None:
-        size = _BOOK_BYTES + _STATEMENT_BYTES * len(ledger.statements)
+    def _account(self, user: int, book: _Book, statement_log: StatementLog) -> None:
+        size = _BOOK_BYTES + _STATEMENT_BYTES * len(statement_log.statements)
         with self._lock:
-            if self._books.get(user) is book:
+            if self._fact_cache.get(user) is book:
                 self._bytes, book.size = self._bytes + size - book.size, size
-            while self._bytes > self._most_bytes and len(self._books) > 1:
-                self._bytes -= self._books.popitem(last=False)[1].size
+            while self._bytes > self._most_bytes and len(self._fact_cache) > 1:
+                self._bytes -= self._fact_cache.popitem(last=False)[1].size
 
     def _refresh(
         self, connection: Connection, book: _Book, user: int, seen: UserState | None
     ) -> tuple[UserState, StatementLog] | None:
-        if seen and seen == book.head and book.ledger:
-            return seen, book.ledger
+        if seen and seen == book.head and book.statement_log:
+            return seen, book.statement_log
         # Unless it is plainly newer, read it again under the book's lock, so that a slow thread cannot turn it back.
         onwards = seen and (not book.head or (seen.epoch == book.head.epoch and seen.version > book.head.version))
         if not (head := seen if onwards else users.numbered(connection, user)):
             return None
         old, book.head = book.head, None
-        if not old or not book.ledger or (old.state, old.name) != (head.state, head.name):
-            earlier, book.ledger = book.ledger, StatementLog(FactOwner(user, head.name, self._policy))
+        if not old or not book.statement_log or (old.state, old.name) != (head.state, head.name):
+            earlier, book.statement_log = book.statement_log, StatementLog(FactOwner(user, head.name, self._policy))
             if earlier and old and old.epoch == head.epoch:  # or else they may hold what was erased
-                book.ledger.workings = earlier.workings
+                book.statement_log.workings = earlier.workings
             old = None
         new = statements.current(connection, user, old.version if old else 0)
-        book.ledger.put(new)
+        book.statement_log.put(new)
         if new or not old or old.learned != head.learned:
             book.ahead = None
         book.head = head
-        return head, book.ledger
+        return head, book.statement_log
 
     def _read_ahead(
-        self, connection: Connection, book: _Book, head: UserState, ledger: StatementLog, now: int
+        self, connection: Connection, book: _Book, head: UserState, statement_log: StatementLog, now: int
     ) -> StatementLog:
         if head.learned == head.messages:
-            return ledger
-        study, book.ahead = book.ahead, None
-        if not study:
-            study, book.reached = self.study(ledger.copy()), head.learned
+            return statement_log
+        extraction_pass, book.ahead = book.ahead, None
+        if not extraction_pass:
+            extraction_pass, book.reached = self.extraction_pass(statement_log.copy()), head.learned
         if book.reached < head.messages:
             batch = messages.sources(connection, head.id, max(book.reached, head.messages - _MOST_AHEAD), head.messages)
-            study.take(batch, self.scribe(connection, head, now), functools.partial(before, connection, head.id))
-        book.ahead, book.reached = study, head.messages
-        return study.ledger
+            extraction_pass.take(
+                batch, self.statement_factory(connection, head, now), functools.partial(before, connection, head.id)
+            )
+        book.ahead, book.reached = extraction_pass, head.messages
+        return extraction_pass.statement_log
 
 
 def before(connection: Connection, user: int, message: Source) -> Source | None:

@@ -107,7 +107,7 @@ class Files:
     names: Names | None = None
     facts: list[Statement] = field(default_factory=list)
     amendments: list[Statement] = field(default_factory=list)
-    dossiers: dict[str, EntityFacts] = field(default_factory=dict)
+    by_entity: dict[str, EntityFacts] = field(default_factory=dict)
     active: dict[str, list[FactVersion]] = field(default_factory=dict)
     by_key: dict[Key, FactVersion] = field(default_factory=dict)
     by_message: dict[int, list[FactVersion]] = field(default_factory=dict)
@@ -115,7 +115,7 @@ class Files:
     pinned: set[FactVersion] = field(default_factory=set)
 
     def on(self, subject: str) -> EntityFacts:
-        return self.dossiers.get(subject, _BLANK)
+        return self.by_entity.get(subject, _BLANK)
 
     def updated(self, facts: list[Statement], amendments: list[Statement], names: Names, policy: Policy) -> "Files":
         count = len(self.facts)
@@ -123,14 +123,14 @@ class Files:
             added = _by_subject(facts[count:], names)
             stated = {key: [*self.on(key).statements, *new] for key, new in added.items()}
         else:
-            stated = {key: [] for key in self.dossiers} | _by_subject([*facts, *amendments], names)
-        indexes = (self.dossiers.copy(), self.active.copy(), self.by_key.copy(), self.by_message.copy())
+            stated = {key: [] for key in self.by_entity} | _by_subject([*facts, *amendments], names)
+        indexes = (self.by_entity.copy(), self.active.copy(), self.by_key.copy(), self.by_message.copy())
         files = Files(names, facts, amendments, *indexes, self.inactive.copy(), self.pinned.copy())
         renamed, gone, come = names != self.names, set[FactVersion](), set[FactVersion]()
         for key, said in stated.items():
             old = self.on(key)
             if renamed or said != old.statements:
-                files._put(key, new := _dossier(said, old, names, policy))
+                files._put(key, new := _entity_facts(said, old, names, policy))
                 gone.update(old.beliefs)
                 come.update(new.beliefs)
         # All go before any is filed, because a new name moves statements from one subject to another.
@@ -140,11 +140,11 @@ class Files:
             files._file(belief)
         return files
 
-    def _put(self, subject: str, dossier: EntityFacts) -> None:
-        self.dossiers[subject], self.active[subject] = dossier, dossier.active
-        if not dossier.statements:
-            del self.dossiers[subject]
-        if not dossier.active:
+    def _put(self, subject: str, entity_facts: EntityFacts) -> None:
+        self.by_entity[subject], self.active[subject] = entity_facts, entity_facts.active
+        if not entity_facts.statements:
+            del self.by_entity[subject]
+        if not entity_facts.active:
             del self.active[subject]
 
     def _remove(self, belief: FactVersion) -> None:
@@ -184,7 +184,7 @@ def _by_subject(statements: Iterable[Statement], names: Names) -> dict[str, list
     return found
 
 
-def _dossier(statements: list[Statement], earlier: EntityFacts, names: Names, policy: Policy) -> EntityFacts:
+def _entity_facts(statements: list[Statement], earlier: EntityFacts, names: Names, policy: Policy) -> EntityFacts:
     families = defaultdict(list)
     for said in statements:
         families[family(said.slot)].append(said)

@@ -24,11 +24,11 @@ class Path:
     links: tuple[FactVersion, ...]
 
 
-def reached(plain: str, speaker: str, knowledge: FactState) -> dict[str, Path]:
+def reached(plain: str, speaker: str, fact_state: FactState) -> dict[str, Path]:
     """Return the entities that folded text names, and those that its words for relations lead to in two hops."""
     own = list(dict.fromkeys([name_key(speaker), USER]))
-    aliases = knowledge.names.aliases
-    named = sorted((plain.index(key), key) for key in (*knowledge.active, *aliases) if key in plain)
+    aliases = fact_state.names.aliases
+    named = sorted((plain.index(key), key) for key in (*fact_state.active, *aliases) if key in plain)
     found = {
         subject: Path(subject, ())
         for _, key in named
@@ -39,24 +39,24 @@ def reached(plain: str, speaker: str, knowledge: FactState) -> dict[str, Path]:
     from_speaker = _POSSESSIVE.search(plain) or not (found or plain.isascii())
     frontier = [*found.values(), *(Path(key, ()) for key in own if from_speaker)]
     for _ in range(2):
-        frontier = [path for start in frontier for path in _next(start, relations, plain, knowledge)]
+        frontier = [path for start in frontier for path in _next(start, relations, plain, fact_state)]
         frontier = [found.setdefault(path.name, path) for path in frontier if path.name not in (*found, *own)]
     return found
 
 
-def _next(start: Path, relations: list[str], plain: str, knowledge: FactState) -> Iterator[Path]:
+def _next(start: Path, relations: list[str], plain: str, fact_state: FactState) -> Iterator[Path]:
     for slot in relations:
-        if (unnamed := f"{start.name}.{slot}") in knowledge.active:
+        if (unnamed := f"{start.name}.{slot}") in fact_state.active:
             yield Path(unnamed, start.links)
-    for belief in knowledge.active.get(start.name, ()):
+    for belief in fact_state.active.get(start.name, ()):
         said = belief.support[0]
         if said.slot in relations or (said.origin != "rules" and mentions(plain, said.slot.replace("_", " "))):
-            key = name_key(knowledge.entity(said.value))
-            if said.slot in relations or key in knowledge.active:
+            key = name_key(fact_state.entity(said.value))
+            if said.slot in relations or key in fact_state.active:
                 yield Path(key, (*start.links, belief))
 
 
-def graph_of(knowledge: FactState, zone: tzinfo) -> Graph:
+def graph_of(fact_state: FactState, zone: tzinfo) -> Graph:
     entities: dict[str, Entity] = {}
     relations = []
 
@@ -66,9 +66,9 @@ def graph_of(knowledge: FactState, zone: tzinfo) -> Graph:
             found = entities[name_key(name)] = Entity(found.name, kind, found.aliases, found.facts)
         return found
 
-    for first in oldest_first(beliefs[0] for beliefs in knowledge.active.values()):
+    for first in oldest_first(beliefs[0] for beliefs in fact_state.active.values()):
         for fact in (
-            knowledge.fact(belief, zone) for belief in knowledge.active[knowledge.names.key(first.support[0])]
+            fact_state.fact(belief, zone) for belief in fact_state.active[fact_state.names.key(first.support[0])]
         ):
             person, _, relation = fact.subject.rpartition(".")
             start = entity(fact.subject, "person" if fact.subject == USER else "thing")
@@ -76,12 +76,12 @@ def graph_of(knowledge: FactState, zone: tzinfo) -> Graph:
                 entity(fact.subject, _THINGS.get(relation, "person"))
                 relations.append(Relation(entity(person, "person").name, relation, start.name, fact.id))
             start.facts.append(fact)
-            target = knowledge.entity(fact.value)
+            target = fact_state.entity(fact.value)
             if fact.slot == "alias":
                 start.aliases.append(fact.value)
             elif fact.slot in (*RELATING, *_THINGS):
                 end = entity(target, _THINGS.get(fact.slot, "person"))
                 relations.append(Relation(start.name, fact.slot, end.name, fact.id))
-            elif fact.slot not in (NOTE, "name") and name_key(target) in knowledge.active:
+            elif fact.slot not in (NOTE, "name") and name_key(target) in fact_state.active:
                 relations.append(Relation(start.name, fact.slot, entity(target, "thing").name, fact.id))
     return Graph(list(entities.values()), relations)

@@ -87,8 +87,8 @@ def said_in(message: Source) -> Said:
 
 
 class ExtractionPass:
-    def __init__(self, ledger: StatementLog, patterns: Mapping[str, re.Pattern[str]]) -> None:
-        self.ledger = ledger
+    def __init__(self, statement_log: StatementLog, patterns: Mapping[str, re.Pattern[str]]) -> None:
+        self.statement_log = statement_log
         self.new: list[Key] = []
         self.hidden: Callable[[], list[Statement]] = list
         """Finds the statements that resets hide. A request to forget reaches them too, or `undo` would defeat it."""
@@ -102,9 +102,11 @@ class ExtractionPass:
         self._entities: list[str] | None = None
         self._private_sessions: list[Statement] | None = None
 
-    def take(self, batch: list[Source], scribe: StatementFactory, before: Callable[[Source], Source | None]) -> None:
+    def take(
+        self, batch: list[Source], statement_factory: StatementFactory, before: Callable[[Source], Source | None]
+    ) -> None:
         """`before` finds the message that precedes one in its session."""
-        self._scribe = scribe
+        self._statement_factory = statement_factory
         self._stored_before = before
         for message in batch:
             if message.gone:
@@ -114,7 +116,7 @@ class ExtractionPass:
                 self.triggers[message.seq] = self._read(message)
             except Exception as error:  # one message must not stop all learning
                 self.triggers[message.seq], self.errors[message.seq], self._found = Trigger.FAILED, error, []
-            self.ledger.put(self._found)
+            self.statement_log.put(self._found)
             self.new += [said.key for said in self._found]
             if any(_may_raise_a_question(said) for said in self._found):
                 self._questions.clear()
@@ -125,7 +127,7 @@ class ExtractionPass:
         return self._latest.get((message.namespace, message.session)) or self._stored_before(message)
 
     def _add(self, message: Source, claim: Claim, origin: str = "rules", **more: Any) -> None:
-        self._found.append(self._scribe.statement(message, len(self._found), claim, origin, **more))
+        self._found.append(self._statement_factory.statement(message, len(self._found), claim, origin, **more))
 
     def _read(self, message: Source) -> Trigger:
         if message.role not in ("user", "assistant", messages.NOTE):
@@ -133,7 +135,7 @@ class ExtractionPass:
         said = said_in(message)
         text, today = said.text[:_LONGEST_READ], said.at.date()
         if message.role == messages.NOTE:
-            if old := self.ledger.statements.get(tuple(message.body.get("replaces", ()))):
+            if old := self.statement_log.statements.get(tuple(message.body.get("replaces", ()))):
                 # The denial repeats the old value, so it depends on that value's message too.
                 denial, ends = Claim(old.subject, old.slot, old.value, text, 1.0, True), (old.expires, message.expires)
                 self._add(message, denial, "note", source=message.body["source"], also=old.seq, expires=earliest(*ends))
@@ -197,7 +199,7 @@ class ExtractionPass:
         return list(found.values())[:_MOST_IDS]
 
     def _read_case(self, message: Source, text: str, ids: list[str]) -> Trigger:
-        self._troubles = troubles = self._troubles or Troubles(self.ledger.statements.values())
+        self._troubles = troubles = self._troubles or Troubles(self.statement_log.statements.values())
         troubled = troubles.is_live(message)
         if message.role == "assistant":
             troubled = troubled or self._read_complaint(message, text)
@@ -217,7 +219,7 @@ class ExtractionPass:
         if not (problem := problem_answered(words := words_of(asked), text)):
             return False
         reference = next((claim.value for claim in self._references(words)), "")
-        lasting = self._scribe.lifetimes.expiry("cases", reply.namespace, self._scribe.now)
+        lasting = self._statement_factory.lifetimes.expiry("cases", reply.namespace, self._statement_factory.now)
         ends = earliest(asked.expires, reply.expires, lasting)
         self._add(reply, Claim(reference, "problem", "", problem), kind="case", also=asked.seq, expires=ends)
         return True
@@ -248,7 +250,7 @@ class ExtractionPass:
         """The facts in the same speaker's previous turn."""
         if not (turn := self._previous_turn(message)):
             return []
-        return [said for said in self.ledger.statements.values() if (said.seq, said.kind) == (turn.seq, "fact")]
+        return [said for said in self.statement_log.statements.values() if (said.seq, said.kind) == (turn.seq, "fact")]
 
     def _previous_turn(self, message: Source) -> Source | None:
         turn = self._before(message)
@@ -287,8 +289,10 @@ class ExtractionPass:
 
     def _hide_earlier(self, message: Source, turns: list[Source]) -> None:
         seqs = {turn.seq for turn in turns}
-        stated = [said for said in self.ledger.statements.values() if said.seq in seqs and said.kind == "fact"]
-        self.ledger.put([said._replace(state="withdrawn") for said in stated if said.source == "user" and said.value])
+        stated = [said for said in self.statement_log.statements.values() if said.seq in seqs and said.kind == "fact"]
+        self.statement_log.put(
+            [said._replace(state="withdrawn") for said in stated if said.source == "user" and said.value]
+        )
         self._questions.clear()
         for turn in turns:
             self._hide(message, PRIVATE, words_of(turn), also=turn.seq)
@@ -296,7 +300,7 @@ class ExtractionPass:
     def _is_in_private_session(self, message: Source) -> bool:
         """A request for a whole conversation holds for a day, since an application may use one session for ever."""
         if self._private_sessions is None:
-            self._private_sessions = [s for s in self.ledger.statements.values() if s.slot == PRIVATE_SESSION]
+            self._private_sessions = [s for s in self.statement_log.statements.values() if s.slot == PRIVATE_SESSION]
         return any(
             (asked.kind, asked.namespace, asked.session) == ("forgetting", message.namespace, message.session)
             and (message.role != "user" or asked.speaker == message.name)
@@ -308,7 +312,9 @@ class ExtractionPass:
         if len(text) > _LONGEST_ANSWER or ("?" not in offered and "？" not in offered):
             return
         if message.namespace not in self._questions:
-            self._questions[message.namespace] = self.ledger.knowledge(message.namespace, self._scribe.now).questions
+            self._questions[message.namespace] = self.statement_log.fact_state(
+                message.namespace, self._statement_factory.now
+            ).questions
         for question in self._questions[message.namespace]:
             sides = [side.support[0] for side in (question, *question.rivals)]
             if chosen := answered(offered, text, sides):
@@ -319,15 +325,19 @@ class ExtractionPass:
     def _forget(self, message: Source, request: str, today: date) -> None:
         latest = [said.key for said in self._just_stated(message)]
 
-        def meant_in(ledger: StatementLog) -> list[Statement]:
-            knowledge = ledger.knowledge(message.namespace, self._scribe.now)
-            beliefs = meant(request, message.name or USER, knowledge, today, latest)
+        def meant_in(statement_log: StatementLog) -> list[Statement]:
+            fact_state = statement_log.fact_state(message.namespace, self._statement_factory.now)
+            beliefs = meant(request, message.name or USER, fact_state, today, latest)
             return [said._replace(state="withdrawn") for belief in beliefs for said in belief.support]
 
-        gone, hidden = meant_in(self.ledger), self.hidden()
-        both = meant_in(StatementLog(self.ledger.holder, [*self.ledger.statements.values(), *hidden])) if hidden else []
-        unseen = [said.key for said in both if said.key not in self.ledger.statements]
-        self.ledger.put(gone)
+        gone, hidden = meant_in(self.statement_log), self.hidden()
+        both = (
+            meant_in(StatementLog(self.statement_log.holder, [*self.statement_log.statements.values(), *hidden]))
+            if hidden
+            else []
+        )
+        unseen = [said.key for said in both if said.key not in self.statement_log.statements]
+        self.statement_log.put(gone)
         self.withdrawn_unseen += unseen
         if gone or unseen:
             self._questions.clear()
@@ -341,7 +351,7 @@ class ExtractionPass:
 
     def _known_entities(self, message: Source) -> list[str]:
         if self._entities is None:
-            subjects = {said.subject for said in self.ledger.statements.values() if said.kind == "fact"}
+            subjects = {said.subject for said in self.statement_log.statements.values() if said.kind == "fact"}
             self._entities = [name_key(name) for name in subjects - {USER, message.name} if len(name) > 1]
         return self._entities
 

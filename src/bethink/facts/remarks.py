@@ -14,32 +14,35 @@ from bethink.records.times import from_micros
 _LATEST_CORRECTIONS = 50
 
 
-def remark(text: str, seq: int, at: int, answered: int | None, knowledge: FactState, zone: tzinfo) -> str | None:
+def remark(text: str, seq: int, at: int, answered: int | None, fact_state: FactState, zone: tzinfo) -> str | None:
     """`answered` is the message that an assistant's text replies to, and so may echo."""
-    beliefs = [*knowledge.by_message.get(seq, ()), *knowledge.by_message.get(-1 if answered is None else answered, ())]
+    beliefs = [
+        *fact_state.by_message.get(seq, ()),
+        *fact_state.by_message.get(-1 if answered is None else answered, ()),
+    ]
     plain = name_key(text) if beliefs else ""
-    remarks = [_on(b, seq, knowledge, zone) for b in beliefs if mentions(plain, b.support[0].value)]
-    if not any(remarks) and (change := correction_of(text, corrections_after(at, seq, knowledge))):
+    remarks = [_on(b, seq, fact_state, zone) for b in beliefs if mentions(plain, b.support[0].value)]
+    if not any(remarks) and (change := correction_of(text, corrections_after(at, seq, fact_state))):
         remarks.append(f"changed on {from_micros(change.at, zone).date()}: {change.quote}")
     return "; ".join(dict.fromkeys(filter(None, remarks))) or None
 
 
-def latest_corrections(knowledge: FactState) -> list[Statement]:
+def latest_corrections(fact_state: FactState) -> list[Statement]:
     """Newest first."""
-    return knowledge.corrections[: -_LATEST_CORRECTIONS - 1 : -1]
+    return fact_state.corrections[: -_LATEST_CORRECTIONS - 1 : -1]
 
 
-def corrections_after(at: int, seq: int, knowledge: FactState) -> list[Statement]:
-    return [said for said in latest_corrections(knowledge) if (said.at, said.seq) > (at, seq)]
+def corrections_after(at: int, seq: int, fact_state: FactState) -> list[Statement]:
+    return [said for said in latest_corrections(fact_state) if (said.at, said.seq) > (at, seq)]
 
 
 def correction_of(text: str, corrections: Iterable[Statement]) -> Statement | None:
     return next((c for c in corrections if outdates(Correction(c.subject, c.value, c.quote), text)), None)
 
 
-def _on(belief: FactVersion, seq: int, knowledge: FactState, zone: tzinfo) -> str | None:
+def _on(belief: FactVersion, seq: int, fact_state: FactState, zone: tzinfo) -> str | None:
     said = belief.support[0]
-    if belief.status == "superseded" and belief.closer and belief not in knowledge.returned:
+    if belief.status == "superseded" and belief.closer and belief not in fact_state.returned:
         latest = belief
         while latest.status == "superseded" and latest.rivals:
             latest = latest.rivals[0]

@@ -17,20 +17,20 @@ Decision = Callable[[FactVersion], Iterator[Statement]]
 _WAITING = ("pending", "disputed")
 
 
-def belief_in(knowledge: FactState, place: ScopeKey, identifier: str) -> FactVersion:
+def belief_in(fact_state: FactState, place: ScopeKey, identifier: str) -> FactVersion:
     """Find a fact that this scope may change: not one that it only inherits."""
-    key = key_in(identifier, knowledge.holder.user, FACT)
-    belief = knowledge.by_key.get(key) if key else None
+    key = key_in(identifier, fact_state.holder.user, FACT)
+    belief = fact_state.by_key.get(key) if key else None
     if not belief or not any(within(said.namespace, place.namespace) for said in belief.support):
         raise NotFoundError(f"this scope has no fact {identifier!r}")
     return belief
 
 
 def decide(place: ScopeKey, identifier: str, action: str, decision: Decision, actor: str, entry: FactChange) -> None:
-    belief = belief_in(entry.ledger.knowledge(place.namespace, entry.scribe.now), place, identifier)
+    belief = belief_in(entry.statement_log.fact_state(place.namespace, entry.statement_factory.now), place, identifier)
     permissions.require_own_active_fact(place, belief)
     permissions.require_own_pins(entry.connection, entry.head.id, place, belief)
-    entry.ledger.put([said for said in decision(belief) if within(said.namespace, place.namespace)])
+    entry.statement_log.put([said for said in decision(belief) if within(said.namespace, place.namespace)])
     entry.actor, first = actor, belief.first
     entry.events.append(Event(first.namespace, action, actor, "it was asked for", first.seq, first.seq, first.part))
 

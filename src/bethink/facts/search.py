@@ -22,24 +22,24 @@ class Relevant(NamedTuple):
     """The asker's, where it speaks of their slot or value."""
 
 
-def relevant(plain: str, speaker: str | None, knowledge: FactState) -> Relevant:
+def relevant(plain: str, speaker: str | None, fact_state: FactState) -> Relevant:
     found = Relevant([], [], [])
-    if not knowledge.active:
+    if not fact_state.active:
         return found
     spoken: dict[str, bool] = {}
 
     def asked(subject: str) -> list[FactVersion]:
-        dossier = knowledge.files.on(subject)
-        for slot in dossier.by_slot.keys() - spoken.keys():
+        entity_facts = fact_state.files.on(subject)
+        for slot in entity_facts.by_slot.keys() - spoken.keys():
             label = slot.replace("_", " ")
             spoken[slot] = speaks_of(slot, plain) if slot in SLOTS else slot != NOTE and mentions(plain, label)
         in_slot = oldest_first(
-            b for slot, held in dossier.by_slot.items() if spoken[slot] for b in held[-_MOST_OF_A_KIND:]
+            b for slot, held in entity_facts.by_slot.items() if spoken[slot] for b in held[-_MOST_OF_A_KIND:]
         )
-        return list(dict.fromkeys(dossier.named_in(plain)[::-1] + in_slot[::-1]))[:_MOST_OF_A_KIND]
+        return list(dict.fromkeys(entity_facts.named_in(plain)[::-1] + in_slot[::-1]))[:_MOST_OF_A_KIND]
 
-    for path in reached(plain, speaker or USER, knowledge).values():
-        theirs = knowledge.active.get(path.name, [])
+    for path in reached(plain, speaker or USER, fact_state).values():
+        theirs = fact_state.active.get(path.name, [])
         wanted = asked(path.name)
         hopped = path.links or "." in path.name
         (found.linked if hopped and wanted else found.nearby).extend([*path.links, *wanted])
@@ -49,18 +49,18 @@ def relevant(plain: str, speaker: str | None, knowledge: FactState) -> Relevant:
     return found
 
 
-def unsettled(plain: str, knowledge: FactState) -> list[int]:
+def unsettled(plain: str, fact_state: FactState) -> list[int]:
     """Return the messages of a problem that the question is about, where the rules could not tell how it ended.
 
     What was said after them goes into the prompt, so that the model can read an outcome that the rules missed.
     """
-    ids = (b for b in knowledge.active.get(USER, ()) if _is_reference(b))
-    if found := cases.relevant(knowledge.cases_for(plain), plain, ""):
+    ids = (b for b in fact_state.active.get(USER, ()) if _is_reference(b))
+    if found := cases.relevant(fact_state.cases_for(plain), plain, ""):
         unclear = [c for c in found if c.status == "open" or any(step.outcome == "proposed" for step in c.steps)]
         sources, references = {id for c in unclear for id in c.sources}, {c.reference for c in unclear}
-        seqs = [said.seq for said in knowledge.reports if knowledge.message_id(said) in sources] if sources else []
+        seqs = [said.seq for said in fact_state.reports if fact_state.message_id(said) in sources] if sources else []
         return seqs + [said.seq for b in ids if b.support[0].value in references for said in b.support]
-    pointed = USER in knowledge.active and cases.points_back(plain)
+    pointed = USER in fact_state.active and cases.points_back(plain)
     if pointed and (latest := max(ids, key=lambda belief: belief.support[-1].at, default=None)):
         return [said.seq for said in latest.support]
     return []

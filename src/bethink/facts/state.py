@@ -74,7 +74,7 @@ class FactState:
 
     @cached_property
     def beliefs(self) -> list[FactVersion]:
-        return oldest_first(belief for dossier in self.files.dossiers.values() for belief in dossier.beliefs)
+        return oldest_first(belief for entity_facts in self.files.by_entity.values() for belief in entity_facts.beliefs)
 
     def about(self, subject: str) -> list[FactVersion]:
         """Oldest first, as every list of beliefs is."""
@@ -281,7 +281,7 @@ class StatementLog:
         twin.statements, twin._views, twin.workings = dict(self.statements), self._views, self.workings
         return twin
 
-    def knowledge(self, namespace: str, now: int) -> FactState:
+    def fact_state(self, namespace: str, now: int) -> FactState:
         """A namespace knows what was said within it, and in those that contain it."""
         view = self._views.get(namespace)
         if not view or passed(view[1], now):

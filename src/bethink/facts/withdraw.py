@@ -32,7 +32,7 @@ def is_about_last_turn(request: str) -> bool:
     return bool(_JUST_SAID.fullmatch(name_key(request).strip(" .。!")))
 
 
-def meant(request: str, speaker: str, knowledge: FactState, today: date, latest: Collection[Key]) -> list[FactVersion]:
+def meant(request: str, speaker: str, fact_state: FactState, today: date, latest: Collection[Key]) -> list[FactVersion]:
     """The most exact reading that matches anything wins: a value, then a subject or slot, then the wording.
 
     `latest` holds the statements of the speaker's previous turn.
@@ -41,7 +41,7 @@ def meant(request: str, speaker: str, knowledge: FactState, today: date, latest:
     # Nobody withdraws a system's record by saying so, an operator's on anything but their person, or another speaker's.
     open_to_it = [
         belief
-        for belief in knowledge.beliefs
+        for belief in fact_state.beliefs
         if belief.source != "system"
         and (belief.source != "operator" or slot_of(belief.support[0].slot).personal)
         and belief.status not in ("withdrawn", "rejected", "reverted")
@@ -51,11 +51,11 @@ def meant(request: str, speaker: str, knowledge: FactState, today: date, latest:
         return open_to_it
     if _JUST_SAID.fullmatch(plain):
         return [belief for belief in open_to_it if any(said.key in latest for said in belief.support)]
-    others = set(reached(plain, speaker, knowledge))
+    others = set(reached(plain, speaker, fact_state))
     own = {USER, name_key(speaker)}
 
     def subject(belief: FactVersion) -> str:
-        return knowledge.names.key(belief.support[0])
+        return fact_state.names.key(belief.support[0])
 
     theirs = [belief for belief in open_to_it if subject(belief) in (others or own)]
     if by_value := [belief for belief in theirs if mentions(plain, belief.support[0].value)]:
@@ -63,7 +63,7 @@ def meant(request: str, speaker: str, knowledge: FactState, today: date, latest:
     spoken = {slot for slot in SLOTS if speaks_of(slot, plain) and not (others and slot in RELATING)}
     in_slot = [b for b in theirs if b.support[0].slot in spoken or _HOME.get(b.support[0].slot) in spoken]
     if others:
-        links = [b for b in open_to_it if name_key(knowledge.entity(b.support[0].value)) in others]
+        links = [b for b in open_to_it if name_key(fact_state.entity(b.support[0].value)) in others]
         return in_slot if spoken else theirs + links
     wanted = set(stream(plain)) - {0}
     worded = [b for b in theirs if len(wanted & set(stream(name_key(b.support[0].quote)))) > _MOSTLY * len(wanted)]

@@ -22,12 +22,12 @@ T = TypeVar("T")
 
 @dataclass
 class FactChange:
-    """One change in the making. Whatever is put into `ledger` is saved."""
+    """One change in the making. Whatever is put into `statement_log` is saved."""
 
     connection: Connection
     head: UserState
-    ledger: StatementLog
-    scribe: StatementFactory
+    statement_log: StatementLog
+    statement_factory: StatementFactory
     actor: str = "bethink"
     events: list[Event] = field(default_factory=list)
     also: list[Callable[[Connection, UserState], object]] = field(default_factory=list)
@@ -38,15 +38,15 @@ class FactChange:
     def add(self, said: Statement) -> None:
         """Give a statement the next free part of its message."""
         stored = statements.next_part(self.connection, self.head.id, said.seq)
-        while (said.seq, stored) in self.ledger.statements:
+        while (said.seq, stored) in self.statement_log.statements:
             stored += 1
-        self.ledger.put([said._replace(part=stored)])
+        self.statement_log.put([said._replace(part=stored)])
 
 
 @dataclass(frozen=True)
 class FactWriter:
     database: Database
-    books: FactCache
+    fact_cache: FactCache
     now: Callable[[], int]
 
     def change(self, user: int, work: Callable[[FactChange], T]) -> T | None:
@@ -58,18 +58,20 @@ class FactWriter:
     def _attempt(self, user: int, work: Callable[[FactChange], T]) -> T | None:
         now = self.now()
         with self.database.connection() as connection:
-            if not (found := self.books.saved(connection, user)):
+            if not (found := self.fact_cache.saved(connection, user)):
                 return None
             seen, before = found
-            entry = FactChange(connection, seen, before.copy(), self.books.scribe(connection, seen, now))
+            entry = FactChange(
+                connection, seen, before.copy(), self.fact_cache.statement_factory(connection, seen, now)
+            )
             result = work(entry)
             old = before.statements
-            touched = [said for key, said in entry.ledger.statements.items() if old.get(key) is not said]
+            touched = [said for key, said in entry.statement_log.statements.items() if old.get(key) is not said]
             new, changed = [s for s in touched if s.key not in old], [s for s in touched if s.key in old]
             notes = messages.bodies(connection, user, sorted({said.seq for said in new if said.origin == "note"}))
         if any(said.kind == "fact" for said in touched):
             authors = {seq: body["actor"] for body, _, seq in notes if "actor" in body}
-            files = before.knowledge("", now).files, entry.ledger.knowledge("", now).files
+            files = before.fact_state("", now).files, entry.statement_log.fact_state("", now).files
             entry.events += _decisions(*files, entry.actor, authors)
 
         def write(connection: Connection) -> None:
@@ -95,8 +97,10 @@ class FactWriter:
 def _decisions(before: Files, after: Files, actor: str, authors: Mapping[int, str]) -> Iterator[Event]:
     """Yield what happened to each fact. `authors` has the actor who stored each new note, by its seq."""
     known: dict[Key, object] = {}
-    changed = (new for key, new in after.dossiers.items() if new is not before.dossiers.get(key))
-    remade = (b for dossier in changed for b in dossier.beliefs if b is not before.by_key.get(b.support[0].key))
+    changed = (new for key, new in after.by_entity.items() if new is not before.by_entity.get(key))
+    remade = (
+        b for entity_facts in changed for b in entity_facts.beliefs if b is not before.by_key.get(b.support[0].key)
+    )
     for belief in oldest_first(remade):
         first = belief.first
         old = before.by_key.get(first.key)

@@ -34,12 +34,12 @@ class _About(NamedTuple):
 class Pager:
     database: Database
     space: int | None
-    homes: Sequence[VectorIndex]
+    vector_indexes: Sequence[VectorIndex]
     large: int
 
     @property
     def possible(self) -> bool:
-        return self.space is None or bool(self.homes)
+        return self.space is None or bool(self.vector_indexes)
 
     def due(self, index: Index) -> bool:
         """Say whether pages are worth making now. Call it under the index's lock."""
@@ -76,7 +76,7 @@ class Pager:
         if index.offered is None:
             return
         about = _About(*json.loads(self._whole(index, index.offered, PageKind.ABOUT)))
-        home = next((home for home in self.homes if home.home == about.home), None)
+        home = next((home for home in self.vector_indexes if home.home == about.home), None)
         if about.layout != snapshot.LAYOUT or (self.space is not None and (about.space != self.space or not home)):
             return
         parts = snapshot.split(self._whole(index, index.offered, PageKind.HEAD))

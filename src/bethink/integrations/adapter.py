@@ -83,15 +83,15 @@ class Bridge(Generic[T]):
     dialect: MessageFormat[T]
     scope: Scope
     session: str
-    flight: EraseGuard | None = None
+    guard: EraseGuard | None = None
     """The run in hand. Nothing more of it is stored once an erasure has overtaken it."""
 
     @property
     def overtaken(self) -> bool:
-        return bool(self.flight and self.flight.overtaken(self.scope))
+        return bool(self.guard and self.guard.overtaken(self.scope))
 
     def begin(self) -> None:
-        self.flight = EraseGuard.start(self.scope)
+        self.guard = EraseGuard.start(self.scope)
 
     def fit(
         self,
@@ -133,8 +133,8 @@ class Bridge(Generic[T]):
             return
         end = tail(items, self.dialect.read, _RECORDED_TURNS)
         said = _said(end.bodies)
-        if self.flight and self.overtaken:
-            self.flight.disown(self.scope, self.session, said)
+        if self.guard and self.overtaken:
+            self.guard.disown(self.scope, self.session, said)
             return
         alone = sum(body["role"] == "user" for body in said) < 2
         start = None if alone else self._known_from(said)
@@ -160,7 +160,7 @@ class Bridge(Generic[T]):
         """Append what the run in hand has put out. A reply that calls no tool ends the run."""
         overtaken, last = self.overtaken, self.dialect.read(items[-1]) if items else {}
         if last.get("role") == "assistant" and not last.get("tool_calls"):
-            self.flight = None
+            self.guard = None
         return [] if overtaken else self.append(items, native)
 
     def _opens(self, id: str) -> bool:

@@ -41,7 +41,7 @@ class Exchange:
         self._stated = self.transcript if self.session else None
 
     def open(self) -> None:
-        self._flight, messages = EraseGuard.start(self.scope), self.request["messages"]
+        self._guard, messages = EraseGuard.start(self.scope), self.request["messages"]
         end = adapter.for_prompt(messages, dict, self._services.settings, self._limits.window) if self.brief else None
         if not (end and not end.whole and self._locate(end.items).goes_on):
             self._locate(messages)
@@ -74,8 +74,8 @@ class Exchange:
     def record(self, reply: Body | None) -> None:
         """With no reply, as when it was cut off, only what the client sent is kept. System text never is."""
         place, again = self.place, self._again
-        if self._flight.overtaken(self.scope):
-            self._flight.disown(self.scope, place.session, [*(m.sent for m in self._dialogue), *filter(None, [reply])])
+        if self._guard.overtaken(self.scope):
+            self._guard.disown(self.scope, place.session, [*(m.sent for m in self._dialogue), *filter(None, [reply])])
             return
         if not reply and again:
             return

@@ -83,8 +83,8 @@ class BethinkMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
         user = context.get("user_id") if isinstance(context, Mapping) else getattr(context, "user_id", None)
         user, thread = configured.get("user_id") if user is None else user, configured.get("thread_id")
         session = session_named(None if thread is None else str(thread))
-        flight = EraseGuard(*state.get("bethink_flight", ()))
-        return Bridge(_DIALECT, scope_for(self._whose, runtime, user, _HOW), session, flight)
+        guard = EraseGuard(*state.get("bethink_flight", ()))
+        return Bridge(_DIALECT, scope_for(self._whose, runtime, user, _HOW), session, guard)
 
 
 def _record(bridge: Bridge[Any], messages: Sequence[BaseMessage]) -> None:

@@ -51,7 +51,7 @@ class BethinkMemory(BaseMemory):
 
     def get(self, input: str | None = None, **kwargs: Any) -> list[ChatMessage]:
         """Return the fitted history. A chat engine gives its question as `input`, and adds it to the prompt itself."""
-        if input and not (self._bridge.flight and any(one.content == input for one in self._asked.values())):
+        if input and not (self._bridge.guard and any(one.content == input for one in self._asked.values())):
             self._bridge.begin()
             self._unput = input
         history = self._latest(_LATEST)

@@ -74,7 +74,7 @@ class BethinkSession(SessionABC):
 
     def _add(self, messages: Sequence[Items]) -> None:
         # A new question follows a run that failed, or else the first prompt of a streamed run.
-        if self._bridge.flight and messages and _role(messages[-1][0]) == "user":
+        if self._bridge.guard and messages and _role(messages[-1][0]) == "user":
             self._bridge.begin()
         self._bridge.relay(messages, list)
 
@@ -92,7 +92,7 @@ class BethinkSession(SessionABC):
         return None
 
     def _fit(self, given: ModelInputData, agent: Agent[Any], served: Sequence[Any]) -> ModelInputData:
-        if not self._bridge.flight:
+        if not self._bridge.guard:
             self._bridge.begin()
         messages = _messages(given.input)
         bridge = self._bridge if self._is_ours(messages) else Bridge(_DIALECT, self._scope, uuid.uuid4().hex)

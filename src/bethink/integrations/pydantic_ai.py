@@ -40,7 +40,7 @@ class BethinkMemory(AbstractCapability[Any]):
     _: KW_ONLY
     window: int = 8192
     reserve: int = 1000
-    _flight: EraseGuard | None = field(default=None, init=False, repr=False)
+    _guard: EraseGuard | None = field(default=None, init=False, repr=False)
 
     @classmethod
     def get_serialization_name(cls) -> None:
@@ -50,7 +50,7 @@ class BethinkMemory(AbstractCapability[Any]):
         return replace(self)
 
     async def before_run(self, ctx: RunContext[Any]) -> None:
-        self._flight = await asyncio.to_thread(lambda: EraseGuard.start(self._bridge(ctx).scope))
+        self._guard = await asyncio.to_thread(lambda: EraseGuard.start(self._bridge(ctx).scope))
 
     async def prepare_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
@@ -67,7 +67,7 @@ class BethinkMemory(AbstractCapability[Any]):
 
     def _bridge(self, ctx: RunContext[Any]) -> Bridge[_Piece]:
         scope = scope_for(self.memory, ctx, ctx.user_id, _HOW)
-        return Bridge(_DIALECT, scope, session_named(ctx.conversation_id), self._flight)
+        return Bridge(_DIALECT, scope, session_named(ctx.conversation_id), self._guard)
 
     def _fitted(self, ctx: RunContext[Any], request: ModelRequestContext) -> ModelRequestContext:
         parameters = request.model_request_parameters

@@ -43,10 +43,12 @@ class _Stretch(NamedTuple):
 
 
 class Extraction:
-    def __init__(self, keeper: FactWriter, extractor: Extractor, name: str, verifying: Queue, attempts: int) -> None:
-        self._keeper, self._extractor, self._verifying = keeper, extractor, verifying
+    def __init__(
+        self, fact_writer: FactWriter, extractor: Extractor, name: str, verifying: Queue, attempts: int
+    ) -> None:
+        self._fact_writer, self._extractor, self._verifying = fact_writer, extractor, verifying
         self._origin = "model" if isinstance(extractor, LLMExtractor) else name
-        self.queue = Queue(keeper.database, f"extract:{name}", attempts)
+        self.queue = Queue(fact_writer.database, f"extract:{name}", attempts)
 
     def catch_up(self) -> None:
         """The learner queues these."""
@@ -56,9 +58,11 @@ class Extraction:
         for task in sorted(tasks, key=lambda task: task[:2]):
             epoch = self._epoch(task.user)
             try:
-                for stretch in self._keeper.change(task.user, functools.partial(self._stretches, task)) or ():
-                    self._keeper.change(task.user, functools.partial(self._save, task, stretch, self._ask(stretch)))
-                self._keeper.database.write(functools.partial(self.queue.finish, tasks=[task]))
+                for stretch in self._fact_writer.change(task.user, functools.partial(self._stretches, task)) or ():
+                    self._fact_writer.change(
+                        task.user, functools.partial(self._save, task, stretch, self._ask(stretch))
+                    )
+                self._fact_writer.database.write(functools.partial(self.queue.finish, tasks=[task]))
             except (ModelUnavailableError, StoreError):
                 raise
             except Exception as error:
@@ -67,7 +71,7 @@ class Extraction:
         return failures
 
     def _epoch(self, user: int) -> int | None:
-        with self._keeper.database.connection() as connection:
+        with self._fact_writer.database.connection() as connection:
             return head.epoch if (head := users.numbered(connection, user)) else None
 
     def _stretches(self, task: Task, entry: FactChange) -> list[_Stretch]:
@@ -84,11 +88,11 @@ class Extraction:
                 own = _usable(entry, messages.said(connection, *thread, range(block.first, own[0].seq), 100)) + own
             if own[0].role == "assistant":  # a reply cannot be judged without what it answers
                 own = _usable(entry, messages.said(connection, *thread, range(own[0].seq), 1, latest=True)) + own
-            knowledge = entry.ledger.knowledge(namespace, entry.scribe.now)
+            fact_state = entry.statement_log.fact_state(namespace, entry.statement_factory.now)
             plain = name_key(" ".join(said_in(message).text[:_LONGEST_MESSAGE] for message in own))
-            active = [belief.support[0] for beliefs in knowledge.active.values() for belief in beliefs]
+            active = [belief.support[0] for beliefs in fact_state.active.values() for belief in beliefs]
             active.sort(key=lambda said: (name_key(said.subject) in plain, said.at), reverse=True)
-            known = [(knowledge.subject(s), s.slot, s.value) for s in active if s.source in ("user", "assistant")]
+            known = [(fact_state.subject(s), s.slot, s.value) for s in active if s.source in ("user", "assistant")]
             stretches.append(_Stretch(own, block, thread, known[:_MOST_KNOWN]))
         return [stretch for stretch in stretches if stretch.said]
 
@@ -119,10 +123,12 @@ class Extraction:
                 entry.also.append(functools.partial(_replace_gist, stretch.thread, block, reading.gist))
 
     def _keep(self, entry: FactChange, verdict: Supported, stored: Mapping[int, Source]) -> None:
-        made = entry.scribe.statement(stored[verdict.said.seq], 0, verdict.claim, self._origin, also=verdict.also)
+        made = entry.statement_factory.statement(
+            stored[verdict.said.seq], 0, verdict.claim, self._origin, also=verdict.also
+        )
         if verdict.also is not None:
             made = made._replace(expires=earliest(made.expires, stored[verdict.also].expires))
-        same = (said for said in entry.ledger.statements.values() if (said.seq, said.kind) == (made.seq, "fact"))
+        same = (said for said in entry.statement_log.statements.values() if (said.seq, said.kind) == (made.seq, "fact"))
         topic = value_of(made.slot, made.value).topic
         # Where the rules have read a value already, their reading stands.
         if not any(value_of(made.slot, said.value).topic == topic for said in same):
@@ -132,9 +138,9 @@ class Extraction:
 
 
 def _usable(entry: FactChange, sources: list[Source]) -> list[Source]:
-    now = entry.scribe.now
+    now = entry.statement_factory.now
     spoken = [m for m in sources if m.role in ("user", "assistant") and not m.gone and not passed(m.expires, now)]
-    return without_muted(spoken, entry.ledger.knowledge("", now).muted)
+    return without_muted(spoken, entry.statement_log.fact_state("", now).muted)
 
 
 def _restates(claim: object, known: _Known) -> bool:

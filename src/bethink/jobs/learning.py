@@ -33,8 +33,10 @@ _REST_SECONDS = 30
 
 
 class Learner(ForkAware):
-    def __init__(self, keeper: FactWriter, settings: Settings, verifying: Queue, extracting: Sequence[Queue]) -> None:
-        self._keeper, self._database = keeper, keeper.database
+    def __init__(
+        self, fact_writer: FactWriter, settings: Settings, verifying: Queue, extracting: Sequence[Queue]
+    ) -> None:
+        self._fact_writer, self._database = fact_writer, fact_writer.database
         self._every = settings.summary_turns
         self._verifying, self._extracting = verifying, extracting
         self.after_fork_in_child()
@@ -96,29 +98,31 @@ class Learner(ForkAware):
 
     def _step(self, user: int, goal: int) -> int:
         with self._lock:
-            reached = self._keeper.change(user, self._read)
+            reached = self._fact_writer.change(user, self._read)
         return goal if reached is None else reached
 
     def _read(self, entry: FactChange) -> int:
-        connection, seen, scribe = entry.connection, entry.head, entry.scribe
+        connection, seen, statement_factory = entry.connection, entry.head, entry.statement_factory
         batch = messages.sources(connection, seen.id, seen.learned, seen.messages, _BATCH)
         end = batch[-1].seq + 1 if len(batch) == _BATCH else seen.messages
-        study = self._keeper.books.study(entry.ledger)
-        study.hidden = functools.cache(functools.partial(statements.hidden_by_resets, connection, seen.id))
-        study.take(batch, scribe, functools.partial(before, connection, seen.id))
-        knowledge = entry.ledger.knowledge("", scribe.now)
-        summariser = Summariser(connection, self._every, knowledge, scribe.lifetimes, scribe.now)
+        extraction_pass = self._fact_writer.fact_cache.extraction_pass(entry.statement_log)
+        extraction_pass.hidden = functools.cache(functools.partial(statements.hidden_by_resets, connection, seen.id))
+        extraction_pass.take(batch, statement_factory, functools.partial(before, connection, seen.id))
+        fact_state = entry.statement_log.fact_state("", statement_factory.now)
+        summariser = Summariser(connection, self._every, fact_state, statement_factory.lifetimes, statement_factory.now)
         blanks = summaries.blanks(connection, seen.id)
         threads = {Thread(seen.id, m.namespace, m.session) for m in batch if m.session != NO_SESSION and not m.gone}
         for thread in sorted(threads | blanks.keys()):
             summariser.refresh(thread, blanks.get(thread, ()), end)
-        triggers = {s: fired | Trigger.PERIODIC * (s in summariser.closing) for s, fired in study.triggers.items()}
+        triggers = {
+            s: fired | Trigger.PERIODIC * (s in summariser.closing) for s, fired in extraction_pass.triggers.items()
+        }
         if batch and batch[0].role == "assistant" and _replaces_a_reply(connection, seen.id, batch[0]):
             triggers[batch[0].seq] |= Trigger.REGENERATED
         spans, schedule = self._schedule(connection, seen, triggers)
-        unchecked = {key[0] for key in study.new if entry.ledger.statements[key].state == "unchecked"}
+        unchecked = {key[0] for key in extraction_pass.new if entry.statement_log.statements[key].state == "unchecked"}
         for message in batch:
-            if error := study.errors.get(message.seq):
+            if error := extraction_pass.errors.get(message.seq):
                 reason = f"reading it raised {type(error).__name__}"
                 entry.events.append(Event(message.namespace, "failed", "bethink", reason, message.seq, message.seq))
 
@@ -126,7 +130,7 @@ class Learner(ForkAware):
             if (head.learned, head.unread) != (seen.learned, seen.unread):  # another process was quicker
                 raise Outdated
             statements.log(connection, head.id, triggers)
-            statements.change(connection, head.id, study.withdrawn_unseen, state="withdrawn", expires=None)
+            statements.change(connection, head.id, extraction_pass.withdrawn_unseen, state="withdrawn", expires=None)
             summariser.save(connection)
             users.change(connection, head.id, learned=end, **schedule._asdict())
             self._verifying.put(connection, head.id, sorted(unchecked))

@@ -28,7 +28,7 @@ _PAGES_AT_ONCE = 2000
 class Paging(ForkAware):
     def __init__(self, pager: Pager, attempts: int) -> None:
         self._pager, self._database = pager, pager.database
-        home = pager.homes[0].home if pager.homes and pager.space is not None else ""
+        home = pager.vector_indexes[0].home if pager.vector_indexes and pager.space is not None else ""
         self.queue = Queue(pager.database, f"page:{pager.space or ''}:{home}", attempts)
         self.after_fork_in_child()
         super().__init__()
@@ -86,7 +86,7 @@ class Paging(ForkAware):
         """Processes that are set up differently must not undo each other's work by turns."""
         pager = self._pager
         ours = pager.space is not None and pager.space in (copy.space, head.space)
-        return ours and any(home.home == copy.home for home in pager.homes)
+        return ours and any(home.home == copy.home for home in pager.vector_indexes)
 
     def _loaded(self, head: UserState, pack: int | None) -> Index:
         index = Index(head.id, head.epoch, pack)
@@ -105,7 +105,7 @@ class Paging(ForkAware):
         space, vectors = self._pager.space, index.vectors
         if space is None or not vectors:
             return None
-        home = self._pager.homes[0]
+        home = self._pager.vector_indexes[0]
 
         def begin(connection: Connection) -> Collection:
             _resume(connection, head)

@@ -22,8 +22,8 @@ def checked_authorities(given: object) -> dict[str, Authority]:
 
 
 class Verifying:
-    def __init__(self, keeper: FactWriter, queue: Queue, authorities: Mapping[str, Authority]) -> None:
-        self._keeper, self._authorities = keeper, authorities
+    def __init__(self, fact_writer: FactWriter, queue: Queue, authorities: Mapping[str, Authority]) -> None:
+        self._fact_writer, self._authorities = fact_writer, authorities
         self.queue = queue
 
     def catch_up(self) -> None:
@@ -33,13 +33,13 @@ class Verifying:
         failures: dict[Task, Exception] = {}
         for task in tasks:
             try:
-                lookups = self._keeper.change(task.user, functools.partial(_lookups, task.seq)) or {}
+                lookups = self._fact_writer.change(task.user, functools.partial(_lookups, task.seq)) or {}
                 answers = {said: self._ask(lookup) for said, lookup in lookups.items()}
             except Exception as error:
                 failures[task] = error
             else:
-                self._keeper.change(task.user, functools.partial(_save, answers))
-                self._keeper.database.write(functools.partial(self.queue.finish, tasks=[task]))
+                self._fact_writer.change(task.user, functools.partial(_save, answers))
+                self._fact_writer.database.write(functools.partial(self.queue.finish, tasks=[task]))
         return failures
 
     def _ask(self, lookup: Lookup) -> list[str]:
@@ -54,10 +54,10 @@ class Verifying:
 
 
 def _lookups(seq: int, entry: FactChange) -> dict[Statement, Lookup]:
-    knowledge, head = entry.ledger.knowledge("", entry.scribe.now), entry.head
+    fact_state, head = entry.statement_log.fact_state("", entry.statement_factory.now), entry.head
     return {
-        said: Lookup(head.tenant or "", head.name or "", knowledge.subject(said), said.slot, said.value)
-        for said in knowledge.statements
+        said: Lookup(head.tenant or "", head.name or "", fact_state.subject(said), said.slot, said.value)
+        for said in fact_state.statements
         if (said.seq, said.state) == (seq, "unchecked")
     }
 
@@ -66,8 +66,8 @@ def _save(answers: Mapping[Statement, list[str]], entry: FactChange) -> None:
     """The record is kept beside the claim, and goes with its message. Reconciling does the rest."""
     entry.actor = "authority"
     for said, values in answers.items():
-        if entry.ledger.statements.get(said.key) == said:
-            entry.ledger.put([said._replace(state=None if values else "unconfirmed")])
+        if entry.statement_log.statements.get(said.key) == said:
+            entry.statement_log.put([said._replace(state=None if values else "unconfirmed")])
             record = said._replace(state=None, source="system", origin="authority", confidence=1.0, day=None)
             for value in values:
                 entry.add(record._replace(value=value, quote=f"{said.slot}: {value}", negated=False, change=True))

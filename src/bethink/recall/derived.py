@@ -27,24 +27,24 @@ def leaders(finding: Finding, eligible: Array, scores: Array) -> Iterator[tuple[
     return zip(finding.ranking.pool.seqs[order].tolist(), finding.hits(order, scores), strict=True)
 
 
-def as_facts(found: Iterator[tuple[int, Hit]], knowledge: FactState) -> Iterator[Hit]:
+def as_facts(found: Iterator[tuple[int, Hit]], fact_state: FactState) -> Iterator[Hit]:
     for seq, hit in found:
-        for belief in knowledge.by_message.get(seq, ()):
+        for belief in fact_state.by_message.get(seq, ()):
             if belief.status == "active":
                 said = belief.support[0]
-                text = f"{knowledge.subject(said)} {said.slot}: {said.value}" if said.slot != "note" else said.value
-                yield hit.recast(knowledge.id_of(belief), "fact", text)
+                text = f"{fact_state.subject(said)} {said.slot}: {said.value}" if said.slot != "note" else said.value
+                yield hit.recast(fact_state.id_of(belief), "fact", text)
 
 
 def as_summaries(
-    found: Iterator[tuple[int, Hit]], knowledge: FactState, connection: Connection, now: int, zone: tzinfo
+    found: Iterator[tuple[int, Hit]], fact_state: FactState, connection: Connection, now: int, zone: tzinfo
 ) -> Iterator[Hit]:
-    user = knowledge.holder.user
+    user = fact_state.holder.user
     for seq, hit in found:
         thread = Thread(user, hit.namespace, hit.session)
         row = summaries.latest(connection, thread, 0, seq + 1)
         row = row if row and row.last >= seq else summaries.latest(connection, thread, WHOLE)
-        if row and row.last >= seq and not passed(row.expires, now) and (text := digest_line(row, knowledge)):
+        if row and row.last >= seq and not passed(row.expires, now) and (text := digest_line(row, fact_state)):
             identifier = record_id(user, row.first, row.last, SUMMARY)
             yield hit.recast(identifier, "summary", text, from_micros(row.at, zone))
 

@@ -24,32 +24,32 @@ class Leads(NamedTuple):
     hinted: Array
 
 
-def hidden(index: Index, knowledge: FactState) -> Array:
+def hidden(index: Index, fact_state: FactState) -> Array:
     """Return the messages that no recall shows: what was to be forgotten, and notes that are not accepted."""
-    muted = _inside(index, list(knowledge.muted))
-    return np.concatenate([muted, _replies(index, muted), _inside(index, knowledge.held_notes)])
+    muted = _inside(index, list(fact_state.muted))
+    return np.concatenate([muted, _replies(index, muted), _inside(index, fact_state.held_notes)])
 
 
-def outdated(index: Index, knowledge: FactState, question: Query) -> Array:
+def outdated(index: Index, fact_state: FactState, question: Query) -> Array:
     """Return the messages that say little but a superseded value, unless the question looks back."""
-    if not knowledge.outdated or question.periods or question.intent & (Intent.PAST | Intent.EARLIEST | Intent.LIST):
+    if not fact_state.outdated or question.periods or question.intent & (Intent.PAST | Intent.EARLIEST | Intent.LIST):
         return np.zeros(0, np.intp)
-    seqs, quoted = np.array(list(knowledge.outdated.items())).T
+    seqs, quoted = np.array(list(fact_state.outdated.items())).T
     seqs, quoted = seqs[seqs < len(index.messages)], quoted[seqs < len(index.messages)]
     m = index.messages
     lengths = index.rows.end[m.first_row[seqs] + m.parts[seqs] - 1] if len(index.rows) else quoted
     return np.asarray(seqs[lengths <= quoted * _MOSTLY + _SLACK_CHARACTERS])
 
 
-def leads(index: Index, knowledge: FactState, question: Query) -> Leads:
-    found = relevant(question.plain, None, knowledge)
+def leads(index: Index, fact_state: FactState, question: Query) -> Leads:
+    found = relevant(question.plain, None, fact_state)
     current = [] if question.speakers else [b for b in found.own if slot_of(b.support[0].slot).single]
 
     def seqs(beliefs: list[FactVersion]) -> Array:
         return _inside(index, [belief.support[-1].seq for belief in beliefs])
 
     return Leads(
-        np.concatenate([seqs(found.linked), _sequels(index, unsettled(question.plain, knowledge))]),
+        np.concatenate([seqs(found.linked), _sequels(index, unsettled(question.plain, fact_state))]),
         seqs([*current, *(() if question.speakers else found.nearby)]),
     )
 

@@ -31,12 +31,12 @@ class Budget:
 
 
 class Finding:
-    def __init__(self, ranking: Ranking, fetch: Fetch, knowledge: FactState, *, whole: bool) -> None:
+    def __init__(self, ranking: Ranking, fetch: Fetch, fact_state: FactState, *, whole: bool) -> None:
         """With `whole`, a long message is shown entire, in the place of its best passage."""
         self.ranking = ranking
         self._pool = ranking.pool
         self._fetch = fetch
-        self._knowledge = knowledge
+        self._fact_state = fact_state
         self._whole = whole
         self._remarks: dict[tuple[int, int], str | None] = {}
         self._messages: dict[int, tuple[Stored, str]] = {}
@@ -54,7 +54,7 @@ class Finding:
             (message, name, _), text = self._messages[seq]
             start, end = (0, len(text)) if self._whole else (start, end)
             shown = text[start:end]
-            if hidden := self._knowledge.hidden:
+            if hidden := self._fact_state.hidden:
                 shown = hidden.redact(shown, Origin(seq, message.role, message.session, to_micros(message.at)))
             if (seq, start) not in self._remarks:
                 self._remarks[seq, start] = self._remark(seq, shown)
@@ -64,16 +64,16 @@ class Finding:
 
     def visible(self, positions: Sequence[int]) -> list[int]:
         """Leave out the passages that hold nothing but what is to stay hidden."""
-        if not self._knowledge.hidden:
+        if not self._fact_state.hidden:
             return list(positions)
         return [position for position, line in zip(positions, self.lines(positions), strict=True) if line.text]
 
     def _remark(self, seq: int, text: str) -> str | None:
-        if not self._knowledge.statements:
+        if not self._fact_state.statements:
             return None
         m, zone = self._pool.index.messages, self._pool.question.now.tzinfo or UTC
         answered = int(m.before[seq]) if m.role[seq] == ASSISTANT else None
-        return remark(text, seq, int(m.at[seq]), answered, self._knowledge, zone)
+        return remark(text, seq, int(m.at[seq]), answered, self._fact_state, zone)
 
     def pack(self, eligible: Array, budget: Budget, *, by_time: bool) -> tuple[list[int], str, int]:
         """Return the chosen candidates best first, their text, and its size, which is within the budget."""

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from bethink.index.arrays import Array
-from bethink.index.index import Index
 from bethink.models.embedders import Embedder
 from bethink.models.rerankers import Reranker
 from bethink.recall import derived, ranker
@@ -47,7 +46,8 @@ class Recaller:
     reranker: Reranker
     settings: Settings
 
-    def recall(self, index: Index | None, request: SearchRequest) -> Outcome:
+    def recall(self, request: SearchRequest) -> Outcome:
+        index = request.view.index
         if not index or not request.query.strip():
             return Outcome(Recalled("", 0, []))
         search = CandidateSearch(self.database, self.embedder, index, request)
@@ -62,21 +62,21 @@ class Recaller:
 
         def fetch(seqs: Sequence[int]) -> dict[int, Stored]:
             with self.database.connection() as connection:
-                return messages.fetch_stored(connection, index.user, seqs, request.place.zone)
+                return messages.fetch_stored(connection, index.user, seqs, request.view.place.zone)
 
-        finding = Finding(ranked, fetch, request.knowledge, whole=request.filters.only("message"))
+        finding = Finding(ranked, fetch, request.view.fact_state, whole=request.view.filters.only("message"))
         related = ranked.relatedness >= request.relatedness
         if request.rerank and related:
             self._rerank(finding, request.query, problems)
         scores = ranked.scores()
         eligible = (scores >= request.threshold) & ranked.worth_showing() & related
         chosen: list[int] = []
-        if request.filters.only("fact") or request.filters.only("summary"):
+        if request.view.filters.only("fact") or request.view.filters.only("summary"):
             hits, text, tokens = self._derived(finding, eligible, scores, request)
         else:
             chosen, text, tokens = finding.pack(eligible, request.budget, by_time=request.order == "time")
             hits = finding.hits(chosen, scores)
-        if not hits and request.filters == RecallFilters() and eligible.any():  # even the best passage is too long
+        if not hits and request.view.filters == RecallFilters() and eligible.any():  # even the best passage is too long
             hits, text, tokens = self._derived(finding, eligible & (ranked.odds == ranked.odds.max()), scores, request)
         recalled = Recalled(text, tokens, hits, round(ranked.relatedness, 4), "; ".join(problems) or None, pending)
         return Outcome(recalled, finding, chosen, eligible)
@@ -85,10 +85,12 @@ class Recaller:
         self, finding: Finding, eligible: Array, scores: Array, request: SearchRequest
     ) -> tuple[list[Hit], str, int]:
         leaders = derived.leaders(finding, eligible, scores)
-        if request.filters.only("fact"):
-            return derived.packed(derived.as_facts(leaders, request.knowledge), request.budget)
+        if request.view.filters.only("fact"):
+            return derived.packed(derived.as_facts(leaders, request.view.fact_state), request.budget)
         with self.database.connection() as connection:
-            hits = derived.as_summaries(leaders, request.knowledge, connection, request.clock, request.place.zone)
+            hits = derived.as_summaries(
+                leaders, request.view.fact_state, connection, request.view.clock, request.view.place.zone
+            )
             return derived.packed(hits, request.budget)
 
     def _rerank(self, finding: Finding, query: str, problems: list[str]) -> None:

@@ -3,13 +3,11 @@
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future, wait
-from dataclasses import dataclass, field
-from datetime import datetime
+from dataclasses import dataclass
 
 import numpy as np
 
 from bethink.errors import ModelError
-from bethink.facts.state import FactState
 from bethink.index.ann import OutsideVectors, Partial
 from bethink.index.arrays import Array, top
 from bethink.index.index import Index
@@ -20,8 +18,7 @@ from bethink.recall.lexical import Literal
 from bethink.recall.pool import Pool
 from bethink.recall.query import Query
 from bethink.recall.results import Budget
-from bethink.records.filters import RecallFilters
-from bethink.records.names import ScopeKey
+from bethink.recall.view import ScopeView
 from bethink.store import messages
 from bethink.store.database import Database
 from bethink.store.hnsw.protocol import VectorIndexError
@@ -35,14 +32,9 @@ _SETTLED = 3
 
 @dataclass(frozen=True, slots=True)
 class SearchRequest:
-    place: ScopeKey
+    view: ScopeView
     query: str
-    now: datetime
     budget: Budget
-    knowledge: FactState
-    clock: int = 0
-    """The real time, by which records expire. `now` is only when the question is asked."""
-    filters: RecallFilters = field(default_factory=RecallFilters)
     recent: Sequence[str] = ()
     rerank: bool = False
     threshold: float = 0.0
@@ -65,14 +57,14 @@ class CandidateSearch:
         self._meaning: Meaning | None = None
         self._words: Literal | None = None
         with index.lock:
-            self.question = Query(request.query, request.now, index.speakers.codes, request.recent)
-            self._allowed = index.allowed(request.place.namespace, request.filters)
+            self.question = Query(request.query, request.view.now, index.speakers.codes, request.recent)
+            self._allowed = index.allowed(request.view.place.namespace, request.view.filters)
             self._allowed[[seq for seq in request.shown if seq < len(self._allowed)]] = False
-            self._allowed[fact_signals.hidden(index, request.knowledge)] = False
+            self._allowed[fact_signals.hidden(index, request.view.fact_state)] = False
             if request.current:
-                self._allowed[fact_signals.outdated(index, request.knowledge, self.question)] = False
-            if request.filters.only("fact"):
-                self._allowed &= np.isin(np.arange(len(self._allowed)), list(request.knowledge.by_message))
+                self._allowed[fact_signals.outdated(index, request.view.fact_state, self.question)] = False
+            if request.view.filters.only("fact"):
+                self._allowed &= np.isin(np.arange(len(self._allowed)), list(request.view.fact_state.by_message))
             self.lacking = index.lacking_vectors(self._allowed) if embedder else np.zeros(0, np.intp)
 
     def match(self) -> None:
@@ -85,7 +77,7 @@ class CandidateSearch:
             wait([meaning], _HEAD_START_SECONDS)
         with self._index.lock:
             self._words = self._by_words()
-            self._leads = fact_signals.leads(self._index, self._request.knowledge, self.question)
+            self._leads = fact_signals.leads(self._index, self._request.view.fact_state, self.question)
             worded = self._worded(self._words)
         if not self._embedder:
             return

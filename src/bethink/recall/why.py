@@ -16,11 +16,11 @@ def judge(index: Index, seq: int, message: Message, request: SearchRequest, outc
     has_vector = bool(index.vectors and len(rows) and index.vectors.rows.scale[rows].all())
     if message.retracted:
         return Verdict("retracted", "It is stored, but was retracted or replaced by a regenerated reply.")
-    if seq in hidden(index, request.knowledge):
+    if seq in hidden(index, request.view.fact_state):
         return Verdict("forgotten", "It is stored, but what it says was withdrawn or is not accepted as a fact.")
     if not len(rows):
         return Verdict("not indexed", "It is stored, but holds no text to search.")
-    if not index.allowed(request.place.namespace, request.filters)[seq]:
+    if not index.allowed(request.view.place.namespace, request.view.filters)[seq]:
         about = f"role {message.role}, session {message.session!r}, said {message.at:%Y-%m-%d %H:%M}"
         return Verdict("filtered", f"The filters exclude it ({about}).", has_vector=has_vector)
     finding = outcome.finding

@@ -58,7 +58,7 @@ class _DryRun(Exception):
 
 @dataclass(frozen=True)
 class Eraser:
-    keeper: FactWriter
+    fact_writer: FactWriter
     learner: Learner
     scrubber: Scrubber
     tracer: Tracer
@@ -66,7 +66,7 @@ class Eraser:
     """Drops a user from this process's caches. Other processes do so when they next look."""
 
     def head(self, place: ScopeKey) -> UserState | None:
-        with self.keeper.database.connection() as connection:
+        with self.fact_writer.database.connection() as connection:
             return users.head(connection, place.owner)
 
     def messages(
@@ -94,7 +94,7 @@ class Eraser:
         # A request to forget must take effect, even if it is erased before the background has read it.
         if not dry_run and (place.for_end_user or not everything) and (head := self.head(place)):
             self.learner.catch_up(head)
-        knowledge = self._with_hidden(place)
+        fact_state = self._with_hidden(place)
 
         def work(connection: Connection, head: UserState) -> _Outcome:
             user = head.id
@@ -110,17 +110,17 @@ class Eraser:
             stays = kept or (place.for_end_user and head.policies)
             outcome.whole_user = everything and head.name is not None and not stays
             if dry_run and not whole:
-                outcome.matches = _matches(connection, user, place, seqs[:_MOST_MATCHES], self.keeper.now())
+                outcome.matches = _matches(connection, user, place, seqs[:_MOST_MATCHES], self.fact_writer.now())
             if going:
                 outcome.counts["items"] = kv.remove(connection, [row.place for row in going])
                 made = (tombstones.item_mark(row.path, row.key, row.updated) for row in going)
-                tombstones.leave(self.keeper.database, connection, user, made, None)
+                tombstones.leave(self.fact_writer.database, connection, user, made, None)
             if seqs:
-                erasure.mark(self.keeper.database, connection, user, seqs, None)
+                erasure.mark(self.fact_writer.database, connection, user, seqs, None)
             if seqs and not (dry_run or outcome.whole_user):
-                self._hide_echoes(connection, head, knowledge, facts, set(seqs))
+                self._hide_echoes(connection, head, fact_state, facts, set(seqs))
             if seqs or outcome.deleted_text:
-                outcome.counts += erasure.remove(connection, user, seqs) + derived_only_from(knowledge, set(seqs))
+                outcome.counts += erasure.remove(connection, user, seqs) + derived_only_from(fact_state, set(seqs))
             else:
                 outcome.counts["traces"] = erasure.remove_unasked_traces(connection, user, session)
             return outcome
@@ -130,7 +130,7 @@ class Eraser:
     def containing(self, place: ScopeKey, text: str) -> set[int]:
         """Find the scope's messages that hold a text anywhere, hidden ones too."""
         sought, found = TextMatcher(text), set[int]()
-        with self.keeper.database.connection() as connection:
+        with self.fact_writer.database.connection() as connection:
             user = head.id if (head := users.head(connection, place.owner)) else 0
             seqs = _seqs(connection, user, place)
             for start in range(0, len(seqs), _PAGE):
@@ -141,16 +141,19 @@ class Eraser:
     def statements(self, place: ScopeKey, doomed: Sequence[Statement], counts: Counter[str], dry_run: bool) -> Receipt:
         """Erase a fact or a case, and the notes that said nothing else. Messages are not derived, so they stay."""
         doomed = [said for said in doomed if within(said.namespace, place.namespace)]
-        knowledge, keys = self.keeper.books.knowledge(place, self.keeper.now()), {said.key for said in doomed}
-        with self.keeper.database.connection() as connection:
-            hidden = statements.hidden_by_resets(connection, knowledge.holder.user)
+        fact_state, keys = (
+            self.fact_writer.fact_cache.fact_state(place, self.fact_writer.now()),
+            {said.key for said in doomed},
+        )
+        with self.fact_writer.database.connection() as connection:
+            hidden = statements.hidden_by_resets(connection, fact_state.holder.user)
         shared = {
-            said.seq for said in (*knowledge.statements, *hidden) if said.key not in keys and said.state != "erased"
+            said.seq for said in (*fact_state.statements, *hidden) if said.key not in keys and said.state != "erased"
         }
         notes = sorted({said.seq for said in doomed if said.origin == NOTE and said.also is None} - shared)
-        kept = list(dict.fromkeys(knowledge.message_id(said) for said in doomed if said.seq not in notes))
+        kept = list(dict.fromkeys(fact_state.message_id(said) for said in doomed if said.seq not in notes))
         # One correction both ends the old value and states the new, which is to outlive it.
-        heirs = [s for belief in knowledge.beliefs for s in belief.support if s.key in keys and s not in doomed]
+        heirs = [s for belief in fact_state.beliefs for s in belief.support if s.key in keys and s not in doomed]
 
         def work(connection: Connection, head: UserState) -> _Outcome:
             user = head.id
@@ -163,10 +166,10 @@ class Eraser:
                 if new != old:
                     statements.change(connection, user, [old.key], value=new.value, quote=new.quote)
             summaries.blank(connection, user, sorted({said.seq for said in doomed}))
-            erasure.mark(self.keeper.database, connection, user, notes, None)
+            erasure.mark(self.fact_writer.database, connection, user, notes, None)
             if not dry_run:
-                self._hide_echoes(connection, head, knowledge, doomed, set(notes))
-            matches = _matches(connection, user, place, notes, self.keeper.now()) if dry_run else []
+                self._hide_echoes(connection, head, fact_state, doomed, set(notes))
+            matches = _matches(connection, user, place, notes, self.fact_writer.now()) if dry_run else []
             return _Outcome(counts + erasure.remove(connection, user, notes), matches=matches)
 
         receipt = self._run(place, work, dry_run)
@@ -176,7 +179,7 @@ class Eraser:
     def finish(self, user: int, receipt: Receipt, *, scrub: bool = True) -> Receipt:
         """Rebuild what had other sources too, and then scrub."""
         self.evict(user)
-        with self.keeper.database.connection() as connection:
+        with self.fact_writer.database.connection() as connection:
             head = users.numbered(connection, user)
         if head:
             self.learner.catch_up(head._replace(messages=head.learned))
@@ -185,32 +188,32 @@ class Eraser:
     def scrubbed(self, receipt: Receipt, *, force: bool = False) -> Receipt:
         problems = self.scrubber.run(sparing=True, force=force)
         notes = [*receipt.notes, *(f"The scrub is pending: {problem}." for problem in problems)]
-        if not problems and not self.keeper.database.dialect.scrubs:
+        if not problems and not self.fact_writer.database.dialect.scrubs:
             return replace(receipt, notes=[*notes, _POSTGRES])
         return replace(receipt, scrub="pending" if problems else "done", notes=notes)
 
     def _hide_echoes(
-        self, connection: Connection, head: UserState, knowledge: FactState, named: Sequence[Statement], gone: set[int]
+        self, connection: Connection, head: UserState, fact_state: FactState, named: Sequence[Statement], gone: set[int]
     ) -> None:
         """Keep out of prompts what repeats the facts that were named, or else those that go with some messages."""
         erased = [said for said in named if said.kind == "fact"]
         if not named:
-            erased = [said for belief in _lost(knowledge, gone) for said in belief.support]
+            erased = [said for belief in _lost(fact_state, gone) for said in belief.support]
         keys = {said.key for said in erased}
-        active = (belief.support[0] for beliefs in knowledge.active.values() for belief in beliefs)
+        active = (belief.support[0] for beliefs in fact_state.active.values() for belief in beliefs)
         holding = {name_key(said.value) for said in active if said.key not in keys} if erased else set()
         erased = [said for said in erased if name_key(said.value) not in holding]
-        hide_echoes(connection, head, erased, gone, self.keeper.now(), named=bool(named))
+        hide_echoes(connection, head, erased, gone, self.fact_writer.now(), named=bool(named))
 
     def _with_hidden(self, place: ScopeKey) -> FactState:
         """Return what a scope knows together with what resets hide, since an erasure deletes both."""
-        now = self.keeper.now()
-        knowledge = self.keeper.books.knowledge(place, now)
-        with self.keeper.database.connection() as connection:
-            hidden = statements.hidden_by_resets(connection, knowledge.holder.user)
+        now = self.fact_writer.now()
+        fact_state = self.fact_writer.fact_cache.fact_state(place, now)
+        with self.fact_writer.database.connection() as connection:
+            hidden = statements.hidden_by_resets(connection, fact_state.holder.user)
         if not hidden:
-            return knowledge
-        return StatementLog(knowledge.holder, [*knowledge.statements, *hidden]).knowledge(place.namespace, now)
+            return fact_state
+        return StatementLog(fact_state.holder, [*fact_state.statements, *hidden]).fact_state(place.namespace, now)
 
     def _run(
         self, place: ScopeKey, work: Callable[[Connection, UserState], _Outcome], dry_run: bool, *, scrub: bool = True
@@ -227,7 +230,7 @@ class Eraser:
             if dry_run:
                 raise _DryRun(outcome)
             event = Event(place.namespace, "erased", place.actor, worded(outcome.counts))
-            number = audit.record(connection, seen.id, self.keeper.now(), [event])
+            number = audit.record(connection, seen.id, self.fact_writer.now(), [event])
             if outcome.whole_user:
                 erasure.remove_user(connection, seen.id, keeping_from=number)
             if outcome.deleted_text:
@@ -236,7 +239,7 @@ class Eraser:
             return outcome, number
 
         try:
-            outcome, number = self.keeper.database.write(write)
+            outcome, number = self.fact_writer.database.write(write)
         except _DryRun as rehearsal:
             found = rehearsal.outcome
             return Receipt("erase", True, dict(+found.counts), notes=found.notes, matches=found.matches)
@@ -259,15 +262,15 @@ def _seqs(connection: Connection, user: int, place: ScopeKey, *where: ColumnElem
     return connection.scalars(query.order_by(_m.seq)).all()
 
 
-def derived_only_from(knowledge: FactState, seqs: Collection[int]) -> Counter[str]:
+def derived_only_from(fact_state: FactState, seqs: Collection[int]) -> Counter[str]:
     """Count the facts and cases that have no other source than these messages."""
-    ids = {knowledge.message_id(said) for said in knowledge.reports if said.seq in seqs}
-    cases = knowledge.cases if ids else []
-    return Counter(facts=len(_lost(knowledge, seqs)), cases=sum(ids >= set(case.sources) for case in cases))
+    ids = {fact_state.message_id(said) for said in fact_state.reports if said.seq in seqs}
+    cases = fact_state.cases if ids else []
+    return Counter(facts=len(_lost(fact_state, seqs)), cases=sum(ids >= set(case.sources) for case in cases))
 
 
-def _lost(knowledge: FactState, seqs: Collection[int]) -> list[FactVersion]:
-    touched = {belief for seq in seqs for belief in knowledge.by_message.get(seq, ())}
+def _lost(fact_state: FactState, seqs: Collection[int]) -> list[FactVersion]:
+    touched = {belief for seq in seqs for belief in fact_state.by_message.get(seq, ())}
     return [belief for belief in touched if all(said.seq in seqs or said.also in seqs for said in belief.support)]
 
 

@@ -18,14 +18,14 @@ from bethink.store.redis import Shared, purge
 from bethink.store.schema import scrubs
 
 
-def prune(database: Database, homes: Sequence[VectorIndex]) -> str | None:
+def prune(database: Database, vector_indexes: Sequence[VectorIndex]) -> str | None:
     """Return why any of it is still to be done."""
     with database.connection() as connection:
         stale = ann_state.stale(connection)
     problem = None
     for copy in stale:
         try:
-            _prune(database, copy, next((home for home in homes if home.home == copy.home), None))
+            _prune(database, copy, next((home for home in vector_indexes if home.home == copy.home), None))
         except VectorIndexError as error:
             problem = f"a vector index is not pruned yet: {error}"
     return problem
@@ -59,10 +59,10 @@ _ABANDONED_SECONDS = 3600
 
 
 class Scrubber:
-    def __init__(self, database: Database, homes: Sequence[VectorIndex], shared: Shared | None) -> None:
+    def __init__(self, database: Database, vector_indexes: Sequence[VectorIndex], shared: Shared | None) -> None:
         self._shared = shared
         self._database = database
-        self._prune = functools.partial(prune, database, homes)
+        self._prune = functools.partial(prune, database, vector_indexes)
         self._rested = 0.0
 
     def run(self, *, patient: bool = False, sparing: bool = False, force: bool = False) -> list[str]:

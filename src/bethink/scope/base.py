@@ -43,8 +43,8 @@ class Base:
             require_application(self._place, f"act as {actor!r}")
         return replace(self, _place=place)
 
-    def _knowledge(self) -> FactState:
-        return self._services.books.knowledge(self._place, self._services.micros())
+    def _fact_state(self) -> FactState:
+        return self._services.fact_cache.fact_state(self._place, self._services.micros())
 
     def _caught_up(self) -> int:
         """Have every message read and its statements stored, and return the user's number, or 0."""

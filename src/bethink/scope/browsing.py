@@ -65,14 +65,14 @@ class Browsing(Base):
         if not user:
             return []
         span = RowRange.checked(after=_seq(after, user), before=_seq(before, user), first=first, last=last)
-        name, knowledge = None if containing is None else checked_name(containing, "containing"), self._knowledge()
+        name, fact_state = None if containing is None else checked_name(containing, "containing"), self._fact_state()
         found = []
         with self._services.database.connection() as connection:
             for seq, session, under, size, *times in listing.sessions(
                 connection, user, self.namespace, name, now, span
             ):
                 row = summaries.latest(connection, thread := Thread(user, under, session), WHOLE)
-                summary = summary_of(thread, row, knowledge, now, zone) if row else None
+                summary = summary_of(thread, row, fact_state, now, zone) if row else None
                 started, updated = (from_micros(at, zone) for at in times)
                 found.append(Session(session, under, size, started, updated, record_id(user, seq), summary))
         return found

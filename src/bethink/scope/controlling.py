@@ -106,12 +106,12 @@ class Controlling(Base):
         """Return the hidden statements of the same fact, which `undo` would otherwise bring back."""
         if not derived:
             return []
-        knowledge = self._knowledge()
+        fact_state = self._fact_state()
         with self._services.database.connection() as connection:
-            hidden = statements.hidden_by_resets(connection, knowledge.holder.user)
+            hidden = statements.hidden_by_resets(connection, fact_state.holder.user)
 
         def meaning(said: Statement) -> object:
-            return said.kind, knowledge.names.key(said), value_of(said.slot, said.value)
+            return said.kind, fact_state.names.key(said), value_of(said.slot, said.value)
 
         wanted = {meaning(said) for said in derived if said.kind == "fact"}
         same = [said for said in hidden if within(said.namespace, self.namespace) and meaning(said) in wanted]
@@ -128,9 +128,9 @@ class Controlling(Base):
         if key_in(identifier, user, SUMMARY):
             raise InputError("a summary is rewritten from its messages, so forget those: its hit's message_id is one")
         self._caught_up()
-        knowledge = self._knowledge()
+        fact_state = self._fact_state()
         if key_in(identifier, user, FACT):
-            belief = belief_in(knowledge, self._place, identifier)
+            belief = belief_in(fact_state, self._place, identifier)
             permissions.require_own_fact(self._place, belief)
             found, closer = list(belief.support), belief.closer
             # A denial that ended it repeats its value. One that the application worded itself is the application's.
@@ -141,9 +141,9 @@ class Controlling(Base):
             ):
                 found.append(closer)
         else:
-            sources = next((case.sources for case in knowledge.cases if case.id == identifier), [])
+            sources = next((case.sources for case in fact_state.cases if case.id == identifier), [])
             found = [
-                s for s in knowledge.reports if key_in(identifier, user, CASE) and knowledge.message_id(s) in sources
+                s for s in fact_state.reports if key_in(identifier, user, CASE) and fact_state.message_id(s) in sources
             ]
         if not (own := [said for said in found if within(said.namespace, self.namespace)]):
             raise NotFoundError(f"this scope has no record {identifier!r}")

@@ -62,14 +62,14 @@ class Knowing(Base):
         """Return the facts that hold, oldest first. `status` may name another, or be "all"."""
         if status not in (*STATUSES, "all"):
             raise InputError(f"status must be 'all' or one of {', '.join(STATUSES)}, not {status!r:.40}")
-        knowledge, zone = self._knowledge(), self._place.zone
-        beliefs = knowledge.beliefs if subject is None else knowledge.about(checked_name(subject, "subject"))
+        fact_state, zone = self._fact_state(), self._place.zone
+        beliefs = fact_state.beliefs if subject is None else fact_state.about(checked_name(subject, "subject"))
         wanted = None if slot is None else slot_named(checked_name(slot, "slot"))
         statuses = STATUSES if status == "all" else [status]
         if as_of is not None and status == "active":
             statuses = ["active", "superseded"]
         found = [
-            knowledge.fact(b, zone) for b in beliefs if b.status in statuses and wanted in (None, b.support[0].slot)
+            fact_state.fact(b, zone) for b in beliefs if b.status in statuses and wanted in (None, b.support[0].slot)
         ]
         if as_of is None:
             return found
@@ -82,18 +82,18 @@ class Knowing(Base):
 
     def review(self) -> list[Fact]:
         """Return the facts that wait for a decision: those in doubt, and those in conflict."""
-        knowledge = self._knowledge()
-        return [knowledge.fact(b, self._place.zone) for b in knowledge.beliefs if b.status in ("pending", "disputed")]
+        fact_state = self._fact_state()
+        return [fact_state.fact(b, self._place.zone) for b in fact_state.beliefs if b.status in ("pending", "disputed")]
 
     def update(self, id: str, value: str | float, *, source: str | None = None, at: When | None = None) -> Fact:
         """Replace a fact's value. An active one goes into the history, and one under review is rejected."""
         self._must_record()
         self._caught_up()
-        knowledge = self._knowledge()
-        belief = belief_in(knowledge, self._place, checked_name(id, "id"))
+        fact_state = self._fact_state()
+        belief = belief_in(fact_state, self._place, checked_name(id, "id"))
         permissions.require_own_active_fact(self._place, belief)
         source = permissions.source_for(self._place, source)
-        old = knowledge.fact(belief, self._place.zone)
+        old = fact_state.fact(belief, self._place.zone)
         body = note_body(None, old.subject, old.slot, value, source, 1.0, old.pinned, replaces=belief.first.key)
         if old.status in ("pending", "disputed"):
             self._decide(id, "edited", reject, None)
@@ -123,11 +123,11 @@ class Knowing(Base):
         return self._decide(id, "pinned" if pinned else "unpinned", pinning(bool(pinned)), by)
 
     def graph(self) -> Graph:
-        return graph_of(self._knowledge(), self._place.zone)
+        return graph_of(self._fact_state(), self._place.zone)
 
     def cases(self, *, reference: str | None = None) -> list[Case]:
         """Return the problems that were reported, oldest first, or those of one order or ticket."""
-        found = self._knowledge().cases
+        found = self._fact_state().cases
         if reference is not None:
             wanted = name_key(checked_name(reference, "reference"))
             found = [case for case in found if name_key(case.reference or "") == wanted]
@@ -146,8 +146,8 @@ class Knowing(Base):
         """Return each session's summary or, for one session, those of its runs of turns too. `whole` picks one kind."""
         span = RowRange.checked(after=after, before=before, first=first, last=last)
         user, now = self._caught_up(), self._services.micros()
-        knowledge, name = self._knowledge(), None if session is None else session_named(session)
-        made = functools.partial(summary_of, knowledge=knowledge, now=now, zone=self._place.zone)
+        fact_state, name = self._fact_state(), None if session is None else session_named(session)
+        made = functools.partial(summary_of, fact_state=fact_state, now=now, zone=self._place.zone)
         with self._services.database.connection() as connection:
             return summaries.page(connection, user, self.namespace, name, whole, span, made)
 
@@ -158,13 +158,13 @@ class Knowing(Base):
         user, span = self._caught_up(), RowRange.checked(after=after, before=before, first=first, last=last)
         with self._services.database.connection() as connection:
             events = audit.trail(connection, user, self.namespace, self._services.micros(), span)
-        knowledge, found = self._knowledge(), []
+        fact_state, found = self._fact_state(), []
         for number, at, event in events:
             record, text = None if event.seq is None else record_id(user, event.seq), event.detail
             if event.seq is not None and event.part is not None:
                 record = record_id(user, event.seq, event.part, FACT)
-                if belief := knowledge.by_key.get((event.seq, event.part)):
-                    text = f"{knowledge.subject(said := belief.support[0])} {said.slot}: {said.value}"
+                if belief := fact_state.by_key.get((event.seq, event.part)):
+                    text = f"{fact_state.subject(said := belief.support[0])} {said.slot}: {said.value}"
             found.append(AuditEntry(number, from_micros(at, self._place.zone), *event[1:4], record, text))
         return found
 
@@ -176,12 +176,12 @@ class Knowing(Base):
             seqs = messages.listing(connection, user, self.namespace, now, *spoken, last=checked_count(last, "last"))
             logged = statements.logged(connection, user, min(seqs, default=0), max(seqs, default=0) + 1)
             stored = messages.fetch(connection, user, seqs, self._place.zone)
-        knowledge = self._knowledge()
+        fact_state = self._fact_state()
         return [
             Write(
                 stored[seq].message_id,
                 *explained(logged[seq]),
-                list(map(knowledge.id_of, knowledge.by_message.get(seq, ()))),
+                list(map(fact_state.id_of, fact_state.by_message.get(seq, ()))),
             )
             for seq in seqs
             if seq in logged and seq in stored
@@ -198,10 +198,10 @@ class Knowing(Base):
         services.notice(added.stored)
         if not added.stored:
             self._require_same_note(added.ids[0], note.body)
-        knowledge = self._knowledge()
-        for said in reversed(knowledge.statements):
-            if said.origin == "note" and knowledge.message_id(said) == added.ids[0]:
-                return knowledge.fact_of(said, place.zone)
+        fact_state = self._fact_state()
+        for said in reversed(fact_state.statements):
+            if said.origin == "note" and fact_state.message_id(said) == added.ids[0]:
+                return fact_state.fact_of(said, place.zone)
         raise NotFoundError(f"the note {added.ids[0]!r} is stored, but has expired or was reset")
 
     def _require_same_note(self, id: str, body: Body) -> None:
@@ -221,5 +221,5 @@ class Knowing(Base):
         work = functools.partial(decide, self._place, identifier, action, decision, actor)
         self._services.fact_writer.change(self._caught_up(), work)
         self._services.notice(1)
-        knowledge = self._knowledge()
-        return knowledge.fact(belief_in(knowledge, self._place, identifier), self._place.zone)
+        fact_state = self._fact_state()
+        return fact_state.fact(belief_in(fact_state, self._place, identifier), self._place.zone)

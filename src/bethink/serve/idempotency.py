@@ -72,9 +72,9 @@ def _kept(result: object, form: TypeAdapter[Any]) -> str:
 def _replayed(operation: Operation, call: Call, given: Arguments, kept: str, form: TypeAdapter[Any]) -> object:
     if operation.gives is Fact:
         scope = call.scope
-        knowledge = scope._knowledge()
+        fact_state = scope._fact_state()
         with contextlib.suppress(NotFoundError):
-            return knowledge.fact(belief_in(knowledge, scope._place, kept), scope._place.zone)
+            return fact_state.fact(belief_in(fact_state, scope._place, kept), scope._place.zone)
         raise NotFoundError("this request was carried out, and its fact has since been erased or has expired")
     if isinstance(result := form.validate_json(kept), Added):
         sent = getattr(given, "messages", None) or getattr(given, "reply", [])

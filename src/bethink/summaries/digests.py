@@ -13,23 +13,23 @@ from bethink.records.times import from_micros, passed
 from bethink.store.summaries import WHOLE, StoredSummary, Thread
 
 
-def current_part(row: StoredSummary, knowledge: FactState) -> Gist:
+def current_part(row: StoredSummary, fact_state: FactState) -> Gist:
     gist = row.gist or Gist("", "")
     whole = name_key(" ".join([gist.problem, gist.solution, *gist.entities, *gist.keywords]))
-    stale = [value for value in knowledge.untrue if value in whole]
+    stale = [value for value in fact_state.untrue if value in whole]
     for word in map(str.lower, gist.keywords):
-        stale += [value for value in knowledge.untrue if word in value] if word in knowledge.untrue_text else []
-    later = [said for said in latest_corrections(knowledge) if said.seq > row.first or said.at > row.at]
+        stale += [value for value in fact_state.untrue if word in value] if word in fact_state.untrue_text else []
+    later = [said for said in latest_corrections(fact_state) if said.seq > row.first or said.at > row.at]
     stale += [name_key(said.subject) for said in later if said.subject]
 
-    hidden = knowledge.hidden.summary_terms(row.first, row.last)
+    hidden = fact_state.hidden.summary_terms(row.first, row.last)
 
     def is_hidden(text: str) -> bool:
         return bool(hidden) and not hidden.isdisjoint(content_terms(text))
 
     def sentence(text: str) -> str:
         plain = name_key(text)
-        wrong = any(mentions(plain, value) for value in stale if value in knowledge.untrue)
+        wrong = any(mentions(plain, value) for value in stale if value in fact_state.untrue)
         return "" if wrong or is_hidden(text) or correction_of(text, later) else text
 
     def overlaps(key: str) -> bool:
@@ -41,16 +41,16 @@ def current_part(row: StoredSummary, knowledge: FactState) -> Gist:
     return Gist(sentence(gist.problem), sentence(gist.solution), words(gist.entities), words(gist.keywords))
 
 
-def summary_of(thread: Thread, row: StoredSummary, knowledge: FactState, now: int, zone: tzinfo) -> Summary | None:
-    if passed(row.expires, now) or not any(gist := current_part(row, knowledge)):
+def summary_of(thread: Thread, row: StoredSummary, fact_state: FactState, now: int, zone: tzinfo) -> Summary | None:
+    if passed(row.expires, now) or not any(gist := current_part(row, fact_state)):
         return None
     told = (gist.problem, gist.solution, list(gist.entities), list(gist.keywords))
     span = (record_id(thread.user, row.first), record_id(thread.user, row.last), from_micros(row.at, zone))
     return Summary(thread.of, thread.under, *told, *span, row.level == WHOLE, row.number)
 
 
-def digest_line(row: StoredSummary, knowledge: FactState) -> str:
-    gist = current_part(row, knowledge)
+def digest_line(row: StoredSummary, fact_state: FactState) -> str:
+    gist = current_part(row, fact_state)
     told = " → ".join(filter(None, [gist.problem, gist.solution]))
     rest = [word for word in dict.fromkeys([*gist.entities, *gist.keywords]) if word not in told]
     return " ".join(f"{told} ({', '.join(rest)})".split()) if rest else " ".join(told.split())

@@ -33,7 +33,7 @@ class Summariser:
 
     connection: Connection
     turns: int
-    knowledge: FactState
+    fact_state: FactState
     lifetimes: Lifetimes
     now: int
     changes: dict[Thread, dict[tuple[int, int], StoredSummary | None]] = field(default_factory=dict)
@@ -126,7 +126,7 @@ class Summariser:
             return None
         at = max(message.at for message in run)
         own = self.lifetimes.expiry("summaries", thread.under, at)
-        kept = [m for m in without_muted(run, self.knowledge.muted) if not passed(m.expires, self.now)]
+        kept = [m for m in without_muted(run, self.fact_state.muted) if not passed(m.expires, self.now)]
         said = [self._shown(message) for message in kept if message.role in ("user", "assistant")]
         gist = gist_of(said, self._rarity(thread.user, run[-1].seq)) if said and not passed(own, self.now) else None
         expires = earliest(own, *(message.expires for message in kept)) if gist else None
@@ -135,7 +135,7 @@ class Summariser:
     def _shown(self, message: Source) -> Said:
         said = said_in(message)
         origin = Origin(message.seq, message.role, message.session, message.at)
-        return said._replace(text=self.knowledge.hidden.redact(said.text, origin).replace(GAP, ""))
+        return said._replace(text=self.fact_state.hidden.redact(said.text, origin).replace(GAP, ""))
 
     def _joined(self, level: int, rows: Sequence[StoredSummary]) -> StoredSummary | None:
         if not rows:

@@ -46,7 +46,7 @@ class TraceDraft(NamedTuple):
     epoch: int | None
     """None if the user did not exist yet."""
     seen: int
-    makeup: PromptTrace
+    prompt_trace: PromptTrace
     report: Report
 
 
@@ -68,14 +68,14 @@ class Tracer(ForkAware):
         self._numbers = itertools.count(secrets.randbits(30))
 
     def note(
-        self, place: ScopeKey, session: str, index: Index | None, makeup: PromptTrace, report: Report
+        self, place: ScopeKey, session: str, index: Index | None, prompt_trace: PromptTrace, report: Report
     ) -> str | None:
         """Return the turn's id, unless tracing is off."""
         if not self.lifetime:
             return None
         key = TurnKey(self._now(), next(self._numbers) % 2**31)
         epoch, seen = (index.epoch, len(index.messages)) if index else (None, 0)
-        self._keep([TraceDraft(key, place, session, epoch, seen, makeup, report)])
+        self._keep([TraceDraft(key, place, session, epoch, seen, prompt_trace, report)])
         return turn_id(place.owner, key)
 
     def save(self) -> None:
@@ -178,10 +178,10 @@ class Tracer(ForkAware):
             traces.disown(connection, head.id, answers, min(outcomes).at - hit_rate.PATIENCE)
 
     def _row(self, draft: TraceDraft, index: Index) -> dict[str, Any]:
-        makeup, report, user = draft.makeup, draft.report, index.user
+        prompt_trace, report, user = draft.prompt_trace, draft.report, index.user
         with index.lock:
             absent = index.allowed(draft.place.namespace, RecallFilters()) & ~index.messages.note
-            absent[draft.seen :] = absent[list(makeup.shown)] = False
+            absent[draft.seen :] = absent[list(prompt_trace.shown)] = False
             history = int(index.messages.tokens[absent].sum()) + _TOKENS_AROUND_A_MESSAGE * int(absent.sum())
         memory = sum(report.sections[name] for name in ("facts", "summaries", "memory"))
         keys = [*(key_in(hit.id, user) for hit in report.hits), *(key_in(fact, user, FACT) for fact in report.facts)]
@@ -189,21 +189,26 @@ class Tracer(ForkAware):
             "namespace": draft.place.namespace,
             "session": draft.session,
             "expires": draft.key.at + self.lifetime,
-            "asked": makeup.asked,
-            "verbatim": min(makeup.shown, default=None),
+            "asked": prompt_trace.asked,
+            "verbatim": min(prompt_trace.shown, default=None),
             "recalled": packed(dict.fromkeys(key[0] for key in keys if key)) or None,
             "tokens": sum(report.sections.values()),
             "memory": memory,
-            "saved": history + _tokens(makeup.left_out) - _tokens(makeup.clipped) - memory,
+            "saved": history + _tokens(prompt_trace.left_out) - _tokens(prompt_trace.clipped) - memory,
             "timings": packed(min(round(report.timings[stage] * 1000), 2**32 - 1) for stage in STAGES),
         }
 
 
 def _waiting(draft: TraceDraft) -> Waiting:
-    makeup = draft.makeup
-    given, offered = terms_in(map(searchable, (*makeup.unstored, *makeup.clipped))), terms_in(makeup.memory)
-    where = (draft.place.namespace, draft.session, makeup.asked, draft.seen, makeup.digest)
-    return Waiting(draft.key.at, draft.key.number, *where, packed(makeup.shown), given.tobytes(), offered.tobytes())
+    prompt_trace = draft.prompt_trace
+    given, offered = (
+        terms_in(map(searchable, (*prompt_trace.unstored, *prompt_trace.clipped))),
+        terms_in(prompt_trace.memory),
+    )
+    where = (draft.place.namespace, draft.session, prompt_trace.asked, draft.seen, prompt_trace.digest)
+    return Waiting(
+        draft.key.at, draft.key.number, *where, packed(prompt_trace.shown), given.tobytes(), offered.tobytes()
+    )
 
 
 def _storable(trace: Waiting, index: Index) -> Waiting:

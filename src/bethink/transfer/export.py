@@ -39,7 +39,7 @@ def export(services: Services, place: ScopeKey, path: str | os.PathLike[str], fo
             if seen := services.eraser.head(place):
                 services.learner.catch_up(seen)
             now = services.micros()
-            holder = services.books.knowledge(place, now).holder
+            holder = services.fact_cache.fact_state(place, now).holder
             with transfer.snapshot(database) as connection:
                 head = users.head(connection, place.owner)
                 counts = _WRITERS[chosen](Extract(connection, place, head, holder, now), part)

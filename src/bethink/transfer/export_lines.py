@@ -132,19 +132,19 @@ class Extract:
             yield GradeLine(seq=row.seq, at=from_micros(row.at), verdict=row.verdict, needed=needed)
 
     def facts(self) -> list[Fact]:
-        return [self._knowledge.fact(belief, self.place.zone) for belief in self._knowledge.beliefs]
+        return [self._fact_state.fact(belief, self.place.zone) for belief in self._fact_state.beliefs]
 
     def cases(self) -> list[Case]:
-        return [case.in_zone(self.place.zone) for case in self._knowledge.cases]
+        return [case.in_zone(self.place.zone) for case in self._fact_state.cases]
 
     def digests(self) -> Iterator[tuple[date, str, str]]:
         """Yield each session's last day, its name and its summary."""
         for thread, row in summaries.listing(self.connection, self._user, self.place.namespace, None):
-            if not passed(row.expires, self.now) and (line := digest_line(row, self._knowledge)):
+            if not passed(row.expires, self.now) and (line := digest_line(row, self._fact_state)):
                 yield from_micros(row.at, self.place.zone).date(), thread.of, line
 
     @cached_property
-    def _knowledge(self) -> FactState:
+    def _fact_state(self) -> FactState:
         """Unlike a scope's own, it inherits nothing from the namespaces above."""
         found = sorted(statements.current(self.connection, self._user, 0), key=lambda said: said.key)
         own = [s for s in found if within(s.namespace, self.place.namespace) and not passed(s.expires, self.now)]
