@@ -244,7 +244,7 @@ def targets_in(memory: Memory) -> dict[str, Target]:
         "requests": Target(read_requests, "extract/rules/requests.py", "test_rules_triggers.py"),
         "answers": Target(read_answers, "extract/rules/choices.py extract/rules/fragments.py", "test_rules_choices.py"),
         "cases": Target(read_cases, "cases/*.py", "test_case_*.py"),
-        "evidence": Target(read_evidence, "extract/grounding/*.py", "test_support.py test_extraction.py"),
+        "evidence": Target(read_evidence, "extract/grounding/*.py", "test_grounding.py test_extraction.py"),
         "summaries": Target(read_summary, "summaries/*.py", "test_gists.py"),
         "counters": Target(count, "models/counters.py", "test_context.py"),
         "replies": Target(read_reply, "extract/llm/replies.py", "test_extraction.py"),
