@@ -11,10 +11,13 @@ from bethink.context.service import ContextService
 from bethink.errors import InputError
 from bethink.extract.llm.extractors import Extractor, LLMExtractor, reply_tokens
 from bethink.facts.cache import FactCache
+from bethink.facts.service import FactService
 from bethink.facts.writer import FactWriter
 from bethink.index.cache import Indexes
 from bethink.index.paging import Pager
 from bethink.index.snapshot import SnapshotSharing
+from bethink.ingest.notes import NoteService
+from bethink.ingest.service import MessageService
 from bethink.ingest.writer import Writer
 from bethink.jobs.embedding import Embedding
 from bethink.jobs.extraction import Extraction
@@ -36,6 +39,7 @@ from bethink.records.results import Backlog
 from bethink.records.times import moment, to_micros
 from bethink.retention.erase import Eraser
 from bethink.retention.expire import Expirer
+from bethink.retention.service import RetentionService
 from bethink.retention.vacuum import Scrubber
 from bethink.settings import Settings
 from bethink.store import hnsw, jobs, statements
@@ -43,6 +47,7 @@ from bethink.store.database import Database
 from bethink.store.jobs import Queue
 from bethink.store.redis import Shared
 from bethink.store.redis_link import Link
+from bethink.summaries.service import SummaryService
 from bethink.text.masking import Masker
 from bethink.tracing.tracer import Tracer
 
@@ -107,6 +112,16 @@ class Services:
         scrubber = Scrubber(database, self.vector_indexes, self.redis)
         self.eraser = Eraser(self.fact_writer, self.learner, scrubber, self.tracer, self._evict)
         self.expirer = Expirer(self.eraser, ttls, settings.undo_days)
+        catch_up = self.learner.catch_up_user
+        self.messages = MessageService(database, self.writer, self.mask, settings, self.micros, self.notice)
+        self.facts = FactService(database, self.fact_cache, self.fact_writer, self.micros, catch_up, self.notice)
+        self.notes = NoteService(
+            database, self.writer, self.facts, self.mask, settings, self.micros, catch_up, self.notice
+        )
+        self.summaries = SummaryService(database, self.fact_cache, self.micros, catch_up)
+        self.retention = RetentionService(
+            database, self.fact_cache, self.learner, self.eraser, self.expirer, self.micros
+        )
         verifying = [Verifying(self.fact_writer, checks, authorities)] if authorities else []
         if authorities is not None:
             self._guard(authorities.keys())

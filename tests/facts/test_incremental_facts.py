@@ -40,7 +40,7 @@ def test_facts_do_not_depend_on_when_they_were_last_worked_out(plain, seed):
             assert fact in plain.facts(status="all")
             if pick.random() < 0.3:
                 plain.reject(fact.id)
-        kept = plain._fact_state()
+        kept = plain._services.facts.state(plain._place)
         assert shown(kept) == shown(FactState(kept.holder, kept.statements))
 
 

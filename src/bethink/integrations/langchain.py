@@ -11,7 +11,7 @@ from bethink.integrations.adapter import Bridge, MessageFormat
 from bethink.integrations.erase_guard import EraseGuard
 from bethink.integrations.scopes import Whose, scope_for
 from bethink.records.messages import Body
-from bethink.scope.base import session_named
+from bethink.records.names import session_named
 from bethink.text.content import spoken
 
 with needing("The LangChain middleware", "langchain"):

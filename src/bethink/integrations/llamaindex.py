@@ -11,7 +11,7 @@ from bethink.integrations import convert
 from bethink.integrations.adapter import Bridge, MessageFormat
 from bethink.integrations.scopes import AnyScope, plain
 from bethink.records.messages import NATIVE, Body
-from bethink.scope.base import session_named
+from bethink.records.names import session_named
 from bethink.text.content import spoken
 from bethink.text.quoting import blocks_in
 

@@ -17,6 +17,7 @@ from bethink.facts.cache import before
 from bethink.facts.triggers import Schedule, Trigger, windows
 from bethink.facts.writer import FactChange, FactWriter
 from bethink.records.messages import NO_SESSION, Source
+from bethink.records.names import UserKey
 from bethink.settings import Settings
 from bethink.store import messages, statements, summaries, users
 from bethink.store.audit import Event
@@ -81,6 +82,14 @@ class Learner(ForkAware):
         """Finish one user's reading and summaries, before work that must see all of them."""
         while self._step(head.id, head.messages) < head.messages:
             pass
+
+    def catch_up_user(self, owner: UserKey) -> int:
+        """Do as `catch_up` for a user given by name. Return their row id, or 0 if there is no such user."""
+        head = users.current(self._database, owner)
+        if not head:
+            return 0
+        self.catch_up(head)
+        return head.id
 
     def _goals(self) -> dict[int, int]:
         with self._database.connection() as connection:

@@ -59,6 +59,17 @@ def checked_name(value: object, what: str) -> str:
     return value
 
 
+def session_named(session: str | None) -> str:
+    """Return a session's checked name, or the default session's for None."""
+    return DEFAULT_SESSION if session is None else checked_name(session, "session")
+
+
+def require_recording(place: ScopeKey) -> None:
+    """Raise InputError if the scope is private."""
+    if place.private:
+        raise InputError("this scope is private, so it records nothing")
+
+
 def checked_namespace(value: object) -> str:
     path = checked_name(value, "namespace").strip("/")
     if not all(part.strip() not in ("", ".", "..") for part in path.split("/")):

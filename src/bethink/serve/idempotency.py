@@ -14,7 +14,6 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from bethink.errors import NotFoundError
-from bethink.facts.review import belief_in
 from bethink.records.facts import Fact
 from bethink.records.names import checked_name
 from bethink.records.receipts import Receipt
@@ -72,9 +71,8 @@ def _kept(result: object, form: TypeAdapter[Any]) -> str:
 def _replayed(operation: Operation, call: Call, given: Arguments, kept: str, form: TypeAdapter[Any]) -> object:
     if operation.gives is Fact:
         scope = call.scope
-        fact_state = scope._fact_state()
         with contextlib.suppress(NotFoundError):
-            return fact_state.fact(belief_in(fact_state, scope._place, kept), scope._place.zone)
+            return scope._services.facts.get(scope._place, kept)
         raise NotFoundError("this request was carried out, and its fact has since been erased or has expired")
     if isinstance(result := form.validate_json(kept), Added):
         sent = getattr(given, "messages", None) or getattr(given, "reply", [])

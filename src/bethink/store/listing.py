@@ -4,13 +4,13 @@ import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Any, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 from sqlalchemy import ColumnElement, Connection, LargeBinary, Row, Select, and_, exists, func, literal, select
 
 from bethink.errors import InputError
 from bethink.records.messages import NO_SESSION
-from bethink.records.names import checked_count
+from bethink.records.names import checked_count, checked_name, key_in
 from bethink.store import parquet
 from bethink.store.messages import below, readable
 from bethink.store.schema import audit, messages, users
@@ -112,6 +112,29 @@ def sessions(
                 yield latest, session, under, size, start, end
 
     return span.sifted(functools.partial(_all, connection), select(threads), threads.c.latest, counted)
+
+
+class MessagePage(NamedTuple):
+    """A page as a caller asks for it: the `first` or `last` so many between two message ids."""
+
+    after: str | None
+    before: str | None
+    first: int | None
+    last: int | None
+
+    def rows(self, user: int) -> RowRange:
+        """Return the checked range of one user's seqs. The two messages need not be stored any more."""
+        after, before = _seq_in(self.after, user), _seq_in(self.before, user)
+        return RowRange.checked(after=after, before=before, first=self.first, last=self.last)
+
+
+def _seq_in(id: str | None, user: int) -> int | None:
+    if id is None:
+        return None
+    key = key_in(checked_name(id, "id"), user)
+    if not key:
+        raise InputError(f"a page must start from the `id` of one of this user's messages, not {id!r:.40}")
+    return key[0]
 
 
 def seqs(

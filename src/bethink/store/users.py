@@ -59,6 +59,18 @@ def head(connection: Connection, owner: UserKey) -> UserState | None:
     return UserState(*rows[0]) if rows else None
 
 
+def id_of(connection: Connection, owner: UserKey) -> int:
+    """Return a user's row id. It is 0, which matches no row, if there is no such user."""
+    state = head(connection, owner)
+    return state.id if state else 0
+
+
+def current(database: Database, owner: UserKey) -> UserState | None:
+    """Return a user's state, read on a connection of its own."""
+    with database.connection() as connection:
+        return head(connection, owner)
+
+
 def numbered(connection: Connection, user: int) -> UserState | None:
     rows = _NUMBERED.run(connection, user=user)
     return UserState(*rows[0]) if rows else None

@@ -1,0 +1,515 @@
+"""One user's memory. Each method hands its work to the service of its feature."""
+
+import functools
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from types import EllipsisType
+from typing import Any, Self, Unpack
+
+from bethink.admin.stats import Stats, stats
+from bethink.context.service import ContextOptions
+from bethink.errors import InputError
+from bethink.extract.slots import USER
+from bethink.facts import permissions
+from bethink.facts.notes import note_body
+from bethink.facts.review import approve, pinning, reject, revert
+from bethink.ingest.validation import Messages
+from bethink.ingest.writer import Mode
+from bethink.models.counters import Counter
+from bethink.quality import feedback
+from bethink.quality.export import export_graded
+from bethink.quality.metrics import Subject, quality
+from bethink.recall.service import Order, RecallOptions
+from bethink.records.cases import Case
+from bethink.records.defaults import DEFAULT_RECALL_BUDGET, DEFAULT_RESERVE, DEFAULT_WINDOW
+from bethink.records.facts import AuditEntry, Fact, Status, Summary, Write
+from bethink.records.filters import FilterArguments
+from bethink.records.graphs import Graph
+from bethink.records.lifetimes import Duration, micros_in
+from bethink.records.listings import Session
+from bethink.records.messages import Incoming, Message
+from bethink.records.names import Actor, ScopeKey, checked_actor, checked_name, require_recording, session_named
+from bethink.records.quality import Feedback, Grade, Judgement, Quality, RecallSet, Selection, Sorting, Thumbs, Turn
+from bethink.records.receipts import Receipt
+from bethink.records.results import Added, Context, Recalled, Verdict
+from bethink.records.times import When
+from bethink.services import Services
+from bethink.store.listing import MessagePage, RowRange
+from bethink.transfer.export import export
+from bethink.transfer.formats import read
+from bethink.transfer.importer import Importer, Progress
+from bethink.transfer.results import Exported, Imported
+
+
+@dataclass(frozen=True)
+class Scope:
+    """One user's memory, or one namespace of it, as `Memory.user` returns it.
+
+    Nothing done through a scope can reach another user, or change another namespace.
+    """
+
+    _services: Services = field(repr=False)
+    _place: ScopeKey
+
+    # Identity
+
+    @property
+    def user(self) -> str:
+        """The user's id."""
+        return self._place.owner.user
+
+    @property
+    def tenant(self) -> str:
+        """The tenant that the user belongs to."""
+        return self._place.owner.tenant
+
+    @property
+    def namespace(self) -> str:
+        """The namespace's path, or "" for all of the user's memory."""
+        return self._place.namespace
+
+    @property
+    def private(self) -> bool:
+        """Whether this scope reads memory without recording anything."""
+        return self._place.private
+
+    @property
+    def actor(self) -> Actor:
+        """Who acts through this scope. The audit trail names them."""
+        return self._place.actor
+
+    def acting_as(self, actor: Actor) -> Self:
+        """Return the same memory for another actor. "user" and "model" have only an end user's powers."""
+        place = replace(self._place, actor=checked_actor(actor))
+        if not place.for_end_user:
+            permissions.require_application(self._place, f"act as {actor!r}")
+        return replace(self, _place=place)
+
+    # Messages
+
+    def add(
+        self,
+        messages: Messages,
+        *,
+        session: str | None = None,
+        transcript: bool | None = None,
+        ttl: Duration | None = None,
+    ) -> Added:
+        """Store messages durably, and return their ids and how many were new.
+
+        Messages that the session already holds are recognised and skipped. `transcript=True` says that this is the
+        whole conversation, so stored messages that it no longer has are retracted. `transcript=False` says that all
+        are new, except for known ids. With `ttl`, the messages expire after that long.
+        """
+        return self._add(messages, session, transcript, None if ttl is None else micros_in(ttl))
+
+    def regenerate(self, reply: Messages, *, session: str | None = None) -> Added:
+        """Put a new reply in the place of all that follows the session's last user message. Returns as `add` does."""
+        replies = [{"role": "assistant", "content": reply}] if isinstance(reply, str) else reply
+        return self._add(replies, session, "regenerate", None)
+
+    def retract(self, id: str) -> None:
+        """Keep the message with this id out of every recall and prompt. It stays stored."""
+        self._services.messages.retract(self._place, id)
+
+    def messages(
+        self,
+        *,
+        session: str | None = None,
+        words: str | None = None,
+        ids: Iterable[str] | None = None,
+        retracted: bool = False,
+        after: str | None = None,
+        before: str | None = None,
+        first: int | None = None,
+        last: int | None = None,
+    ) -> list[Message]:
+        """Return stored messages whole, in the order added: the `first` or `last` so many between two `id`s.
+
+        `words` keeps those that hold every one, in any form. `ids` keeps those named, and may name notes.
+        `retracted` includes those that were retracted.
+        """
+        page = MessagePage(after=after, before=before, first=first, last=last)
+        return self._services.messages.find(
+            self._place, page, session=session, words=words, ids=ids, retracted=retracted
+        )
+
+    def sessions(
+        self,
+        *,
+        containing: str | None = None,
+        after: str | None = None,
+        before: str | None = None,
+        first: int | None = None,
+        last: int | None = None,
+    ) -> list[Session]:
+        """Return the sessions, or those whose name holds a text. The one that was added to most lately is last.
+
+        `first` or `last` keeps so many, from between the sessions whose latest messages are `after` and `before`.
+        """
+        page = MessagePage(after=after, before=before, first=first, last=last)
+        return self._services.summaries.sessions(self._place, containing, page)
+
+    def summaries(
+        self,
+        *,
+        session: str | None = None,
+        whole: bool | None = None,
+        after: int | None = None,
+        before: int | None = None,
+        first: int | None = None,
+        last: int | None = None,
+    ) -> list[Summary]:
+        """Return each session's summary or, for one session, those of its runs of turns too. `whole` picks one kind."""
+        page = RowRange.checked(after=after, before=before, first=first, last=last)
+        return self._services.summaries.summaries(self._place, session, whole, page)
+
+    # Recall and prompts
+
+    def recall(
+        self,
+        query: str,
+        *,
+        budget: int = DEFAULT_RECALL_BUDGET,
+        now: When | None = None,
+        rerank: bool = False,
+        recent: Sequence[str] = (),
+        threshold: float | None = None,
+        order: Order | None = None,
+        **filters: Unpack[FilterArguments],
+    ) -> Recalled:
+        """Return what best answers `query`, within `budget` tokens.
+
+        `recent` is the exchange that the query follows, and `now` is when it is asked. `threshold` and `order` stand
+        in for the settings of those names. The other keywords narrow the search.
+        """
+        options = RecallOptions(
+            budget=budget, now=now, rerank=rerank, filters=filters, recent=recent, threshold=threshold, order=order
+        )
+        self._services.notice()
+        return self._services.recall.recall(self._place, query, options)
+
+    def why(
+        self,
+        query: str,
+        id: str,
+        *,
+        budget: int = DEFAULT_RECALL_BUDGET,
+        now: When | None = None,
+        rerank: bool = False,
+        **filters: Unpack[FilterArguments],
+    ) -> Verdict:
+        """Return how far the message with this id gets in the recall of `query`. The keywords are those of `recall`."""
+        options = RecallOptions(budget=budget, now=now, rerank=rerank, filters=filters)
+        self._services.notice()
+        return self._services.recall.why(self._place, query, id, options)
+
+    def context(
+        self,
+        messages: Messages,
+        *,
+        session: str | None = None,
+        window: int = DEFAULT_WINDOW,
+        reserve: int = DEFAULT_RESERVE,
+        tools: Iterable[Mapping[str, Any]] | None = None,
+        transcript: bool | None = None,
+        now: When | None = None,
+        rerank: bool = False,
+        filters: FilterArguments | None = None,
+        counter: Counter | None = None,
+        trace: bool = True,
+    ) -> Context:
+        """Return the prompt for the reply to `messages`, in at most `window - reserve` tokens. It stores no message.
+
+        `counter` stands in for the Memory's tokenizer, where one Memory serves several models. With `trace=False`
+        the call counts in no measure, and what it recalls does not count as used.
+        """
+        options = ContextOptions(
+            session=session_named(session),
+            window=window,
+            reserve=reserve,
+            now=now,
+            rerank=rerank,
+            filters=filters or {},
+            counter=counter or self._services.counter,
+            tools=tools,
+            transcript=transcript,
+            trace=trace,
+        )
+        self._services.notice()
+        return self._services.context.context(self._place, messages, options)
+
+    def preload(self) -> None:
+        """Load the user's index, facts and archived messages, and the embedder, ahead of their first question."""
+        self.recall("preload", budget=0)
+
+    # Facts and cases
+
+    def remember(
+        self,
+        text: str | None = None,
+        *,
+        subject: str | None = None,
+        slot: str | None = None,
+        value: str | float | None = None,
+        source: str | None = None,
+        pin: bool = False,
+        ttl: Duration | None = None,
+        confidence: float = 1.0,
+        at: When | None = None,
+        id: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+    ) -> Fact:
+        """Store a fact durably, and return it as it then stands. With no slot and value, they are read from `text`.
+
+        `source` is whose word it is: by default "operator", and for an end user always "user".
+        """
+        body = note_body(text, subject, slot, value, permissions.source_for(self._place, source), confidence, pin)
+        return self._services.notes.add(self._place, body | {"at": at, "id": id, "metadata": metadata}, ttl)
+
+    def update(self, id: str, value: str | float, *, source: str | None = None, at: When | None = None) -> Fact:
+        """Replace a fact's value, and return the new fact.
+
+        An active fact goes into the history, and one under review is rejected.
+        """
+        return self._services.notes.update(self._place, id, value, source, at)
+
+    def facts(
+        self,
+        *,
+        as_of: When | None = None,
+        status: Status | str = "active",
+        subject: str | None = None,
+        slot: str | None = None,
+    ) -> list[Fact]:
+        """Return the facts that hold now or held `as_of` a time, oldest first.
+
+        `status` may name another status, or be "all". `subject` and `slot` keep only the facts that have them.
+        """
+        return self._services.facts.find(self._place, as_of=as_of, status=status, subject=subject, slot=slot)
+
+    def history(self, slot: str, *, subject: str = USER) -> list[Fact]:
+        """Return every value that a subject's slot has held, oldest first."""
+        facts = self.facts(status="all", subject=subject, slot=slot)
+        return [fact for fact in facts if fact.status in ("active", "superseded")]
+
+    def review(self) -> list[Fact]:
+        """Return the facts that wait for a decision: those in doubt, and those in conflict."""
+        return self._services.facts.in_review(self._place)
+
+    def approve(self, id: str, *, by: str | None = None) -> Fact:
+        """Accept a fact that waits for review, and return it.
+
+        `by` is a name for the audit trail, in place of the scope's actor.
+        """
+        permissions.require_application(self._place, "approve a fact")
+        return self._services.facts.decide(self._place, id, "approved", approve, by)
+
+    def reject(self, id: str, *, by: str | None = None) -> Fact:
+        """Turn a fact down so that it does not hold, and return it. `by` is as for `approve`."""
+        permissions.require_application(self._place, "reject a fact")
+        return self._services.facts.decide(self._place, id, "turned down", reject, by)
+
+    def revert(self, id: str, *, by: str | None = None) -> Fact:
+        """Undo the last thing that happened to a fact, and return it. `by` is as for `approve`.
+
+        That is its replacement, its withdrawal, or its being learned.
+        """
+        permissions.require_application(self._place, "revert a fact")
+        return self._services.facts.decide(self._place, id, "undone", revert, by)
+
+    def pin(self, id: str, pinned: bool = True, *, by: str | None = None) -> Fact:
+        """Pin a fact so that it is in every prompt, or unpin it, and return it. `by` is as for `approve`."""
+        action = "pinned" if pinned else "unpinned"
+        return self._services.facts.decide(self._place, id, action, pinning(bool(pinned)), by)
+
+    def graph(self) -> Graph:
+        """Return the people and things that the facts name, and the relations between them."""
+        return self._services.facts.graph(self._place)
+
+    def cases(self, *, reference: str | None = None) -> list[Case]:
+        """Return the problems that were reported, oldest first, or those of one order or ticket."""
+        return self._services.facts.cases(self._place, reference)
+
+    def audit(
+        self, *, after: int | None = None, before: int | None = None, first: int | None = None, last: int | None = None
+    ) -> list[AuditEntry]:
+        """Return every decision and deletion, oldest first, or the `first` or `last` so many between two numbers."""
+        page = RowRange.checked(after=after, before=before, first=first, last=last)
+        return self._services.facts.audit(self._place, page)
+
+    def writes(self, *, session: str | None = None, last: int = 50) -> list[Write]:
+        """Return the write log: for each of the `last` messages, which triggers fired or why none did."""
+        return self._services.facts.writes(self._place, session, last)
+
+    # Retention. With `dry_run`, each of these changes nothing, and its receipt says what it would have done.
+
+    def forget(self, id: str, *, sources: bool = False, dry_run: bool = False) -> Receipt:
+        """Erase one message, fact or case for good, with all that was derived from it, and return a receipt.
+
+        With `sources`, the messages behind a fact or a case are erased too.
+        """
+        return self._services.retention.forget(self._place, id, sources=sources, dry_run=dry_run)
+
+    def erase(
+        self,
+        *,
+        session: str | EllipsisType = ...,
+        since: When | EllipsisType = ...,
+        until: When | EllipsisType = ...,
+        containing: str | EllipsisType = ...,
+        dry_run: bool = False,
+    ) -> Receipt:
+        """Erase the whole scope for good, or the messages that meet all the conditions given, and return a receipt.
+
+        None is refused for each, so that a missing value can never widen an erasure. `containing` matches whole
+        words in scripts that have spaces. A dry run lists the messages that the conditions match.
+        """
+        return self._services.retention.erase(
+            self._place, session=session, since=since, until=until, containing=containing, dry_run=dry_run
+        )
+
+    def reset(self, namespace: str | EllipsisType = ..., *, dry_run: bool = False) -> Receipt:
+        """Hide a namespace and all within it, by default this scope's, and return a receipt.
+
+        `undo` brings it back for `undo_days`.
+        """
+        return self._services.retention.reset(self._place, namespace, dry_run=dry_run)
+
+    def undo(self, reset: Receipt | str | None = None, *, dry_run: bool = False) -> Receipt:
+        """Undo a reset, given its receipt or the receipt's id, and return a receipt. By default it is the latest."""
+        return self._services.retention.undo(self._place, reset, dry_run=dry_run)
+
+    def expire(
+        self,
+        ttl: Duration | None,
+        *,
+        id: str | EllipsisType = ...,
+        layer: str | EllipsisType = ...,
+        dry_run: bool = False,
+    ) -> Receipt:
+        """Set a TTL from now, or lift it with None, and return a receipt.
+
+        It is for the record with `id`, or else for this namespace's present and future records, or one `layer` of them.
+        """
+        return self._services.retention.expire(self._place, ttl, id=id, layer=layer, dry_run=dry_run)
+
+    # Import and export
+
+    def import_file(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        format: str | None = None,
+        encoding: str | None = None,
+        day_first: bool | None = None,
+        year_first: bool = False,
+        columns: Mapping[str, str | None] | None = None,
+        roles: Mapping[str, str] | None = None,
+        source_user: str | None = None,
+        revive: bool | None = None,
+        parallel: bool = True,
+        dry_run: bool = False,
+        progress: Progress | None = None,
+    ) -> Imported:
+        """Store what an export or a chat log holds and this user lacks, and return a report of it.
+
+        A record that names a user is taken only if that is this one, or `source_user`. `revive` takes messages
+        that were erased here earlier. With `parallel`, a large file is analysed on a second core too. `progress` is
+        told the fraction read.
+
+        `columns` names the column or JSON field that holds a kind of value, as in `{"user": "customer_ref"}`; None says
+        that there is none. `roles` says what the file's own words mean, as in `{"outbound": "assistant"}`.
+        """
+        require_recording(self._place)
+        permissions.require_application(self._place, "import a file")  # an export says who stated each fact
+        source = None if source_user is None else checked_name(source_user, "source_user")
+        importer = Importer(self._services, self._place, revive, parallel, dry_run, source)
+        reader = functools.partial(
+            read,
+            format=format,
+            encoding=encoding,
+            day_first=day_first,
+            year_first=year_first,
+            columns=columns,
+            roles=roles,
+            progress=progress,
+        )
+        return importer.run(path, reader)
+
+    def export(self, path: str | os.PathLike[str], *, format: str | None = None) -> Exported:
+        """Write this scope's memory to a file, and return a report of it.
+
+        `format` is jsonl, parquet, csv or markdown. By default the file's suffix says which.
+        """
+        return export(self._services, self._place, path, format)
+
+    def stats(self) -> Stats:
+        """Return how much this scope holds of each kind of record."""
+        return stats(self._services, self._place)
+
+    # Quality
+
+    def feedback(
+        self,
+        turn: Context | str | None = None,
+        *,
+        session: str | None = None,
+        thumbs: Thumbs | None = None,
+        completed: bool | None = None,
+    ) -> Feedback:
+        """Record what the user thought of a turn, and return its feedback. What is left out stays as it was.
+
+        `turn` is a context, its `turn`, or the id of the question or the reply. By default it is the session's latest.
+        """
+        require_recording(self._place)
+        if turn is not None and session is not None:
+            raise InputError("give a turn or a session, not both")
+        named = None if turn is None else _turn_named(turn)
+        return feedback.feedback(self._services, self._place, named, session_named(session), thumbs, completed)
+
+    def quality(self, *, since: When | None = None, until: When | None = None) -> Quality:
+        """Return the measures of the traced turns: the hit rate, what prompts cost and saved, and users' feedback."""
+        return quality(self._subject, since, until)
+
+    def turns(
+        self,
+        count: int = 20,
+        *,
+        order: Sorting = "sample",
+        only: Selection = "ungraded",
+        since: When | None = None,
+        until: When | None = None,
+    ) -> list[Turn]:
+        """Return up to `count` traced turns to grade. A sample is random, and the same each time."""
+        return feedback.turns(self._subject, count, order, only, since, until)
+
+    def grade(self, turn: Context | str, verdict: Judgement, *, needed: Iterable[str] = ()) -> Grade:
+        """Record whether a turn's memory was "present", "missing" or "unneeded", and return the grade.
+
+        `needed` has the ids of the messages that the turn needed.
+        """
+        require_recording(self._place)
+        permissions.require_application(self._place, "grade a turn")
+        return feedback.grade(self._services, self._place, _turn_named(turn), verdict, needed)
+
+    def export_graded(self, path: str | os.PathLike[str]) -> RecallSet:
+        """Write the graded turns and the messages before them as a recall set for `bethink eval`. Return its counts."""
+        return export_graded(self._services.database, self._subject.span(), path)
+
+    @property
+    def _subject(self) -> Subject:
+        return Subject(self._services, self._place, self._place.zone)
+
+    def _add(self, messages: Messages, session: str | None, mode: Mode, ttl: int | None) -> Added:
+        return self._services.messages.add(self._place, messages, session, mode, ttl)
+
+    def _parse(self, messages: Messages) -> list[Incoming]:
+        return self._services.messages.parse(self._place, messages)
+
+
+def _turn_named(turn: Context | str) -> str:
+    if isinstance(turn, Context) and turn.turn is None:
+        raise InputError("this context was not traced")
+    return checked_name(turn.turn if isinstance(turn, Context) else turn, "turn")
