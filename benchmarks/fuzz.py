@@ -31,6 +31,7 @@ from bethink.errors import InputError, ModelError
 from bethink.extract import rules
 from bethink.extract.grounding.guard import checked
 from bethink.extract.llm.replies import reading_of
+from bethink.extract.outdating import outdates
 from bethink.models.counters import counter_from
 from bethink.records.claims import Claim, Correction, Said
 from bethink.records.filters import metadata_pairs
@@ -132,7 +133,7 @@ def read_changes(text: str) -> None:
     list(rules.endings_in(text))
     rules.references_in(text)
     rules.corrections_in(text)
-    rules.outdates(Correction("Monday", "Friday", "not Monday but Friday"), text)
+    outdates(Correction("Monday", "Friday", "not Monday but Friday"), text)
 
 
 def read_requests(text: str) -> None:

@@ -19,7 +19,7 @@ from bethink.errors import (
 
 if TYPE_CHECKING:
     from bethink.aio import AsyncMemory, AsyncScope
-    from bethink.extract.llm.extractors import Extractor
+    from bethink.extract.protocol import Extractor
     from bethink.memory import Memory
     from bethink.models.embedders import Embedder, LocalEmbedder
     from bethink.models.endpoint import Endpoint
@@ -63,7 +63,7 @@ __all__ = [
 ]
 _HOMES = {
     "aio": ("AsyncMemory", "AsyncScope"),
-    "extract.llm.extractors": ("Extractor",),
+    "extract.protocol": ("Extractor",),
     "memory": ("Memory",),
     "models.embedders": ("Embedder", "LocalEmbedder"),
     "models.endpoint": ("Endpoint",),

@@ -11,7 +11,7 @@ from bethink.admin.doctor import Check, examine
 from bethink.admin.reindex import Reindexed, reindex
 from bethink.admin.stats import Stats, directory, stats
 from bethink.errors import InputError
-from bethink.extract.llm.extractors import Extractor
+from bethink.extract.protocol import Extractor
 from bethink.facts.permissions import require_application
 from bethink.jobs.verification import Authority
 from bethink.models.embedders import DEFAULT_EMBEDDER, Embedder

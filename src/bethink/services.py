@@ -9,7 +9,9 @@ from typing import Any, NamedTuple
 
 from bethink.context.service import ContextService
 from bethink.errors import InputError
-from bethink.extract.llm.extractors import Extractor, LLMExtractor, reply_tokens
+from bethink.extract.llm.extractor import LLMExtractor, reply_tokens
+from bethink.extract.protocol import Extractor
+from bethink.extract.rules.extractor import RuleExtractor
 from bethink.facts.cache import FactCache
 from bethink.facts.service import FactService
 from bethink.facts.writer import FactWriter
@@ -99,7 +101,9 @@ class Services:
         self.usage = Usage(database, self.micros)
         self.tracer = Tracer(database, self.indexes, self.micros, settings.trace_days)
 
-        self.fact_cache = FactCache(database, settings, ttls, int(settings.index_bytes * _FACT_SHARE))
+        self.fact_cache = FactCache(
+            database, RuleExtractor(settings.entity_patterns), settings, ttls, int(settings.index_bytes * _FACT_SHARE)
+        )
         views = ViewReader(database, self.indexes, self.fact_cache, self.micros)
         self.recall = RecallService(database, views, self.recaller, self.counter, self.mask, settings)
         self.context = ContextService(

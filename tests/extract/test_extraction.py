@@ -5,8 +5,10 @@ import pytest
 from mock_api import refusal, streamed
 
 from bethink.errors import InputError, ModelError, ModelUnavailableError
-from bethink.extract.llm.extractors import Extractor, LLMExtractor, RuleExtractor, reply_tokens
+from bethink.extract.llm.extractor import LLMExtractor, reply_tokens
 from bethink.extract.llm.replies import reading_of
+from bethink.extract.protocol import Extractor
+from bethink.extract.rules.extractor import RuleExtractor
 from bethink.models.chat import OverflowRefusal
 from bethink.models.counters import Estimate
 from bethink.models.endpoint import Endpoint

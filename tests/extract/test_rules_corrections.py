@@ -3,7 +3,8 @@ from importlib.resources import files
 
 import pytest
 
-from bethink.extract.rules import corrections_in, outdates
+from bethink.extract.outdating import outdates
+from bethink.extract.rules import corrections_in
 
 
 @pytest.mark.parametrize(

@@ -131,3 +131,15 @@ def test_a_user_cannot_talk_an_operators_word_away(plain):
     plain.remember("Allergic to kiwi")
     plain.add("Forget my tier"), plain.add("Please forget everything about me")
     assert [fact.value for fact in plain.facts()] == ["Silver", "Flagged for chargebacks"]
+
+
+def test_a_fact_read_from_a_bare_answer_follows_the_ttl_of_facts(opened, store, clock):
+    memory = opened(store, settings={"ttl": {"facts": "1d"}})
+    ola = memory.user("ola")
+    ola.add(
+        [{"role": "assistant", "content": "Where do you live?"}, {"role": "user", "content": "Bergen"}], session="a"
+    )
+    memory.flush()
+    assert [fact.value for fact in ola.facts()] == ["Bergen"]
+    clock.advance(days=2)
+    assert ola.facts() == []

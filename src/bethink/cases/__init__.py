@@ -4,11 +4,11 @@ from bethink.cases.complaints import id_given, problem_answered
 from bethink.cases.events import case_events
 from bethink.cases.fold import Reported, cases_from
 from bethink.cases.relevance import points_back, relevant
-from bethink.cases.troubles import Troubles
+from bethink.cases.tracker import CaseTracker
 
 __all__ = [
+    "CaseTracker",
     "Reported",
-    "Troubles",
     "case_events",
     "cases_from",
     "id_given",

@@ -9,10 +9,12 @@ from sqlalchemy import Connection
 
 from bethink._process import ForkAware
 from bethink.errors import ArchiveError
+from bethink.extract.rules.extractor import RuleExtractor
 from bethink.extract.slots import slot_named
-from bethink.facts.pipeline import ExtractionPass, StatementFactory
+from bethink.facts.pipeline import ExtractionPass
 from bethink.facts.reconcile import Policy
 from bethink.facts.state import FactOwner, FactState, StatementLog
+from bethink.facts.statement_factory import StatementFactory
 from bethink.records.lifetimes import Lifetimes
 from bethink.records.messages import Source
 from bethink.records.names import ScopeKey
@@ -37,9 +39,11 @@ class _Book:
 
 
 class FactCache(ForkAware):
-    def __init__(self, database: Database, settings: Settings, ttls: Mapping[str, int], most_bytes: int) -> None:
+    def __init__(
+        self, database: Database, extractor: RuleExtractor, settings: Settings, ttls: Mapping[str, int], most_bytes: int
+    ) -> None:
         self._database = database
-        self._settings = settings
+        self._extractor = extractor
         self._ttls, self._most_bytes = ttls, most_bytes
         self._policy = Policy(settings.confidence, frozenset(map(slot_named, settings.single_slots)))
         self.after_fork_in_child()
@@ -74,7 +78,7 @@ class FactCache(ForkAware):
         return StatementFactory(Lifetimes(self._ttls, head.policies), statements.guarded_slots(connection), now)
 
     def extraction_pass(self, statement_log: StatementLog) -> ExtractionPass:
-        return ExtractionPass(statement_log, self._settings.entity_patterns)
+        return ExtractionPass(statement_log, self._extractor)
 
     def drop(self, user: int) -> None:
         with self._lock:

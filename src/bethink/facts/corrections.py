@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
-from bethink.extract.rules import outdates
+from bethink.extract.outdating import outdates
 from bethink.extract.slots import SLOTS, slot_of, speaks_of
 from bethink.extract.values import name_key
 from bethink.records.claims import Correction

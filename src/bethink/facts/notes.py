@@ -3,20 +3,15 @@
 A note is stored as a message whose body says all that was asked, so facts are read from it as from any other.
 """
 
-from datetime import date
 from typing import Any
 
 from bethink.errors import InputError
-from bethink.extract.rules import claims_in
-from bethink.extract.slots import NOTE, USER, slot_named
-from bethink.records.claims import Claim
+from bethink.extract.slots import USER, slot_named
 from bethink.records.messages import Body
 from bethink.records.names import checked_name
 from bethink.records.statements import SOURCES, Key
 
 LONGEST = 10_000
-# A note that says much more than the rules read in it is kept whole beside their facts.
-_MOSTLY_READ = 0.5
 
 
 def note_body(
@@ -51,21 +46,3 @@ def note_body(
         raise InputError(f"a fact may have at most {LONGEST:,} characters; store a longer text with `add`")
     given = {name: found for name, found in fields.items() if found is not None}
     return {"content": text.strip(), "source": source, "confidence": confidence, "pin": bool(pin), **given}
-
-
-def note_claims(body: Body, today: date) -> list[Claim]:
-    text, subject, slot, value = body["content"], body.get("subject"), body.get("slot"), body.get("value")
-    if value is None:
-        read = [claim for claim in claims_in(text, today, note=True) if slot in (None, claim.slot)]
-        partly = slot is None and sum(map(len, {claim.quote for claim in read})) < _MOSTLY_READ * len(text)
-        # A denial alone would leave nothing to show for the note.
-        if read and not partly and not all(claim.negated for claim in read):
-            return [_as_told(claim, body, text if len(read) == 1 else claim.quote) for claim in read]
-        found = [_as_told(claim, body, claim.quote) for claim in read]
-        return [Claim(subject or USER, slot or NOTE, text, text, body["confidence"]), *found]
-    return [Claim(subject or USER, slot or NOTE, value, text, body["confidence"])]
-
-
-def _as_told(claim: Claim, body: Body, quote: str) -> Claim:
-    subject = body.get("subject", USER) if claim.subject == USER else claim.subject
-    return Claim(subject, claim.slot, claim.value, quote, body["confidence"], claim.negated, claim.change, claim.on)

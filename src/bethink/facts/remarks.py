@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import tzinfo
 
-from bethink.extract.rules import outdates
+from bethink.extract.outdating import outdates
 from bethink.extract.values import mentions, name_key
 from bethink.facts.reconcile import UNCLEAR, FactVersion
 from bethink.facts.state import FactState

@@ -2,9 +2,7 @@
 
 import re
 from collections.abc import Collection
-from datetime import date
 
-from bethink.extract.rules import claims_in
 from bethink.extract.slots import RELATING, SLOTS, USER, slot_of, speaks_of
 from bethink.extract.values import mentions, name_key
 from bethink.facts.graph import reached
@@ -32,10 +30,12 @@ def is_about_last_turn(request: str) -> bool:
     return bool(_JUST_SAID.fullmatch(name_key(request).strip(" .。!")))
 
 
-def meant(request: str, speaker: str, fact_state: FactState, today: date, latest: Collection[Key]) -> list[FactVersion]:
+def facts_to_withdraw(
+    request: str, *, speaker: str, fact_state: FactState, just_stated: Collection[Key], states_value: bool
+) -> list[FactVersion]:
     """The most exact reading that matches anything wins: a value, then a subject or slot, then the wording.
 
-    `latest` holds the statements of the speaker's previous turn.
+    `just_stated` holds the statements of the speaker's previous turn. `states_value` is whether the request gives one.
     """
     plain = name_key(request).strip(" .。!")
     # Nobody withdraws a system's record by saying so, an operator's on anything but their person, or another speaker's.
@@ -50,7 +50,7 @@ def meant(request: str, speaker: str, fact_state: FactState, today: date, latest
     if _EVERYTHING.fullmatch(plain):
         return open_to_it
     if _JUST_SAID.fullmatch(plain):
-        return [belief for belief in open_to_it if any(said.key in latest for said in belief.support)]
+        return [belief for belief in open_to_it if any(said.key in just_stated for said in belief.support)]
     others = set(reached(plain, speaker, fact_state))
     own = {USER, name_key(speaker)}
 
@@ -68,4 +68,4 @@ def meant(request: str, speaker: str, fact_state: FactState, today: date, latest
     wanted = set(stream(plain)) - {0}
     worded = [b for b in theirs if len(wanted & set(stream(name_key(b.support[0].quote)))) > _MOSTLY * len(wanted)]
     # "Forget that I like jazz" names a value. If it is not known, the slot's other values are not meant.
-    return worded or ([] if claims_in(request, today, note=True) else in_slot)
+    return worded or ([] if states_value else in_slot)

@@ -9,8 +9,8 @@ from sqlalchemy import Connection
 
 from bethink.facts.cache import FactCache
 from bethink.facts.entities import Files, oldest_first
-from bethink.facts.pipeline import StatementFactory
 from bethink.facts.state import StatementLog
+from bethink.facts.statement_factory import StatementFactory
 from bethink.records.statements import FORGOTTEN, Key, Statement
 from bethink.store import audit, messages, statements, summaries, users
 from bethink.store.audit import Event

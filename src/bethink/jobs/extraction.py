@@ -8,9 +8,10 @@ from sqlalchemy import Connection
 
 from bethink.errors import ModelError, ModelUnavailableError, StoreError
 from bethink.extract.grounding.guard import Supported, checked
-from bethink.extract.llm.extractors import Extractor, LLMExtractor, Reading
+from bethink.extract.llm.extractor import LLMExtractor, Reading
+from bethink.extract.protocol import Extractor
 from bethink.extract.values import mentions, name_key, value_of
-from bethink.facts.pipeline import said_in
+from bethink.facts.turns import said_in
 from bethink.facts.writer import FactChange, FactWriter
 from bethink.records.claims import Claim, Gist, Said
 from bethink.records.messages import Source

@@ -9,8 +9,8 @@ from sqlalchemy import Connection
 
 from bethink.errors import ArchiveError
 from bethink.facts.hidden import GAP, Origin
-from bethink.facts.pipeline import said_in
 from bethink.facts.state import FactState
+from bethink.facts.turns import said_in
 from bethink.records.claims import Said
 from bethink.records.lifetimes import Lifetimes
 from bethink.records.messages import Source

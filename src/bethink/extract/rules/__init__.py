@@ -12,7 +12,6 @@ from bethink.extract.rules.english import reading as english
 from bethink.extract.rules.fragments import is_slip
 from bethink.extract.rules.kin import RELATIONS
 from bethink.extract.rules.message import FoldedText
-from bethink.extract.rules.outdating import outdates
 from bethink.extract.rules.references import references_in
 from bethink.extract.rules.requests import to_forget, to_remember
 from bethink.extract.rules.voice import own_voice_ends
@@ -27,7 +26,6 @@ __all__ = [
     "corrections_in",
     "endings_in",
     "is_slip",
-    "outdates",
     "references_in",
     "slip_in",
     "to_forget",

@@ -1,14 +1,12 @@
-"""What reads facts out of messages: the rules, a chat model, or an application's own model."""
+"""The extractor that asks a chat model for facts and summaries."""
 
 import re
-from collections.abc import Iterable, Sequence
-from typing import Protocol, runtime_checkable
+from collections.abc import Sequence
 
 from bethink.errors import InputError, ModelError
 from bethink.extract.grounding.excerpts import Excerpts
 from bethink.extract.llm.prompt import ExtractionRequest, Known
 from bethink.extract.llm.replies import Reading, reading_of
-from bethink.extract.rules import claims_in
 from bethink.models.chat import OverflowRefusal
 from bethink.models.counters import Estimate
 from bethink.models.llms import LLM
@@ -16,32 +14,19 @@ from bethink.records.claims import Claim, Gist, Said
 from bethink.text.patterns import aligned
 from bethink.text.terms import stream
 
-__all__ = ["SMALLEST_WINDOW", "Extractor", "LLMExtractor", "Reading", "RuleExtractor", "reply_tokens"]
-
 SMALLEST_WINDOW = 768
 _MOST_REFITS = 4
 _TOKENS_A_FACT, _SUMMARY_TOKENS = 90, 150
 _LONGEST_FIELD, _LONGEST_ENTITY, _MOST_ENTITIES = 300, 60, 10
 
 
-@runtime_checkable
-class Extractor(Protocol):
-    def extract(self, messages: Sequence[Said]) -> Iterable[Claim]:
-        """The claims in `messages`, oldest first. Each quotes the words that support it, or is refused."""
-
-
-class RuleExtractor:
-    def extract(self, messages: Sequence[Said]) -> list[Claim]:
-        return [claim for said in messages if said.role == "user" for claim in claims_in(said.text, said.at.date())]
-
-
 def reply_tokens(window: int) -> int:
-    """How much of its window a model's reply is left."""
+    """Return how many tokens of a model's window are kept for its reply."""
     return min(window // 4, 2000)
 
 
 class LLMExtractor:
-    """Its claims are as the model gave them, and have yet to pass `guard.checked`."""
+    """An `Extractor` whose claims are as the model gave them, and have yet to pass `guard.checked`."""
 
     def __init__(self, llm: LLM, window: int) -> None:
         if window < SMALLEST_WINDOW:
@@ -51,6 +36,7 @@ class LLMExtractor:
         """It shrinks if the server states a smaller one."""
 
     def extract(self, messages: Sequence[Said]) -> list[Claim]:
+        """Return the claims that the model finds in `messages`."""
         return self.read(messages).claims
 
     def read(self, messages: Sequence[Said], *, known: Sequence[Known] = (), summarise: range | None = None) -> Reading:

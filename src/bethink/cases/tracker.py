@@ -23,7 +23,7 @@ _LIVE_FOR, _READ = 30, 600
 _KEPT_REPORTS, _KEPT_CASES = 60, 8
 
 
-class Troubles:
+class CaseTracker:
     def __init__(self, statements: Iterable[Statement]) -> None:
         self._last_report: dict[tuple[str, str], int] = {}
         self._reports: dict[str, deque[Statement]] = defaultdict(lambda: deque(maxlen=_KEPT_REPORTS))
