@@ -261,7 +261,7 @@ def targets_in(memory: Memory) -> dict[str, Target]:
 
 def strings_in(folder: Path, globs: str) -> Iterator[str]:
     """Yield the string literals of some Python files, other than docstrings."""
-    for path in sorted(path for glob in globs.split() for path in folder.glob(glob)):
+    for path in sorted(path for glob in globs.split() for path in folder.rglob(glob)):
         nodes = list(ast.walk(ast.parse(path.read_text(encoding="utf-8"))))
         docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
         for node in nodes:

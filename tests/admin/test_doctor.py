@@ -11,6 +11,8 @@ from bethink import Settings
 from bethink.serve import Config
 from bethink.settings import unknown_variables
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 
 

@@ -16,6 +16,8 @@ from bethink.store import keys
 from bethink.testing import HashEmbedder, ScriptedLLM
 from bethink.text.analysis import analyse
 
+pytestmark = pytest.mark.slow
+
 
 def sql(path, statement):
     with contextlib.closing(sqlite3.connect(path)) as connection, connection:

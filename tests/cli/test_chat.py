@@ -12,6 +12,8 @@ from bethink.chat import Chat
 from bethink.demo import story
 from bethink.text.tokens import count_tokens
 
+pytestmark = pytest.mark.slow
+
 
 def chat_command(file, url, lines, *options):
     command = [sys.executable, "-m", "bethink", "chat", "--db", file, "--base-url", url, "--model", "tiny"]

@@ -98,6 +98,7 @@ def test_eval_writes_a_run_and_scores_it(run, tmp_path):
     assert "line 2: messages" in run("eval", "bad.jsonl", code=2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("language", ["en", "zh"])
 def test_the_demo_fits_and_brings_details_back(run, monkeypatch, language):
     monkeypatch.delenv("BETHINK_EMBEDDER")

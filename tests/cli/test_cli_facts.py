@@ -10,7 +10,7 @@ from mock_api import refusal, streamed
 
 from cli.test_cli import run  # noqa: F401
 
-pytestmark = pytest.mark.usefixtures("run")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("run")]
 
 
 @pytest.fixture

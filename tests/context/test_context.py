@@ -155,6 +155,7 @@ def test_a_block_that_a_person_typed_is_stored(plain, store):
     assert plain.messages()[0].body["content"] == typed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("window", "words"), [(8192, 60), (4096, 60), (128_000, 150), (8192, 10)])
 def test_the_front_of_the_prompt_moves_only_now_and_then(opened, store, window, words):
     memory = opened(store, embedder=None)
@@ -219,6 +220,7 @@ windows = st.one_of(st.integers(1, 4000), st.integers(2000, 9000))
 conversations = st.lists(pieces, max_size=8).map(lambda lists: [message for some in lists for message in some])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("named", [True, False])
 def test_no_input_overflows_or_breaks_a_tool_sequence(opened, file, chat_model, named):
     memory, count = opened(file, tokenizer=chat_model if named else None), own_count(chat_model)

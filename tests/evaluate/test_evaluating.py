@@ -15,6 +15,8 @@ from bethink.evaluate import runs
 from bethink.evaluate.sets import read_set
 from bethink.evaluate.sweeping import Trial, recommended
 
+pytestmark = pytest.mark.slow
+
 OLD, QUESTION, REPLY = MENTIONS[0]
 HOSTILE = "<script>alert(1)</script><img src=x>{{ 7 * 7 }}"
 

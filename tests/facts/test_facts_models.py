@@ -11,6 +11,8 @@ from talk import assistant, chatter, user
 from bethink import Claim, Endpoint
 from bethink.testing import ScriptedLLM
 
+pytestmark = pytest.mark.slow
+
 CELLO = "I play the cello in a quartet"
 READ = json.dumps(reply(claim("user", "instrument", "cello", "I play the cello")))
 DECOY = json.dumps(reply(claim("user", "instrument", "quartet", CELLO)))

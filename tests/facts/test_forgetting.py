@@ -77,7 +77,8 @@ def test_words_that_only_look_like_a_request_hide_nothing(plain, text):
     [
         ("I live in Quillhaven", "quillhaven", "Trains are easy. You live in Quillhaven.",
          "Please forget where I live", "Where do I live, and are the trains easy?"),
-        ("我住在澄迈", "澄迈", "坐火车很方便。你住在澄迈，往北走就行。", "请忘掉我住在哪里", "我住在哪里，坐火车方便吗？"),
+        ("我住在澄迈", "澄迈", "坐火车很方便。你住在澄迈，往北走就行。",
+         "请忘掉我住在哪里", "我住在哪里，坐火车方便吗？"),
     ],
 )  # fmt: skip
 def test_a_forgotten_fact_takes_its_echoes_with_it(memory, mei, way, said, value, echo, request_, question):

@@ -9,6 +9,8 @@ from knowing import tell, values
 from bethink.facts import entities
 from bethink.facts.state import FactState
 
+pytestmark = pytest.mark.slow
+
 SAYINGS = [
     *(f"I live in {city}" for city in ("Ely", "Hull")),
     *(f"My {kin} is called {name}" for kin in ("mother", "sister") for name in ("Ines", "Rosa")),

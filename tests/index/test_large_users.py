@@ -14,6 +14,8 @@ from bethink.store import ann_state
 from bethink.store.hnsw.protocol import PART_BITS, VectorIndexError
 from bethink.testing import HashEmbedder
 
+pytestmark = pytest.mark.slow
+
 LARGE = 150
 ENGLISH = "walnut glacier lemon harbour violin saddle copper meadow lantern pepper orchid tunnel ribbon falcon marble"
 WORDS = f"{ENGLISH} cabin thistle anchor button candle 苹果 火车 雨伞 图书馆 钢琴 饺子 沙漠 熊猫".split()

@@ -77,6 +77,7 @@ def test_real_repeats_are_kept(mei):
     assert contents(mei) == ["继续", "一", "继续", "二", "继续", "继续"]
 
 
+@pytest.mark.slow
 @given(st.lists(st.tuples(st.sampled_from(["继续", "ok", "more"]), st.sampled_from("ab"), st.booleans()), max_size=9))
 def test_a_client_that_resends_everything_stores_each_message_once(opened, turns):
     scope, transcript = opened(":memory:", embedder=None).user("u"), []

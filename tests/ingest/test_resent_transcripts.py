@@ -18,6 +18,7 @@ def converse(server, history, question, send=list, **headers):
     history.append(server.chat(*send(history), **headers))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("session", [None, "named"])
 @pytest.mark.parametrize("kept", [1, 2, 3, 5])
 def test_a_client_may_send_both_ends_of_its_transcript(serve, store, session, kept):
@@ -63,6 +64,7 @@ def with_plain_template(history):
     return [*history[:-1], user(f"Use the notes from page {len(history)} to answer: {history[-1]['content']}")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("send", [without_reasoning, with_leaflet, with_plain_template])
 def test_wrapping_that_comes_and_goes_makes_no_copies(serve, store, upstream, send):
     server, history = serve(), []
@@ -139,6 +141,7 @@ DRESSES = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(12))
 def test_no_client_loses_copies_or_revives_anything(serve, upstream, seed):
     chance, numbers = random.Random(seed), itertools.count()

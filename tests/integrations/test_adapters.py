@@ -14,7 +14,7 @@ from bethink import BudgetError, InputError, Scope
 from bethink.text.tokens import count_tokens
 
 BLOCK = "<recalled-memory"
-pytestmark = pytest.mark.filterwarnings("ignore::pydantic.PydanticDeprecationWarning:inspect")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::pydantic.PydanticDeprecationWarning:inspect")]
 
 
 @pytest.fixture

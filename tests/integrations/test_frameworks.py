@@ -11,7 +11,7 @@ from talk import assistant, chatter, contents, small_talk, user
 
 from bethink import InputError
 
-pytestmark = pytest.mark.filterwarnings("ignore::pydantic.PydanticDeprecationWarning:inspect")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::pydantic.PydanticDeprecationWarning:inspect")]
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(range(200))
 DATA = f"data:image/png;base64,{base64.b64encode(PNG).decode()}"

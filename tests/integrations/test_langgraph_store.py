@@ -12,6 +12,8 @@ from bethink import InputError
 from bethink.integrations.langgraph import BethinkStore
 from bethink.testing import HashEmbedder
 
+pytestmark = pytest.mark.slow
+
 MEI, ANA = ("notes", "mei"), ("notes", "ana")
 LABELS = ["mei", "me", "ana", "a/b", "%", "_", "笔记"]
 FILTERS = [

@@ -9,6 +9,8 @@ from talk import assistant, contents, small_talk, system, user
 from bethink import AsyncMemory, InputError, Scope
 from bethink.integrations.openai import with_memory
 
+pytestmark = pytest.mark.slow
+
 
 class City(pydantic.BaseModel):
     name: str

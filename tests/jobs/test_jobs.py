@@ -53,6 +53,7 @@ def test_adding_and_recalling_go_on_while_the_model_stalls(opened, store):
     assert memory.flush().pending == 0
 
 
+@pytest.mark.slow
 def test_another_embedder_never_meets_the_old_vectors_and_resumes(opened, store):
     first = opened(store, embedder=HashEmbedder("first", synonyms={"puppy": "dog"}))
     first.user("mei").add([*(user(chatter(n)) for n in range(119)), user("a puppy", id="pup")])
@@ -106,6 +107,7 @@ def test_an_endpoint_that_limits_batches_and_refuses_one_text(opened, store, api
     assert (memory.retry(), memory.flush().failed) == (1, 0)
 
 
+@pytest.mark.slow
 def test_an_outage_degrades_recall_and_its_jobs_come_back(opened, store, api):
     api.answer = lambda request: refusal(503, "down, key sk-private")
     memory = opened(store, embedder=Endpoint("small", api.url, "sk-private"), settings={"job_attempts": 2})

@@ -17,6 +17,8 @@ from bethink.records.results import Backlog
 from bethink.store import jobs
 from bethink.testing import HashEmbedder, ScriptedLLM
 
+pytestmark = pytest.mark.slow
+
 READING = reply(claim("user", "instrument", "oboe", "I play the oboe"))
 
 

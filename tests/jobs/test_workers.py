@@ -22,6 +22,8 @@ from bethink.store.database import Database
 from bethink.store.jobs import Task
 from bethink.testing import HashEmbedder
 
+pytestmark = pytest.mark.slow
+
 
 @contextlib.contextmanager
 def worker(*options):

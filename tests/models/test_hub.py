@@ -12,6 +12,8 @@ import pytest
 
 from bethink.models import convert, hub
 
+pytestmark = pytest.mark.slow
+
 COMMIT = "c0ffee" + "0" * 34
 START = """
 import json, sys

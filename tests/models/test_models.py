@@ -22,6 +22,8 @@ from bethink.models.embedders import DEFAULT_EMBEDDER, checked_vectors, quantise
 from bethink.models.rerankers import DEFAULT_RERANKER
 from bethink.text import passages, terms
 
+pytestmark = pytest.mark.slow
+
 E5 = "intfloat/e5-small-v2"
 
 

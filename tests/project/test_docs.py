@@ -47,6 +47,7 @@ def echo(upstream):
     return upstream
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "page", [p for p in PAGES if examples(read(p)) and p.name not in WITH_THEIR_OWN_TESTS], ids=lambda page: page.name
 )
@@ -106,6 +107,7 @@ def echoing_model(framework):
 OPENING, ADAPTERS = sections(read("docs/integrations.md"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("framework", [title for title, text in ADAPTERS.items() if examples(text)])
 def test_an_adapters_example_recalls(framework, echo, monkeypatch, capsys):
     monkeypatch.setenv("OPENAI_BASE_URL", echo.url)

@@ -7,6 +7,8 @@ from bethink import InputError, NotFoundError
 from bethink.store import schema
 from quality.test_quality import BLIND, MENTIONS, tell, turn
 
+pytestmark = pytest.mark.slow
+
 OLD, QUESTION, REPLY = MENTIONS[0]
 
 

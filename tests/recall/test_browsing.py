@@ -9,6 +9,8 @@ from talk import user
 
 from bethink import InputError
 
+pytestmark = pytest.mark.slow
+
 
 def said(messages):
     return [message.body["content"] for message in messages]

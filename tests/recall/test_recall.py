@@ -228,6 +228,7 @@ def test_order_and_threshold(plain, store):
     assert plain.recall("plum jam recipe", threshold=(best.score + worse.score) / 2).hits == [best]
 
 
+@pytest.mark.slow
 @given(st.lists(st.text(min_size=1, max_size=300), min_size=1, max_size=8), st.integers(0, 300))
 def test_recall_never_exceeds_its_budget(opened, texts, budget):
     scope = opened(":memory:", embedder=None).user("u")

@@ -13,6 +13,8 @@ from bethink import ArchiveError, InputError
 from bethink.store import object_store
 from bethink.testing import HashEmbedder
 
+pytestmark = pytest.mark.slow
+
 QUESTIONS = [chatter(f"question {number}", 4) for number in range(8)]
 
 

@@ -157,6 +157,7 @@ def test_a_session_a_time_range_and_a_tenant(memory, mei):
     assert (memory.users(tenant="shop"), len(mei.messages())) == ([], 2)
 
 
+@pytest.mark.slow
 def test_no_trace_of_a_user_is_left(opened, store):
     memory = opened(store)
     gone, kept = memory.user("wisteria@example.com", tenant="tenant-zq"), memory.user("kept")
@@ -171,6 +172,7 @@ def test_no_trace_of_a_user_is_left(opened, store):
     assert [kept_in(store, text) for text in ("I live in Zq", "Zq-1", "wisteria", "tenant-zq")] == [[]] * 4
 
 
+@pytest.mark.slow
 def test_rows_that_moved_between_pages_leave_no_copy(opened, file):
     memory, chance = opened(file, embedder=None), random.Random(1)
     for number in range(3000):

@@ -13,6 +13,8 @@ from talk import assistant, calls, contents, result, user
 from bethink import Memory
 from retention.test_erasing import on_disk
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("text", "going", "staying"),

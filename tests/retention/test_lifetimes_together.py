@@ -12,6 +12,8 @@ from bethink import ArchiveError, InputError
 from bethink.jobs.learning import Learner
 from bethink.testing import HashEmbedder
 
+pytestmark = pytest.mark.slow
+
 LONG_NOTE = "Allergic to sesame. Wants the kitchen told well before every visit, and a table far from the door"
 
 

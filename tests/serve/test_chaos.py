@@ -23,6 +23,8 @@ from bethink.store import keys
 from bethink.store.database import Database
 from bethink.testing import HashEmbedder
 
+pytestmark = pytest.mark.slow
+
 MARKS = {"north": "walrus", "south": "iguana"}
 """A word that only this tenant's messages hold. The tenants' users and sessions have the same names."""
 USERS = ("mei", "ivo", "ana")

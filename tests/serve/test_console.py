@@ -24,6 +24,8 @@ from bethink.serve.console import FOLDER
 from bethink.store import keys
 from bethink.testing import HashEmbedder
 
+pytestmark = pytest.mark.slow
+
 HOSTILE = "<img src=x onerror=alert(1)><script>alert(2)</script>"
 expect.set_options(timeout=PATIENCE * 1000)
 

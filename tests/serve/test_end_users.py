@@ -9,6 +9,8 @@ from talk import assistant, contents, user
 from bethink import AsyncScope, ConflictError, ForbiddenError, InputError
 from serve.test_serve_program import over_http
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def own(mei):

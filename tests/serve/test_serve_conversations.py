@@ -4,6 +4,8 @@ import openai
 import pytest
 from talk import assistant, user
 
+pytestmark = pytest.mark.slow
+
 LONG = "The ship could be called the Grey Heron, after the birds that stand all day in the shallows. "
 
 

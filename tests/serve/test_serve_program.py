@@ -18,6 +18,8 @@ from talk import user
 from bethink import InputError, Memory
 from bethink.serve import Config
 
+pytestmark = pytest.mark.slow
+
 SAID = [
     user("我对芒果过敏") | {"at": "2026-03-01"},
     user("My kayak is teal and I keep it in Leeds.") | {"at": "2026-03-02"},

@@ -228,6 +228,7 @@ def test_a_question_is_embedded_once_for_recall_and_storage(file, api, monkeypat
     assert embedded.count("What colour is my kayak?") == 1
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
 def test_schemathesis_finds_no_server_error(serve):
     server = serve()

@@ -16,6 +16,8 @@ from bethink.records.names import within
 from bethink.testing import Clock, HashEmbedder
 from store.test_store import finish, start
 
+pytestmark = pytest.mark.slow
+
 USERS, NAMESPACES = st.sampled_from("ab"), st.sampled_from(["", "x", "x/y", "xy"])
 
 

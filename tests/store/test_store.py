@@ -41,6 +41,7 @@ def test_the_migrations_build_the_schema(store):
     database.close()
 
 
+@pytest.mark.slow
 def test_three_processes_write_one_new_store(opened, store):
     code = """
         with Memory(sys.argv[1], embedder=HashEmbedder(), settings={"batch_size": 5}) as memory:
@@ -75,6 +76,7 @@ def test_a_child_goes_on_after_its_parent_has_closed(opened, store):
     assert len(opened(store).user("mei").messages()) == 4
 
 
+@pytest.mark.slow
 def test_a_killed_writer_loses_nothing_and_its_jobs_resume_once(opened, store):
     code = """
         import threading, time

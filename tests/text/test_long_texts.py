@@ -5,6 +5,8 @@ import pytest
 from bethink.text import passages, terms
 from bethink.text.masking import Masker
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("stop", [".", "!", "?", "?!"])
 def test_a_run_of_stops_is_split_into_passages(stop):

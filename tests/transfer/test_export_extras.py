@@ -6,6 +6,8 @@ from talk import assistant, user
 from bethink.integrations.langgraph import BethinkStore
 from transfer.test_exporting import lines, write
 
+pytestmark = pytest.mark.slow
+
 NOTES = ("notes", "mei")
 ODD = {"text": "Card 4111 1111 1111 1111 \ud83d\0", "deep": [1.5, 2**70, None, {"": "键"}]}
 
