@@ -13,6 +13,7 @@ from bethink.admin.stats import Stats, directory, stats
 from bethink.errors import InputError
 from bethink.extract.protocol import Extractor
 from bethink.facts.permissions import require_application
+from bethink.hosting import Hosting
 from bethink.jobs.verification import Authority
 from bethink.models.embedders import DEFAULT_EMBEDDER, Embedder
 from bethink.models.endpoint import Endpoint
@@ -21,6 +22,14 @@ from bethink.models.rerankers import DEFAULT_RERANKER, Reranker
 from bethink.quality import feedback
 from bethink.quality.export import export_graded
 from bethink.quality.metrics import Subject, quality
+from bethink.records.defaults import (
+    DEFAULT_JOBS,
+    DEFAULT_STORE,
+    DEFAULT_TENANT,
+    DEFAULT_TIMEZONE,
+    DEFAULT_TURNS,
+    DEFAULT_USER,
+)
 from bethink.records.listings import ListedUser
 from bethink.records.names import (
     Actor,
@@ -54,7 +63,7 @@ class Memory:
 
     def __init__(
         self,
-        store: Location = "memory.db",
+        store: Location = DEFAULT_STORE,
         *,
         llm: Endpoint | LLM | None = None,
         embedder: Location | Endpoint | Embedder | None = DEFAULT_EMBEDDER,
@@ -71,25 +80,30 @@ class Memory:
         choices = Choices(llm, embedder, reranker, tokenizer, extractors, authorities)
         self._services = Services(store, choices, clock, self.settings)
 
+    @property
+    def hosting(self) -> Hosting:
+        """What a server needs beyond these methods: API keys, idempotency records and rate limits."""
+        return Hosting(self._services)
+
     def user(
         self,
         id: str,
         *,
-        tenant: str = "default",
+        tenant: str = DEFAULT_TENANT,
         namespace: str | None = None,
-        timezone: str = "UTC",
+        timezone: str = DEFAULT_TIMEZONE,
         private: bool = False,
     ) -> Scope:
         """Return one user's memory. `timezone` is where their days begin. A `private` scope records nothing."""
         return Scope(self._services, _place(id, tenant, namespace, timezone, private))
 
-    def users(self, *, tenant: str = "default") -> list[str]:
+    def users(self, *, tenant: str = DEFAULT_TENANT) -> list[str]:
         return [owner.user for owner in self._owners(checked_name(tenant, "tenant"))]
 
     def directory(
         self,
         *,
-        tenant: str = "default",
+        tenant: str = DEFAULT_TENANT,
         containing: str | None = None,
         in_review: bool = False,
         after: int | None = None,
@@ -97,7 +111,12 @@ class Memory:
         first: int | None = None,
         last: int | None = None,
     ) -> list[ListedUser]:
-        """Return users, oldest first: those whose name holds a text, or who have facts that wait for a decision."""
+        """Return a tenant's users, oldest first: the `first` or `last` so many between two numbers.
+
+        Args:
+            containing: Only those whose name holds this.
+            in_review: Only those with a fact that waits for a decision.
+        """
         text = None if containing is None else checked_name(containing, "containing")
         span = RowRange.checked(after=after, before=before, first=first, last=last)
         return directory(self._services, checked_name(tenant, "tenant"), text, bool(in_review), span)
@@ -111,7 +130,7 @@ class Memory:
         """Wait for the background work queued so far. `progress` is told how many jobs are left."""
         return self._services.flush(timeout, progress or (lambda left: None))
 
-    def jobs(self, most: int = 100) -> list[Job]:
+    def jobs(self, most: int = DEFAULT_JOBS) -> list[Job]:
         """Return unfinished background jobs, the failed ones first."""
         most, now = checked_count(most, "most"), self._services.micros()
         found = [job for queue in self._services.stored_queues() for job in queue.listing(most, now)]
@@ -162,10 +181,10 @@ class Memory:
         self,
         path: Location,
         *,
-        user: str = "me",
-        tenant: str = "default",
+        user: str = DEFAULT_USER,
+        tenant: str = DEFAULT_TENANT,
         namespace: str | None = None,
-        timezone: str = "UTC",
+        timezone: str = DEFAULT_TIMEZONE,
         format: str | None = None,
         encoding: str | None = None,
         day_first: bool | None = None,
@@ -214,17 +233,22 @@ class Memory:
         return stats(self._services, None)
 
     def quality(
-        self, *, tenant: str = "default", timezone: str = "UTC", since: When | None = None, until: When | None = None
+        self,
+        *,
+        tenant: str = DEFAULT_TENANT,
+        timezone: str = DEFAULT_TIMEZONE,
+        since: When | None = None,
+        until: When | None = None,
     ) -> Quality:
         """Like `Scope.quality`, over all of a tenant's users. `timezone` is where its days begin."""
         return quality(self._tenant(tenant, timezone), since, until)
 
     def turns(
         self,
-        count: int = 20,
+        count: int = DEFAULT_TURNS,
         *,
-        tenant: str = "default",
-        timezone: str = "UTC",
+        tenant: str = DEFAULT_TENANT,
+        timezone: str = DEFAULT_TIMEZONE,
         order: Sorting = "sample",
         only: Selection = "ungraded",
         since: When | None = None,
@@ -233,7 +257,7 @@ class Memory:
         """Like `Scope.turns`, from all of a tenant's users. Each is graded through its user's scope."""
         return feedback.turns(self._tenant(tenant, timezone), count, order, only, since, until)
 
-    def export_graded(self, path: Location, *, tenant: str = "default") -> RecallSet:
+    def export_graded(self, path: Location, *, tenant: str = DEFAULT_TENANT) -> RecallSet:
         """Like `Scope.export_graded`, with a conversation for each of a tenant's users."""
         return export_graded(self._services.database, self._tenant(tenant, "UTC").span(), path)
 

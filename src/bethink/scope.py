@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from types import EllipsisType
-from typing import Any, Self, Unpack
+from typing import Any, Literal, Self, Unpack
 
 from bethink.admin.stats import Stats, stats
 from bethink.context.service import ContextOptions
@@ -22,17 +22,24 @@ from bethink.quality.export import export_graded
 from bethink.quality.metrics import Subject, quality
 from bethink.recall.service import Order, RecallOptions
 from bethink.records.cases import Case
-from bethink.records.defaults import DEFAULT_RECALL_BUDGET, DEFAULT_RESERVE, DEFAULT_WINDOW
+from bethink.records.defaults import (
+    DEFAULT_RECALL_BUDGET,
+    DEFAULT_RESERVE,
+    DEFAULT_TURNS,
+    DEFAULT_WINDOW,
+    DEFAULT_WRITES,
+)
 from bethink.records.facts import AuditEntry, Fact, Status, Summary, Write
 from bethink.records.filters import FilterArguments
 from bethink.records.graphs import Graph
-from bethink.records.lifetimes import Duration, micros_in
+from bethink.records.lifetimes import Duration, Layer, micros_in
 from bethink.records.listings import Session
 from bethink.records.messages import Incoming, Message
 from bethink.records.names import Actor, ScopeKey, checked_actor, checked_name, require_recording, session_named
 from bethink.records.quality import Feedback, Grade, Judgement, Quality, RecallSet, Selection, Sorting, Thumbs, Turn
 from bethink.records.receipts import Receipt
 from bethink.records.results import Added, Context, Recalled, Verdict
+from bethink.records.statements import SourceName
 from bethink.records.times import When
 from bethink.services import Services
 from bethink.store.listing import MessagePage, RowRange
@@ -98,9 +105,13 @@ class Scope:
     ) -> Added:
         """Store messages durably, and return their ids and how many were new.
 
-        Messages that the session already holds are recognised and skipped. `transcript=True` says that this is the
-        whole conversation, so stored messages that it no longer has are retracted. `transcript=False` says that all
-        are new, except for known ids. With `ttl`, the messages expire after that long.
+        Messages that the session already holds are recognised and skipped.
+
+        Args:
+            messages: OpenAI messages, each with an optional id, name, at and metadata; or a string that the user said.
+            transcript: True says that this is the whole conversation, so stored messages that it no longer has are
+                retracted. False says that all are new, except for known ids.
+            ttl: How long the messages live.
         """
         return self._add(messages, session, transcript, None if ttl is None else micros_in(ttl))
 
@@ -127,8 +138,11 @@ class Scope:
     ) -> list[Message]:
         """Return stored messages whole, in the order added: the `first` or `last` so many between two `id`s.
 
-        `words` keeps those that hold every one, in any form. `ids` keeps those named, and may name notes.
-        `retracted` includes those that were retracted.
+        Args:
+            words: Only those that hold all of these words, in any form.
+            ids: Only these messages or notes.
+            retracted: Include those that were retracted.
+            last: Only the latest so many.
         """
         page = MessagePage(after=after, before=before, first=first, last=last)
         return self._services.messages.find(
@@ -144,9 +158,12 @@ class Scope:
         first: int | None = None,
         last: int | None = None,
     ) -> list[Session]:
-        """Return the sessions, or those whose name holds a text. The one that was added to most lately is last.
+        """Return the sessions. The one that was added to most lately is last.
 
         `first` or `last` keeps so many, from between the sessions whose latest messages are `after` and `before`.
+
+        Args:
+            containing: Only those whose name holds this.
         """
         page = MessagePage(after=after, before=before, first=first, last=last)
         return self._services.summaries.sessions(self._place, containing, page)
@@ -161,7 +178,11 @@ class Scope:
         first: int | None = None,
         last: int | None = None,
     ) -> list[Summary]:
-        """Return each session's summary or, for one session, those of its runs of turns too. `whole` picks one kind."""
+        """Return each session's summary or, for one session, those of its runs of turns too.
+
+        Args:
+            whole: Only those of whole sessions, or only those of runs of turns.
+        """
         page = RowRange.checked(after=after, before=before, first=first, last=last)
         return self._services.summaries.summaries(self._place, session, whole, page)
 
@@ -179,10 +200,15 @@ class Scope:
         order: Order | None = None,
         **filters: Unpack[FilterArguments],
     ) -> Recalled:
-        """Return what best answers `query`, within `budget` tokens.
+        """Return what best answers a query. The keywords of `FilterArguments` narrow the search.
 
-        `recent` is the exchange that the query follows, and `now` is when it is asked. `threshold` and `order` stand
-        in for the settings of those names. The other keywords narrow the search.
+        Args:
+            query: A question, or the names and terms to look for, in the user's language.
+            budget: The most tokens to return.
+            now: When the query is asked.
+            recent: The exchange that the query follows.
+            threshold: Stands in for the setting of this name.
+            order: Stands in for the setting of this name.
         """
         options = RecallOptions(
             budget=budget, now=now, rerank=rerank, filters=filters, recent=recent, threshold=threshold, order=order
@@ -222,8 +248,12 @@ class Scope:
     ) -> Context:
         """Return the prompt for the reply to `messages`, in at most `window - reserve` tokens. It stores no message.
 
-        `counter` stands in for the Memory's tokenizer, where one Memory serves several models. With `trace=False`
-        the call counts in no measure, and what it recalls does not count as used.
+        Args:
+            messages: OpenAI messages, or a string that the user said.
+            window: The model's context window, in tokens.
+            reserve: The tokens that are kept free for the reply.
+            counter: Stands in for the Memory's tokenizer, where one Memory serves several models.
+            trace: With False the call counts in no measure, and what it recalls does not count as used.
         """
         options = ContextOptions(
             session=session_named(session),
@@ -253,7 +283,7 @@ class Scope:
         subject: str | None = None,
         slot: str | None = None,
         value: str | float | None = None,
-        source: str | None = None,
+        source: SourceName | None = None,
         pin: bool = False,
         ttl: Duration | None = None,
         confidence: float = 1.0,
@@ -263,15 +293,24 @@ class Scope:
     ) -> Fact:
         """Store a fact durably, and return it as it then stands. With no slot and value, they are read from `text`.
 
-        `source` is whose word it is: by default "operator", and for an end user always "user".
+        Args:
+            text: One fact in the user's own voice, such as 'I am allergic to mango'.
+            source: Whose word it is: by default "operator", and for an end user always "user".
+            pin: Put it in every prompt. Only for what must never be missed.
+            ttl: How long it holds. By default, for good.
         """
         body = note_body(text, subject, slot, value, permissions.source_for(self._place, source), confidence, pin)
         return self._services.notes.add(self._place, body | {"at": at, "id": id, "metadata": metadata}, ttl)
 
-    def update(self, id: str, value: str | float, *, source: str | None = None, at: When | None = None) -> Fact:
+    def update(self, id: str, value: str | float, *, source: SourceName | None = None, at: When | None = None) -> Fact:
         """Replace a fact's value, and return the new fact.
 
         An active fact goes into the history, and one under review is rejected.
+
+        Args:
+            id: The fact's id, as another operation returned it.
+            value: The new value alone, such as 'Leeds'.
+            source: Whose word it is: by default "operator", and for an end user always "user".
         """
         return self._services.notes.update(self._place, id, value, source, at)
 
@@ -279,13 +318,17 @@ class Scope:
         self,
         *,
         as_of: When | None = None,
-        status: Status | str = "active",
+        status: Status | Literal["all"] = "active",
         subject: str | None = None,
         slot: str | None = None,
     ) -> list[Fact]:
-        """Return the facts that hold now or held `as_of` a time, oldest first.
+        """Return the facts that hold, oldest first.
 
-        `status` may name another status, or be "all". `subject` and `slot` keep only the facts that have them.
+        Args:
+            as_of: Those that held at this time.
+            status: Those of another status, or "all".
+            subject: Only facts about this person or thing. The user is 'user'.
+            slot: Only facts of this slot.
         """
         return self._services.facts.find(self._place, as_of=as_of, status=status, subject=subject, slot=slot)
 
@@ -301,26 +344,38 @@ class Scope:
     def approve(self, id: str, *, by: str | None = None) -> Fact:
         """Accept a fact that waits for review, and return it.
 
-        `by` is a name for the audit trail, in place of the scope's actor.
+        Args:
+            by: A name for the audit trail, in place of the actor's.
         """
         permissions.require_application(self._place, "approve a fact")
         return self._services.facts.decide(self._place, id, "approved", approve, by)
 
     def reject(self, id: str, *, by: str | None = None) -> Fact:
-        """Turn a fact down so that it does not hold, and return it. `by` is as for `approve`."""
+        """Turn a fact down so that it does not hold, and return it.
+
+        Args:
+            by: A name for the audit trail, in place of the actor's.
+        """
         permissions.require_application(self._place, "reject a fact")
         return self._services.facts.decide(self._place, id, "turned down", reject, by)
 
     def revert(self, id: str, *, by: str | None = None) -> Fact:
-        """Undo the last thing that happened to a fact, and return it. `by` is as for `approve`.
+        """Undo the last thing that happened to a fact, and return it.
 
         That is its replacement, its withdrawal, or its being learned.
+
+        Args:
+            by: A name for the audit trail, in place of the actor's.
         """
         permissions.require_application(self._place, "revert a fact")
         return self._services.facts.decide(self._place, id, "undone", revert, by)
 
     def pin(self, id: str, pinned: bool = True, *, by: str | None = None) -> Fact:
-        """Pin a fact so that it is in every prompt, or unpin it, and return it. `by` is as for `approve`."""
+        """Pin a fact so that it is in every prompt, or unpin it, and return it.
+
+        Args:
+            by: A name for the audit trail, in place of the actor's.
+        """
         action = "pinned" if pinned else "unpinned"
         return self._services.facts.decide(self._place, id, action, pinning(bool(pinned)), by)
 
@@ -339,7 +394,7 @@ class Scope:
         page = RowRange.checked(after=after, before=before, first=first, last=last)
         return self._services.facts.audit(self._place, page)
 
-    def writes(self, *, session: str | None = None, last: int = 50) -> list[Write]:
+    def writes(self, *, session: str | None = None, last: int = DEFAULT_WRITES) -> list[Write]:
         """Return the write log: for each of the `last` messages, which triggers fired or why none did."""
         return self._services.facts.writes(self._place, session, last)
 
@@ -348,7 +403,9 @@ class Scope:
     def forget(self, id: str, *, sources: bool = False, dry_run: bool = False) -> Receipt:
         """Erase one message, fact or case for good, with all that was derived from it, and return a receipt.
 
-        With `sources`, the messages behind a fact or a case are erased too.
+        Args:
+            id: The record's id, as another operation returned it.
+            sources: For a fact or a case, also erase the messages that stated it.
         """
         return self._services.retention.forget(self._place, id, sources=sources, dry_run=dry_run)
 
@@ -363,8 +420,11 @@ class Scope:
     ) -> Receipt:
         """Erase the whole scope for good, or the messages that meet all the conditions given, and return a receipt.
 
-        None is refused for each, so that a missing value can never widen an erasure. `containing` matches whole
-        words in scripts that have spaces. A dry run lists the messages that the conditions match.
+        None is refused for each, so that a missing value can never widen an erasure.
+
+        Args:
+            containing: Whole words, in a script that has spaces.
+            dry_run: List the messages that the conditions match, and erase nothing.
         """
         return self._services.retention.erase(
             self._place, session=session, since=since, until=until, containing=containing, dry_run=dry_run
@@ -378,7 +438,11 @@ class Scope:
         return self._services.retention.reset(self._place, namespace, dry_run=dry_run)
 
     def undo(self, reset: Receipt | str | None = None, *, dry_run: bool = False) -> Receipt:
-        """Undo a reset, given its receipt or the receipt's id, and return a receipt. By default it is the latest."""
+        """Undo a reset, and return a receipt.
+
+        Args:
+            reset: The reset's receipt, or the receipt's id. By default, the latest.
+        """
         return self._services.retention.undo(self._place, reset, dry_run=dry_run)
 
     def expire(
@@ -386,7 +450,7 @@ class Scope:
         ttl: Duration | None,
         *,
         id: str | EllipsisType = ...,
-        layer: str | EllipsisType = ...,
+        layer: Layer | EllipsisType = ...,
         dry_run: bool = False,
     ) -> Receipt:
         """Set a TTL from now, or lift it with None, and return a receipt.
@@ -461,7 +525,9 @@ class Scope:
     ) -> Feedback:
         """Record what the user thought of a turn, and return its feedback. What is left out stays as it was.
 
-        `turn` is a context, its `turn`, or the id of the question or the reply. By default it is the session's latest.
+        Args:
+            turn: A context or its `turn`, the proxy's `x-bethink-turn`, or the id of the question or the reply.
+            session: With no turn, this session's latest is meant.
         """
         require_recording(self._place)
         if turn is not None and session is not None:
@@ -475,7 +541,7 @@ class Scope:
 
     def turns(
         self,
-        count: int = 20,
+        count: int = DEFAULT_TURNS,
         *,
         order: Sorting = "sample",
         only: Selection = "ungraded",
@@ -488,7 +554,9 @@ class Scope:
     def grade(self, turn: Context | str, verdict: Judgement, *, needed: Iterable[str] = ()) -> Grade:
         """Record whether a turn's memory was "present", "missing" or "unneeded", and return the grade.
 
-        `needed` has the ids of the messages that the turn needed.
+        Args:
+            turn: A context or its `turn`, the proxy's `x-bethink-turn`, or the id of the question or the reply.
+            needed: The ids of the messages that the turn needed.
         """
         require_recording(self._place)
         permissions.require_application(self._place, "grade a turn")

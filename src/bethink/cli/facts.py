@@ -1,7 +1,7 @@
 """remember, facts, history, review, audit and the other views of what was learned."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Literal, TypeVar, cast
 
 from typer import Argument, Option, Typer
 
@@ -11,8 +11,9 @@ from bethink.errors import InputError, ModelError, NotFoundError
 
 if TYPE_CHECKING:
     from bethink.records.cases import Case
-    from bethink.records.facts import AuditEntry, Fact, Summary, Write
+    from bethink.records.facts import AuditEntry, Fact, Status, Summary, Write
     from bethink.records.results import Job
+    from bethink.records.statements import SourceName
 
 app = Typer()
 
@@ -52,7 +53,7 @@ def remember(
                 subject=subject,
                 slot=slot,
                 value=value,
-                source=source,
+                source=cast("SourceName", source),
                 pin=pin,
                 ttl=ttl,
                 confidence=confidence,
@@ -83,9 +84,14 @@ def facts(
     _check(action, id, value, "update")
     with who.scope() as scope:
         if id is None:
-            _list(scope.facts(as_of=as_of, status=status, subject=subject, slot=slot), _fact, "facts", json)
+            _list(
+                scope.facts(as_of=as_of, status=cast("Status", status), subject=subject, slot=slot),
+                _fact,
+                "facts",
+                json,
+            )
         elif value is not None:
-            _show(scope.acting_as("operator").update(id, value, source=source), json)
+            _show(scope.acting_as("operator").update(id, value, source=cast("SourceName", source)), json)
         else:
             _show(scope.revert(id, by=by) if action == "revert" else scope.pin(id, action == "pin", by=by), json)
 

@@ -10,7 +10,17 @@ from bethink.errors import InputError, NotFoundError
 from bethink.ingest.writer import locate
 from bethink.quality.metrics import Subject
 from bethink.records.names import ScopeKey, UserKey, checked_count, checked_name
-from bethink.records.quality import Feedback, Grade, Judgement, Selection, Sorting, Thumbs, Turn
+from bethink.records.quality import (
+    MOST_NEEDED,
+    MOST_TURNS,
+    Feedback,
+    Grade,
+    Judgement,
+    Selection,
+    Sorting,
+    Thumbs,
+    Turn,
+)
 from bethink.records.times import When, from_micros
 from bethink.records.traces import TurnKey, turn_id, turn_key
 from bethink.services import Services
@@ -19,7 +29,6 @@ from bethink.store.trace_stats import TraceRange
 from bethink.store.traces import packed, unpacked
 
 _t, _m = schema.traces.c, schema.messages.c
-MOST_TURNS, MOST_NEEDED = 200, 100
 _RECENT_MESSAGES = 6
 # How long another process may take to write a trace, or how far its clock may be ahead.
 _UNWRITTEN = 900 * 10**6

@@ -18,6 +18,18 @@ _LONGEST_KEY = 1000
 
 
 class FilterArguments(TypedDict, total=False):
+    """The keywords that narrow a recall.
+
+    Attributes:
+        session: Only this session, or these.
+        role: Only this role, or these.
+        kind: Only this kind of record, or these.
+        namespace: Only this namespace, and those within it.
+        since: Only what was said from this time on.
+        until: Only what was said before this time.
+        metadata: Only the messages whose metadata has these values.
+    """
+
     session: str | Collection[str] | None
     role: str | Collection[str] | None
     kind: str | Collection[str] | None

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 from datetime import timedelta
+from typing import Literal, get_args
 
 from bethink.errors import InputError
 from bethink.records.names import within
@@ -11,7 +12,8 @@ from bethink.records.names import within
 Duration = timedelta | float | str
 """A timedelta, seconds, or text such as "90m", "12h" or "30d"."""
 
-LAYERS = ("messages", "facts", "cases", "summaries")
+Layer = Literal["messages", "facts", "cases", "summaries"]
+LAYERS: tuple[str, ...] = get_args(Layer)
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _DURATION = re.compile(r"(\d+(?:\.\d+)?) ?(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:ours?)?|d(?:ays?)?|w(?:eeks?)?)?")
 _LONGEST_SECONDS = 200 * 366 * 86_400

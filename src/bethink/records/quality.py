@@ -12,6 +12,11 @@ Judgement = Literal["present", "missing", "unneeded"]
 Selection = Literal["ungraded", "graded", "missed", "negative", "all"]
 Sorting = Literal["sample", "latest"]
 
+MOST_TURNS = 200
+"""The most turns that one call returns."""
+MOST_NEEDED = 100
+"""The most messages that one grade may name."""
+
 STAGES = ("index", "history", "facts", "summaries", "recall", "fitting")
 
 

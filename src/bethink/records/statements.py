@@ -8,6 +8,9 @@ Key = tuple[int, int]
 SOURCES = ("assistant", "user", "operator", "system")
 """From the least trusted to the most. The last is a system of record."""
 
+SourceName = Literal["system", "system_of_record", "operator", "user", "assistant"]
+"""What a caller may name as a fact's source. The first two mean the same."""
+
 State = Literal["approved", "rejected", "reverted", "withdrawn", "erased", "unchecked", "unconfirmed"]
 FORGOTTEN = ("withdrawn", "erased")
 """The states in which a statement keeps its message out of recall."""
