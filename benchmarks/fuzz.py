@@ -253,7 +253,7 @@ def targets_in(memory: Memory) -> dict[str, Target]:
         "erase": Target(erase, "retention/text_matcher.py extract/values.py", "test_erasing.py"),
         "memory": Target(
             converse,
-            "extract/**/*.py facts/*.py cases/*.py summaries/*.py recall/*.py index/*.py tracing/hit_rate.py",
+            "extract/**/*.py facts/*.py cases/*.py summaries/*.py recall/*.py index/*.py quality/hit_rate.py",
             "test_facts*.py test_case_*.py",
         ),
     }

@@ -12,9 +12,9 @@ from sqlalchemy import insert, select
 from bethink import Memory, Scope
 from bethink.demo import story
 from bethink.models.embedders import DEFAULT_EMBEDDER
+from bethink.quality import tracer
 from bethink.records.times import DAY
 from bethink.store.schema import traces
-from bethink.tracing import tracer
 
 
 def clocks() -> np.ndarray:

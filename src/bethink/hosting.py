@@ -117,12 +117,12 @@ class Hosting:
 
     def backlog(self) -> Backlog:
         """Count the pending and failed jobs, without waiting for any."""
-        backlogs = [queue.backlog() for queue in self._services.queues]
+        backlogs = [queue.backlog() for queue in self._services.background.queues]
         return Backlog(sum(one.pending for one in backlogs), sum(one.failed for one in backlogs))
 
     def wind_down(self, seconds: float) -> None:
         """Take no more jobs, and give those that are running `seconds` to finish."""
-        self._services.wind_down(seconds)
+        self._services.background.wind_down(seconds)
 
     def fact(self, scope: Scope, id: str) -> Fact:
         """Return a fact that was written through `scope` as it now stands, or raise `NotFoundError`."""

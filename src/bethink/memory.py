@@ -2,26 +2,21 @@
 
 import functools
 import os
-from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self
 
-from bethink.admin import backup, migrate
-from bethink.admin.doctor import Check, examine
-from bethink.admin.reindex import Reindexed, reindex
-from bethink.admin.stats import Stats, directory, stats
+from bethink.admin import migrate
+from bethink.admin.doctor import Check
+from bethink.admin.reindex import Reindexed
+from bethink.admin.stats import Stats
 from bethink.errors import InputError
 from bethink.extract.protocol import Extractor
-from bethink.facts.permissions import require_application
 from bethink.hosting import Hosting
 from bethink.jobs.verification import Authority
 from bethink.models.embedders import DEFAULT_EMBEDDER, Embedder
 from bethink.models.endpoint import Endpoint
 from bethink.models.llms import LLM
 from bethink.models.rerankers import DEFAULT_RERANKER, Reranker
-from bethink.quality import feedback
-from bethink.quality.export import export_graded
-from bethink.quality.metrics import Subject, quality
 from bethink.records.defaults import (
     DEFAULT_JOBS,
     DEFAULT_STORE,
@@ -35,7 +30,6 @@ from bethink.records.names import (
     Actor,
     ScopeKey,
     UserKey,
-    checked_actor,
     checked_count,
     checked_name,
     checked_namespace,
@@ -43,14 +37,11 @@ from bethink.records.names import (
 from bethink.records.quality import Quality, RecallSet, Selection, Sorting, Turn
 from bethink.records.receipts import Receipt
 from bethink.records.results import Backlog, Context, Job
-from bethink.records.times import DAY, When, zone_named
-from bethink.retention.archive import Archiver
+from bethink.records.times import When, zone_named
 from bethink.scope import Scope
 from bethink.services import Choices, Clock, Services
 from bethink.settings import Settings
-from bethink.store import users
 from bethink.store.listing import RowRange
-from bethink.store.object_store import checked_location
 from bethink.transfer.formats import read
 from bethink.transfer.importer import Importer, Progress
 from bethink.transfer.results import Backup, Imported, Migrated
@@ -98,7 +89,7 @@ class Memory:
         return Scope(self._services, _place(id, tenant, namespace, timezone, private))
 
     def users(self, *, tenant: str = DEFAULT_TENANT) -> list[str]:
-        return [owner.user for owner in self._owners(checked_name(tenant, "tenant"))]
+        return self._services.stats.user_names(checked_name(tenant, "tenant"))
 
     def directory(
         self,
@@ -119,7 +110,7 @@ class Memory:
         """
         text = None if containing is None else checked_name(containing, "containing")
         span = RowRange.checked(after=after, before=before, first=first, last=last)
-        return directory(self._services, checked_name(tenant, "tenant"), text, bool(in_review), span)
+        return self._services.stats.directory(checked_name(tenant, "tenant"), text, bool(in_review), span)
 
     def observe(self, context: Context, prompt_tokens: int) -> None:
         """Learn from the size that the provider reported for a prompt, in its usage or in a refusal."""
@@ -128,54 +119,31 @@ class Memory:
 
     def flush(self, timeout: float | None = None, *, progress: Callable[[int], object] | None = None) -> Backlog:
         """Wait for the background work queued so far. `progress` is told how many jobs are left."""
-        return self._services.flush(timeout, progress or (lambda left: None))
+        return self._services.background.flush(timeout, progress or (lambda left: None))
 
     def jobs(self, most: int = DEFAULT_JOBS) -> list[Job]:
         """Return unfinished background jobs, the failed ones first."""
-        most, now = checked_count(most, "most"), self._services.micros()
-        found = [job for queue in self._services.stored_queues() for job in queue.listing(most, now)]
-        return sorted(found, key=lambda job: job.status)[:most]
+        return self._services.background.jobs(checked_count(most, "most"), self._services.micros())
 
     def retry(self) -> int:
         """Queue the failed jobs again, and return how many there were."""
-        return sum(queue.revive(only_outages=False) for queue in self._services.stored_queues())
+        return self._services.background.retry()
 
     def erase(self, *, tenant: str | None = None, actor: Actor = "application", dry_run: bool = False) -> Receipt:
         """Erase every user of a tenant for good. The tenant must be named. `actor` is for the audit trail."""
         if tenant is None:
             raise InputError("name what to erase: erase(tenant=...) here, or erase() on one user's scope")
-        eraser, counts = self._services.eraser, Counter[str]()
-        if not dry_run:
-            self._services.tracer.abandon(lambda owner: owner.tenant == tenant)
-        for owner in self._owners(checked_name(tenant, "tenant")):
-            place = ScopeKey(owner, "", zone_named("UTC"), actor=checked_actor(actor))
-            require_application(place, "erase a tenant")
-            receipt = eraser.messages(place, [], dry_run, scrub=False)
-            counts.update(receipt.counts, users=1)
-        total = Receipt("erase", dry_run, dict(counts))
-        return total if dry_run else eraser.scrubbed(total)
+        return self._services.retention.erase_tenant(tenant, actor, dry_run=dry_run)
 
     def sweep(self, *, dry_run: bool = False) -> Receipt:
         """Delete what has expired or can no longer be undone, and finish any scrub. The background does it too."""
-        receipt = Receipt("sweep", dry_run, dict(self._services.expirer.sweep(dry_run)))
-        return receipt if dry_run else self._services.eraser.scrubbed(receipt, force=True)
+        return self._services.retention.sweep(dry_run=dry_run)
 
     def archive(self, to: Location | None = None, *, days: float | None = None, dry_run: bool = False) -> Receipt:
         """Move messages that have gone unused for `days` to Parquet files, in a folder or an s3:// location."""
-        services, idle = self._services, self.settings.archive_days if days is None else days
-        if not isinstance(idle, int | float) or not 0 <= idle < 100_000:
-            raise InputError(f"days must be a number, 0 or more, not {idle!r:.40}")
-        location, now = checked_location(self.settings.archive if to is None else to), services.micros()
-        kinds = [worker.handler.queue.kind for worker in services.workers]
-        archiver, counts = Archiver(services.database, services.space, location, now, kinds), Counter[str]()
-        if not dry_run:
-            services.flush(None, lambda left: None, sweep=False)
-        try:
-            for owner in self._owners(None):
-                counts += archiver.run(owner, now - round(idle * DAY), dry_run)
-        finally:
-            problems = [] if dry_run else services.eraser.scrubber.run()
-        return Receipt("archive", dry_run, dict(counts), notes=[f"Space is not freed yet: {p}." for p in problems])
+        location = self.settings.archive if to is None else to
+        idle_days = self.settings.archive_days if days is None else days
+        return self._services.archive.archive(location, idle_days, dry_run=dry_run)
 
     def import_file(
         self,
@@ -198,7 +166,7 @@ class Memory:
     ) -> Imported:
         """Like `Scope.import_file`, but each record goes to the user of `tenant` that it names, or else to `user`."""
         place = _place(user, tenant, namespace, timezone)
-        importer = Importer(self._services, place, revive, parallel, dry_run, everyone=True)
+        importer = Importer(self._services.import_target, place, revive, parallel, dry_run, everyone=True)
         reader = functools.partial(
             read,
             format=format,
@@ -213,11 +181,11 @@ class Memory:
 
     def backup(self, path: Location) -> Backup:
         """Copy the store as it is now, archived messages included, to one verified file. Others may go on writing."""
-        return backup.backup(self._services, path)
+        return self._services.backups.backup(path)
 
     def restore(self, path: Location) -> Backup:
         """Replace all that the store holds with a backup. Other processes see the change at their next call."""
-        return backup.restore(self._services, path)
+        return self._services.backups.restore(path)
 
     def migrate(self, to: str, *, progress: Progress | None = None) -> Migrated:
         """Copy this SQLite store, as it is now, into an empty PostgreSQL, and verify the copy. This one is kept."""
@@ -227,10 +195,10 @@ class Memory:
 
     def reindex(self, *, all_vectors: bool = False, progress: Progress | None = None) -> Reindexed:
         """Analyse every message again, and queue the vectors that are missing or out of date, or all of them."""
-        return reindex(self._services, self._owners(None), all_vectors, progress)
+        return self._services.reindexer.run(all_vectors, progress)
 
     def stats(self) -> Stats:
-        return stats(self._services, None)
+        return self._services.stats.stats(None)
 
     def quality(
         self,
@@ -241,7 +209,7 @@ class Memory:
         until: When | None = None,
     ) -> Quality:
         """Like `Scope.quality`, over all of a tenant's users. `timezone` is where its days begin."""
-        return quality(self._tenant(tenant, timezone), since, until)
+        return self._services.quality.measure(checked_name(tenant, "tenant"), zone_named(timezone), since, until)
 
     def turns(
         self,
@@ -255,18 +223,26 @@ class Memory:
         until: When | None = None,
     ) -> list[Turn]:
         """Like `Scope.turns`, from all of a tenant's users. Each is graded through its user's scope."""
-        return feedback.turns(self._tenant(tenant, timezone), count, order, only, since, until)
+        return self._services.quality.turns(
+            checked_name(tenant, "tenant"),
+            zone_named(timezone),
+            count,
+            order=order,
+            only=only,
+            since=since,
+            until=until,
+        )
 
     def export_graded(self, path: Location, *, tenant: str = DEFAULT_TENANT) -> RecallSet:
         """Like `Scope.export_graded`, with a conversation for each of a tenant's users."""
-        return export_graded(self._services.database, self._tenant(tenant, "UTC").span(), path)
+        return self._services.quality.export_graded(checked_name(tenant, "tenant"), path)
 
     def doctor(self, *, chat: Endpoint | None = None, upstream: Endpoint | None = None) -> list[Check]:
         """Check the store, the archive, the jobs and each model. The LLM and `chat` are sent one short prompt.
 
         `upstream` is the API behind a proxy. Its model may be "", since each request to a proxy names its own.
         """
-        return examine(self._services, chat, upstream)
+        return self._services.doctor.examine(chat, upstream)
 
     def close(self) -> None:
         """Jobs that are still waiting stay in the store, and resume when it is next opened."""
@@ -277,13 +253,6 @@ class Memory:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
-
-    def _tenant(self, tenant: str, timezone: str) -> Subject:
-        return Subject(self._services, checked_name(tenant, "tenant"), zone_named(timezone))
-
-    def _owners(self, tenant: str | None) -> list[UserKey]:
-        with self._services.database.connection() as connection:
-            return users.owners(connection, tenant)
 
 
 def _place(user: str, tenant: str, namespace: str | None, timezone: str, private: bool = False) -> ScopeKey:

@@ -7,9 +7,8 @@ from dataclasses import dataclass, field, replace
 from types import EllipsisType
 from typing import Any, Literal, Self, Unpack
 
-from bethink.admin.stats import Stats, stats
+from bethink.admin.stats import Stats
 from bethink.context.service import ContextOptions
-from bethink.errors import InputError
 from bethink.extract.slots import USER
 from bethink.facts import permissions
 from bethink.facts.notes import note_body
@@ -17,9 +16,6 @@ from bethink.facts.review import approve, pinning, reject, revert
 from bethink.ingest.validation import Messages
 from bethink.ingest.writer import Mode
 from bethink.models.counters import Counter
-from bethink.quality import feedback
-from bethink.quality.export import export_graded
-from bethink.quality.metrics import Subject, quality
 from bethink.recall.service import Order, RecallOptions
 from bethink.records.cases import Case
 from bethink.records.defaults import (
@@ -43,7 +39,6 @@ from bethink.records.statements import SourceName
 from bethink.records.times import When
 from bethink.services import Services
 from bethink.store.listing import MessagePage, RowRange
-from bethink.transfer.export import export
 from bethink.transfer.formats import read
 from bethink.transfer.importer import Importer, Progress
 from bethink.transfer.results import Exported, Imported
@@ -213,7 +208,7 @@ class Scope:
         options = RecallOptions(
             budget=budget, now=now, rerank=rerank, filters=filters, recent=recent, threshold=threshold, order=order
         )
-        self._services.notice()
+        self._services.background.notice()
         return self._services.recall.recall(self._place, query, options)
 
     def why(
@@ -228,7 +223,7 @@ class Scope:
     ) -> Verdict:
         """Return how far the message with this id gets in the recall of `query`. The keywords are those of `recall`."""
         options = RecallOptions(budget=budget, now=now, rerank=rerank, filters=filters)
-        self._services.notice()
+        self._services.background.notice()
         return self._services.recall.why(self._place, query, id, options)
 
     def context(
@@ -267,7 +262,7 @@ class Scope:
             transcript=transcript,
             trace=trace,
         )
-        self._services.notice()
+        self._services.background.notice()
         return self._services.context.context(self._place, messages, options)
 
     def preload(self) -> None:
@@ -489,7 +484,7 @@ class Scope:
         require_recording(self._place)
         permissions.require_application(self._place, "import a file")  # an export says who stated each fact
         source = None if source_user is None else checked_name(source_user, "source_user")
-        importer = Importer(self._services, self._place, revive, parallel, dry_run, source)
+        importer = Importer(self._services.import_target, self._place, revive, parallel, dry_run, source)
         reader = functools.partial(
             read,
             format=format,
@@ -507,11 +502,11 @@ class Scope:
 
         `format` is jsonl, parquet, csv or markdown. By default the file's suffix says which.
         """
-        return export(self._services, self._place, path, format)
+        return self._services.exporter.export(self._place, path, format)
 
     def stats(self) -> Stats:
         """Return how much this scope holds of each kind of record."""
-        return stats(self._services, self._place)
+        return self._services.stats.stats(self._place)
 
     # Quality
 
@@ -529,15 +524,11 @@ class Scope:
             turn: A context or its `turn`, the proxy's `x-bethink-turn`, or the id of the question or the reply.
             session: With no turn, this session's latest is meant.
         """
-        require_recording(self._place)
-        if turn is not None and session is not None:
-            raise InputError("give a turn or a session, not both")
-        named = None if turn is None else _turn_named(turn)
-        return feedback.feedback(self._services, self._place, named, session_named(session), thumbs, completed)
+        return self._services.quality.feedback(self._place, turn, session, thumbs, completed)
 
     def quality(self, *, since: When | None = None, until: When | None = None) -> Quality:
         """Return the measures of the traced turns: the hit rate, what prompts cost and saved, and users' feedback."""
-        return quality(self._subject, since, until)
+        return self._services.quality.measure(self._place, self._place.zone, since, until)
 
     def turns(
         self,
@@ -549,7 +540,9 @@ class Scope:
         until: When | None = None,
     ) -> list[Turn]:
         """Return up to `count` traced turns to grade. A sample is random, and the same each time."""
-        return feedback.turns(self._subject, count, order, only, since, until)
+        return self._services.quality.turns(
+            self._place, self._place.zone, count, order=order, only=only, since=since, until=until
+        )
 
     def grade(self, turn: Context | str, verdict: Judgement, *, needed: Iterable[str] = ()) -> Grade:
         """Record whether a turn's memory was "present", "missing" or "unneeded", and return the grade.
@@ -558,26 +551,14 @@ class Scope:
             turn: A context or its `turn`, the proxy's `x-bethink-turn`, or the id of the question or the reply.
             needed: The ids of the messages that the turn needed.
         """
-        require_recording(self._place)
-        permissions.require_application(self._place, "grade a turn")
-        return feedback.grade(self._services, self._place, _turn_named(turn), verdict, needed)
+        return self._services.quality.grade(self._place, turn, verdict, needed)
 
     def export_graded(self, path: str | os.PathLike[str]) -> RecallSet:
         """Write the graded turns and the messages before them as a recall set for `bethink eval`. Return its counts."""
-        return export_graded(self._services.database, self._subject.span(), path)
-
-    @property
-    def _subject(self) -> Subject:
-        return Subject(self._services, self._place, self._place.zone)
+        return self._services.quality.export_graded(self._place, path)
 
     def _add(self, messages: Messages, session: str | None, mode: Mode, ttl: int | None) -> Added:
         return self._services.messages.add(self._place, messages, session, mode, ttl)
 
     def _parse(self, messages: Messages) -> list[Incoming]:
         return self._services.messages.parse(self._place, messages)
-
-
-def _turn_named(turn: Context | str) -> str:
-    if isinstance(turn, Context) and turn.turn is None:
-        raise InputError("this context was not traced")
-    return checked_name(turn.turn if isinstance(turn, Context) else turn, "turn")

@@ -155,7 +155,7 @@ def test_a_jobs_error_does_not_quote_its_message(opened, store, api, status, tex
 def test_claiming_jobs_costs_no_more_when_many_wait(opened, tmp_path):
     memory = opened(tmp_path / "memory.db", embedder=HashEmbedder(), settings={"background": False})
     memory.user("mei").add("Hello")
-    database, queue = memory._services.database, memory._services.queues[0]
+    database, queue = memory._services.database, memory._services.background.queues[0]
 
     def steps_with(waiting):
         steps = []

@@ -109,7 +109,7 @@ def test_a_locked_user_holds_up_no_other_and_no_lease(opened, postgres):
         blocked = "SELECT 1 FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY(pg_blocking_pids(pid))"
         until(lambda: other.execute(blocked).fetchall())
         pool.submit(memory.user("ivo").add, "three").result(30)
-        pool.submit(memory._services.queues[0].renew, [Task(1, 0)]).result(30)
+        pool.submit(memory._services.background.queues[0].renew, [Task(1, 0)]).result(30)
         assert not waiting.done()
     assert contents(memory.user("mei")) == ["one", "two"]
 

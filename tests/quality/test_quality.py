@@ -12,6 +12,7 @@ from talk import user
 
 from bethink import AsyncMemory, InputError, NotFoundError
 from bethink.records.quality import STAGES
+from bethink.store import users
 from bethink.text.tokens import count_tokens
 
 
@@ -181,10 +182,10 @@ def test_feedback_is_checked(memory, mei):
 def test_some_calls_leave_no_trace(opened, store, memory, mei):
     tell(mei, MENTIONS[0][0])
     off = opened(store, settings={"trace_days": 0})
-    version = memory._services.eraser.head(mei._place).version
+    version = users.current(memory._services.database, mei._place.owner).version
     unseen = [mei.context("Spare key?", trace=False), memory.user("mei", private=True).context("Spare key?")]
     memory._services.usage.save()
-    assert memory._services.eraser.head(mei._place).version == version
+    assert users.current(memory._services.database, mei._place.owner).version == version
     assert [context.turn for context in (*unseen, off.user("mei").context("Spare key?"))] == [None] * 3
     assert all(context.report.hits for context in unseen)
     memory.user("passer-by").context("Hello?")
@@ -192,11 +193,11 @@ def test_some_calls_leave_no_trace(opened, store, memory, mei):
 
 
 def test_traces_are_written_in_the_background_and_on_closing(opened, file, monkeypatch):
-    monkeypatch.setattr("bethink.tracing.tracer.SAVE_SECONDS", 3600)
+    monkeypatch.setattr("bethink.quality.tracer.SAVE_SECONDS", 3600)
     with opened(file) as memory:
         turn(memory.user("mei"), "Hello?", "Hello.")
         assert memory.stats().traces == 0
-    monkeypatch.setattr("bethink.tracing.tracer.SAVE_SECONDS", 0.01)
+    monkeypatch.setattr("bethink.quality.tracer.SAVE_SECONDS", 0.01)
     memory = opened(file)
     assert memory.stats().traces == 1
     memory.user("mei").context("Again?")

@@ -13,13 +13,17 @@ from bethink.errors import (
     StoreError,
     reason_for,
 )
+from bethink.jobs.background import Background
 from bethink.models.chat import stream_reply
-from bethink.models.embedders import checked_vectors
+from bethink.models.counters import Counter
+from bethink.models.embedders import Embedder, checked_vectors
 from bethink.models.endpoint import Endpoint, status_of
-from bethink.services import Services
-from bethink.settings import unknown_variables
+from bethink.models.llms import LLM
+from bethink.settings import Settings, unknown_variables
 from bethink.store import backup, parquet, redis_purges, stats, vectors
+from bethink.store.database import Database
 from bethink.store.object_store import check_writable, checked_location, shelf_at
+from bethink.store.redis import Shared
 from bethink.store.schema import FORMAT
 
 _PROBE = "Reply with the word: ok 好"
@@ -56,16 +60,110 @@ def failed(name: str, error: Exception) -> Check:
     return Check(name, False, detail[:500], ADVICE[name])
 
 
-def examine(services: Services, chat: Endpoint | None, upstream: Endpoint | None) -> list[Check]:
-    probes = {"store": _store, "scrub": _scrub, "archive": _archive, "redis": _redis, "jobs": _jobs}
-    probes |= {"embedder": _embedder, "tokenizer": _tokenizer, "llm": _llm}
-    checks = [_checked(name, functools.partial(probe, services)) for name, probe in probes.items()]
-    checks.append(_checked("settings", _settings))
-    if chat:
-        checks.append(_checked("chat", functools.partial(_chat, chat)))
-    if upstream:
-        checks.append(_checked("upstream", functools.partial(_upstream, upstream)))
-    return checks
+@dataclass(frozen=True, kw_only=True)
+class Doctor:
+    """Runs the checks. Each private method is one check: it returns what it found, or raises the problem."""
+
+    database: Database
+    settings: Settings
+    redis: Shared | None
+    background: Background
+    embedder: Embedder | None
+    space: int | None
+    counter: Counter
+    llm: LLM | None
+    micros: Callable[[], int]
+
+    def examine(self, chat: Endpoint | None, upstream: Endpoint | None) -> list[Check]:
+        """Return the result of every check, with one for each endpoint that is given."""
+        probes: dict[str, Callable[[], str]] = {
+            "store": self._store,
+            "scrub": self._scrub,
+            "archive": self._archive,
+            "redis": self._redis,
+            "jobs": self._jobs,
+            "embedder": self._embedder,
+            "tokenizer": self._tokenizer,
+            "llm": self._llm,
+            "settings": _settings,
+        }
+        if chat:
+            probes["chat"] = functools.partial(_chat, chat)
+        if upstream:
+            probes["upstream"] = functools.partial(_upstream, upstream)
+        return [_checked(name, probe) for name, probe in probes.items()]
+
+    def _store(self) -> str:
+        with self.database.connection() as connection:
+            if faults := backup.faults(connection):
+                raise StoreError("; ".join(" ".join(fault.split()) for fault in faults))
+            users, messages = backup.totals(connection)
+        return f"{self.database.dialect.name} has format {FORMAT}; users: {users:,}, messages: {messages:,}"
+
+    def _scrub(self) -> str:
+        with self.database.connection() as connection:
+            if stats.scrubs_owed(connection):
+                raise StoreError("deleted text may still be in the database's files or in the archive")
+        return "nothing deleted is waiting to leave the files"
+
+    def _archive(self) -> str:
+        with self.database.connection() as connection:
+            files, unlisted = stats.files(connection, None), stats.unlisted(connection)
+        if unlisted:
+            raise ArchiveError(f"{unlisted:,} archived messages are in no archive file")
+        for file in files:
+            with shelf_at(file.location) as shelf:
+                data = shelf.get(file.name)
+            if parquet.checksum(data) != file.checksum:
+                raise ArchiveError(f"{file.name} in the archive at {file.location} is damaged")
+            if file is files[0]:  # which shows that the package that reads them is installed
+                parquet.decoded(data)
+        locations = {file.location for file in files}
+        if self.settings.archive:
+            locations.add(checked_location(self.settings.archive))
+        for location in sorted(locations):
+            check_writable(location)
+        return f"files that match their checksums: {len(files):,}" if files else "nothing is archived"
+
+    def _redis(self) -> str:
+        if shared := self.redis:
+            shared.check()
+        with self.database.connection() as connection:
+            if redis_purges.owed(connection):
+                raise StoreError("Redis may still hold copies of what was deleted")
+        return (
+            f"{shared.link.name} takes entries"
+            if shared
+            else "none, so each process has its own caches and rate limits"
+        )
+
+    def _jobs(self) -> str:
+        backlogs = self.background.backlogs()
+        failures = sum(backlog.failed for backlog in backlogs)
+        examples = self.background.jobs(1, self.micros()) if failures else []
+        if examples:
+            raise BethinkError(f"failed jobs: {failures:,}. One says: {examples[0].error}")
+        return f"none has failed; waiting: {sum(backlog.pending for backlog in backlogs):,}"
+
+    def _embedder(self) -> str:
+        embedder, space = self.embedder, self.space
+        if not embedder or not space:
+            return "none, so recall uses keywords only"
+        size = checked_vectors(embedder.embed([_PROBE], query=False), 1).shape[1]
+        self.database.write(lambda connection: vectors.check_dimensions(connection, space, size))
+        return f"{embedder.name} gives {size} dimensions"
+
+    def _tokenizer(self) -> str:
+        if self.counter.exact(_PROBE) < 1:
+            raise BethinkError(f"{self.counter.name} counts no tokens in a sentence")
+        self.counter.prompt([{"role": "user", "content": _PROBE}], [])
+        return self.counter.name
+
+    def _llm(self) -> str:
+        if not self.llm:
+            return "none, so facts are read by rule"
+        self.llm([{"role": "user", "content": _PROBE}])
+        return "it answers"
 
 
 def _checked(name: str, probe: Callable[[], str]) -> Check:
@@ -79,83 +177,6 @@ def _settings() -> str:
     if unknown := unknown_variables():
         raise InputError(" ".join(unknown))
     return "every BETHINK_ variable is known"
-
-
-def _store(services: Services) -> str:
-    with services.database.connection() as connection:
-        if faults := backup.faults(connection):
-            raise StoreError("; ".join(" ".join(fault.split()) for fault in faults))
-        users, messages = backup.totals(connection)
-    return f"{services.database.dialect.name} has format {FORMAT}; users: {users:,}, messages: {messages:,}"
-
-
-def _scrub(services: Services) -> str:
-    with services.database.connection() as connection:
-        if stats.scrubs_owed(connection):
-            raise StoreError("deleted text may still be in the database's files or in the archive")
-    return "nothing deleted is waiting to leave the files"
-
-
-def _archive(services: Services) -> str:
-    with services.database.connection() as connection:
-        files, unlisted = stats.files(connection, None), stats.unlisted(connection)
-    if unlisted:
-        raise ArchiveError(f"{unlisted:,} archived messages are in no archive file")
-    for file in files:
-        with shelf_at(file.location) as shelf:
-            data = shelf.get(file.name)
-        if parquet.checksum(data) != file.checksum:
-            raise ArchiveError(f"{file.name} in the archive at {file.location} is damaged")
-        if file is files[0]:  # which shows that the package that reads them is installed
-            parquet.decoded(data)
-    locations = {file.location for file in files}
-    if services.settings.archive:
-        locations.add(checked_location(services.settings.archive))
-    for location in sorted(locations):
-        check_writable(location)
-    return f"files that match their checksums: {len(files):,}" if files else "nothing is archived"
-
-
-def _redis(services: Services) -> str:
-    if shared := services.redis:
-        shared.check()
-    with services.database.connection() as connection:
-        if redis_purges.owed(connection):
-            raise StoreError("Redis may still hold copies of what was deleted")
-    return f"{shared.link.name} takes entries" if shared else "none, so each process has its own caches and rate limits"
-
-
-def _jobs(services: Services) -> str:
-    backlogs = {queue: queue.backlog() for queue in services.stored_queues()}
-    examples = [
-        job for queue, backlog in backlogs.items() if backlog.failed for job in queue.listing(1, services.micros())
-    ]
-    if examples:
-        count = sum(backlog.failed for backlog in backlogs.values())
-        raise BethinkError(f"failed jobs: {count:,}. One says: {examples[0].error}")
-    return f"none has failed; waiting: {sum(backlog.pending for backlog in backlogs.values()):,}"
-
-
-def _embedder(services: Services) -> str:
-    if not (embedder := services.embedder) or not (space := services.space):
-        return "none, so recall uses keywords only"
-    size = checked_vectors(embedder.embed([_PROBE], query=False), 1).shape[1]
-    services.database.write(lambda connection: vectors.check_dimensions(connection, space, size))
-    return f"{embedder.name} gives {size} dimensions"
-
-
-def _tokenizer(services: Services) -> str:
-    if services.counter.exact(_PROBE) < 1:
-        raise BethinkError(f"{services.counter.name} counts no tokens in a sentence")
-    services.counter.prompt([{"role": "user", "content": _PROBE}], [])
-    return services.counter.name
-
-
-def _llm(services: Services) -> str:
-    if not services.llm:
-        return "none, so facts are read by rule"
-    services.llm([{"role": "user", "content": _PROBE}])
-    return "it answers"
 
 
 def _upstream(endpoint: Endpoint) -> str:

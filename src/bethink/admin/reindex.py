@@ -13,11 +13,12 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from bethink.models.embedders import checked_vectors
-from bethink.records.names import UserKey
+from bethink.models.embedders import Embedder, checked_vectors
 from bethink.records.times import from_micros, zone_named
-from bethink.services import Services
+from bethink.retention.vacuum import Scrubber
 from bethink.store import ann_state, transfer, users, vectors
+from bethink.store.database import Database
+from bethink.store.jobs import Queue
 from bethink.store.reindex import bring_back, drop_vectors, set_analyses, set_spans
 from bethink.store.schema import messages
 from bethink.store.users import Outdated, UserState
@@ -35,63 +36,83 @@ class Reindexed:
     """Those that wait for vectors. `flush` waits with them."""
 
 
-def reindex(
-    services: Services, owners: Sequence[UserKey], all_vectors: bool, progress: Callable[[float], object] | None
-) -> Reindexed:
-    if all_vectors and services.embedder:  # no vector is thrown away unless another can be made
-        checked_vectors(services.embedder.embed(["reindex"], query=False), 1)
-    with services.database.connection() as connection:
-        heads = [head for owner in owners if (head := users.head(connection, owner))]
-    counts, total, done = Counter[str](), sum(head.messages for head in heads), 0
-    for head in heads:
-        start = 0
-        while start < head.messages:
-            start = min(_page(services, head, start, all_vectors, counts), head.messages)
-            if progress:
-                progress((done + start) / total)
-        done += head.messages
-        services.database.write(functools.partial(_unpage, head.id))
-        counts["queued"] += services.database.write(functools.partial(_queue_missing, services, head.id))
-    services.eraser.scrubber.run()
-    services.notice(counts["queued"])
-    return Reindexed(**counts)
+@dataclass(frozen=True)
+class Reindexer:
+    """Runs `Memory.reindex`."""
 
+    database: Database
+    embedder: Embedder | None
+    space: int | None
+    embedding_queues: Sequence[Queue]
+    scrubber: Scrubber
+    notice: Callable[[int], None]
 
-def _page(services: Services, first: UserState, start: int, all_vectors: bool, counts: Counter[str]) -> int:
-    """Return the seq to go on from."""
-    user, space = first.id, services.space
-    with transfer.snapshot(services.database) as connection:
-        seen = users.numbered(connection, user)
-        page = next(transfer.pages(connection, user, messages.c.seq >= start), [])
-    if not seen or not page:
-        return first.messages
-    # Format 1 did not divide messages.
-    divided = {row["seq"]: spans for row in page if not row["spans"] and (spans := _divided(row))}
-    page = [row | {"spans": divided.get(row["seq"], row["spans"])} for row in page]
-    changed = {row["seq"]: new for row in page if (new := _analysis(row)) != (row["passages"], row["terms"])}
-    recut = [row["seq"] for row in page if row["seq"] in changed and changed[row["seq"]].passages != row["passages"]]
-    renewed = [row["seq"] for row in page if all_vectors and space]
+    def run(self, all_vectors: bool, progress: Callable[[float], object] | None) -> Reindexed:
+        """Reindex every user, and return the counts. With `all_vectors`, every vector is made again."""
+        if all_vectors and self.embedder:  # no vector is thrown away unless another can be made
+            checked_vectors(self.embedder.embed(["reindex"], query=False), 1)
+        with self.database.connection() as connection:
+            heads = [head for owner in users.owners(connection) if (head := users.head(connection, owner))]
+        counts, total, done = Counter[str](), sum(head.messages for head in heads), 0
+        for head in heads:
+            start = 0
+            while start < head.messages:
+                start = min(self._page(head, start, all_vectors, counts), head.messages)
+                if progress:
+                    progress((done + start) / total)
+            done += head.messages
+            self.database.write(functools.partial(_unpage, head.id))
+            counts["queued"] += self.database.write(functools.partial(self._queue_missing, head.id))
+        self.scrubber.run()
+        self.notice(counts["queued"])
+        return Reindexed(**counts)
 
-    def write(connection: Connection) -> None:
-        if not (head := users.advance(connection, user)) or head.epoch != seen.epoch:
-            raise Outdated
-        bring_back(connection, user, {*changed, *renewed})
-        set_spans(connection, user, divided)
-        set_analyses(connection, user, changed)
-        drop_vectors(connection, user, recut, None)
-        drop_vectors(connection, user, renewed, space)
-        # Should this run end here, whichever process next has an embedder looks for the gaps.
-        users.change(connection, user, space=None)
-        ann_state.doom(connection, user)
-        users.revise(connection, user, reindex=True)
+    def _page(self, first: UserState, start: int, all_vectors: bool, counts: Counter[str]) -> int:
+        """Reindex one page of a user's messages, and return the seq to go on from."""
+        user, space = first.id, self.space
+        with transfer.snapshot(self.database) as connection:
+            seen = users.numbered(connection, user)
+            page = next(transfer.pages(connection, user, messages.c.seq >= start), [])
+        if not seen or not page:
+            return first.messages
+        # Format 1 did not divide messages.
+        divided = {row["seq"]: spans for row in page if not row["spans"] and (spans := _divided(row))}
+        page = [row | {"spans": divided.get(row["seq"], row["spans"])} for row in page]
+        changed = {row["seq"]: new for row in page if (new := _analysis(row)) != (row["passages"], row["terms"])}
+        recut = [
+            row["seq"] for row in page if row["seq"] in changed and changed[row["seq"]].passages != row["passages"]
+        ]
+        renewed = [row["seq"] for row in page if all_vectors and space]
 
-    try:
-        if changed or renewed or divided:
-            services.database.write(write)
-    except Outdated:
-        return start
-    counts.update(messages=len(page), changed=len(changed))
-    return int(page[-1]["seq"]) + 1
+        def write(connection: Connection) -> None:
+            if not (head := users.advance(connection, user)) or head.epoch != seen.epoch:
+                raise Outdated
+            bring_back(connection, user, {*changed, *renewed})
+            set_spans(connection, user, divided)
+            set_analyses(connection, user, changed)
+            drop_vectors(connection, user, recut, None)
+            drop_vectors(connection, user, renewed, space)
+            # Should this run end here, whichever process next has an embedder looks for the gaps.
+            users.change(connection, user, space=None)
+            ann_state.doom(connection, user)
+            users.revise(connection, user, reindex=True)
+
+        try:
+            if changed or renewed or divided:
+                self.database.write(write)
+        except Outdated:
+            return start
+        counts.update(messages=len(page), changed=len(changed))
+        return int(page[-1]["seq"]) + 1
+
+    def _queue_missing(self, user: int, connection: Connection) -> int:
+        if self.space is None or not users.advance(connection, user):
+            return 0
+        lacking = vectors.lacking(connection, user, self.space)
+        users.change(connection, user, space=self.space)
+        for queue in self.embedding_queues:
+            queue.put(connection, user, lacking)
+        return len(lacking)
 
 
 def _divided(row: dict[str, Any]) -> str | None:
@@ -108,13 +129,3 @@ def _unpage(user: int, connection: Connection) -> None:
     if (head := users.advance(connection, user)) and (head.pack is not None or ann_state.live(connection, user)):
         ann_state.doom(connection, user)
         users.revise(connection, user, reindex=True)
-
-
-def _queue_missing(services: Services, user: int, connection: Connection) -> int:
-    if services.space is None or not users.advance(connection, user):
-        return 0
-    lacking = vectors.lacking(connection, user, services.space)
-    users.change(connection, user, space=services.space)
-    for queue in services.writer.queues:
-        queue.put(connection, user, lacking)
-    return len(lacking)

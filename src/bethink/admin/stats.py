@@ -1,13 +1,15 @@
 """Reports how much a store, a scope or each of a tenant's users holds."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from bethink.facts.cache import FactCache
+from bethink.index.cache import Indexes
 from bethink.records.listings import ListedUser
 from bethink.records.names import ScopeKey, UserKey
 from bethink.records.times import from_micros, zone_named
-from bethink.services import Services
 from bethink.store import listing, schema, users
+from bethink.store.database import Database
 from bethink.store.listing import Found, Query, RowRange
 from bethink.store.stats import count_derived, count_messages, database_bytes, files, unread
 
@@ -45,47 +47,64 @@ class Stats:
     """What this process's indexes take, for all of its active users."""
 
 
-def stats(services: Services, place: ScopeKey | None) -> Stats:
-    now, database = services.micros(), services.database
-    fact_state = place and services.fact_cache.fact_state(place, now)
-    with database.connection() as connection:
-        head = place and users.head(connection, place.owner)
-        within = (head.id if head else 0, place.namespace) if place else None
-        counts = count_messages(connection, within, now) | count_derived(connection, within, now)
-        tiers = {
-            "database": Tier(counts.pop("database"), None if place else database_bytes(database, connection)),
-            "archive": Tier(counts.pop("archive"), sum(file.bytes for file in files(connection, within))),
-        }
-        return Stats(
-            users=int(bool(head and head.name)) if place else len(users.owners(connection)),
-            facts=sum(map(len, fact_state.active.values())) if fact_state else None,
-            cases=len(fact_state.cases) if fact_state else None,
-            unread=unread(connection, within),
-            tiers=tiers,
-            index_bytes=services.indexes.nbytes,
-            **counts,
-        )
+@dataclass(frozen=True)
+class StatsService:
+    """Counts what is stored, and lists users."""
 
+    database: Database
+    fact_cache: FactCache
+    indexes: Indexes
+    now: Callable[[], int]
 
-def directory(
-    services: Services, tenant: str, containing: str | None, in_review: bool, span: RowRange
-) -> list[ListedUser]:
-    now, zone = services.micros(), zone_named("UTC")
-
-    def fetch(query: Query) -> list[Found]:
-        with services.database.connection() as connection:
-            return list(connection.execute(query))
-
-    def listed(rows: list[Found]) -> Iterator[ListedUser]:
-        for number, name, stored, latest, doubted in rows:
-            beliefs = (
-                services.fact_cache.fact_state(ScopeKey(UserKey(tenant, name), "", zone), now).beliefs
-                if doubted
-                else ()
+    def stats(self, place: ScopeKey | None) -> Stats:
+        """Return the counts of one scope, or of the whole store for None."""
+        now = self.now()
+        fact_state = self.fact_cache.fact_state(place, now) if place else None
+        with self.database.connection() as connection:
+            if place:
+                head = users.head(connection, place.owner)
+                within = (head.id if head else 0, place.namespace)
+                user_count, size = (1 if head and head.name else 0), None
+            else:
+                within = None
+                user_count, size = len(users.owners(connection)), database_bytes(self.database, connection)
+            counts = count_messages(connection, within, now) | count_derived(connection, within, now)
+            tiers = {
+                "database": Tier(counts.pop("database"), size),
+                "archive": Tier(counts.pop("archive"), sum(file.bytes for file in files(connection, within))),
+            }
+            return Stats(
+                users=user_count,
+                facts=sum(map(len, fact_state.active.values())) if fact_state else None,
+                cases=len(fact_state.cases) if fact_state else None,
+                unread=unread(connection, within),
+                tiers=tiers,
+                index_bytes=self.indexes.nbytes,
+                **counts,
             )
-            waiting = sum(belief.status in ("pending", "disputed") for belief in beliefs)
-            if waiting or not in_review:
-                yield ListedUser(name, number, stored, None if latest is None else from_micros(latest), waiting)
 
-    query = listing.directory(tenant, containing, now)
-    return span.sifted(fetch, query.where(listing.DOUBTED) if in_review else query, schema.users.c.id, listed)
+    def user_names(self, tenant: str) -> list[str]:
+        """Return the names of a tenant's users."""
+        with self.database.connection() as connection:
+            return [owner.user for owner in users.owners(connection, tenant)]
+
+    def directory(self, tenant: str, containing: str | None, in_review: bool, page: RowRange) -> list[ListedUser]:
+        """Return a page of a tenant's users: those whose name holds a text, or who have facts in review."""
+        now = self.now()
+
+        def fetch(query: Query) -> list[Found]:
+            with self.database.connection() as connection:
+                return list(connection.execute(query))
+
+        def listed(rows: list[Found]) -> Iterator[ListedUser]:
+            for number, name, stored, latest, doubted in rows:
+                waiting = self._count_in_review(UserKey(tenant, name), now) if doubted else 0
+                if waiting or not in_review:
+                    yield ListedUser(name, number, stored, None if latest is None else from_micros(latest), waiting)
+
+        query = listing.directory(tenant, containing, now)
+        return page.sifted(fetch, query.where(listing.DOUBTED) if in_review else query, schema.users.c.id, listed)
+
+    def _count_in_review(self, owner: UserKey, now: int) -> int:
+        fact_state = self.fact_cache.fact_state(ScopeKey(owner, "", zone_named("UTC")), now)
+        return sum(belief.status in ("pending", "disputed") for belief in fact_state.beliefs)

@@ -11,6 +11,7 @@ from bethink.context.timing import Stopwatch
 from bethink.errors import BudgetError
 from bethink.ingest.validation import Messages, parse_messages, parse_tools
 from bethink.models.counters import Counter
+from bethink.quality.tracer import Tracer
 from bethink.recall.retriever import Recaller
 from bethink.recall.usage import Usage
 from bethink.recall.view import ScopeView, ViewReader
@@ -21,7 +22,6 @@ from bethink.records.times import When
 from bethink.settings import Settings
 from bethink.store.database import Database
 from bethink.store.redis import Shared
-from bethink.tracing.tracer import Tracer
 
 
 @dataclass(frozen=True, kw_only=True)

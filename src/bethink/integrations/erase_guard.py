@@ -20,7 +20,7 @@ class EraseGuard(NamedTuple):
 
     @classmethod
     def start(cls, scope: Scope) -> "EraseGuard":
-        began, head = scope._services.micros(), scope._services.eraser.head(scope._place)
+        began, head = scope._services.micros(), users.current(scope._services.database, scope._place.owner)
         return cls(head.id, head.epoch, began) if head else cls()
 
     def overtaken(self, scope: Scope) -> bool:

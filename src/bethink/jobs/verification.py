@@ -1,7 +1,7 @@
 """The job that checks a claim against the authority that an application has registered for its slot."""
 
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 from bethink.errors import InputError, ModelError
 from bethink.extract.slots import USER, slot_named
@@ -9,6 +9,8 @@ from bethink.facts.writer import FactChange, FactWriter
 from bethink.records.claims import Lookup
 from bethink.records.names import checked_name
 from bethink.records.statements import Statement
+from bethink.store import statements
+from bethink.store.database import Database
 from bethink.store.jobs import Queue, Task
 
 Authority = Callable[[Lookup], object] | Mapping[str, object]
@@ -19,6 +21,14 @@ def checked_authorities(given: object) -> dict[str, Authority]:
     if not isinstance(given, Mapping) or not all(callable(one) or isinstance(one, Mapping) for one in given.values()):
         raise InputError("authorities must map each slot to a function of a Lookup, or to a dict by user id")
     return {slot_named(checked_name(slot, "slot")): authority for slot, authority in given.items()}
+
+
+def guard_slots(database: Database, slots: Collection[str]) -> None:
+    """Record which slots have an authority, so that every process holds back the claims in them."""
+    with database.connection() as connection:
+        unchanged = statements.guarded_slots(connection) == set(slots)
+    if not unchanged:
+        database.write(functools.partial(statements.guard, slots=slots))
 
 
 class Verifying:

@@ -1,1 +1,1 @@
-"""Measures how well memory serves: metrics, feedback, grades and their export."""
+"""Measures how well memory serves: traces, the hit rate, metrics, feedback, grades and their export."""

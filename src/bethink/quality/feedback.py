@@ -8,7 +8,6 @@ from sqlalchemy import Connection, Row
 
 from bethink.errors import InputError, NotFoundError
 from bethink.ingest.writer import locate
-from bethink.quality.metrics import Subject
 from bethink.records.names import ScopeKey, UserKey, checked_count, checked_name
 from bethink.records.quality import (
     MOST_NEEDED,
@@ -21,10 +20,10 @@ from bethink.records.quality import (
     Thumbs,
     Turn,
 )
-from bethink.records.times import When, from_micros
+from bethink.records.times import from_micros
 from bethink.records.traces import TurnKey, turn_id, turn_key
-from bethink.services import Services
 from bethink.store import messages, schema, trace_stats, traces, users
+from bethink.store.database import Database
 from bethink.store.trace_stats import TraceRange
 from bethink.store.traces import packed, unpacked
 
@@ -35,19 +34,30 @@ _UNWRITTEN = 900 * 10**6
 _THUMBS: dict[bool | None, Thumbs | None] = {True: "up", False: "down", None: None}
 
 
-def feedback(
-    services: Services, place: ScopeKey, turn: str | None, session: str, thumbs: Thumbs | None, completed: bool | None
-) -> Feedback:
-    said = {} if thumbs is None else {"liked": _one_of(thumbs, Thumbs, "thumbs") == "up"}
+def checked_rating(thumbs: Thumbs | None, completed: bool | None) -> dict[str, bool]:
+    """Return the columns of a trace that some feedback sets. Raises InputError if it sets none."""
+    rating = {}
+    if thumbs is not None:
+        rating["liked"] = _one_of(thumbs, Thumbs, "thumbs") == "up"
     if completed is not None:
         if not isinstance(completed, bool):
             raise InputError(f"completed must be True or False, not {completed!r:.40}")
-        said["completed"] = completed
-    if not said:
+        rating["completed"] = completed
+    if not rating:
         raise InputError("give thumbs ('up' or 'down'), completed (True or False), or both")
-    if not (lifetime := services.tracer.lifetime):
-        raise InputError("feedback is kept with a turn's trace, and trace_days is 0")
-    span = Subject(services, place, place.zone).span()
+    return rating
+
+
+def rate(
+    database: Database,
+    span: TraceRange,
+    place: ScopeKey,
+    turn: str | None,
+    session: str,
+    rating: dict[str, bool],
+    lifetime: int,
+) -> Feedback:
+    """Store a rating with a turn's trace, or with the session's latest, and return the turn's feedback."""
 
     def write(connection: Connection) -> Feedback:
         user = int(span.owners)
@@ -56,20 +66,22 @@ def feedback(
         if not (key := TurnKey(found.at, found.number) if found else _unwritten(connection, place, span, turn)):
             raise NotFoundError(_missing(turn, session))
         row = key._asdict() | {"owner": user, "namespace": place.namespace, "expires": key.at + lifetime}
-        liked, done = traces.rate(services.database, connection, row, said)
+        liked, done = traces.rate(database, connection, row, rating)
         return Feedback(turn_id(place.owner, key), _THUMBS[liked], done)
 
-    return services.database.write(write)
+    return database.write(write)
 
 
-def grade(services: Services, place: ScopeKey, turn: str, verdict: Judgement, needed: Iterable[str]) -> Grade:
+def grade(
+    database: Database, span: TraceRange, place: ScopeKey, turn: str, verdict: Judgement, needed: Iterable[str]
+) -> Grade:
+    """Store a verdict on a turn, with the messages that it needed, and return the grade."""
     listed = needed if isinstance(needed, Iterable) and not isinstance(needed, str) else [needed]
     ids = list(dict.fromkeys(checked_name(identifier, "needed") for identifier in listed))
     if _one_of(verdict, Judgement, "verdict") == "unneeded" and ids:
         raise InputError("a turn that needed no memory has no needed messages")
     if len(ids) > MOST_NEEDED:
         raise InputError(f"name at most {MOST_NEEDED} needed messages")
-    span = Subject(services, place, place.zone).span()
 
     def write(connection: Connection) -> Grade:
         user = int(span.owners)
@@ -86,26 +98,26 @@ def grade(services: Services, place: ScopeKey, turn: str, verdict: Judgement, ne
                 raise InputError(f"{identifier!r} was not stored before the question, so no prompt could have held it")
             seqs.append(seq)
         values = {"at": span.now, "verdict": verdict, "needed": packed(dict.fromkeys(seqs))}
-        traces.grade(services.database, connection, user, found.asked, **values)
+        traces.grade(database, connection, user, found.asked, **values)
         stored = messages.fetch(connection, user, seqs, place.zone)
         return Grade(
             verdict, [stored[seq].message_id for seq in dict.fromkeys(seqs)], from_micros(span.now, place.zone)
         )
 
-    return services.database.write(write)
+    return database.write(write)
 
 
 def turns(
-    subject: Subject, count: int, order: Sorting, only: Selection, since: When | None, until: When | None
+    database: Database, span: TraceRange, zone: tzinfo, count: int, order: Sorting, only: Selection
 ) -> list[Turn]:
+    """Return up to `count` turns from a range of traces, each with its messages, feedback and grade."""
     if checked_count(count, "count") > MOST_TURNS:
         raise InputError(f"count must be at most {MOST_TURNS}")
     _one_of(order, Sorting, "order")
     _one_of(only, Selection, "only")
-    span = subject.span(since, until)
-    with subject.services.database.connection() as connection:
+    with database.connection() as connection:
         rows = trace_stats.turns(connection, trace_stats.current(connection, span), only, order, count)
-        return [turn for row in rows if (turn := _turn(connection, row, span.now, subject.zone))]
+        return [turn for row in rows if (turn := _turn(connection, row, span.now, zone))]
 
 
 def _turn(connection: Connection, row: Row[Any], now: int, zone: tzinfo) -> Turn | None:

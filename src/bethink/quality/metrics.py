@@ -1,17 +1,14 @@
 """The quality measures, worked out from the traces."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
 from datetime import date, tzinfo
 
 import numpy as np
 
-from bethink.errors import InputError
-from bethink.records.names import ScopeKey
 from bethink.records.quality import STAGES, Day, Grades, Latency, Measures, Quality, Sessions
-from bethink.records.times import When, from_micros, moment, to_micros
-from bethink.services import Services
-from bethink.store import trace_stats, users
+from bethink.records.times import from_micros
+from bethink.store import trace_stats
+from bethink.store.database import Database
 from bethink.store.trace_stats import TraceRange
 from bethink.store.traces import unpacked
 
@@ -20,39 +17,15 @@ _COUNTS = ("turns", "replies", "mentions", "hits", "prompt_tokens", "memory_toke
 _VOTES = ("up", "down", "completed", "uncompleted")
 
 
-@dataclass(frozen=True)
-class Subject:
-    """What is measured: one scope, or all of a tenant's users."""
-
-    services: Services
-    whose: ScopeKey | str
-    zone: tzinfo
-
-    def span(self, since: When | None = None, until: When | None = None) -> TraceRange:
-        """The traces are brought up to date first."""
-        services, whose = self.services, self.whose
-        start = -(2**62) if since is None else to_micros(moment(since, self.zone, "since"))
-        end = 2**62 if until is None else to_micros(moment(until, self.zone, "until"))
-        if start > end:
-            raise InputError("since is later than until")
-        if isinstance(whose, str):
-            services.tracer.settle(whose)
-            return TraceRange(whose, "", start, end, services.micros())
-        services.tracer.settle_for(whose.owner)
-        with services.database.connection() as connection:
-            head = users.head(connection, whose.owner)
-        return TraceRange(head.id if head else 0, whose.namespace, start, end, services.micros())
-
-
-def quality(subject: Subject, since: When | None, until: When | None) -> Quality:
-    span = subject.span(since, until)
+def measure(database: Database, span: TraceRange, zone: tzinfo) -> Quality:
+    """Return the measures of a range of traces, in total and for each day. `zone` is where days begin."""
     days: defaultdict[date, Counter[str]] = defaultdict(Counter)
     total = Counter[str]()
-    with subject.services.database.connection() as connection:
+    with database.connection() as connection:
         where = trace_stats.current(connection, span)
         for row in trace_stats.sums(connection, where):
             counts = row._asdict()
-            days[from_micros(counts.pop("quarter") * trace_stats.QUARTER, subject.zone).date()].update(counts)
+            days[from_micros(counts.pop("quarter") * trace_stats.QUARTER, zone).date()].update(counts)
             total.update(counts)
         timings = trace_stats.timings(connection, where, total["turns"] // _MOST_TIMED + 1)
         lengths = np.array(trace_stats.sessions(connection, where), np.float64)

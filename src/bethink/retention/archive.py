@@ -1,19 +1,25 @@
 """Moves idle messages to the cold tier. A row is emptied only once its copy has been read back and compared."""
 
 import functools
+import os
 import secrets
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import Connection
 
-from bethink.errors import ArchiveError
+from bethink.errors import ArchiveError, InputError
+from bethink.jobs.background import Background
 from bethink.records.names import UserKey
+from bethink.records.receipts import Receipt
+from bethink.records.times import DAY
+from bethink.retention.vacuum import Scrubber
 from bethink.store import archive, audit, erasure, jobs, parquet, users
 from bethink.store.audit import Event
 from bethink.store.database import Database
-from bethink.store.object_store import shelf_at
+from bethink.store.object_store import checked_location, shelf_at
 from bethink.store.parquet import Cold
 from bethink.store.prepared import Rows
 from bethink.store.users import Outdated, UserState
@@ -22,7 +28,39 @@ from bethink.store.users import Outdated, UserState
 _SEGMENT_ROWS, _SEGMENT_CHARACTERS = 2000, 8_000_000
 
 
+@dataclass(frozen=True)
+class ArchiveService:
+    """Runs `Memory.archive`."""
+
+    database: Database
+    space: int | None
+    background: Background
+    scrubber: Scrubber
+    now: Callable[[], int]
+
+    def archive(self, to: str | os.PathLike[str] | None, days: float, *, dry_run: bool) -> Receipt:
+        """Move every user's messages that have gone unused for `days` to a location, and return a receipt."""
+        if not isinstance(days, int | float) or not 0 <= days < 100_000:
+            raise InputError(f"days must be a number, 0 or more, not {days!r:.40}")
+        location, now = checked_location(to), self.now()
+        archiver = Archiver(self.database, self.space, location, now, self.background.kinds)
+        if not dry_run:
+            self.background.flush(None, lambda left: None, sweep=False)
+        counts = Counter[str]()
+        try:
+            with self.database.connection() as connection:
+                owners = users.owners(connection)
+            for owner in owners:
+                counts += archiver.run(owner, now - round(days * DAY), dry_run)
+        finally:
+            problems = [] if dry_run else self.scrubber.run()
+        notes = [f"Space is not freed yet: {problem}." for problem in problems]
+        return Receipt("archive", dry_run, dict(counts), notes=notes)
+
+
 class Archiver:
+    """Moves messages to one location, a segment at a time."""
+
     def __init__(self, database: Database, space: int | None, location: str, now: int, kinds: Sequence[str]) -> None:
         """A message with a job of one of `kinds` stays. Other jobs may never run, and can read the archive."""
         self._kinds = kinds

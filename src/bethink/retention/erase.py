@@ -9,10 +9,10 @@ from sqlalchemy import ColumnElement, Connection, delete, select
 from bethink.extract.slots import USER
 from bethink.extract.values import name_key
 from bethink.facts import permissions
+from bethink.facts.cache import FactCache
 from bethink.facts.reconcile import FactVersion
 from bethink.facts.redact import redacted
 from bethink.facts.state import FactState, StatementLog
-from bethink.facts.writer import FactWriter
 from bethink.jobs.learning import Learner
 from bethink.records.messages import NOTE
 from bethink.records.names import RECEIPT, ScopeKey, record_id, within
@@ -23,9 +23,10 @@ from bethink.retention.text_matcher import TextMatcher
 from bethink.retention.vacuum import Scrubber
 from bethink.store import audit, erasure, kv, messages, redis_purges, schema, statements, summaries, tombstones, users
 from bethink.store.audit import Event
+from bethink.store.buffers import WriteBuffer
+from bethink.store.database import Database
 from bethink.store.users import UserState
 from bethink.text.content import searchable
-from bethink.tracing.tracer import Tracer
 
 _m = schema.messages.c
 _PAGE = 1000
@@ -58,16 +59,16 @@ class _DryRun(Exception):
 
 @dataclass(frozen=True)
 class Eraser:
-    fact_writer: FactWriter
+    """Erases messages, facts and cases. Each erasure is one transaction, followed by a scrub of the files."""
+
+    database: Database
+    fact_cache: FactCache
     learner: Learner
     scrubber: Scrubber
-    tracer: Tracer
+    buffer: WriteBuffer
     evict: Callable[[int], object]
     """Drops a user from this process's caches. Other processes do so when they next look."""
-
-    def head(self, place: ScopeKey) -> UserState | None:
-        with self.fact_writer.database.connection() as connection:
-            return users.head(connection, place.owner)
+    now: Callable[[], int]
 
     def messages(
         self,
@@ -92,8 +93,8 @@ class Eraser:
         if only is not None:
             conditions.append(_m.seq.between(min(only, default=0), max(only, default=-1)))
         # A request to forget must take effect, even if it is erased before the background has read it.
-        if not dry_run and (place.for_end_user or not everything) and (head := self.head(place)):
-            self.learner.catch_up(head)
+        if not dry_run and (place.for_end_user or not everything):
+            self.learner.catch_up_user(place.owner)
         fact_state = self._with_hidden(place)
 
         def work(connection: Connection, head: UserState) -> _Outcome:
@@ -110,13 +111,13 @@ class Eraser:
             stays = kept or (place.for_end_user and head.policies)
             outcome.whole_user = everything and head.name is not None and not stays
             if dry_run and not whole:
-                outcome.matches = _matches(connection, user, place, seqs[:_MOST_MATCHES], self.fact_writer.now())
+                outcome.matches = _matches(connection, user, place, seqs[:_MOST_MATCHES], self.now())
             if going:
                 outcome.counts["items"] = kv.remove(connection, [row.place for row in going])
                 made = (tombstones.item_mark(row.path, row.key, row.updated) for row in going)
-                tombstones.leave(self.fact_writer.database, connection, user, made, None)
+                tombstones.leave(self.database, connection, user, made, None)
             if seqs:
-                erasure.mark(self.fact_writer.database, connection, user, seqs, None)
+                erasure.mark(self.database, connection, user, seqs, None)
             if seqs and not (dry_run or outcome.whole_user):
                 self._hide_echoes(connection, head, fact_state, facts, set(seqs))
             if seqs or outcome.deleted_text:
@@ -130,8 +131,8 @@ class Eraser:
     def containing(self, place: ScopeKey, text: str) -> set[int]:
         """Find the scope's messages that hold a text anywhere, hidden ones too."""
         sought, found = TextMatcher(text), set[int]()
-        with self.fact_writer.database.connection() as connection:
-            user = head.id if (head := users.head(connection, place.owner)) else 0
+        with self.database.connection() as connection:
+            user = users.id_of(connection, place.owner)
             seqs = _seqs(connection, user, place)
             for start in range(0, len(seqs), _PAGE):
                 page = messages.fetch(connection, user, seqs[start : start + _PAGE], place.zone)
@@ -142,10 +143,10 @@ class Eraser:
         """Erase a fact or a case, and the notes that said nothing else. Messages are not derived, so they stay."""
         doomed = [said for said in doomed if within(said.namespace, place.namespace)]
         fact_state, keys = (
-            self.fact_writer.fact_cache.fact_state(place, self.fact_writer.now()),
+            self.fact_cache.fact_state(place, self.now()),
             {said.key for said in doomed},
         )
-        with self.fact_writer.database.connection() as connection:
+        with self.database.connection() as connection:
             hidden = statements.hidden_by_resets(connection, fact_state.holder.user)
         shared = {
             said.seq for said in (*fact_state.statements, *hidden) if said.key not in keys and said.state != "erased"
@@ -166,10 +167,10 @@ class Eraser:
                 if new != old:
                     statements.change(connection, user, [old.key], value=new.value, quote=new.quote)
             summaries.blank(connection, user, sorted({said.seq for said in doomed}))
-            erasure.mark(self.fact_writer.database, connection, user, notes, None)
+            erasure.mark(self.database, connection, user, notes, None)
             if not dry_run:
                 self._hide_echoes(connection, head, fact_state, doomed, set(notes))
-            matches = _matches(connection, user, place, notes, self.fact_writer.now()) if dry_run else []
+            matches = _matches(connection, user, place, notes, self.now()) if dry_run else []
             return _Outcome(counts + erasure.remove(connection, user, notes), matches=matches)
 
         receipt = self._run(place, work, dry_run)
@@ -179,7 +180,7 @@ class Eraser:
     def finish(self, user: int, receipt: Receipt, *, scrub: bool = True) -> Receipt:
         """Rebuild what had other sources too, and then scrub."""
         self.evict(user)
-        with self.fact_writer.database.connection() as connection:
+        with self.database.connection() as connection:
             head = users.numbered(connection, user)
         if head:
             self.learner.catch_up(head._replace(messages=head.learned))
@@ -188,7 +189,7 @@ class Eraser:
     def scrubbed(self, receipt: Receipt, *, force: bool = False) -> Receipt:
         problems = self.scrubber.run(sparing=True, force=force)
         notes = [*receipt.notes, *(f"The scrub is pending: {problem}." for problem in problems)]
-        if not problems and not self.fact_writer.database.dialect.scrubs:
+        if not problems and not self.database.dialect.scrubs:
             return replace(receipt, notes=[*notes, _POSTGRES])
         return replace(receipt, scrub="pending" if problems else "done", notes=notes)
 
@@ -203,13 +204,13 @@ class Eraser:
         active = (belief.support[0] for beliefs in fact_state.active.values() for belief in beliefs)
         holding = {name_key(said.value) for said in active if said.key not in keys} if erased else set()
         erased = [said for said in erased if name_key(said.value) not in holding]
-        hide_echoes(connection, head, erased, gone, self.fact_writer.now(), named=bool(named))
+        hide_echoes(connection, head, erased, gone, self.now(), named=bool(named))
 
     def _with_hidden(self, place: ScopeKey) -> FactState:
         """Return what a scope knows together with what resets hide, since an erasure deletes both."""
-        now = self.fact_writer.now()
-        fact_state = self.fact_writer.fact_cache.fact_state(place, now)
-        with self.fact_writer.database.connection() as connection:
+        now = self.now()
+        fact_state = self.fact_cache.fact_state(place, now)
+        with self.database.connection() as connection:
             hidden = statements.hidden_by_resets(connection, fact_state.holder.user)
         if not hidden:
             return fact_state
@@ -218,11 +219,12 @@ class Eraser:
     def _run(
         self, place: ScopeKey, work: Callable[[Connection, UserState], _Outcome], dry_run: bool, *, scrub: bool = True
     ) -> Receipt:
-        # A trace that is not tied to its messages yet would go with any erasure.
-        self.tracer.settle_for(place.owner)
+        # A record that is not tied to its messages yet would go with any erasure.
+        self.buffer.settle_for(place.owner)
         if not dry_run:
-            self.tracer.abandon(place.owner.__eq__)
-        if not (seen := self.head(place)):
+            self.buffer.abandon(lambda owner: owner == place.owner)
+        seen = users.current(self.database, place.owner)
+        if not seen:
             return Receipt("erase", dry_run)
 
         def write(connection: Connection) -> tuple[_Outcome, int]:
@@ -230,7 +232,7 @@ class Eraser:
             if dry_run:
                 raise _DryRun(outcome)
             event = Event(place.namespace, "erased", place.actor, worded(outcome.counts))
-            number = audit.record(connection, seen.id, self.fact_writer.now(), [event])
+            number = audit.record(connection, seen.id, self.now(), [event])
             if outcome.whole_user:
                 erasure.remove_user(connection, seen.id, keeping_from=number)
             if outcome.deleted_text:
@@ -239,7 +241,7 @@ class Eraser:
             return outcome, number
 
         try:
-            outcome, number = self.fact_writer.database.write(write)
+            outcome, number = self.database.write(write)
         except _DryRun as rehearsal:
             found = rehearsal.outcome
             return Receipt("erase", True, dict(+found.counts), notes=found.notes, matches=found.matches)

@@ -10,7 +10,9 @@ from sqlalchemy import Connection
 
 from bethink.errors import ArchiveError, NotFoundError
 from bethink.facts import permissions
+from bethink.facts.cache import FactCache
 from bethink.facts.state import StatementLog
+from bethink.jobs.learning import Learner
 from bethink.records.lifetimes import Lifetimes
 from bethink.records.messages import NOTE
 from bethink.records.names import END_USERS, RECEIPT, ScopeKey, key_in, record_id, within
@@ -18,8 +20,11 @@ from bethink.records.receipts import Receipt
 from bethink.records.statements import Key, Statement
 from bethink.records.times import DAY, earliest, from_micros, passed
 from bethink.retention.erase import Eraser, derived_only_from, worded
+from bethink.retention.vacuum import Scrubber
 from bethink.store import audit, erasure, kv, lifetimes, messages, redis_purges, statements, summaries, traces, users
 from bethink.store.audit import Event
+from bethink.store.buffers import WriteBuffer
+from bethink.store.database import Database
 from bethink.store.users import UserState
 
 # Long enough for a client to stop resending a transcript, without keeping marks of all that ever expired.
@@ -28,23 +33,32 @@ _MARK_DAYS = 30
 
 @dataclass(frozen=True)
 class Expirer:
+    """Resets namespaces, sets TTLs, and sweeps away what either has hidden for long enough."""
+
+    database: Database
+    fact_cache: FactCache
+    learner: Learner
     eraser: Eraser
+    scrubber: Scrubber
+    buffer: WriteBuffer
+    now: Callable[[], int]
     ttls: Mapping[str, int]
     undo_days: float
 
     def reset(self, place: ScopeKey, dry_run: bool) -> Receipt:
-        fact_writer, now = self.eraser.fact_writer, self.eraser.fact_writer.now()
-        if not (seen := self.eraser.head(place)):
+        now = self.now()
+        seen = users.current(self.database, place.owner)
+        if not seen:
             return Receipt("reset", dry_run)
         if not dry_run:  # a message that is hidden before it is read would come back without its facts
-            self.eraser.learner.catch_up(seen)
-        with fact_writer.database.connection() as connection:
+            self.learner.catch_up(seen)
+        with self.database.connection() as connection:
             named = messages.listing(connection, seen.id, place.namespace, now)
             kept = permissions.protected_notes(connection, seen.id, place, named)
             earlier = lifetimes.open_resets(connection, seen.id, now)
         permissions.require_own_namespace(place, kept)
         seqs = set(named) - kept
-        counts = Counter(messages=len(seqs)) + derived_only_from(fact_writer.fact_cache.fact_state(place, now), seqs)
+        counts = Counter(messages=len(seqs)) + derived_only_from(self.fact_cache.fact_state(place, now), seqs)
         until = now + round(self.undo_days * DAY)
 
         def work(connection: Connection, head: UserState, number: int) -> None:
@@ -62,21 +76,21 @@ class Expirer:
         return Receipt("reset", dry_run, dict(counts), identifier, None, undo_until, permissions.kept_note(len(kept)))
 
     def undo(self, place: ScopeKey, identifier: str | None, dry_run: bool) -> Receipt:
-        fact_writer, seen = self.eraser.fact_writer, self.eraser.head(place)
+        seen = users.current(self.database, place.owner)
         user = seen.id if seen else 0
 
         def chosen(connection: Connection) -> tuple[int, str]:
-            open_to_it = lifetimes.undoable(connection, user, place.namespace, fact_writer.now())
+            open_to_it = lifetimes.undoable(connection, user, place.namespace, self.now())
             key = (max(open_to_it, default=0), 0) if identifier is None else key_in(identifier, user, RECEIPT)
             if not key or key[0] not in open_to_it:
                 raise NotFoundError("there is no such reset to undo: it was undone or erased, or its time has passed")
             number, namespace = key[0], open_to_it[key[0]]
-            for other in lifetimes.open_resets(connection, user, fact_writer.now()):
+            for other in lifetimes.open_resets(connection, user, self.now()):
                 if other.number >= number and other.actor not in END_USERS and _overlap(other.namespace, namespace):
                     permissions.require_application(place, "bring back what it has reset")
             return number, namespace
 
-        with fact_writer.database.connection() as connection:
+        with self.database.connection() as connection:
             counts = Counter(messages=len(lifetimes.hidden_by(connection, user, chosen(connection)[0])))
         if dry_run:
             return Receipt("undo", True, dict(counts))
@@ -85,12 +99,12 @@ class Expirer:
 
     def expire_layers(self, place: ScopeKey, layers: Sequence[str], ttl: int | None, dry_run: bool) -> Receipt:
         permissions.require_application(place, "set or lift a namespace's TTL; name one record")
-        fact_writer, now = self.eraser.fact_writer, self.eraser.fact_writer.now()
-        seen = self.eraser.head(place)
+        now = self.now()
+        seen = users.current(self.database, place.owner)
         if seen and not dry_run:
-            self.eraser.learner.catch_up(seen)
-        fact_state, user = fact_writer.fact_cache.fact_state(place, now), seen.id if seen else 0
-        with fact_writer.database.connection() as connection:
+            self.learner.catch_up(seen)
+        fact_state, user = self.fact_cache.fact_state(place, now), seen.id if seen else 0
+        with self.database.connection() as connection:
             seqs = messages.listing(connection, user, place.namespace, now, *messages.spoken_in(None, retracted=True))
             whole = [row for _, row in summaries.listing(connection, user, place.namespace, None) if row.gist]
         inside = {said.seq for said in fact_state.statements if within(said.namespace, place.namespace)}
@@ -118,16 +132,14 @@ class Expirer:
         self, place: ScopeKey, seqs: list[int], derived: Sequence[Statement], ttl: int | None, dry_run: bool
     ) -> Receipt:
         """Set the end of some messages, or of one fact's or case's statements."""
-        now = self.eraser.fact_writer.now()
-        counts = Counter(messages=len(seqs)) + derived_only_from(
-            self.eraser.fact_writer.fact_cache.fact_state(place, now), seqs
-        )
+        now = self.now()
+        counts = Counter(messages=len(seqs)) + derived_only_from(self.fact_cache.fact_state(place, now), seqs)
         counts.update({f"{said.kind}s" for said in derived})
         notes = [said.seq for said in derived if said.origin == NOTE and said.also is None]
         # A withdrawn statement is what keeps its message out of recall, so it must not end first.
         ending = [said.key for said in derived if said.state != "withdrawn"]
-        if place.for_end_user and (seen := self.eraser.head(place)):
-            with self.eraser.fact_writer.database.connection() as connection:
+        if place.for_end_user and (seen := users.current(self.database, place.owner)):
+            with self.database.connection() as connection:
                 end = earliest(messages.earliest_end(connection, seen.id, seqs), *(said.expires for said in derived))
             if end is not None and (ttl is None or now + ttl > end):
                 permissions.require_application(place, "put off a record's end")
@@ -143,8 +155,8 @@ class Expirer:
 
     def sweep(self, dry_run: bool = False) -> Counter[str]:
         """Delete what has expired, and what was reset too long ago to be undone."""
-        database, now = self.eraser.fact_writer.database, self.eraser.fact_writer.now()
-        self.eraser.tracer.settle()
+        database, now = self.database, self.now()
+        self.buffer.settle()
         with database.connection() as connection:
             due, stale = lifetimes.users_due(connection, now), lifetimes.marks_due(connection, now)
             counts = +Counter(items=kv.due(connection, now), traces=traces.due(connection, now))
@@ -164,7 +176,7 @@ class Expirer:
         if stale:
             database.write(lambda connection: lifetimes.purge_marks(connection, now))
         if failure:
-            self.eraser.scrubber.run()
+            self.scrubber.run()
             raise failure
         return counts
 
@@ -185,13 +197,12 @@ class Expirer:
 
     def _due(self, user: int, now: int) -> Counter[str]:
         """Count the messages that a sweep is to delete, and the facts and cases of which it will leave nothing."""
-        fact_writer = self.eraser.fact_writer
-        with fact_writer.database.connection() as connection:
+        with self.database.connection() as connection:
             head = users.numbered(connection, user)
         if head:  # a fact is in use before its message has been read into the store
-            self.eraser.learner.catch_up(head)
-        with fact_writer.database.connection() as connection:
-            if not (saved := fact_writer.fact_cache.saved(connection, user)):
+            self.learner.catch_up(head)
+        with self.database.connection() as connection:
+            if not (saved := self.fact_cache.saved(connection, user)):
                 return Counter()
             expired, reset = lifetimes.messages_due(connection, user, now)
             stored = [*saved[1].statements.values(), *statements.hidden_by_resets(connection, user)]
@@ -212,7 +223,7 @@ class Expirer:
         expired, reset = lifetimes.messages_due(connection, user, now)
         counts = +Counter(messages=len(expired) + len(reset), facts=due["facts"], cases=due["cases"])
         if expired:
-            erasure.mark(self.eraser.fact_writer.database, connection, user, expired, now + _MARK_DAYS * DAY)
+            erasure.mark(self.database, connection, user, expired, now + _MARK_DAYS * DAY)
         if expired or reset:
             counts |= erasure.remove(connection, user, sorted(expired + reset))
         lifetimes.purge_derived(connection, user, now)
@@ -226,17 +237,16 @@ class Expirer:
         self, place: ScopeKey, action: str, counts: Counter[str], work: Callable[[Connection, UserState, int], None]
     ) -> str:
         """`work` is given the number of its audit event, which names its receipt too."""
-        fact_writer = self.eraser.fact_writer
-        self.eraser.tracer.settle_for(place.owner)
+        self.buffer.settle_for(place.owner)
 
         def write(connection: Connection) -> tuple[int, int]:
-            head = users.enter(fact_writer.database, connection, place.owner, None)
+            head = users.enter(self.database, connection, place.owner, None)
             event = Event(place.namespace, action, place.actor, worded(counts))
-            work(connection, head, number := audit.record(connection, head.id, fact_writer.now(), [event]))
+            work(connection, head, number := audit.record(connection, head.id, self.now(), [event]))
             users.revise(connection, head.id, reindex=True)
             return head.id, number
 
-        user, number = fact_writer.database.write(write)
+        user, number = self.database.write(write)
         self.eraser.finish(user, Receipt("expire"), scrub=False)
         return record_id(user, number, kind=RECEIPT)
 

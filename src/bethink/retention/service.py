@@ -17,27 +17,40 @@ from bethink.ingest.writer import locate
 from bethink.jobs.learning import Learner
 from bethink.records.lifetimes import Duration, checked_layer, micros_in
 from bethink.records.messages import NOTE
-from bethink.records.names import CASE, FACT, SUMMARY, ScopeKey, checked_name, checked_namespace, key_in, within
+from bethink.records.names import (
+    CASE,
+    FACT,
+    SUMMARY,
+    Actor,
+    ScopeKey,
+    checked_actor,
+    checked_name,
+    checked_namespace,
+    key_in,
+    within,
+)
 from bethink.records.receipts import Receipt
 from bethink.records.statements import Statement
-from bethink.records.times import When, moment, to_micros
+from bethink.records.times import When, moment, to_micros, zone_named
 from bethink.retention.erase import Eraser
 from bethink.retention.expire import Expirer
 from bethink.retention.text_matcher import TextMatcher
 from bethink.store import schema, statements, users
+from bethink.store.buffers import WriteBuffer
 from bethink.store.database import Database
 from bethink.store.kv import ItemRow
 
 
 @dataclass(frozen=True)
 class RetentionService:
-    """Checks the arguments of a scope's retention methods, and hands the work to the eraser or the expirer."""
+    """Checks the arguments of the retention methods, and hands the work to the eraser or the expirer."""
 
     database: Database
     fact_cache: FactCache
     learner: Learner
     eraser: Eraser
     expirer: Expirer
+    buffer: WriteBuffer
     now: Callable[[], int]
 
     def forget(self, place: ScopeKey, id: str, *, sources: bool, dry_run: bool) -> Receipt:
@@ -84,6 +97,27 @@ class RetentionService:
         # A LangGraph store's items belong to no session or namespace.
         item_filter = item_matches if session is ... and not place.namespace else None
         return self.eraser.messages(place, where, dry_run, only, session=name, doomed=item_filter)
+
+    def erase_tenant(self, tenant: str, actor: Actor, *, dry_run: bool) -> Receipt:
+        """Erase every user of a tenant, scrub the files once, and return one receipt for all of them."""
+        name = checked_name(tenant, "tenant")
+        if not dry_run:
+            self.buffer.abandon(lambda owner: owner.tenant == name)
+        with self.database.connection() as connection:
+            owners = users.owners(connection, name)
+        counts = Counter[str]()
+        for owner in owners:
+            place = ScopeKey(owner, "", zone_named("UTC"), actor=checked_actor(actor))
+            permissions.require_application(place, "erase a tenant")
+            receipt = self.eraser.messages(place, [], dry_run, scrub=False)
+            counts.update(receipt.counts, users=1)
+        total = Receipt("erase", dry_run, dict(counts))
+        return total if dry_run else self.eraser.scrubbed(total)
+
+    def sweep(self, *, dry_run: bool) -> Receipt:
+        """Delete what has expired or can no longer be undone, and finish any scrub."""
+        receipt = Receipt("sweep", dry_run, dict(self.expirer.sweep(dry_run)))
+        return receipt if dry_run else self.eraser.scrubbed(receipt, force=True)
 
     def reset(self, place: ScopeKey, namespace: str | EllipsisType, *, dry_run: bool) -> Receipt:
         """Hide the scope's namespace, or one within it."""

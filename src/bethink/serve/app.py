@@ -116,7 +116,9 @@ def _add_plain_routes(app: FastAPI, backend: Backend, upstream: Upstream) -> Non
         request.scope["caller"].require("read", store_wide=True)
         backlogs = None
         with contextlib.suppress(StoreError, TimeoutError):
-            backlogs = await backend.promptly("read", lambda: [queue.backlog() for queue in backend.services.queues])
+            backlogs = await backend.promptly(
+                "read", lambda: [queue.backlog() for queue in backend.services.background.queues]
+            )
         return Response(backend.metrics.text(backlogs), media_type=CONTENT_TYPE_LATEST)
 
 

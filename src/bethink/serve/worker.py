@@ -23,4 +23,4 @@ def work(config: Config, tell: Callable[[str], object]) -> None:
             while True:
                 time.sleep(60)
         # A second signal cuts this short.
-        backend.services.wind_down(config.shutdown_seconds)
+        backend.services.background.wind_down(config.shutdown_seconds)

@@ -6,14 +6,18 @@ import json
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from bethink.errors import InputError, StoreError, needing
+from bethink.facts.cache import FactCache
+from bethink.jobs.learning import Learner
 from bethink.records.names import ScopeKey
-from bethink.services import Services
 from bethink.store import transfer, users
+from bethink.store.buffers import WriteBuffer
+from bethink.store.database import Database
 from bethink.text.content import searchable, to_json
 from bethink.transfer.atomic_file import checked_path, replacing
 from bethink.transfer.export_lines import Extract
@@ -27,27 +31,38 @@ _ATTEMPTS = 5
 _ROW_GROUP = 2000
 
 
-def export(services: Services, place: ScopeKey, path: str | os.PathLike[str], format: str | None) -> Exported:
-    file, database = checked_path(path), services.database
-    chosen = format or _SUFFIXES.get(file.suffix.lower(), "jsonl")
-    if chosen not in _WRITERS:
-        raise InputError(f"format must be one of {', '.join(_WRITERS)}, not {chosen!r:.40}")
-    with replacing(database, file) as part:
-        services.usage.save()
-        services.tracer.settle_for(place.owner)
-        for _ in range(_ATTEMPTS):
-            if seen := services.eraser.head(place):
-                services.learner.catch_up(seen)
-            now = services.micros()
-            holder = services.fact_cache.fact_state(place, now).holder
-            with transfer.snapshot(database) as connection:
-                head = users.head(connection, place.owner)
-                counts = _WRITERS[chosen](Extract(connection, place, head, holder, now), part)
-                hidden = transfer.count_undoable(connection, head.id, place.namespace, now) if head else 0
-            # What was erased or reset meanwhile must not be left in the file.
-            if not head or ((latest := services.eraser.head(place)) and latest.epoch == head.epoch):
-                return Exported(str(file), chosen, dict(+counts), part.stat().st_size, hidden)
-        raise StoreError("this user's messages keep being erased or moved; try again")
+@dataclass(frozen=True)
+class Exporter:
+    """Writes exports. It first has stored whatever the process still holds in memory for the user."""
+
+    database: Database
+    fact_cache: FactCache
+    learner: Learner
+    traces: WriteBuffer
+    save_usage: Callable[[], None]
+    micros: Callable[[], int]
+
+    def export(self, place: ScopeKey, path: str | os.PathLike[str], format: str | None) -> Exported:
+        """Write a scope's memory to a file, in a format or else by the file's suffix, and return a report."""
+        file, database = checked_path(path), self.database
+        chosen = format or _SUFFIXES.get(file.suffix.lower(), "jsonl")
+        if chosen not in _WRITERS:
+            raise InputError(f"format must be one of {', '.join(_WRITERS)}, not {chosen!r:.40}")
+        with replacing(database, file) as part:
+            self.save_usage()
+            self.traces.settle_for(place.owner)
+            for _ in range(_ATTEMPTS):
+                self.learner.catch_up_user(place.owner)
+                now = self.micros()
+                holder = self.fact_cache.fact_state(place, now).holder
+                with transfer.snapshot(database) as connection:
+                    head = users.head(connection, place.owner)
+                    counts = _WRITERS[chosen](Extract(connection, place, head, holder, now), part)
+                    hidden = transfer.count_undoable(connection, head.id, place.namespace, now) if head else 0
+                # What was erased or reset meanwhile must not be left in the file.
+                if not head or ((latest := users.current(database, place.owner)) and latest.epoch == head.epoch):
+                    return Exported(str(file), chosen, dict(+counts), part.stat().st_size, hidden)
+            raise StoreError("this user's messages keep being erased or moved; try again")
 
 
 def _records(extract: Extract) -> Iterator[dict[str, Any]]:

@@ -17,7 +17,6 @@ from bethink.records.messages import NO_SESSION, NOTE, Body
 from bethink.records.names import ScopeKey, UserKey, checked_name, checked_namespace, within
 from bethink.records.results import Added
 from bethink.records.times import passed, to_micros
-from bethink.services import Services
 from bethink.store import tombstones, users
 from bethink.transfer import sidecar
 from bethink.transfer.atomic_file import checked_path, is_store
@@ -28,6 +27,7 @@ from bethink.transfer.native import Merger
 from bethink.transfer.prepare import Prepared, Work, prepare
 from bethink.transfer.repeats import Originals, Standing, standings, undo_reset
 from bethink.transfer.results import Imported
+from bethink.transfer.target import ImportTarget
 
 _MESSAGES, _CHARACTERS = 1000, 500_000
 # A small file is done before another interpreter could start.
@@ -44,13 +44,13 @@ class ImportEntry(NamedTuple):
 
 
 class Loader:
-    def __init__(self, services: Services, report: Imported, *, revive: bool, parallel: bool) -> None:
-        self._services, self._report, self._revive = services, report, revive
+    def __init__(self, target: ImportTarget, report: Imported, *, revive: bool, parallel: bool) -> None:
+        self._target, self._report, self._revive = target, report, revive
         self._sidecar = sidecar.Sidecar() if parallel and sidecar.is_possible() else None
         self._entries: list[ImportEntry] = []
         self._characters = 0
         self._chunks = 0
-        self._originals = Originals(services)
+        self._originals = Originals(target)
         self._reset: defaultdict[ScopeKey, set[int]] = defaultdict(set)
         self._rehearsed: set[tuple[UserKey, str | None]] = set()
         self._waiting: deque[tuple[list[ImportEntry], int, Future[Prepared]]] = deque()
@@ -77,7 +77,7 @@ class Loader:
         for place, seqs in self._reset.items():
             self._report.credit(place.owner.user, len(seqs))
             if not self._report.dry_run:
-                undo_reset(self._services, place, sorted(seqs))
+                undo_reset(self._target, place, sorted(seqs))
         self._reset.clear()
 
     def close(self) -> None:
@@ -85,12 +85,12 @@ class Loader:
             self._sidecar.close()
 
     def _dispatch(self) -> None:
-        services, entries = self._services, self._unseen(self._entries)
+        target, entries = self._target, self._unseen(self._entries)
         self._entries, self._characters = [], 0
         if not entries:
             return
-        fields, most = [entry.fields for entry in entries], services.settings.max_message_bytes
-        work = Work(fields, entries[0].place.zone, most, services.mask, services.micros())
+        fields, most = [entry.fields for entry in entries], target.max_message_bytes
+        work = Work(fields, entries[0].place.zone, most, target.mask, target.micros())
         self._chunks += 1
         busy = sum(not future.done() for _, _, future in self._waiting) >= _SENT_AHEAD
         if self._sidecar and not self._sidecar.failed and self._chunks > _ALONE and not busy:
@@ -102,11 +102,11 @@ class Loader:
 
     def _unseen(self, entries: list[ImportEntry]) -> list[ImportEntry]:
         """A reader's id covers what its message says, so one that is stored needs no closer look."""
-        keys, now = defaultdict(list), self._services.micros()
+        keys, now = defaultdict(list), self._target.micros()
         for entry in entries:
             keys[entry.place].append(entry.fields["id"])
         known: dict[ScopeKey, dict[str, Standing]] = defaultdict(dict)
-        with self._services.database.connection() as connection:
+        with self._target.database.connection() as connection:
             for place, own in keys.items():
                 if head := users.head(connection, place.owner):
                     found = standings(
@@ -148,17 +148,17 @@ class Loader:
             incoming, analyses = zip(*(result for _, result in run), strict=True)
             ttl = None if expires is None else expires - now
             batches.append(Batch(place, session, incoming, False, ttl=ttl, revive=self._revive, analyses=analyses))
-        outcomes = map(self._rehearse, batches) if report.dry_run else self._services.writer.add(batches, now)
+        outcomes = map(self._rehearse, batches) if report.dry_run else self._target.writer.add(batches, now)
         for batch, added in zip(batches, outcomes, strict=True):
             report.credit(batch.place.owner.user, added.stored)
             report.duplicates += added.duplicates
             report.erased += added.skipped
-        self._services.notice(0 if report.dry_run else len(good))
+        self._target.notice(0 if report.dry_run else len(good))
 
     def _rehearse(self, batch: Batch) -> Added:
         """What is stored already was left out before, so only erasures and the file's own repeats remain."""
         owner, erased, before = batch.place.owner, set[int](), len(self._rehearsed)
-        with self._services.database.connection() as connection:
+        with self._target.database.connection() as connection:
             if (head := users.head(connection, owner)) and head.marked and not batch.revive:
                 erased = tombstones.resent(connection, head.id, batch.incoming, all_new=True)
         self._rehearsed.update((owner, message.key) for at, message in enumerate(batch.incoming) if at not in erased)
@@ -173,7 +173,7 @@ _MEM0_SESSION = "mem0"
 
 @dataclass(frozen=True)
 class Importer:
-    services: Services
+    target: ImportTarget
     place: ScopeKey
     """Where the records that name no user go."""
     revive: bool | None
@@ -186,7 +186,7 @@ class Importer:
 
     def run(self, path: str | os.PathLike[str], read: Reader) -> Imported:
         report, file = Imported(dry_run=bool(self.dry_run)), checked_path(path)
-        if is_store(self.services.database, file):  # and closing it here would release this process's locks on it
+        if is_store(self.target.database, file):  # and closing it here would release this process's locks on it
             raise InputError(f"{file} is the store itself; name an export")
         reading = read(file)
         with contextlib.closing(reading):
@@ -203,11 +203,11 @@ class Importer:
         if self.source_user not in (None, header.user):
             raise InputError(f"this is an export of {header.user!r}, not of {self.source_user!r}")
         own = self._place_of(header.user)
-        Merger(self.services, own or self.place, header, report, self.revive, stranger=not own).run(rest)
+        Merger(self.target, own or self.place, header, report, self.revive, stranger=not own).run(rest)
 
     def _foreign(self, file: Path, items: Iterable[Item], report: Imported) -> None:
         with contextlib.closing(
-            Loader(self.services, report, revive=bool(self.revive), parallel=self.parallel)
+            Loader(self.target, report, revive=bool(self.revive), parallel=self.parallel)
         ) as loader:
             try:
                 for item in items:

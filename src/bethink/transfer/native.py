@@ -13,7 +13,6 @@ from bethink.records.lifetimes import Lifetimes
 from bethink.records.messages import NO_SESSION
 from bethink.records.names import ScopeKey, checked_namespace, within
 from bethink.records.times import passed, to_micros
-from bethink.services import Services
 from bethink.store import messages, schema, summaries, tombstones, transfer, users
 from bethink.store.summaries import WHOLE, Thread
 from bethink.store.users import Outdated, UserState
@@ -25,6 +24,7 @@ from bethink.transfer.native_extras import Appendix, Belongings
 from bethink.transfer.native_rows import Parcel, unpacked
 from bethink.transfer.repeats import standing_of, standings, undo_reset
 from bethink.transfer.results import Imported
+from bethink.transfer.target import ImportTarget
 
 _LINES, _CHARACTERS = 500, 2_000_000
 _ATTEMPTS = 100
@@ -33,7 +33,7 @@ _ATTEMPTS = 100
 class Merger:
     def __init__(
         self,
-        services: Services,
+        target: ImportTarget,
         place: ScopeKey,
         header: Header,
         report: Imported,
@@ -42,20 +42,20 @@ class Merger:
         stranger: bool,
     ) -> None:
         """A `stranger`'s export is taken only where it cannot be mixed with somebody else's messages."""
-        self._services, self._place, self._header, self._report = services, place, header, report
+        self._target, self._place, self._header, self._report = target, place, header, report
         self._stranger = stranger
         self._seating = IdMapping()
-        self._appendix = Appendix(self._seating, services.mask)
-        self._belongings = Belongings(services, place, header.user)
+        self._appendix = Appendix(self._seating, target.mask)
+        self._belongings = Belongings(target, place, header.user)
         self._seen: UserState | None = None
         self._parcels: list[Parcel] = []
         self._reset: list[int] = []
         """The stored messages of the file that a reset hides."""
         self._characters, self._last = 0, -1
-        head = services.eraser.head(place)
+        head = users.current(target.database, place.owner)
         # Whoever imports an export into a user who was erased whole means to bring that user back.
         self._revive = bool(head and head.name is None) if revive is None else revive
-        self._lifetimes = Lifetimes(services.writer.ttls, head.policies if head else None)
+        self._lifetimes = Lifetimes(target.writer.ttls, head.policies if head else None)
 
     def run(self, items: Iterable[Item]) -> None:
         position = "line 1"
@@ -77,7 +77,7 @@ class Merger:
         self._store()
         self._belongings.sift(self._report, revive=self._revive)
         if not self._report.dry_run:
-            undo_reset(self._services, self._place, self._reset)
+            undo_reset(self._target, self._place, self._reset)
             self._finish()
 
     def _take(self, item: Native) -> None:
@@ -94,10 +94,10 @@ class Merger:
             return
         if line.seq <= self._last:
             raise InputError(f"its seq must be above {self._last}, that of the message before it")
-        services, place = self._services, replace(self._place, namespace=line.namespace)
-        parcel = unpacked(item.position, line, place, services.settings.max_message_bytes, services.mask)
+        target, place = self._target, replace(self._place, namespace=line.namespace)
+        parcel = unpacked(item.position, line, place, target.max_message_bytes, target.mask)
         self._last = line.seq
-        if passed(micros_of(line.expires), services.micros()):
+        if passed(micros_of(line.expires), target.micros()):
             self._report.expired += 1
         else:
             self._parcels.append(parcel)
@@ -145,10 +145,10 @@ class Merger:
         """Give another id to each message whose own is taken where this scope cannot see it."""
         keyed = [parcel for parcel in parcels if parcel.line.id]
         wanted = [(str(parcel.line.id), parcel.line.namespace) for parcel in keyed]
-        with self._services.database.connection() as connection:
+        with self._target.database.connection() as connection:
             if not (head := users.head(connection, self._place.owner)):
                 return
-            found = standings(connection, head.id, wanted, self._place.namespace, self._services.micros())
+            found = standings(connection, head.id, wanted, self._place.namespace, self._target.micros())
         for parcel, standing in zip(keyed, found, strict=True):
             parcel.line.id = standing.key
             parcel.incoming = replace(parcel.incoming, key=standing.key)
@@ -156,19 +156,19 @@ class Merger:
     def _states(self, seqs: Sequence[int]) -> defaultdict[str, list[int]]:
         """Sort stored messages by whether they are visible, reset or expired."""
         states: defaultdict[str, list[int]] = defaultdict(list)
-        now = self._services.micros()
+        now = self._target.micros()
         if self._seen:
-            with self._services.database.connection() as connection:
+            with self._target.database.connection() as connection:
                 for held in transfer.by_seq(connection, self._seen.id, seqs):
                     states[standing_of(held, now).state].append(held.seq)
         return states
 
     def _plan(self, parcels: Sequence[Parcel]) -> IdPlan:
         """Statements are stored as they come, so the rules must have read all else before their cursor moves on."""
-        services, erased = self._services, set[int]()
-        if (head := services.eraser.head(self._place)) and head.learned < head.messages:
-            services.learner.catch_up(head)
-        with transfer.snapshot(services.database) as connection:
+        target, erased = self._target, set[int]()
+        if (head := users.current(target.database, self._place.owner)) and head.learned < head.messages:
+            target.learner.catch_up(head)
+        with transfer.snapshot(target.database) as connection:
             before, self._seen = self._seen, users.head(connection, self._place.owner)
             if head := self._seen:
                 if before and before.epoch == head.epoch:
@@ -187,7 +187,7 @@ class Merger:
         return self._seating.plan(arrivals, head.messages if head else 0)
 
     def _write(self, parcels: Sequence[Parcel], plan: IdPlan) -> bool:
-        services, now = self._services, self._services.micros()
+        target, now = self._target, self._target.micros()
         seqs = ChainMap(plan.new, plan.old, self._seating.placed)
         rows = [parcel.row(seqs[parcel.line.seq], self._lifetimes, now) for parcel in parcels]
         lines = [(seqs[parcel.line.seq], parcel.line) for parcel in parcels]
@@ -203,10 +203,10 @@ class Merger:
         def write(connection: Connection, head: UserState) -> None:
             messages.append(connection, [row | {"owner": head.id, "version": head.version} for row in rows])
             transfer.add_derived(connection, head.id, head.version, derived)
-            for queue in services.writer.queues:
+            for queue in target.writer.queues:
                 queue.put(connection, head.id, [row["seq"] for row in rows if row["passages"]])
             unchecked = sorted({row["seq"] for row in said if row["state"] == "unchecked"})
-            next(queue for queue in services.queues if queue.kind == "verify").put(connection, head.id, unchecked)
+            target.verify_queue.put(connection, head.id, unchecked)
             # A blank summary has its session summarised anew, unless the file's own take its place.
             for namespace, session in {(line.namespace, line.session) for _, line in lines}:
                 thread = Thread(head.id, namespace, session)
@@ -227,34 +227,34 @@ class Merger:
             same = same and self._seating.can_reach(goal, head.messages)
             end = max(head.messages, goal) if same else 0
             self._extend(connection, head, end)
-            self._appendix.save(connection, head, end, self._lifetimes, self._services.micros())
+            self._appendix.save(connection, head, end, self._lifetimes, self._target.micros())
             self._belongings.save(connection, head.id, placed)
             users.revise(connection, head.id)
 
         for _ in range(_ATTEMPTS):
             self._plan([])
             if self._commit(write):
-                self._services.notice(self._report.stored)
+                self._target.notice(self._report.stored)
                 return
         raise StoreError("this user's messages keep changing; import the file again to go on")
 
     def _extend(self, connection: Connection, head: UserState, end: int) -> None:
         if end > head.messages:
             users.change(connection, head.id, messages=end, learned=end, unread=head.unread + end - head.messages)
-        if head.space != self._services.space and head.space is not None:
+        if head.space != self._target.space and head.space is not None:
             users.change(connection, head.id, space=None)
 
     def _commit(self, write: Callable[[Connection, UserState], None]) -> bool:
         """Return False, with nothing written, if the user has changed since the plan was made."""
         try:
-            self._seen = self._services.database.write(functools.partial(self._guarded, write))
+            self._seen = self._target.database.write(functools.partial(self._guarded, write))
         except Outdated:
             return False
         return True
 
     def _guarded(self, write: Callable[[Connection, UserState], None], connection: Connection) -> UserState | None:
-        services, seen = self._services, self._seen
-        head = users.enter(services.database, connection, self._place.owner, services.space)
+        target, seen = self._target, self._seen
+        head = users.enter(target.database, connection, self._place.owner, target.space)
         unchanged = (head.epoch, head.messages) == (seen.epoch, seen.messages) if seen else not head.messages
         if not unchanged or head.learned != head.messages:
             raise Outdated

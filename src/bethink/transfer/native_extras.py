@@ -14,7 +14,6 @@ from bethink.records.claims import Gist
 from bethink.records.lifetimes import Lifetimes, micros_in
 from bethink.records.names import ScopeKey
 from bethink.records.times import earliest, passed, to_micros
-from bethink.services import Services
 from bethink.store import kv, schema, summaries, tombstones, transfer, users, vectors
 from bethink.store.summaries import WHOLE, StoredSummary, Thread
 from bethink.store.traces import packed
@@ -32,6 +31,7 @@ from bethink.transfer.format import (
 )
 from bethink.transfer.id_mapping import IdMapping
 from bethink.transfer.results import Imported
+from bethink.transfer.target import ImportTarget
 
 
 class Appendix:
@@ -130,8 +130,8 @@ _GONE = 2**31 - 1
 
 
 class Belongings:
-    def __init__(self, services: Services, place: ScopeKey, source_user: str | None) -> None:
-        self._services, self._place, self._source_user = services, place, source_user
+    def __init__(self, target: ImportTarget, place: ScopeKey, source_user: str | None) -> None:
+        self._target, self._place, self._source_user = target, place, source_user
         self._items: dict[tuple[str, str], dict[str, Any]] = {}
         self._said: list[FeedbackLine | GradeLine] = []
 
@@ -152,15 +152,15 @@ class Belongings:
             "space": line.embedder,
             "vector": line.vector,
             "terms": line.terms,
-            "value": exactly(line.value, self._services.settings.max_message_bytes),
+            "value": exactly(line.value, self._target.max_message_bytes),
         }
 
     def sift(self, report: Imported, *, revive: bool) -> None:
         """Leave out the items that have expired, that the user has, or that were erased here."""
-        services, now = self._services, self._services.micros()
-        with services.database.connection() as connection:
+        target, now = self._target, self._target.micros()
+        with target.database.connection() as connection:
             user = head.id if (head := users.head(connection, self._place.owner)) else 0
-            own = vectors.space_names(connection).get(services.space)
+            own = vectors.space_names(connection).get(target.space)
             for place, row in list(self._items.items()):
                 if passed(row["expires"], now):
                     report.expired += 1
@@ -170,13 +170,13 @@ class Belongings:
                     report.erased += 1
                 else:
                     report.items += 1
-                    row.update({"space": services.space} if row["space"] == own else {"space": None, "vector": b""})
+                    row.update({"space": target.space} if row["space"] == own else {"space": None, "vector": b""})
                     continue
                 del self._items[place]
 
     def save(self, connection: Connection, user: int, placed: Mapping[int, int]) -> None:
         """`placed` leads from the file's seqs to the store's. What the user has already stays as it is."""
-        services, now = self._services, self._services.micros()
+        target, now = self._target, self._target.micros()
         kv.purge(connection, now, user)
         rows = {
             schema.items: list(self._items.values()),
@@ -185,11 +185,11 @@ class Belongings:
                 row
                 for line in self._said
                 if isinstance(line, FeedbackLine) and {line.asked, line.reply} - {None} <= placed.keys()
-                if not passed((row := _feedback(line, placed, services.tracer.lifetime))["expires"], now)
+                if not passed((row := _feedback(line, placed, target.trace_lifetime))["expires"], now)
             ],
         }
         for table, some in rows.items():
-            transfer.add_missing(services.database, connection, table, some, owner=user)
+            transfer.add_missing(target.database, connection, table, some, owner=user)
 
     def _labels(self, labels: list[str]) -> list[str]:
         """A store finds an item by the label that names its user, so that label follows a change of name."""

@@ -8,12 +8,12 @@ from sqlalchemy import Connection
 from bethink.records.messages import Body
 from bethink.records.names import ScopeKey, within
 from bethink.records.times import moment, passed, to_micros
-from bethink.services import Services
 from bethink.store import transfer, users
 from bethink.store.transfer import Held
 from bethink.text.content import searchable
 from bethink.transfer.formats import ExportedRow
 from bethink.transfer.formats.identity import digest
+from bethink.transfer.target import ImportTarget
 
 
 class Standing(NamedTuple):
@@ -55,26 +55,26 @@ def standing_of(held: Held, now: int) -> Standing:
     return Standing(held.key, "visible" if held.reset is None else "reset", held.seq)
 
 
-def undo_reset(services: Services, place: ScopeKey, seqs: Sequence[int]) -> None:
+def undo_reset(target: ImportTarget, place: ScopeKey, seqs: Sequence[int]) -> None:
     """Show messages that a reset hides. Storing them anew would double them once the reset was undone."""
     if not seqs:
         return
 
     def write(connection: Connection) -> None:
-        head = users.enter(services.database, connection, place.owner, services.space)
+        head = users.enter(target.database, connection, place.owner, target.space)
         transfer.unhide(connection, head.id, seqs)
         users.revise(connection, head.id, reindex=True)
 
-    services.database.write(write)
-    if head := services.eraser.head(place):
-        services.learner.catch_up(head)
+    target.database.write(write)
+    if head := users.current(target.database, place.owner):
+        target.learner.catch_up(head)
 
 
 class Originals:
     """Finds the stored messages that the rows of a CSV export were written from. They may have no id."""
 
-    def __init__(self, services: Services) -> None:
-        self._services = services
+    def __init__(self, target: ImportTarget) -> None:
+        self._target = target
         self._sessions: dict[tuple[str, str], dict[int, list[Standing]]] = {}
 
     def take(self, place: ScopeKey, row: ExportedRow) -> Standing | None:
@@ -89,8 +89,8 @@ class Originals:
 
     def _load(self, place: ScopeKey, session: str) -> dict[int, list[Standing]]:
         found: dict[int, list[Standing]] = {}
-        now = self._services.micros()
-        with self._services.database.connection() as connection:
+        now = self._target.micros()
+        with self._target.database.connection() as connection:
             head = users.head(connection, place.owner)
             for held, at, body in transfer.session(connection, head.id, place.namespace, session) if head else ():
                 found.setdefault(_likeness(body, at), []).append(standing_of(held, now))

@@ -15,6 +15,8 @@ from bethink._process import ForkAware
 from bethink.errors import BethinkError
 from bethink.index.cache import Indexes
 from bethink.index.index import Index
+from bethink.quality import hit_rate
+from bethink.quality.hit_rate import terms_in
 from bethink.records.filters import RecallFilters
 from bethink.records.messages import Body
 from bethink.records.names import FACT, ScopeKey, UserKey, key_in
@@ -28,8 +30,6 @@ from bethink.store.traces import Waiting, packed, unpacked
 from bethink.store.users import UserState
 from bethink.text.content import searchable
 from bethink.text.tokens import count_tokens
-from bethink.tracing import hit_rate
-from bethink.tracing.hit_rate import terms_in
 
 log = logging.getLogger("bethink")
 SAVE_SECONDS = 5.0
