@@ -36,7 +36,7 @@ from bethink.models.counters import counter_from
 from bethink.records.claims import Claim, Correction, Said
 from bethink.records.filters import metadata_pairs
 from bethink.serve.config import Config
-from bethink.summaries.gists import gist_of
+from bethink.summaries.extractive import gist_of
 from bethink.text import content, passages, quoting, spans, terms
 from bethink.text.cues import cues_of
 from bethink.text.dates import find_periods
@@ -226,42 +226,61 @@ def targets_in(memory: Memory) -> dict[str, Target]:
         metadata = {text: list(range(len(text) // 100))}
         metadata_pairs(content.masked_data(metadata, mask))
 
-    facts = "extract/rules/**/*.py", "test_rules*.py test_facts_wordings.py"
+    facts = "extract/rules/**/*.py", "extract/test_rules*.py facts/test_facts_wordings.py"
     return {
-        "masking": Target(read_masking, "text/masking.py text/credentials.py", "test_masking*.py"),
-        "metadata": Target(read_metadata, "text/masking.py", "test_masking*.py"),
-        "passages": Target(passages.split, "text/passages.py", "test_recall.py"),
-        "terms": Target(read_terms, "text/terms.py", "test_recall.py"),
-        "dates": Target(lambda text: find_periods(aligned(text), TODAY), "text/dates/*.py", "test_dates.py"),
-        "cues": Target(lambda text: cues_of(text, aligned(text)), "text/cues.py", "test_recall.py"),
-        "intents": Target(lambda text: intent_of(aligned(text)), "text/intents.py", "test_recall.py"),
-        "quoting": Target(read_quoting, "text/quoting.py text/content.py", "test_context.py"),
+        "masking": Target(read_masking, "text/masking.py text/credentials.py", "text/test_masking*.py"),
+        "metadata": Target(read_metadata, "text/masking.py", "text/test_masking*.py"),
+        "passages": Target(passages.split, "text/passages.py", "recall/test_recall.py"),
+        "terms": Target(read_terms, "text/terms.py", "recall/test_recall.py"),
+        "dates": Target(lambda text: find_periods(aligned(text), TODAY), "text/dates/*.py", "text/test_dates.py"),
+        "cues": Target(lambda text: cues_of(text, aligned(text)), "text/cues.py", "recall/test_recall.py"),
+        "intents": Target(lambda text: intent_of(aligned(text)), "text/intents.py", "recall/test_recall.py"),
+        "quoting": Target(read_quoting, "text/quoting.py text/content.py", "context/test_context.py"),
         "spans": Target(
-            read_spans, "text/spans.py text/blocks.py text/envelopes.py text/privacy.py", "test_own_words.py"
+            read_spans, "text/spans.py text/blocks.py text/envelopes.py text/privacy.py", "extract/test_own_words.py"
         ),
         "facts": Target(lambda text: rules.claims_in(text, TODAY), *facts),
         "notes": Target(lambda text: rules.claims_in(text, TODAY, note=True), *facts),
-        "changes": Target(read_changes, "extract/rules/*.py", "test_rules_*.py test_facts_changes.py"),
-        "requests": Target(read_requests, "extract/rules/requests.py", "test_rules_triggers.py"),
-        "answers": Target(read_answers, "extract/rules/choices.py extract/rules/fragments.py", "test_rules_choices.py"),
-        "cases": Target(read_cases, "cases/*.py", "test_case_*.py"),
-        "evidence": Target(read_evidence, "extract/grounding/*.py", "test_grounding.py test_extraction.py"),
-        "summaries": Target(read_summary, "summaries/*.py", "test_gists.py"),
-        "counters": Target(count, "models/counters.py", "test_context.py"),
-        "replies": Target(read_reply, "extract/llm/replies.py", "test_extraction.py"),
-        "chores": Target(read_chores, "serve/config.py", "test_serve_proxy.py"),
-        "erase": Target(erase, "retention/text_matcher.py extract/values.py", "test_erasing.py"),
+        "changes": Target(
+            read_changes,
+            "extract/rules/*.py extract/outdating.py",
+            "extract/test_rules_*.py facts/test_facts_changes.py",
+        ),
+        "requests": Target(read_requests, "extract/rules/requests.py", "extract/test_rules_triggers.py"),
+        "answers": Target(
+            read_answers, "extract/rules/choices.py extract/rules/fragments.py", "extract/test_rules_choices.py"
+        ),
+        "cases": Target(read_cases, "cases/*.py", "cases/test_case_*.py"),
+        "evidence": Target(
+            read_evidence, "extract/grounding/*.py", "extract/test_grounding.py extract/test_extraction.py"
+        ),
+        "summaries": Target(read_summary, "summaries/*.py", "summaries/test_gists.py"),
+        "counters": Target(count, "models/counters.py", "context/test_context.py"),
+        "replies": Target(read_reply, "extract/llm/replies.py", "extract/test_extraction.py"),
+        "chores": Target(read_chores, "serve/config.py", "serve/test_serve_proxy.py"),
+        "erase": Target(erase, "retention/text_matcher.py extract/values.py", "retention/test_erasing.py"),
         "memory": Target(
             converse,
             "extract/**/*.py facts/*.py cases/*.py summaries/*.py recall/*.py index/*.py quality/hit_rate.py",
-            "test_facts*.py test_case_*.py",
+            "facts/test_facts*.py cases/test_case_*.py",
         ),
     }
 
 
+def files_in(folder: Path, globs: str) -> list[Path]:
+    """Return the files that space-separated globs match. Exit if one of the globs matches none."""
+    files = []
+    for glob in globs.split():
+        matches = list(folder.glob(glob))
+        if not matches:
+            sys.exit(f"no file in {folder} matches {glob}")
+        files += matches
+    return sorted(files)
+
+
 def strings_in(folder: Path, globs: str) -> Iterator[str]:
     """Yield the string literals of some Python files, other than docstrings."""
-    for path in sorted(path for glob in globs.split() for path in folder.rglob(glob)):
+    for path in files_in(folder, globs):
         nodes = list(ast.walk(ast.parse(path.read_text(encoding="utf-8"))))
         docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
         for node in nodes:
@@ -387,6 +406,9 @@ def main() -> int:
         targets = targets_in(memory)
         if unknown := set(options.targets) - targets.keys():
             parser.error(f"unknown reader {min(unknown)!r}; choose from {', '.join(targets)}")
+        for target in targets.values():  # all of them, so that any run notices a file that has moved
+            files_in(SOURCE, target.sources)
+            files_in(TESTS, target.tests)
         results = [fuzz(name, targets[name], options) for name in options.targets or targets]
     tried, ratios, failures = zip(*results, strict=True)
     print(f"{sum(tried)} inputs, worst ratio {max(ratios):.1f}, {sum(failures)} failures")

@@ -1,15 +1,13 @@
 """Measures the import of a generated ChatGPT export: speed until it is searchable by keyword, and memory.
 
-The text is the demo's sentences, half of them Chinese, shuffled. CPU time and memory include the second
-interpreter. It needs Linux.
+The text is the demo's sentences, half of them Chinese, shuffled. It needs Linux.
 """
 
 import argparse
-import contextlib
 import json
-import os
 import random
 import re
+import resource
 import tempfile
 import time
 import uuid
@@ -64,36 +62,17 @@ def generate(path: Path, megabytes: float, reply: int) -> float:
     return sizes / count
 
 
-def cpu_seconds() -> float:
-    return sum(os.times()[:4])
+def peak_megabytes() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
 
 
-def note_peaks(peaks: dict[str, float]) -> None:
-    """Record this process's and its children's peak memory, in MB. `getrusage` would charge a child for its parent."""
-    with contextlib.suppress(OSError, TypeError):  # a thread or a child has just ended
-        children = [
-            pid for task in Path("/proc/self/task").iterdir() for pid in (task / "children").read_text().split()
-        ]
-        for pid in ("self", *children):
-            peaks[pid] = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc", pid, "status").read_text())[1]) * 1024 / 1e6
-
-
-def measure(title: str, memory: Memory, export: Path, parallel: bool) -> None:
-    peaks, noted = {}, 0.0
-
-    def watch(fraction: float) -> None:
-        nonlocal noted
-        if fraction >= min(noted + 0.02, 1):
-            noted = fraction
-            note_peaks(peaks)
-
-    start, cpu = time.perf_counter(), cpu_seconds()
-    done = memory.user("mei").import_file(export, parallel=parallel, progress=watch)
-    wall, cpu, count = time.perf_counter() - start, cpu_seconds() - cpu, done.stored + done.duplicates
-    note_peaks(peaks)
+def measure(title: str, memory: Memory, export: Path) -> None:
+    start, cpu = time.perf_counter(), time.process_time()
+    done = memory.user("mei").import_file(export)
+    wall, cpu, count = time.perf_counter() - start, time.process_time() - cpu, done.stored + done.duplicates
     print(
         f"{title}: {done.stored:,} of {count:,} stored; {wall:.1f} s, {count / wall:,.0f} a second; CPU {cpu:.1f} s, "
-        f"{count / cpu:,.0f} a second; peak {' + '.join(f'{peak:.0f}' for peak in peaks.values())} MB",
+        f"{count / cpu:,.0f} a second; peak {peak_megabytes():.0f} MB",
         flush=True,
     )
 
@@ -102,7 +81,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--megabytes", type=float, default=500)
     parser.add_argument("--reply", type=int, default=3, help="the mean number of sentences in a reply")
-    parser.add_argument("--alone", action="store_true", help="use one core")
     parser.add_argument("--background", action="store_true", help="read facts during the import")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
@@ -111,13 +89,12 @@ def main() -> None:
         # With an embedder, a job is queued for each message. None runs unless the background is on.
         embedder = None if options.background else HashEmbedder()
         with Memory(store, embedder=embedder, settings={"background": options.background}) as memory:
-            measure("import", memory, export, not options.alone)
-            measure("again", memory, export, not options.alone)
+            measure("import", memory, export)
+            measure("again", memory, export)
         with Memory(store, embedder=None, settings={"background": False}) as memory:
-            start, peaks = time.perf_counter(), {}
+            start = time.perf_counter()
             found = _NEEDLE in memory.user("mei").recall("locker QX-20931").text
-            note_peaks(peaks)
-            print(f"first recall: {time.perf_counter() - start:.1f} s, found: {found}; peak {peaks['self']:.0f} MB")
+            print(f"first recall: {time.perf_counter() - start:.1f} s, found: {found}; peak {peak_megabytes():.0f} MB")
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ from bethink.store.keys import RIGHTS, Key, Role
 from bethink.store.redis import Shared
 from bethink.text.content import text_field
 from bethink.text.quoting import quoted
-from bethink.transfer.formats.columns import parse_pairs
+from bethink.transfer.parsing.columns import parse_pairs
 
 __all__ = [
     "DEFAULT_EMBEDDER",

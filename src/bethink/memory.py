@@ -42,8 +42,8 @@ from bethink.scope import Scope
 from bethink.services import Choices, Clock, Services
 from bethink.settings import Settings
 from bethink.store.listing import RowRange
-from bethink.transfer.formats import read
 from bethink.transfer.importer import Importer, Progress
+from bethink.transfer.reader import read
 from bethink.transfer.results import Backup, Imported, Migrated
 
 Location = str | os.PathLike[str]
@@ -166,7 +166,7 @@ class Memory:
     ) -> Imported:
         """Like `Scope.import_file`, but each record goes to the user of `tenant` that it names, or else to `user`."""
         place = _place(user, tenant, namespace, timezone)
-        importer = Importer(self._services.import_target, place, revive, parallel, dry_run, everyone=True)
+        importer = Importer(self._services.import_target, place, revive, dry_run, everyone=True)
         reader = functools.partial(
             read,
             format=format,

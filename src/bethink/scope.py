@@ -39,8 +39,8 @@ from bethink.records.statements import SourceName
 from bethink.records.times import When
 from bethink.services import Services
 from bethink.store.listing import MessagePage, RowRange
-from bethink.transfer.formats import read
 from bethink.transfer.importer import Importer, Progress
+from bethink.transfer.reader import read
 from bethink.transfer.results import Exported, Imported
 
 
@@ -475,7 +475,7 @@ class Scope:
         """Store what an export or a chat log holds and this user lacks, and return a report of it.
 
         A record that names a user is taken only if that is this one, or `source_user`. `revive` takes messages
-        that were erased here earlier. With `parallel`, a large file is analysed on a second core too. `progress` is
+        that were erased here earlier. `parallel` is accepted, and has no effect. `progress` is
         told the fraction read.
 
         `columns` names the column or JSON field that holds a kind of value, as in `{"user": "customer_ref"}`; None says
@@ -484,7 +484,7 @@ class Scope:
         require_recording(self._place)
         permissions.require_application(self._place, "import a file")  # an export says who stated each fact
         source = None if source_user is None else checked_name(source_user, "source_user")
-        importer = Importer(self._services.import_target, self._place, revive, parallel, dry_run, source)
+        importer = Importer(self._services.import_target, self._place, revive, dry_run, source)
         reader = functools.partial(
             read,
             format=format,

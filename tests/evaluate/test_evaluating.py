@@ -13,7 +13,7 @@ from talk import user
 from bethink import NotFoundError
 from bethink.evaluate import runs
 from bethink.evaluate.sets import read_set
-from bethink.evaluate.sweeping import Trial, recommended
+from bethink.evaluate.sweep import Trial, recommended
 
 pytestmark = pytest.mark.slow
 

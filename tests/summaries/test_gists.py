@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from bethink.records.claims import Gist, Said
-from bethink.summaries.gists import gist_of, rolled_up
+from bethink.summaries.extractive import gist_of, rolled_up
 from bethink.text.terms import word_codes
 
 NOON = datetime(2026, 3, 2, 12, tzinfo=UTC)

@@ -3,7 +3,9 @@ from datetime import datetime
 import pytest
 
 from bethink.errors import InputError
-from bethink.transfer.formats import Bad, ImportedChat, Limits, read
+from bethink.transfer.parsing.items import Bad, ImportedChat
+from bethink.transfer.parsing.limits import Limits
+from bethink.transfer.reader import read
 
 
 @pytest.fixture

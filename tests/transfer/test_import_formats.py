@@ -9,7 +9,9 @@ from hypothesis import strategies as st
 
 from bethink.errors import InputError
 from bethink.ingest.validation import parse_messages
-from bethink.transfer.formats import Bad, ImportedChat, Limits, Native, Note, read
+from bethink.transfer.parsing.items import Bad, ImportedChat, Native, Note
+from bethink.transfer.parsing.limits import Limits
+from bethink.transfer.reader import read
 
 
 @pytest.fixture

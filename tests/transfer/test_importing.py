@@ -1,6 +1,5 @@
 import gzip
 import json
-import sys
 
 import pytest
 from hypothesis import given
@@ -9,7 +8,7 @@ from talk import assistant, chatter, contents, user
 
 from bethink import InputError
 from bethink.text.terms import stream
-from bethink.transfer import importer, sidecar
+from bethink.transfer import importer
 
 
 @pytest.fixture
@@ -101,22 +100,15 @@ def test_an_interrupted_import_resumes(plain, store, saved, monkeypatch):
     assert contents(plain) == [message["content"] for chat in conversations for message in chat["messages"]]
 
 
-@pytest.mark.parametrize("starts", [True, False])
-def test_a_second_interpreter_changes_nothing_even_if_it_cannot_start(opened, file, saved, monkeypatch, starts):
+def test_the_parallel_keyword_is_accepted_and_changes_nothing(opened, file, saved, monkeypatch):
     monkeypatch.setattr(importer, "_MESSAGES", 10)
-    monkeypatch.setattr(sidecar, "is_possible", lambda: True)
-    done_here = []
-    monkeypatch.setattr(sidecar, "prepare", lambda work: done_here.append(work) or importer.prepare(work))
-    if not starts:
-        monkeypatch.setattr(sys, "executable", str(file.with_name("python")))
     memory, path = opened(file, settings={"mask_patterns": {"reply": "好的"}}), saved(chats(60))
     one, two = memory.user("one"), memory.user("two")
     one.import_file(path, parallel=False)
-    two.import_file(path)
+    two.import_file(path, parallel=True)
     assert contents(one) == contents(two)
     assert contents(two)[-1] == "[reply] 59"
     assert one.recall("lantern").text == two.recall("lantern").text != ""
-    assert bool(done_here) != starts
 
 
 def test_a_flood_of_blank_lines_is_refused(plain, tmp_path):

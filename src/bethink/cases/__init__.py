@@ -2,7 +2,7 @@
 
 from bethink.cases.complaints import id_given, problem_answered
 from bethink.cases.events import case_events
-from bethink.cases.fold import Reported, cases_from
+from bethink.cases.grouping import Reported, cases_from
 from bethink.cases.relevance import points_back, relevant
 from bethink.cases.tracker import CaseTracker
 

@@ -5,8 +5,8 @@ For folded clauses, and only while a problem is under discussion.
 
 from bethink.cases import outcomes
 from bethink.cases.clauses import clauses_of
-from bethink.cases.likeness import problem_wording
 from bethink.cases.remedies import ACTION, DEED, ORDINAL
+from bethink.cases.similarity import problem_wording
 from bethink.cases.symptoms import CONCERN, NOT
 from bethink.text.patterns import aligned, any_of, compiled
 

@@ -4,8 +4,8 @@ from typing import Literal
 
 from bethink.cases import effects, outcomes, remedies
 from bethink.cases.clauses import LONGEST_QUOTE, Clause, clauses_of, quote
-from bethink.cases.likeness import problem_wording
 from bethink.cases.proposals import proposals
+from bethink.cases.similarity import problem_wording
 from bethink.cases.symptoms import BYGONE, SUPPOSED, WAITING, symptom_in
 from bethink.records.claims import CaseEvent
 from bethink.text.patterns import aligned, compiled

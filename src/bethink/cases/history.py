@@ -4,8 +4,8 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Literal
 
-from bethink.cases.likeness import retells, step_wording
 from bethink.cases.remedies import ORDINAL
+from bethink.cases.similarity import retells, step_wording
 from bethink.records.cases import Case, Step
 from bethink.text.patterns import aligned, compiled
 

@@ -7,8 +7,8 @@ from typing import Literal
 
 from bethink.cases import effects, outcomes
 from bethink.cases.clauses import LONGEST_QUOTE, clauses_of
-from bethink.cases.likeness import problem_wording, step_wording
 from bethink.cases.remedies import ACTION, DEED, REMEDY
+from bethink.cases.similarity import problem_wording, step_wording
 from bethink.cases.symptoms import DEVICE, SUPPOSED, THING, symptom_in
 from bethink.text.patterns import aligned, compiled
 

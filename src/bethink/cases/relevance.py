@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from bethink.cases.effects import RETURNED
 from bethink.cases.events import case_events
-from bethink.cases.likeness import problem_wording, reference_key
 from bethink.cases.outcomes import RECURS
+from bethink.cases.similarity import problem_wording, reference_key
 from bethink.records.cases import Case
 from bethink.text.intents import Intent, intent_of
 from bethink.text.patterns import aligned, compiled

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from bethink.cases.clauses import LONGEST_QUOTE
 from bethink.cases.events import case_events
-from bethink.cases.likeness import problem_wording, step_wording
 from bethink.cases.relevance import POINTS_BACK
+from bethink.cases.similarity import problem_wording, step_wording
 from bethink.records.cases import Case
 from bethink.text.patterns import aligned, compiled
 

@@ -7,11 +7,11 @@ from datetime import UTC
 from bethink.cases.clauses import quote
 from bethink.cases.complaints import fault_in, labelled_ids
 from bethink.cases.events import case_events
-from bethink.cases.fold import AWAITED_FOR, Reported, cases_from
+from bethink.cases.grouping import AWAITED_FOR, Reported, cases_from
 from bethink.cases.implied import confirms, implied_outcome
-from bethink.cases.likeness import problem_wording, reference_key
 from bethink.cases.relevance import names
 from bethink.cases.resuming import resumed
+from bethink.cases.similarity import problem_wording, reference_key
 from bethink.records.cases import Case
 from bethink.records.claims import CaseEvent
 from bethink.records.messages import Source

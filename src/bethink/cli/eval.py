@@ -15,7 +15,7 @@ from bethink.errors import InputError
 
 if TYPE_CHECKING:
     from bethink.evaluate.evaluation import Evaluation
-    from bethink.evaluate.judging import Judge
+    from bethink.evaluate.judge import Judge
 
 app = Typer()
 _PATIENCE = 300
@@ -78,7 +78,7 @@ def evaluate(
 
 
 def _judge(model: str | None, judge: str | None, base_url: str | None, reserve: int) -> "Judge | None":
-    from bethink.evaluate.judging import Judge
+    from bethink.evaluate.judge import Judge
     from bethink.models.endpoint import Endpoint
     from bethink.models.llms import RemoteLLM
 

@@ -63,7 +63,7 @@ def import_file(
     goes to the user that it names, or else to "me". The exit code is 2 if no record could be read, and 1 if
     the messages are stored but background jobs failed.
     """
-    from bethink.transfer.formats.columns import parse_pairs
+    from bethink.transfer.parsing.columns import parse_pairs
 
     if not file.expanduser().exists():
         raise InputError(f"cannot read {file}: there is no such file")

@@ -22,7 +22,7 @@ from bethink.store.database import Database
 from bethink.store.redis import Found, Layer, Shared
 from bethink.store.summaries import StoredSummary, Thread
 from bethink.store.users import UserState
-from bethink.summaries.summarising import FAN
+from bethink.summaries.summariser import FAN
 from bethink.text.content import parts_of, spoken, typed_words, without_spans
 
 _LARGEST_ENTRY = 2**18

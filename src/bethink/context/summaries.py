@@ -14,8 +14,8 @@ from bethink.records.filters import RecallFilters
 from bethink.records.times import DAY, from_micros, passed, to_micros
 from bethink.settings import Settings
 from bethink.store.summaries import EMPTY, StoredSummary, Thread
-from bethink.summaries.digests import current_part, digest_line
-from bethink.summaries.gists import rolled_up
+from bethink.summaries.extractive import rolled_up
+from bethink.summaries.rendering import current_part, digest_line
 from bethink.text.quoting import quoted
 
 _MOST_LINES = 3

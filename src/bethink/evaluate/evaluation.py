@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from bethink.evaluate import runs
-from bethink.evaluate.judging import ANSWERING, Judge, Judged
+from bethink.evaluate.judge import ANSWERING, Judge, Judged
 from bethink.evaluate.sets import Conversation, Question
-from bethink.evaluate.sweeping import Sweep, Sweeper, holds
+from bethink.evaluate.sweep import Sweep, Sweeper, holds
 from bethink.memory import Memory
 
 

@@ -8,7 +8,7 @@ from statistics import mean
 from jinja2 import Environment, StrictUndefined
 
 from bethink.evaluate.evaluation import Evaluation
-from bethink.evaluate.sweeping import Sweep, Trial
+from bethink.evaluate.sweep import Sweep, Trial
 
 _MOST_LISTED, _MOST_TYPES = 200, 12
 

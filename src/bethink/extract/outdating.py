@@ -6,6 +6,7 @@ from typing import NamedTuple
 from bethink.extract.rules.chinese.words import PERSON
 from bethink.extract.rules.message import sentences
 from bethink.records.claims import Correction
+from bethink.text.calendar_names import MONTH_NAME, WEEKDAY_NAME
 from bethink.text.patterns import HAN, aligned, compiled
 from bethink.text.terms import word_codes, words
 
@@ -17,9 +18,8 @@ _COVERAGE = 0.75
 _COUNT = (
     r"\d|\b(?:two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w{3,5}teen|(?:twen|thir|for|fif|six"
     r"|seven|eigh|nine)ty"
-    r"|hundred|thousand|million|noon|tomorrow|(?:mon|tues|wednes|thurs|fri|satur|sun)day|january|february"
-    r"|march|april|june|july|august"
-    r"|september|october|november|december|(?:an?|one) (?:hour|day|week|month|year))\b"
+    rf"|hundred|thousand|million|noon|tomorrow|{WEEKDAY_NAME}|(?!may){MONTH_NAME}"
+    r"|(?:an?|one) (?:hour|day|week|month|year))\b"
     r"|[二两三四五六七八九十百千]|[一半][年天周月点岁]|(?:周|星期|礼拜)[一日天]|[明后]天"
 )
 _COLOUR = r"\b(?:red|blue|green|yellow|black|white|gr[ae]y|brown|purple|pink|orange)\b|[红蓝绿黄黑白灰棕紫粉]色"

@@ -8,7 +8,8 @@ from sqlalchemy import Connection
 
 from bethink.errors import ModelError, ModelUnavailableError, StoreError
 from bethink.extract.grounding.guard import Supported, checked
-from bethink.extract.llm.extractor import LLMExtractor, Reading
+from bethink.extract.llm.extractor import LLMExtractor
+from bethink.extract.llm.replies import Reading
 from bethink.extract.protocol import Extractor
 from bethink.extract.values import mentions, name_key, value_of
 from bethink.facts.turns import said_in
@@ -22,7 +23,7 @@ from bethink.store.erasure import ERASED
 from bethink.store.jobs import Queue, Task
 from bethink.store.summaries import StoredSummary, Thread
 from bethink.store.users import UserState
-from bethink.summaries.summarising import without_muted
+from bethink.summaries.summariser import without_muted
 from bethink.text.terms import stream
 
 _LONGEST_MESSAGE, _MOST_KNOWN, _MOST_CLAIMS = 8000, 30, 100

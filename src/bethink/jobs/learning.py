@@ -24,7 +24,7 @@ from bethink.store.audit import Event
 from bethink.store.jobs import Queue
 from bethink.store.summaries import Thread
 from bethink.store.users import Outdated, UserState
-from bethink.summaries.summarising import Summariser
+from bethink.summaries.summariser import Summariser
 
 log = logging.getLogger("bethink")
 _BATCH, _USERS = 500, 10_000

@@ -14,7 +14,7 @@ from bethink.records.results import Hit
 from bethink.records.times import from_micros, passed
 from bethink.store import summaries
 from bethink.store.summaries import WHOLE, Thread
-from bethink.summaries.digests import digest_line
+from bethink.summaries.rendering import digest_line
 from bethink.text.quoting import quoted
 
 _LOOKED_AT = 40

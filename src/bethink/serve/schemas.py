@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from bethink.records.facts import Status
-from bethink.transfer.formats.columns import parse_pairs
+from bethink.transfer.parsing.columns import parse_pairs
 
 Count = Annotated[int, Field(ge=0, le=10**9)]
 When = Annotated[str, Field(description="An ISO 8601 date or time.", examples=["2026-03-01T09:00:00"])]

@@ -13,7 +13,7 @@ from bethink.store import listing, summaries
 from bethink.store.database import Database
 from bethink.store.listing import MessagePage, RowRange
 from bethink.store.summaries import WHOLE, Thread
-from bethink.summaries.digests import summary_of
+from bethink.summaries.rendering import summary_of
 
 
 @dataclass(frozen=True)

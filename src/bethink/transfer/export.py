@@ -21,8 +21,8 @@ from bethink.store.database import Database
 from bethink.text.content import searchable, to_json
 from bethink.transfer.atomic_file import checked_path, replacing
 from bethink.transfer.export_lines import Extract
-from bethink.transfer.format import End
-from bethink.transfer.formats.exported import CSV_COLUMNS, inert
+from bethink.transfer.export_schema import End
+from bethink.transfer.formats.bethink_csv import CSV_COLUMNS, inert
 from bethink.transfer.markdown import write_profile
 from bethink.transfer.results import Exported
 

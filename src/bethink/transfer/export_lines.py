@@ -21,8 +21,8 @@ from bethink.store import audit, kv, statements, summaries, trace_stats, transfe
 from bethink.store.listing import RowRange
 from bethink.store.traces import unpacked
 from bethink.store.users import UserState
-from bethink.summaries.digests import digest_line
-from bethink.transfer.format import (
+from bethink.summaries.rendering import digest_line
+from bethink.transfer.export_schema import (
     AuditLine,
     FeedbackLine,
     GradeLine,

@@ -2,37 +2,34 @@
 
 import contextlib
 import os
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Future
 from dataclasses import dataclass, replace
+from datetime import tzinfo
 from itertools import chain, groupby
 from pathlib import Path
 from typing import NamedTuple
 
 from bethink.errors import InputError
 from bethink.facts.notes import note_body
+from bethink.ingest.validation import parse_message, parse_note
 from bethink.ingest.writer import Batch
-from bethink.records.messages import NO_SESSION, NOTE, Body
+from bethink.records.messages import NO_SESSION, NOTE, Body, Incoming
 from bethink.records.names import ScopeKey, UserKey, checked_name, checked_namespace, within
 from bethink.records.results import Added
-from bethink.records.times import passed, to_micros
+from bethink.records.times import from_micros, passed, to_micros
 from bethink.store import tombstones, users
-from bethink.transfer import sidecar
+from bethink.text.analysis import Analysis, analyse
+from bethink.text.content import searchable
 from bethink.transfer.atomic_file import checked_path, is_store
-from bethink.transfer.format import header_of
-from bethink.transfer.formats import Bad, ExportedRow, ImportedChat, Native, Note
-from bethink.transfer.formats.items import Item
+from bethink.transfer.export_schema import header_of
 from bethink.transfer.native import Merger
-from bethink.transfer.prepare import Prepared, Work, prepare
+from bethink.transfer.parsing.items import Bad, ExportedRow, ImportedChat, Item, Native, Note
 from bethink.transfer.repeats import Originals, Standing, standings, undo_reset
 from bethink.transfer.results import Imported
 from bethink.transfer.target import ImportTarget
 
 _MESSAGES, _CHARACTERS = 1000, 500_000
-# A small file is done before another interpreter could start.
-_ALONE = 3
-_SENT_AHEAD, _MOST_WAITING = 2, 4
 
 
 class ImportEntry(NamedTuple):
@@ -44,24 +41,24 @@ class ImportEntry(NamedTuple):
 
 
 class Loader:
-    def __init__(self, target: ImportTarget, report: Imported, *, revive: bool, parallel: bool) -> None:
-        self._target, self._report, self._revive = target, report, revive
-        self._sidecar = sidecar.Sidecar() if parallel and sidecar.is_possible() else None
+    """Stores entries a batch at a time, and counts in `report` what became of each."""
+
+    def __init__(self, target: ImportTarget, report: Imported, *, revive: bool) -> None:
+        self._target = target
+        self._report = report
+        self._revive = revive
         self._entries: list[ImportEntry] = []
         self._characters = 0
-        self._chunks = 0
         self._originals = Originals(target)
         self._reset: defaultdict[ScopeKey, set[int]] = defaultdict(set)
-        self._rehearsed: set[tuple[UserKey, str | None]] = set()
-        self._waiting: deque[tuple[list[ImportEntry], int, Future[Prepared]]] = deque()
+        self._dry_run_keys: set[tuple[UserKey, str | None]] = set()
 
     def take(self, entry: ImportEntry) -> None:
+        """Add an entry to the batch, and store the batch if it is full."""
         self._entries.append(entry)
         self._characters += len(str(entry.fields.get("content") or entry.fields))
         if len(self._entries) >= _MESSAGES or self._characters >= _CHARACTERS:
-            self._dispatch()
-            while self._waiting and (self._waiting[0][2].done() or len(self._waiting) > _MOST_WAITING):
-                self._store(*self._waiting.popleft())
+            self._store_batch()
 
     def take_exported(self, place: ScopeKey, row: ExportedRow, fields: Body) -> None:
         """Take a row of a CSV export, unless the message that it was written from is here."""
@@ -71,34 +68,13 @@ class Loader:
             self.take(ImportEntry(place, row.session, row.position, fields))
 
     def finish(self) -> None:
-        self._dispatch()
-        while self._waiting:
-            self._store(*self._waiting.popleft())
+        """Store the last batch, and bring back the messages of the file that a reset had hidden."""
+        self._store_batch()
         for place, seqs in self._reset.items():
             self._report.credit(place.owner.user, len(seqs))
             if not self._report.dry_run:
                 undo_reset(self._target, place, sorted(seqs))
         self._reset.clear()
-
-    def close(self) -> None:
-        if self._sidecar:
-            self._sidecar.close()
-
-    def _dispatch(self) -> None:
-        target, entries = self._target, self._unseen(self._entries)
-        self._entries, self._characters = [], 0
-        if not entries:
-            return
-        fields, most = [entry.fields for entry in entries], target.max_message_bytes
-        work = Work(fields, entries[0].place.zone, most, target.mask, target.micros())
-        self._chunks += 1
-        busy = sum(not future.done() for _, _, future in self._waiting) >= _SENT_AHEAD
-        if self._sidecar and not self._sidecar.failed and self._chunks > _ALONE and not busy:
-            future = self._sidecar.submit(work)
-        else:
-            future = Future()
-            future.set_result(prepare(work))
-        self._waiting.append((entries, work.now, future))
 
     def _unseen(self, entries: list[ImportEntry]) -> list[ImportEntry]:
         """A reader's id covers what its message says, so one that is stored needs no closer look."""
@@ -133,36 +109,65 @@ class Loader:
         else:
             self._report.duplicates += 1
 
-    def _store(self, entries: list[ImportEntry], now: int, future: Future[Prepared]) -> None:
-        report, good = self._report, []
-        for entry, result in zip(entries, future.result(), strict=True):
-            if isinstance(result, str):
-                report.refuse(Bad(entry.position, result))
-            elif passed(entry.expires, now):
-                report.expired += 1
-            elif not result[0].hollow:
-                good.append((entry, result))
-        batches = []
-        runs = groupby(good, key=lambda pair: (pair[0].place, pair[0].session, pair[0].expires))
-        for (place, session, expires), run in runs:
-            incoming, analyses = zip(*(result for _, result in run), strict=True)
-            ttl = None if expires is None else expires - now
-            batches.append(Batch(place, session, incoming, False, ttl=ttl, revive=self._revive, analyses=analyses))
-        outcomes = map(self._rehearse, batches) if report.dry_run else self._target.writer.add(batches, now)
+    def _store_batch(self) -> None:
+        entries = self._unseen(self._entries)
+        self._entries = []
+        self._characters = 0
+        if not entries:
+            return
+        report, now = self._report, self._target.micros()
+        parsed = self._parsed(entries, now)
+        batches = self._batches(parsed, now)
+        outcomes = map(self._dry_run, batches) if report.dry_run else self._target.writer.add(batches, now)
         for batch, added in zip(batches, outcomes, strict=True):
             report.credit(batch.place.owner.user, added.stored)
             report.duplicates += added.duplicates
             report.erased += added.skipped
-        self._target.notice(0 if report.dry_run else len(good))
+        self._target.notice(0 if report.dry_run else len(parsed))
 
-    def _rehearse(self, batch: Batch) -> Added:
-        """What is stored already was left out before, so only erasures and the file's own repeats remain."""
-        owner, erased, before = batch.place.owner, set[int](), len(self._rehearsed)
+    def _parsed(self, entries: list[ImportEntry], now: int) -> list[tuple[ImportEntry, Incoming]]:
+        """Return each entry that is to be stored, with its checked and masked message."""
+        max_bytes, mask = self._target.max_message_bytes, self._target.mask
+        parsed = []
+        for entry in entries:
+            parse = parse_note if entry.fields["role"] == NOTE else parse_message
+            try:
+                message = parse(entry.fields, entry.place.zone, max_bytes, mask)
+            except InputError as error:
+                self._report.refuse(Bad(entry.position, str(error)))
+                continue
+            if passed(entry.expires, now):
+                self._report.expired += 1
+            elif not message.hollow:
+                parsed.append((entry, message))
+        return parsed
+
+    def _batches(self, parsed: list[tuple[ImportEntry, Incoming]], now: int) -> list[Batch]:
+        """Return a batch for each run of messages that share a scope, a session and an expiry."""
+        batches = []
+        runs = groupby(parsed, key=lambda pair: (pair[0].place, pair[0].session, pair[0].expires))
+        for (place, session, expires), run in runs:
+            incoming = [message for _, message in run]
+            ttl = None if expires is None else expires - now
+            # Given the analyses, the writer does not look for what is new, which `_unseen` has done.
+            analyses = [_analysis(message, place.zone, now) for message in incoming]
+            batches.append(Batch(place, session, incoming, False, ttl=ttl, revive=self._revive, analyses=analyses))
+        return batches
+
+    def _dry_run(self, batch: Batch) -> Added:
+        """Return what storing a batch would do.
+
+        What is stored already was left out before, so only erasures and the file's own repeats remain.
+        """
+        owner = batch.place.owner
+        erased: set[int] = set()
         with self._target.database.connection() as connection:
-            if (head := users.head(connection, owner)) and head.marked and not batch.revive:
+            head = users.head(connection, owner)
+            if head and head.marked and not batch.revive:
                 erased = tombstones.resent(connection, head.id, batch.incoming, all_new=True)
-        self._rehearsed.update((owner, message.key) for at, message in enumerate(batch.incoming) if at not in erased)
-        new = len(self._rehearsed) - before
+        keys = {(owner, message.key) for index, message in enumerate(batch.incoming) if index not in erased}
+        new = len(keys - self._dry_run_keys)
+        self._dry_run_keys |= keys
         return Added([], new, len(batch.incoming) - new - len(erased), [], len(erased))
 
 
@@ -177,7 +182,6 @@ class Importer:
     place: ScopeKey
     """Where the records that name no user go."""
     revive: bool | None
-    parallel: bool
     dry_run: bool
     source_user: str | None = None
     """What the file calls this place's user."""
@@ -206,17 +210,15 @@ class Importer:
         Merger(self.target, own or self.place, header, report, self.revive, stranger=not own).run(rest)
 
     def _foreign(self, file: Path, items: Iterable[Item], report: Imported) -> None:
-        with contextlib.closing(
-            Loader(self.target, report, revive=bool(self.revive), parallel=self.parallel)
-        ) as loader:
-            try:
-                for item in items:
-                    self._take(item, loader, report)
-            except InputError as error:
-                loader.finish()
-                kept = f". The {report.stored:,} messages before that are stored, and will not be stored twice"
-                raise InputError(f"{error}{kept if report.stored and not report.dry_run else ''}") from None
+        loader = Loader(self.target, report, revive=bool(self.revive))
+        try:
+            for item in items:
+                self._take(item, loader, report)
+        except InputError as error:
             loader.finish()
+            kept = f". The {report.stored:,} messages before that are stored, and will not be stored twice"
+            raise InputError(f"{error}{kept if report.stored and not report.dry_run else ''}") from None
+        loader.finish()
         if report.others and not (report.users or report.duplicates or report.expired):
             names = ", ".join(map(repr, list(report.others)[:5])) + ", …" * (len(report.others) > 5)
             raise InputError(
@@ -269,6 +271,11 @@ class Importer:
         if not self.everyone:
             return None
         return replace(self.place, owner=UserKey(self.place.owner.tenant, checked_name(user, "user")))
+
+
+def _analysis(message: Incoming, zone: tzinfo, now: int) -> Analysis:
+    day = from_micros(now if message.at is None else message.at, zone).date()
+    return analyse(searchable(message.body, message.spans), day)
 
 
 def _entry_of(note: Note, place: ScopeKey) -> ImportEntry:

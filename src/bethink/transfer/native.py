@@ -16,12 +16,20 @@ from bethink.records.times import passed, to_micros
 from bethink.store import messages, schema, summaries, tombstones, transfer, users
 from bethink.store.summaries import WHOLE, Thread
 from bethink.store.users import Outdated, UserState
-from bethink.transfer.format import End, FeedbackLine, GradeLine, Header, ItemLine, MessageLine, line_of, micros_of
-from bethink.transfer.formats import Bad, Native
-from bethink.transfer.formats.items import Item
+from bethink.transfer.export_schema import (
+    End,
+    FeedbackLine,
+    GradeLine,
+    Header,
+    ItemLine,
+    MessageLine,
+    line_of,
+    micros_of,
+)
 from bethink.transfer.id_mapping import Arrival, IdMapping, IdPlan, identity
 from bethink.transfer.native_extras import Appendix, Belongings
 from bethink.transfer.native_rows import Parcel, unpacked
+from bethink.transfer.parsing.items import Bad, Item, Native
 from bethink.transfer.repeats import standing_of, standings, undo_reset
 from bethink.transfer.results import Imported
 from bethink.transfer.target import ImportTarget

@@ -18,7 +18,7 @@ from bethink.store import kv, schema, summaries, tombstones, transfer, users, ve
 from bethink.store.summaries import WHOLE, StoredSummary, Thread
 from bethink.store.traces import packed
 from bethink.store.users import UserState
-from bethink.transfer.format import (
+from bethink.transfer.export_schema import (
     AuditLine,
     End,
     FeedbackLine,

@@ -15,7 +15,7 @@ from bethink.records.messages import NO_SESSION, NOTE, Body, Incoming
 from bethink.records.names import ScopeKey, checked_actor
 from bethink.records.statements import FORGOTTEN, LAYER_OF
 from bethink.records.times import earliest, passed, to_micros, zone_named
-from bethink.transfer.format import MessageLine, micros_of
+from bethink.transfer.export_schema import MessageLine, micros_of
 
 _CASE_EVENTS = get_args(get_type_hints(CaseEvent)["kind"])
 _NOTE_FIELDS = {"role", "content", "subject", "slot", "value", "source", "actor", "confidence", "pin", "replaces"}

@@ -11,8 +11,8 @@ from bethink.records.times import moment, passed, to_micros
 from bethink.store import transfer, users
 from bethink.store.transfer import Held
 from bethink.text.content import searchable
-from bethink.transfer.formats import ExportedRow
-from bethink.transfer.formats.identity import digest
+from bethink.transfer.parsing.items import ExportedRow
+from bethink.transfer.parsing.message_ids import digest
 from bethink.transfer.target import ImportTarget
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from bethink.transfer.formats import Bad
+from bethink.transfer.parsing.items import Bad
 
 _MOST_PROBLEMS = 1000
 

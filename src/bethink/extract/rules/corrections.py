@@ -8,6 +8,7 @@ from bethink.extract.rules.message import FoldedText, sentences, visible
 from bethink.extract.rules.moves import departures
 from bethink.extract.rules.voice import own_voice_ends
 from bethink.records.claims import Correction
+from bethink.text.calendar_names import MONTH_ABBREVIATION, MONTH_NAME, WEEKDAY_NAME
 from bethink.text.patterns import compiled
 
 _LONGEST_SENTENCE = 400
@@ -34,10 +35,8 @@ _DOING = (
 _CHANGE = (
     r"(?:chang(?:e|ed|ing)|renam(?:e|ed|ing)|updat(?:e|ed|ing)|correct(?:ed)?|reschedul(?:e|ed|ing)|switch(?:ed|ing)?)"
 )
-_WHEN = (
-    r"(?=\d|next |tomorrow|(?:mon|tues|wednes|thurs|fri|satur|sun)day|(?:jan|feb|apr|aug|sep|oct|nov|dec)|ma"
-    r"(?:rch|y)|ju(?:ne|ly)|the \d)"
-)
+# "Mar", "jun" and "jul" begin too many other words.
+_WHEN = rf"(?=\d|next |tomorrow|{WEEKDAY_NAME}|{MONTH_NAME}|(?!mar|ju){MONTH_ABBREVIATION}|the \d)"
 _SHIFT = r"(?:mov(?:e|ed|ing)|push(?:ed|ing)?)"
 _ENGLISH = (
     rf"{_OPENING}{_DOING}{_CHANGE} {_PART}{{1,60}}? from {_OLD} to (?!{_PART}{{1,40}} to ){_NEW}",

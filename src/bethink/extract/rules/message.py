@@ -4,6 +4,7 @@ import re
 from datetime import date, timedelta
 from typing import NamedTuple
 
+from bethink.text.calendar_names import WEEKDAY_NAME
 from bethink.text.dates import find_periods
 from bethink.text.patterns import aligned, compiled
 
@@ -20,7 +21,7 @@ _QUOTATION = (
 )
 _REACH = 300
 _SENTENCE = r"[^\s.!?。;](?>(?:[^.!?\n。;]++|\.(?=[a-z\d])|(?<=\b(?:st|dr|mr|ms))\.|(?<=\bno)\.(?= ?\d))*)[.!?。]?"
-_BARE_WEEKDAY = r"(?:on |this |by )?(?:mon|tues|wednes|thurs|fri|satur|sun)day|(?:周|星期|礼拜)[一二三四五六日天]"
+_BARE_WEEKDAY = rf"(?:on |this |by )?{WEEKDAY_NAME}|(?:周|星期|礼拜)[一二三四五六日天]"
 
 
 def _hide(match: re.Match[str]) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from bethink.extract.rules.grammar import USER, Span
 from bethink.extract.rules.message import HIDDEN, sentence_around, visible
 from bethink.records.claims import Claim
+from bethink.text.calendar_names import MONTH_ABBREVIATION
 from bethink.text.patterns import HAN, aligned, any_of, compiled
 
 _NOUNS = {
@@ -35,7 +36,7 @@ _DATE_OR_AMOUNT = (
     r"|[qxv])\d{1,4}(?<!\w{5})"
     r"|(?:usd|rmb|eur|gbp|cny)\d+|\d+(?:st|nd|rd|th|[ap]m|k|kg|g|ml|mm|cm|[gt]b|p|s|x|pcs|usd|rmb|eur"
     r"|-[a-z]{3,}.*)|covid-?19"
-    r"|\d\d?-?(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z\d-]*"
+    rf"|\d\d?-?{MONTH_ABBREVIATION}[a-z\d-]*"
 )
 _YEAR_OR_PHONE = (
     r"0\d[0-3]\d|(?:19|20)\d\d(?:[01]\d[0-3]\d)?|\d{1,3}00+|1[3-9]\d{9}|\d{3,4}-\d{3,4}-\d{4}|0\d{2,3}-\d{7,8}"

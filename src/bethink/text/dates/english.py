@@ -2,6 +2,8 @@
 
 from datetime import date
 
+from bethink.text.calendar_names import MONTH_NUMBERS, WEEKDAY_NUMBERS
+
 from . import english_words as words
 from . import expressions, periods
 from .english_words import AMOUNT, DIGIT_DAY, MEASURE, MONTH, NTH, NUMBER_START, ORDINAL, PART, PAUSE, UNIT
@@ -33,7 +35,7 @@ def _month(match: Match, today: date) -> Expression | None:
         noun = introduced if not match["which"] else match["which"] != "this"
         if not noun or followed(match, words.VERB):
             return None
-    return _directed(match, today, expressions.month(words.MONTHS[name], weak=doubtful and not introduced))
+    return _directed(match, today, expressions.month(MONTH_NUMBERS[name], weak=doubtful and not introduced))
 
 
 def _month_and_day(match: Match, _: date) -> Expression | None:
@@ -45,7 +47,7 @@ def _month_and_day(match: Match, _: date) -> Expression | None:
     doubtful = (day_first and name == "may" and " of " not in match[0]) or (not day_first and day[0].isalpha())
     if doubtful and not followed(match, PAUSE):
         return None
-    return expressions.annual(words.MONTHS[name], words.number(day))
+    return expressions.annual(MONTH_NUMBERS[name], words.number(day))
 
 
 def _day(match: Match, _: date) -> Expression | None:
@@ -66,7 +68,7 @@ def _year(match: Match, _: date) -> Expression:
 
 def _weekday(match: Match, today: date) -> Expression | None:
     name = match["weekday"]
-    expression = expressions.weekday(words.WEEKDAYS[name])
+    expression = expressions.weekday(WEEKDAY_NUMBERS[name])
     if name.endswith("day"):
         return _directed(match, today, expression)
     if followed(match, rf"\.?,? (?:\d\d?(?:st|nd|rd|th)? )?{MONTH}|{_LINK}{words.WEEKDAY}"):
@@ -144,7 +146,7 @@ def _nth(match: Match, span: DayRange) -> DayRange:
 
 
 def _weekday_or_weekend(match: Match) -> tuple[int, int]:
-    return (words.WEEKDAYS[match["weekday"]], 1) if match["weekday"] else (periods.SATURDAY, 2)
+    return (WEEKDAY_NUMBERS[match["weekday"]], 1) if match["weekday"] else (periods.SATURDAY, 2)
 
 
 def _sign(match: Match) -> int:
@@ -163,7 +165,7 @@ RULES = (
     DateRule(
         words.MONTH_CUES,
         rf"{NUMBER_START}(?:the )?(?P<day>{DIGIT_DAY})(?={_LINK}(?:the )?{DIGIT_DAY} (?:of )?{MONTH})",
-        lambda m, _: expressions.annual(words.MONTHS[m["month"]], words.number(m["day"]))._replace(weak=True),
+        lambda m, _: expressions.annual(MONTH_NUMBERS[m["month"]], words.number(m["day"]))._replace(weak=True),
         words.DIGIT_CUES,
     ),
     DateRule(
@@ -177,7 +179,7 @@ RULES = (
         rf"\b(?<![$#€£¥])(?<!\d[.:/])(?:19|20)\d\d\b(?![.,:/]\d|-(?!(?:19|20)\d\d\b)\d|[%年]|{MEASURE})",
         _year,
     ),
-    DateRule(" ".join(words.WEEKDAYS), rf"{_WHICH}{words.WEEKDAY}(?: {_DAYTIME}\b(?!s))?(?! {_DAYTIME}s)", _weekday),
+    DateRule(" ".join(WEEKDAY_NUMBERS), rf"{_WHICH}{words.WEEKDAY}(?: {_DAYTIME}\b(?!s))?(?! {_DAYTIME}s)", _weekday),
     DateRule("weekend", rf"{_WHICH}weekend\b", _weekend),
     DateRule(" ".join(words.SEASONS), rf"{_WHICH}(?P<season>{'|'.join(words.SEASONS)})\b", _season),
     DateRule(

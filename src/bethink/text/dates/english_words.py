@@ -1,5 +1,7 @@
 """The English vocabulary of dates, and the neighbouring words that tell a date from its lookalikes."""
 
+from bethink.text.calendar_names import MONTH_NUMBERS, WEEKDAY_NUMBERS
+
 from .periods import Part, Unit
 from .rules import any_of
 
@@ -8,14 +10,6 @@ def _numbered(names: str, start: int) -> dict[str, int]:
     return {name: n for n, group in enumerate(names.split(), start) for name in group.split("/")}
 
 
-MONTHS = _numbered(
-    "january/jan february/feb march/mar april/apr may june/jun july/jul august/aug september/sept/sep "
-    "october/oct november/nov december/dec",
-    1,
-)
-WEEKDAYS = _numbered(
-    "monday/mon tuesday/tues/tue wednesday/wed thursday/thurs/thur/thu friday/fri saturday/sat sunday/sun", 0
-)
 SEASONS = _numbered("spring summer autumn/fall winter", 0)
 _TENS = _numbered("twenty thirty forty fifty sixty seventy eighty ninety", 2)
 _ONES = _numbered(
@@ -59,13 +53,13 @@ HOLIDAYS = {
     "halloween": (10, 31),
 }
 
-MONTH_CUES = " ".join(MONTHS)
+MONTH_CUES = " ".join(MONTH_NUMBERS)
 DIGIT_CUES = "0 1 2 3 4 5 6 7 8 9 19 20"
 DAY_CUES = " ".join([DIGIT_CUES, *_ORDINALS])
 UNIT_CUES = " ".join(f"{unit} {unit}s" for unit in UNITS)
 
 MONTH = rf"(?P<month>{any_of(MONTH_CUES)})\b"
-WEEKDAY = rf"(?P<weekday>{any_of(' '.join(WEEKDAYS))})\b"
+WEEKDAY = rf"(?P<weekday>{any_of(' '.join(WEEKDAY_NUMBERS))})\b"
 UNIT = rf"(?P<unit>{any_of(' '.join(UNITS))})"
 WHICH = r"(?P<which>this past|this coming|last|past|this|next|coming)"
 PART = r"(?P<part>beginning|start|middle|end|first half|second half)"

@@ -1,7 +1,4 @@
-"""Streams chat exports and logs as messages in OpenAI's shape."""
+"""One module for each format that can be imported.
 
-from bethink.transfer.formats.items import Bad, ExportedRow, ImportedChat, Native, Note
-from bethink.transfer.formats.limits import Limits
-from bethink.transfer.formats.reading import FORMATS, read
-
-__all__ = ["FORMATS", "Bad", "ExportedRow", "ImportedChat", "Limits", "Native", "Note", "read"]
+To add a JSON format, write a module like `claude.py` and list its reader in `registry.py`.
+"""

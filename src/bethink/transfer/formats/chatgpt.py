@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from bethink.transfer.formats.branches import MISSING, live_branch
-from bethink.transfer.formats.fields import Record, dict_in, dressed, first_of, name_of, titled
-from bethink.transfer.formats.items import Bad, ChatDraft, Found, RecordError
-from bethink.transfer.formats.layouts import Layout
+from bethink.transfer.parsing.branches import MISSING, live_branch
+from bethink.transfer.parsing.fields import Record, dict_in, dressed, first_of, name_of, titled
+from bethink.transfer.parsing.items import Bad, ChatDraft, Found, RecordError
+from bethink.transfer.parsing.record_layout import Layout
 
 _SPEAKING, _BACKSTAGE = ("user", "assistant"), ("system", "developer", "tool")
 _HIDDEN = ("is_visually_hidden_from_conversation", "is_user_system_message", "is_thinking_preamble_message")

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from bethink.transfer.formats.branches import MISSING, live_branch
-from bethink.transfer.formats.fields import Record, dressed, first_of, list_in, name_of, titled
-from bethink.transfer.formats.items import Bad, ChatDraft, Found, RecordError
-from bethink.transfer.formats.layouts import Layout
+from bethink.transfer.parsing.branches import MISSING, live_branch
+from bethink.transfer.parsing.fields import Record, dressed, first_of, list_in, name_of, titled
+from bethink.transfer.parsing.items import Bad, ChatDraft, Found, RecordError
+from bethink.transfer.parsing.record_layout import Layout
 
 _ROLES = {"human": "user", "assistant": "assistant"}
 _NO_PARENT = "00000000-0000-4000-8000-000000000000"

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime, time, timedelta
 
-from bethink.transfer.formats.fields import Record, dict_in, first_of, name_of, role_of
-from bethink.transfer.formats.identity import digest
-from bethink.transfer.formats.items import Found, Note, RecordError
-from bethink.transfer.formats.layouts import Layout
+from bethink.transfer.parsing.fields import Record, dict_in, first_of, name_of, role_of
+from bethink.transfer.parsing.items import Found, Note, RecordError
+from bethink.transfer.parsing.message_ids import digest
+from bethink.transfer.parsing.record_layout import Layout
 
 _KEPT = ("agent_id", "run_id", "app_id", "actor_id", "categories", "updated_at")
 

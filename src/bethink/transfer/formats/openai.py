@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from bethink.records.messages import Body
-from bethink.transfer.formats.fields import Record, dict_in, dressed, list_in, name_of, titled
-from bethink.transfer.formats.identity import is_unique
-from bethink.transfer.formats.items import Bad, ChatDraft, Found, RecordError
-from bethink.transfer.formats.layouts import Cells, Layout
+from bethink.transfer.parsing.fields import Record, dict_in, dressed, list_in, name_of, titled
+from bethink.transfer.parsing.items import Bad, ChatDraft, Found, RecordError
+from bethink.transfer.parsing.message_ids import is_unique
+from bethink.transfer.parsing.record_layout import Cells, Layout
 
 _OPTIONAL = ("tool_calls", "tool_call_id", "function_call", "refusal")
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from bethink.transfer.formats import openai
-from bethink.transfer.formats.fields import Record
-from bethink.transfer.formats.identity import digest
-from bethink.transfer.formats.items import Found, RecordError
-from bethink.transfer.formats.layouts import Layout
+from bethink.transfer.parsing.fields import Record
+from bethink.transfer.parsing.items import Found, RecordError
+from bethink.transfer.parsing.message_ids import digest
+from bethink.transfer.parsing.record_layout import Layout
 
 
 def conversation(record: Record, where: str, layout: Layout) -> Iterator[Found]:

@@ -6,6 +6,7 @@ from bethink.extract.rules.english import words
 from bethink.extract.rules.english.clauses import clause_around
 from bethink.extract.rules.grammar import Placed, commitment
 from bethink.extract.rules.message import FoldedText
+from bethink.text.calendar_names import WEEKDAY_NAME
 
 _DAY_CUE = r"days?\b|tomorrow|tmrw|tonight|\d"
 _APPOINTMENT = (
@@ -27,7 +28,7 @@ _ENTRY = (
 )
 # Any verb of doing will do when the day is plainly ahead.
 _AHEAD = r"\b(?:tomorrow|tmrw|(?:next|this coming) \w{3,6}day|in \w{1,5} days)\b(?!')"
-_WEEKDAY = r"\b(?:on|this|by) (?:mon|tues|wednes|thurs|fri|satur|sun)day\b"
+_WEEKDAY = rf"\b(?:on|this|by) {WEEKDAY_NAME}\b"
 _STATE = (
     r"(?:am|are|be|do|can|may|shall|should|kidd?|jok|talk(?:ing)? about"
     r"|love|like|hate|wish|want|need(?! to)|see|mean|know|bet|hear|expect|assume|believe|suppose"

@@ -3,6 +3,7 @@
 from bethink.extract.rules import details
 from bethink.extract.rules.english import household, values, words, work
 from bethink.extract.rules.grammar import Mark, Rule, Table, each, followed, matching, one
+from bethink.text.calendar_names import MONTH_IN_ANY_FORM
 
 _GAP = values.LIST_GAP
 CITY = one("city", values.place)
@@ -226,7 +227,7 @@ VERBS = Table(
     ),
     Rule(r"started at (?=[^,.!?\n]{2,30} (?:last|this (?:week|month)|on \w+day|in \w+))", work.first_day, Mark.CHANGE),
     Rule(
-        rf"joined (?=[^,.!?\n]{{2,30}} (?:last|this) (?:month|year)|[^,.!?\n]{{2,30}} in {words.MONTH})",
+        rf"joined (?=[^,.!?\n]{{2,30}} (?:last|this) (?:month|year)|[^,.!?\n]{{2,30}} in {MONTH_IN_ANY_FORM})",
         work.first_day,
         Mark.CHANGE,
     ),

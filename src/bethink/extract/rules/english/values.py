@@ -6,6 +6,7 @@ from bethink.extract.rules import details
 from bethink.extract.rules.english import words
 from bethink.extract.rules.grammar import Reader, Span, Value, each, matching
 from bethink.extract.rules.message import QUOTED, FoldedText
+from bethink.text.calendar_names import MONTH_IN_ANY_FORM
 from bethink.text.patterns import HAN, compiled
 
 _LETTER = rf"[^\W_{HAN}]"
@@ -36,7 +37,7 @@ _CAMPUS = r"universit|college|school|academy|institute|polytechnic|\buni\b"
 _DAY = r"\d{1,2}(?:st|nd|rd|th)?"
 
 birthday = matching(
-    rf"(?:the )?((?:{words.MONTH}\.? (?:the )?{_DAY}|{_DAY} (?:of )?{words.MONTH})(?:,? \d{{4}})?"
+    rf"(?:the )?((?:{MONTH_IN_ANY_FORM}\.? (?:the )?{_DAY}|{_DAY} (?:of )?{MONTH_IN_ANY_FORM})(?:,? \d{{4}})?"
     r"|\d{4}-\d\d-\d\d|\d\d?/\d\d?(?:/\d{2,4})?)\b"
 )
 age = matching(

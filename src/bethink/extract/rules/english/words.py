@@ -1,5 +1,6 @@
 """The English words that make a value believable, or rule it out."""
 
+from bethink.text.calendar_names import MONTHS, WEEKDAYS
 from bethink.text.patterns import any_of
 
 
@@ -12,10 +13,6 @@ NUMBER = (
     r"(?:[- ](?:one|two|three|four|five|six|seven|eight|nine))?"
     r"|(?:thir|four|fif|six|seven|eigh|nine)teen|one|two|three|four|five|six|seven|eight|nine|ten|eleven"
     r"|twelve)"
-)
-MONTH = (
-    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
-    r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
 )
 PREPOSITIONS = _set("in on at with for to from by of about around near into through over under without")
 # A noun phrase stops before any of these.
@@ -31,10 +28,8 @@ FUNCTION_WORDS = PREPOSITIONS | _set(
     together apparently daily twice once named called including due despite something anything everything
     nothing one ones plus itself etc lots lot"""
 )
-CALENDAR = _set(
-    """monday tuesday wednesday thursday friday saturday sunday mondays tuesdays wednesdays thursdays
-    fridays saturdays sundays january february march july september october november december christmas"""
-)
+_ALSO_NAMES = ("april", "may", "june", "august")
+CALENDAR = frozenset([*WEEKDAYS, *(f"{day}s" for day in WEEKDAYS), *MONTHS, "christmas"]).difference(_ALSO_NAMES)
 NOT_NAMES = CALENDAR | _set(
     """everyone everybody nobody someone somebody anyone life work experience time failure history pain
     music love nature god people mom mum dad yes yeah yep hey hi hello well oh wow sorry sure fine good

@@ -9,7 +9,8 @@ from functools import lru_cache
 from typing import Literal
 
 from bethink.errors import InputError
-from bethink.transfer.formats.items import RecordError
+from bethink.text.calendar_names import MONTHS
+from bethink.transfer.parsing.items import RecordError
 
 _ABSENT = frozenset(["", "-", "n/a", "na", "#n/a", "nan", "nat", "none", "null", "\\n"])
 _EXCEL_DAY_ZERO = datetime.combine(date(1899, 12, 30), time())
@@ -28,8 +29,7 @@ _TOKEN = re.compile(r"\d+|[^\W\d_年月日号]+")
 # JavaScript and Go write the zone's name after its offset.
 _ZONE_NAME = re.compile(r"(?<=[+-]\d{4}) ?(?:\(.*|[a-z]{2,5})$")
 _YEAR_LAST = re.compile(r"(.*?) (\d\d?:\d\d:\d\d(?: utc| gmt| [+-]\d{4})?) (\d{4})")
-_MONTH_NAMES = "january february march april may june july august september october november december"
-_MONTHS = {name[:size]: n for n, name in enumerate(_MONTH_NAMES.split(), 1) for size in (3, 4, 9)}
+_MONTHS = {name[:size]: n for n, name in enumerate(MONTHS, 1) for size in (3, 4, 9)}
 _LONGEST_DATE = 100
 
 Order = Literal["day", "month", "year"]

@@ -8,7 +8,7 @@ from datetime import UTC, timedelta, timezone, tzinfo
 from functools import lru_cache
 
 from bethink.errors import InputError
-from bethink.transfer.formats.fields import role_of
+from bethink.transfer.parsing.fields import role_of
 
 # Where a record has two names of one kind, the earlier here wins and the other becomes metadata.
 _NAMES = {

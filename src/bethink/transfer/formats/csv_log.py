@@ -6,13 +6,13 @@ from contextlib import suppress
 from functools import partial
 
 from bethink.errors import InputError
-from bethink.transfer.formats.columns import columns_of
-from bethink.transfer.formats.exported import CSV_COLUMNS, exported_row
-from bethink.transfer.formats.fields import Record, dressed
-from bethink.transfer.formats.headers import CsvHeader, find_header
-from bethink.transfer.formats.items import Bad, ChatDraft, DamageError, Found, RecordError
-from bethink.transfer.formats.layouts import Cells, Layout, RoleError
-from bethink.transfer.formats.sources import InputFile, Lines
+from bethink.transfer.formats.bethink_csv import CSV_COLUMNS, exported_row
+from bethink.transfer.parsing.columns import columns_of
+from bethink.transfer.parsing.csv_header import CsvHeader, find_header
+from bethink.transfer.parsing.fields import Record, dressed
+from bethink.transfer.parsing.input_files import InputFile, Lines
+from bethink.transfer.parsing.items import Bad, ChatDraft, DamageError, Found, RecordError
+from bethink.transfer.parsing.record_layout import Cells, Layout, RoleError
 
 
 def read_table(source: InputFile, head: str, layout: Layout) -> Iterator[Found]:

@@ -12,7 +12,7 @@ from contextlib import closing
 from datetime import datetime, time
 
 from bethink.records.messages import Body
-from bethink.transfer.formats.items import Bad, ChatDraft, Found, ImportedChat, Item
+from bethink.transfer.parsing.items import Bad, ChatDraft, Found, ImportedChat, Item
 
 MAX_MESSAGES = 1000
 _MAX_CHARS = 2_000_000

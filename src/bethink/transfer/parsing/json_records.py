@@ -8,9 +8,9 @@ from typing import Any
 
 import ijson
 
-from bethink.transfer.formats.items import Bad, DamageError
-from bethink.transfer.formats.limits import Gauge
-from bethink.transfer.formats.sources import InputFile, Lines
+from bethink.transfer.parsing.input_files import InputFile, Lines
+from bethink.transfer.parsing.items import Bad, DamageError
+from bethink.transfer.parsing.limits import Gauge
 
 _LINE_NAME = re.compile(r"\.(jsonl|ndjson)(\.gz)?$", re.IGNORECASE)
 # Within one document, a comma would have to come between.

@@ -8,7 +8,7 @@ from typing import Any
 from bethink.errors import InputError
 from bethink.records.messages import Body
 from bethink.records.names import checked_name
-from bethink.transfer.formats.items import RecordError
+from bethink.transfer.parsing.items import RecordError
 
 Record = dict[str, Any]
 

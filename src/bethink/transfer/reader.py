@@ -4,16 +4,16 @@ from collections.abc import Callable, Generator, Iterator, Mapping
 from pathlib import Path
 
 from bethink.errors import InputError
-from bethink.transfer.formats.columns import checked_columns
-from bethink.transfer.formats.documents import is_json
-from bethink.transfer.formats.identity import identified
-from bethink.transfer.formats.items import Bad, DamageError, FormatError, Found, Item
-from bethink.transfer.formats.layouts import Layout, checked_roles
-from bethink.transfer.formats.limits import Limits
-from bethink.transfer.formats.shapes import read_json
-from bethink.transfer.formats.sources import InputFile, sources
-from bethink.transfer.formats.tables import read_table
-from bethink.transfer.formats.times import Times, date_order
+from bethink.transfer.formats.csv_log import read_table
+from bethink.transfer.json_reader import read_json
+from bethink.transfer.parsing.columns import checked_columns
+from bethink.transfer.parsing.input_files import InputFile, sources
+from bethink.transfer.parsing.items import Bad, DamageError, FormatError, Found, Item
+from bethink.transfer.parsing.json_records import is_json
+from bethink.transfer.parsing.limits import Limits
+from bethink.transfer.parsing.message_ids import identified
+from bethink.transfer.parsing.record_layout import Layout, checked_roles
+from bethink.transfer.parsing.timestamps import Times, date_order
 
 FORMATS = ("chatgpt", "claude", "sharegpt", "openai", "mem0", "csv", "bethink")
 _DEFAULT_LIMITS = Limits()

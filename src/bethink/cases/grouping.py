@@ -9,9 +9,9 @@ from bethink.cases.clauses import clauses_of
 from bethink.cases.effects import BY_ITSELF, NOT_TAKEN
 from bethink.cases.history import CaseHistory
 from bethink.cases.implied import confirms, is_relapse
-from bethink.cases.likeness import Wording, problem_wording, reference_key, step_wording
 from bethink.cases.remedies import REPAIR
 from bethink.cases.resuming import resumed
+from bethink.cases.similarity import Wording, problem_wording, reference_key, step_wording
 from bethink.cases.symptoms import symptom_in
 from bethink.records.cases import Case
 from bethink.records.claims import CaseEvent

@@ -17,7 +17,7 @@ from bethink.records.messages import Source
 from bethink.records.times import earliest, passed
 from bethink.store import messages, summaries
 from bethink.store.summaries import EMPTY, WHOLE, StoredSummary, Thread
-from bethink.summaries.gists import gist_of, rolled_up
+from bethink.summaries.extractive import gist_of, rolled_up
 from bethink.text.terms import pair_codes
 
 FAN = 8

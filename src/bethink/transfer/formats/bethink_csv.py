@@ -5,10 +5,10 @@ import unicodedata
 
 from bethink.records.messages import NO_SESSION, NOTE
 from bethink.records.names import DEFAULT_SESSION
-from bethink.transfer.formats.fields import Record, dressed, name_of
-from bethink.transfer.formats.identity import digest
-from bethink.transfer.formats.items import ExportedRow, RecordError
-from bethink.transfer.formats.layouts import Cells
+from bethink.transfer.parsing.fields import Record, dressed, name_of
+from bethink.transfer.parsing.items import ExportedRow, RecordError
+from bethink.transfer.parsing.message_ids import digest
+from bethink.transfer.parsing.record_layout import Cells
 
 CSV_COLUMNS = ("id", "time", "namespace", "session", "role", "name", "content", "metadata")
 

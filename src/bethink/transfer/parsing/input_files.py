@@ -16,8 +16,8 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from bethink.errors import InputError
-from bethink.transfer.formats.items import DamageError
-from bethink.transfer.formats.limits import Limits
+from bethink.transfer.parsing.items import DamageError
+from bethink.transfer.parsing.limits import Limits
 
 _PIECE = 65_536
 _CONVERSATIONS = re.compile(r"conversations([-_ ]?\(?\d+\)?)?\.json", re.IGNORECASE)

@@ -6,12 +6,12 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from bethink.transfer.formats import chatgpt, claude, mem0, openai, sharegpt
-from bethink.transfer.formats.columns import field_named
-from bethink.transfer.formats.documents import document_records, is_by_line, line_records
-from bethink.transfer.formats.fields import Record
-from bethink.transfer.formats.items import Bad, DamageError, FormatError, Found, Native, RecordError
-from bethink.transfer.formats.layouts import Layout, flattened
-from bethink.transfer.formats.sources import InputFile
+from bethink.transfer.parsing.columns import field_named
+from bethink.transfer.parsing.fields import Record
+from bethink.transfer.parsing.input_files import InputFile
+from bethink.transfer.parsing.items import Bad, DamageError, FormatError, Found, Native, RecordError
+from bethink.transfer.parsing.json_records import document_records, is_by_line, line_records
+from bethink.transfer.parsing.record_layout import Layout, flattened
 
 
 class _Shape(NamedTuple):

@@ -8,8 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
-from bethink.transfer.formats.columns import Chosen, columns_of, field_named
-from bethink.transfer.formats.items import FormatError
+from bethink.transfer.parsing.columns import Chosen, columns_of, field_named
+from bethink.transfer.parsing.items import FormatError
 
 _DELIMITERS = ",;\t|"
 _DECLARED = re.compile(r'"?sep=(.)', re.IGNORECASE)

@@ -10,6 +10,7 @@ from bethink.cases import Reported, case_events, cases_from
 from bethink.records.cases import Case
 from bethink.records.claims import CaseEvent, Gist, Said
 from bethink.summaries.keywords import distinct, keywords_of
+from bethink.text.calendar_names import MONTH_NAME, WEEKDAY_NAME
 from bethink.text.intents import Intent, intent_of
 from bethink.text.patterns import aligned, compiled
 
@@ -57,10 +58,7 @@ _NAME = (
     r"|(?<![大尖喊呼么不这才])叫[做作]?(?![我你他她什啥车外醒人了])([\u3400-\u9fff]{2,4}?)(?=[，。,！的吧\s]|$)"
 )
 _PLACE = r"\w{2,}(?:公司|集团|银行|酒店|宾馆|饭店|公园|乐园|大学|医院|剧场|广场|[术物书]馆|[市县镇村湾])"
-_NOT_A_NAME = (
-    r"(?:mon|tues|wednes|thurs|fri|satur|sun)days?|january|february|march|april|may|june|july|august"
-    r"|(?:sept|nov|dec)ember|october|ok|dr|mrs?"
-)
+_NOT_A_NAME = rf"{WEEKDAY_NAME}s?|{MONTH_NAME}|ok|dr|mrs?"
 
 
 class _SummarySentence(NamedTuple):

@@ -22,7 +22,7 @@ from bethink.records.quality import Judgement
 from bethink.records.statements import State
 from bethink.records.times import from_micros, moment, to_micros
 from bethink.text.content import repaired
-from bethink.transfer.formats import Native
+from bethink.transfer.parsing.items import Native
 
 VERSION = 1
 

@@ -8,10 +8,10 @@ from typing import Any
 
 from bethink.errors import InputError
 from bethink.records.messages import ROLES, Body
-from bethink.transfer.formats.columns import Chosen, ColumnMapping, columns_of, flag_role, is_named_like_time
-from bethink.transfer.formats.fields import Record, name_of, role_of
-from bethink.transfer.formats.items import ChatDraft, RecordError
-from bethink.transfer.formats.times import Times, is_absent, is_date, is_epoch
+from bethink.transfer.parsing.columns import Chosen, ColumnMapping, columns_of, flag_role, is_named_like_time
+from bethink.transfer.parsing.fields import Record, name_of, role_of
+from bethink.transfer.parsing.items import ChatDraft, RecordError
+from bethink.transfer.parsing.timestamps import Times, is_absent, is_date, is_epoch
 
 _TRUE = frozenset(["true", "t", "yes", "y", "1", "1.0", "是"])
 _FALSE = frozenset(["false", "f", "no", "n", "0", "0.0", "否", ""])
