@@ -18,7 +18,9 @@ FORGOTTEN = ("withdrawn", "erased")
 PRIVATE, PRIVATE_SESSION, TOPIC = "private", "private session", "topic"
 """The slots of a "forgetting" statement that withdraws no fact. Its value has the words that are to stay hidden."""
 ECHO = "echo"
-"""The slot of one whose value has the hashes of its message's sentences that repeat an erased fact."""
+"""The slot of one whose value has the hashes of its message's sentences that repeat an erased fact.
+
+An erased case event leaves one with no hashes and no subject, which hides its whole message."""
 PARTLY = "partly"
 """The subject of one whose message has other words too, and so is still recalled."""
 

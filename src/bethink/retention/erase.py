@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 
-from sqlalchemy import ColumnElement, Connection, delete, select
+from sqlalchemy import ColumnElement, Connection, select
 
 from bethink.extract.slots import USER
 from bethink.extract.values import name_key
@@ -17,7 +17,7 @@ from bethink.jobs.learning import Learner
 from bethink.records.messages import NOTE
 from bethink.records.names import RECEIPT, ScopeKey, record_id, within
 from bethink.records.receipts import Match, Receipt
-from bethink.records.statements import Statement
+from bethink.records.statements import ECHO, Statement
 from bethink.retention.echoes import hide_echoes
 from bethink.retention.text_matcher import TextMatcher
 from bethink.retention.vacuum import Scrubber
@@ -287,10 +287,10 @@ def _restate(connection: Connection, user: int, said: Statement) -> None:
 
 
 def _blank(connection: Connection, user: int, said: Statement) -> None:
-    """An erased fact leaves an empty statement, which keeps its message out of recall and an older value closed."""
-    s = schema.statements.c
-    if said.kind == "fact":
-        empty = {"subject": USER if said.subject == USER else "", "value": "", "quote": "", "day": None}
-        statements.change(connection, user, [said.key], state="erased", pinned=False, expires=None, **empty)
+    """Erase a statement's words. The empty statement that is left keeps its message out of recall and summaries."""
+    empty = {"value": "", "quote": "", "day": None, "pinned": False, "expires": None}
+    if said.kind == "fact":  # it stays a fact, so that the value which it replaced stays closed
+        subject = USER if said.subject == USER else ""
+        statements.change(connection, user, [said.key], state="erased", subject=subject, **empty)
     else:
-        connection.execute(delete(schema.statements).where(s.owner == user, s.seq == said.seq, s.part == said.part))
+        statements.change(connection, user, [said.key], kind="forgetting", slot=ECHO, subject="", also=None, **empty)
