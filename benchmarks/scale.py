@@ -139,7 +139,8 @@ def growth(url: str, known: list[History], users: range) -> dict[str, float]:
         start = peak = process.memory_info().rss
         for user in users:
             visitor.ask(user)
-            loaded += visitor.services.indexes._sizes.get(user, 0)
+            index = visitor.services.indexes._indexes.get(user)
+            loaded += index.nbytes if index else 0
             peak = max(peak, process.memory_info().rss)
     sizes = {"`index_bytes`": _CAP, "indexes loaded": loaded, "RSS before": start, "most that RSS grew": peak - start}
     return {name: size / 2**20 for name, size in sizes.items()}

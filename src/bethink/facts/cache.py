@@ -1,10 +1,11 @@
 """The ledgers of recently active users. Each use checks the database, so none is ever stale."""
 
 import functools
+import math
 import threading
-from collections import OrderedDict
 from collections.abc import Mapping
 
+from cachetools import LRUCache
 from sqlalchemy import Connection
 
 from bethink._process import ForkAware
@@ -51,8 +52,8 @@ class FactCache(ForkAware):
 
     def after_fork_in_child(self) -> None:
         self._lock = threading.Lock()
-        self._fact_cache: OrderedDict[int, _Book] = OrderedDict()
-        self._bytes = 0
+        # `_account` applies the limit, because the latest user must stay even if they alone are larger.
+        self._fact_cache: LRUCache[int, _Book] = LRUCache(math.inf, getsizeof=lambda book: book.size)
 
     def fact_state(self, place: ScopeKey, now: int, seen: UserState | None = None) -> FactState:
         """Return what a scope knows, from every acknowledged message. `seen` is a head that was just read."""
@@ -82,22 +83,20 @@ class FactCache(ForkAware):
 
     def drop(self, user: int) -> None:
         with self._lock:
-            if book := self._fact_cache.pop(user, None):
-                self._bytes -= book.size
+            self._fact_cache.pop(user, None)
 
     def _book(self, user: int) -> _Book:
         with self._lock:
-            book = self._fact_cache.get(user) or self._fact_cache.setdefault(user, _Book())
-            self._fact_cache.move_to_end(user)
-        return book
+            return self._fact_cache.setdefault(user, _Book())
 
     def _account(self, user: int, book: _Book, statement_log: StatementLog) -> None:
         size = _BOOK_BYTES + _STATEMENT_BYTES * len(statement_log.statements)
         with self._lock:
             if self._fact_cache.get(user) is book:
-                self._bytes, book.size = self._bytes + size - book.size, size
-            while self._bytes > self._most_bytes and len(self._fact_cache) > 1:
-                self._bytes -= self._fact_cache.popitem(last=False)[1].size
+                book.size = size
+                self._fact_cache[user] = book  # which measures it again
+            while self._fact_cache.currsize > self._most_bytes and len(self._fact_cache) > 1:
+                self._fact_cache.popitem()
 
     def _refresh(
         self, connection: Connection, book: _Book, user: int, seen: UserState | None

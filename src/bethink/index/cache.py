@@ -1,13 +1,14 @@
 """Caches the indexes of recently active users, and brings each up to date with the database on use."""
 
 import contextlib
+import math
 import threading
 import time
-from collections import OrderedDict
 from collections.abc import Callable
 from itertools import groupby
 from operator import itemgetter
 
+from cachetools import LRUCache
 from sqlalchemy import Connection
 
 from bethink._process import ForkAware
@@ -75,9 +76,13 @@ class Indexes(ForkAware):
 
     def after_fork_in_child(self) -> None:
         self._lock = threading.Lock()
-        self._indexes: OrderedDict[int, Index] = OrderedDict()
-        self._sizes: dict[int, int] = {}
-        self.nbytes = 0
+        # `_account` applies the limit, because the latest index must stay even if it alone is larger.
+        self._indexes: LRUCache[int, Index] = LRUCache(math.inf, getsizeof=lambda index: index.nbytes)
+
+    @property
+    def nbytes(self) -> int:
+        """The memory that all cached indexes take."""
+        return int(self._indexes.currsize)
 
     def current(self, owner: UserKey, now: int, seen: users.UserState | None = None) -> Index | None:
         """Return a user's index with every write that has been acknowledged. Read it under its lock.
@@ -109,7 +114,6 @@ class Indexes(ForkAware):
             if not index or retry or (index.epoch, index.offered) != (head.epoch, head.pack):
                 self._drop(head.id)
                 index = self._indexes[head.id] = Index(head.id, head.epoch, head.pack)
-            self._indexes.move_to_end(head.id)
         if index.version < head.version:
             with index.lock:
                 if index.version < head.version:
@@ -143,13 +147,11 @@ class Indexes(ForkAware):
     def _account(self, index: Index) -> None:
         with self._lock:
             if self._indexes.get(index.user) is index:
-                size = index.nbytes
-                self.nbytes += size - self._sizes.get(index.user, 0)
-                self._sizes[index.user] = size
+                self._indexes[index.user] = index  # which measures it again
             while self.nbytes > self._most_bytes and len(self._indexes) > 1:
-                self._drop(next(iter(self._indexes)))
+                user, _ = self._indexes.popitem()
+                self._database.cold.drop(user)
 
     def _drop(self, user: int) -> None:
         self._indexes.pop(user, None)
         self._database.cold.drop(user)
-        self.nbytes -= self._sizes.pop(user, 0)

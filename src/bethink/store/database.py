@@ -14,7 +14,7 @@ from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 from bethink._process import ForkAware
 from bethink.errors import StoreError
 from bethink.store.dialects import dialect_for
-from bethink.store.parquet import Cache
+from bethink.store.parquet import SegmentCache
 from bethink.store.schema import FORMAT, VERSION_TABLE, tables
 
 T = TypeVar("T")
@@ -32,7 +32,7 @@ class Database(ForkAware):
             self.dialect = dialect_for(location)
         except OSError as error:
             raise StoreError(f"cannot open {location}: {error.strerror}") from error
-        self.cold = Cache()
+        self.cold = SegmentCache()
         self.dialect.engine.update_execution_options(cold=self.cold)
         self._closed = False
         self._reset()

@@ -2,10 +2,10 @@
 
 import hashlib
 import threading
-from collections import OrderedDict
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from cachetools import LRUCache
 from sqlalchemy import Connection, select
 
 from bethink._process import ForkAware
@@ -59,45 +59,50 @@ def checksum(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-class Cache(ForkAware):
-    """Keyed by file name, which is never used twice."""
+class SegmentCache(ForkAware):
+    """Keeps the segments that were read lately. A file name is never used twice, so no entry goes stale."""
 
     def __init__(self) -> None:
         self.after_fork_in_child()
         super().__init__()
 
     def after_fork_in_child(self) -> None:
+        """Start empty, with a new lock."""
         self._lock = threading.Lock()
-        self._segments: OrderedDict[str, ArchiveSegment] = OrderedDict()
+        self._segments: LRUCache[tuple[int, str], ArchiveSegment] = LRUCache(
+            _CACHE_BYTES, getsizeof=lambda segment: segment.size
+        )
 
     def get(self, row: Any) -> ArchiveSegment:
+        """Return the segment that a row of the `segments` table describes. Raises ArchiveError if it is damaged."""
+        key = (row.owner, row.name)
         with self._lock:
-            if row.name in self._segments:
-                self._segments.move_to_end(row.name)
-                return self._segments[row.name]
+            if key in self._segments:
+                return self._segments[key]
         with shelf_at(row.location) as shelf:
             data = shelf.get(row.name)
         if checksum(data) != row.checksum:
             raise ArchiveError(f"{row.name} in the archive at {row.location} is damaged")
         rows = decoded(data)
-        found = ArchiveSegment(
-            row.owner, row.space, rows, sum(sum(map(len, r)) + _BYTES_PER_ROW for r in rows.values())
-        )
-        with self._lock:
-            self._segments[row.name] = found
-            while sum(segment.size for segment in self._segments.values()) > _CACHE_BYTES:
-                self._segments.popitem(last=False)
+        size = sum(len(cold.body) + len(cold.terms) + len(cold.vectors) + _BYTES_PER_ROW for cold in rows.values())
+        found = ArchiveSegment(row.owner, row.space, rows, size)
+        if size <= _CACHE_BYTES:
+            with self._lock:
+                self._segments[key] = found
         return found
 
     def drop(self, user: int) -> None:
+        """Drop all of one user's segments."""
         with self._lock:
-            self._segments = OrderedDict((name, s) for name, s in self._segments.items() if s.owner != user)
+            for owner, name in list(self._segments):
+                if owner == user:
+                    del self._segments[owner, name]
 
 
 def segment(connection: Connection, number: int) -> ArchiveSegment:
     if not (row := connection.execute(select(segments).where(segments.c.id == number)).first()):
         raise ArchiveError("an archive segment was replaced while it was being read")
-    cache: Cache = connection.get_execution_options()["cold"]
+    cache: SegmentCache = connection.get_execution_options()["cold"]
     return cache.get(row)
 
 
