@@ -12,15 +12,15 @@ import schemathesis
 from mock_api import embeddings
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance
-from servers import PATIENCE, until
+from servers import PATIENCE, PROVIDER_KEY, until
 from talk import user
 
 from bethink import Memory, Scope
 from bethink.models.encoder import Encoder
-from bethink.serve import Config, quality_operations, tenant_operations, user_operations
+from bethink.serve import Config
 from bethink.serve.backend import Backend
 from bethink.serve.batching import ReusingEmbedder
-from bethink.store import keys
+from bethink.serve.operations import OPERATIONS
 from bethink.testing import HashEmbedder
 
 
@@ -28,9 +28,8 @@ def test_every_method_of_the_library_has_an_operation():
     def methods(kind):
         return {name.removesuffix("_file") for name in dir(kind) if name[0] != "_" and callable(getattr(kind, name))}
 
-    operations = (*user_operations.OPERATIONS, *tenant_operations.OPERATIONS, *quality_operations.OPERATIONS)
-    assert methods(Scope) - {"acting_as"} == {operation.name for operation in operations if operation.reach == "memory"}
-    others = {operation.name for operation in operations if operation.reach != "memory"}
+    assert methods(Scope) - {"acting_as"} == {operation.name for operation in OPERATIONS if operation.reach == "memory"}
+    others = {operation.name for operation in OPERATIONS if operation.reach != "memory"}
     assert methods(Memory) - {"user", "close", "restore", "migrate"} == others
 
 
@@ -76,7 +75,7 @@ def test_keys_hosts_and_origins_are_checked(serve, monkeypatch):
     server.call("facts", headers={"Host": "memory.example:443", "Origin": "https://app.example"})
     asking = {"Origin": "https://app.example", "Access-Control-Request-Method": "POST"}
     assert server.http.options("/mcp", headers=asking).headers["access-control-allow-origin"] == asking["Origin"]
-    keys.revoke(server.memory._services.database, other.split("_")[1])
+    server.memory.hosting.keys.revoke(other.split("_")[1])
     until(lambda: server.post("/v1/tenant/users", key=other).status_code == 401)
 
 
@@ -184,6 +183,55 @@ def test_files_go_up_and_down_and_leave_no_copy(serve, tmp_path, monkeypatch):
     (copy := tmp_path / "copy.db").write_bytes(server.post("/v1/store/backup").content)
     assert sqlite3.connect(copy).execute("SELECT count(*) FROM messages").fetchone() == (3,)
     until(lambda: not list(scratch.iterdir()))
+
+
+@pytest.mark.parametrize("format", ["jsonl", "csv"])
+def test_an_export_says_how_many_messages_a_reset_kept_out(serve, format):
+    server = serve()
+
+    def export():
+        return server.post("/v1/memory/export", {"user": "mei", "format": format})
+
+    server.call("add", messages=[user("The gate code is plover."), user("The shed key is lost.")], namespace="home")
+    server.call("add", messages="The standup moved to ten.", namespace="work")
+    assert export().headers["x-bethink-hidden"] == "0"
+    server.call("reset", namespace="home")
+    partial = export()
+    assert partial.headers["x-bethink-hidden"] == "2"
+    assert "standup" in partial.text and "plover" not in partial.text
+    server.call("undo", namespace="home")
+    whole = export()
+    assert whole.headers["x-bethink-hidden"] == "0" and "plover" in whole.text
+
+
+@pytest.mark.parametrize("path", ["/v1/memory/import?user=mei", "/v1/tenant/import?default_user=mei"])
+def test_an_import_takes_columns_roles_and_year_first(serve, path):
+    server = serve()
+    log = b"stamp,leg,wording\n24-03-02 09:00,north,Is the ferry running?\n24-03-02 09:01,south,It leaves at noon.\n"
+    options = "&columns=content=wording&columns=role=leg&columns=time=stamp&roles=north=user&roles=south=assistant"
+    refused = server.post(f"{path}&columns=wording", content=log)
+    assert refused.status_code == 400 and "must be a pair" in refused.json()["error"]["message"]
+    imported = server.post(f"{path}{options}&year_first=true", content=log)
+    assert imported.status_code == 200, imported.text
+    stored = [(one.body["role"], one.body["content"], f"{one.at:%F}") for one in server.memory.user("mei").messages()]
+    assert stored == [
+        ("user", "Is the ferry running?", "2024-03-02"),
+        ("assistant", "It leaves at noon.", "2024-03-02"),
+    ]
+
+
+def test_doctor_checks_the_upstream_without_showing_its_key(serve, upstream):
+    server = serve()
+
+    def check():
+        (found,) = [one for one in server.call("store/doctor") if one["name"] == "upstream"]
+        return found
+
+    assert check()["ok"]
+    assert upstream.headers[-1]["Authorization"] == f"Bearer {PROVIDER_KEY}"
+    upstream.script = lambda out, body: out.whole(401, {"error": {"message": f"{PROVIDER_KEY} has lapsed"}})
+    failed = check()
+    assert not failed["ok"] and PROVIDER_KEY not in json.dumps(failed)
 
 
 def test_questions_that_arrive_together_share_a_call_and_are_not_embedded_again():

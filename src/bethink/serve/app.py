@@ -17,7 +17,6 @@ from starlette.types import Receive, Scope, Send
 
 from bethink.errors import StoreError, describe
 from bethink.memory import Memory
-from bethink.serve import quality_operations, tenant_operations, user_operations
 from bethink.serve.backend import Backend
 from bethink.serve.config import Config
 from bethink.serve.console import add_console
@@ -25,10 +24,10 @@ from bethink.serve.errors import ApiError
 from bethink.serve.mcp import mcp_server
 from bethink.serve.middleware import AuthMiddleware
 from bethink.serve.operation import Done
+from bethink.serve.operations import OPERATIONS
 from bethink.serve.proxy import Completions
 from bethink.serve.rest import ERRORS, add_route
 from bethink.serve.upstream import Upstream
-from bethink.store import keys
 
 _DESCRIPTION = (
     "Lasting memory for LLM applications. Beside these operations, `POST /v1/chat/completions` and "
@@ -41,7 +40,10 @@ _UNROUTABLE = {
 
 
 def create_app(config: Config | None = None, memory: Memory | None = None) -> FastAPI:
-    """Pass a Memory to serve one with extractors or authorities of your own. Otherwise `config` opens one."""
+    """Return the server as an ASGI application.
+
+    Pass a Memory to serve one with extractors or authorities of your own. Otherwise `config` opens one.
+    """
     config = config or Config.load()
     backend, upstream = Backend(config, memory), Upstream(config)
     mcp = _MCP(backend)
@@ -65,8 +67,7 @@ def create_app(config: Config | None = None, memory: Memory | None = None) -> Fa
     )
     app.router.add_route("/v1/chat/completions", Completions(backend, upstream), ["POST"])  # type: ignore[arg-type]
     app.router.add_route("/mcp", mcp, ["GET", "POST", "DELETE"])  # type: ignore[arg-type]
-    operations = (*user_operations.OPERATIONS, *tenant_operations.OPERATIONS, *quality_operations.OPERATIONS)
-    for operation in operations:
+    for operation in OPERATIONS:
         add_route(app, backend, operation)
     _add_plain_routes(app, backend, upstream)
     add_console(app, backend)
@@ -75,19 +76,19 @@ def create_app(config: Config | None = None, memory: Memory | None = None) -> Fa
         cors: dict[str, Any] = {"allow_methods": ["*"], "allow_headers": ["*"], "expose_headers": ["*"]}
         app.add_middleware(CORSMiddleware, allow_origins=config.origins, **cors)
     paths = {getattr(route, "path", "") for route in app.routes}
-    app.add_middleware(AuthMiddleware, backend, paths, {one.path for one in operations if one.file == "upload"})
+    uploads = {operation.path for operation in OPERATIONS if operation.file == "upload"}
+    app.add_middleware(AuthMiddleware, backend, paths, uploads)
     return app
 
 
 class _MCP:
-    """Stateless, so that any worker can take any request."""
+    """The MCP endpoint. It is stateless, so that any worker can take any request."""
 
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
         server = mcp_server(backend, lambda context: context.request.scope["caller"])  # type: ignore[union-attr]
-        most = backend.config.max_body_bytes
         self.manager = StreamableHTTPSessionManager(
-            server, json_response=True, stateless=True, max_request_body_size=most
+            server, json_response=True, stateless=True, max_request_body_size=backend.config.max_body_bytes
         )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -108,22 +109,20 @@ def _add_plain_routes(app: FastAPI, backend: Backend, upstream: Upstream) -> Non
 
     @app.get("/readyz", tags=["probes"], summary="The store answers", operation_id="ready", responses=ERRORS)
     async def ready() -> Done:
-        await backend.promptly("keys", keys.find, backend.database, "")
+        await backend.promptly("keys", backend.hosting.keys.find, "")
         return Done()
 
     @app.get("/metrics", include_in_schema=False)
     async def metrics(request: Request) -> Response:
         request.scope["caller"].require("read", store_wide=True)
-        backlogs = None
+        backlog = None
         with contextlib.suppress(StoreError, TimeoutError):
-            backlogs = await backend.promptly(
-                "read", lambda: [queue.backlog() for queue in backend.services.background.queues]
-            )
-        return Response(backend.metrics.text(backlogs), media_type=CONTENT_TYPE_LATEST)
+            backlog = await backend.promptly("read", backend.hosting.backlog)
+        return Response(backend.metrics.text(backlog), media_type=CONTENT_TYPE_LATEST)
 
 
 def _describe_auth(app: FastAPI) -> None:
-    """The gate checks keys, so no route has a dependency that would say so."""
+    """Say in the OpenAPI document that a key is needed. The middleware checks it, so no route declares it."""
     generate = app.openapi
 
     def openapi() -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Who is calling, and whose memory they may reach."""
 
 import asyncio
+import hashlib
 import math
 import time
 from collections.abc import Callable, Mapping
@@ -8,21 +9,24 @@ from dataclasses import dataclass, field, replace
 from urllib.parse import unquote_to_bytes
 
 from bethink.errors import InputError, StoreError
+from bethink.hosting import RIGHTS, Key, Role
 from bethink.records.names import END_USERS, Actor, checked_actor, checked_name
 from bethink.scope import Scope
 from bethink.serve.backend import Backend
 from bethink.serve.errors import ApiError
-from bethink.store import keys
-from bethink.store.keys import RIGHTS, Key, Role
 
 _FRESH_SECONDS = 1.0
 _OUTAGE_SECONDS = 3600.0
-NAMESPACE_HEADER, TIMEZONE_HEADER, ACTOR_HEADER = "X-Bethink-Namespace", "X-Bethink-Timezone", "X-Bethink-Actor"
+NAMESPACE_HEADER = "X-Bethink-Namespace"
+TIMEZONE_HEADER = "X-Bethink-Timezone"
+ACTOR_HEADER = "X-Bethink-Actor"
 TENANT_HEADER = "X-Bethink-Tenant"
 
 
 @dataclass(frozen=True)
 class Caller:
+    """The sender of a request: what its key allows, and its headers."""
+
     tenant: str
     user: str | None
     """Set if the caller acts as this end user, and not as the application."""
@@ -46,24 +50,26 @@ class Caller:
         return actor
 
     def require(self, right: Role, *, store_wide: bool = False) -> None:
+        """Raise `ApiError` unless the key has `right`, and is store-wide if that is asked."""
         if RIGHTS.index(self.right) < RIGHTS.index(right):
             raise ApiError("forbidden", f"this needs the {right} right, and the key has {self.right}")
         if store_wide and not self.store_wide:
             raise ApiError("forbidden", "this concerns every tenant, so it needs a key made with --store-wide")
 
     def header(self, name: str) -> str | None:
-        """Values are UTF-8, and may be percent-encoded, since many clients send only ASCII."""
-        if (value := self.headers.get(name.lower())) is None:
+        """Return a header's value or None. It is UTF-8, and may be percent-encoded for clients that send only ASCII."""
+        value = self.headers.get(name.lower())
+        if value is None:
             return None
         try:
             return unquote_to_bytes(value.encode("latin-1")).decode()
         except UnicodeError:
             raise InputError(f"{name} is not UTF-8") from None
 
-    def agreed(self, header: str, field: str, given: str | None, plain: Callable[[str], str] = str) -> str | None:
+    def agreed(self, header: str, field: str, given: str | None, normalize: Callable[[str], str] = str) -> str | None:
         """Return what the body or a header gives, and refuse a request in which the two differ."""
         sent = self.header(header)
-        if sent is not None and given is not None and plain(sent) != plain(given):
+        if sent is not None and given is not None and normalize(sent) != normalize(given):
             raise InputError(f"the {header} header and the request's `{field}` differ; send one, or the same in both")
         return sent if given is None else given
 
@@ -79,6 +85,7 @@ class Caller:
         return self.user or given[0]
 
     def as_end_user(self, backend: Backend) -> "Caller":
+        """Return the caller as if its key were bound to the user that it names."""
         return replace(self, user=self.whose(backend))
 
     def scope(
@@ -90,6 +97,7 @@ class Caller:
         *,
         private: bool = False,
     ) -> Scope:
+        """Return a user's memory in the key's tenant, acting as this caller."""
         scope = backend.memory.user(
             user,
             tenant=self.tenant,
@@ -100,65 +108,75 @@ class Caller:
         return scope.acting_as(self.actor)
 
     def namespace(self, given: str | None) -> str | None:
+        """Return the namespace that the body or the header gives."""
         return self.agreed(NAMESPACE_HEADER, "namespace", given, lambda path: path.strip("/"))
 
 
 @dataclass
-class _Known:
+class _CachedKey:
+    """A key that the store has confirmed, and its allowance in this process. Times are monotonic."""
+
     key: Key
-    confirmed: float
-    asked: float
+    confirmed_at: float
+    checked_at: float
     allowance: float
-    spent: float
+    refilled_at: float
 
 
 class Keyring:
-    """Checks keys and their rates. While the store is away, only a key that it lately confirmed is taken."""
+    """Checks keys and their rates. While the store is unreachable, only a key that it lately confirmed is taken."""
 
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
+        self._keys = backend.hosting.keys
+        self._rate_limits = backend.hosting.rate_limits
         self._per_second = backend.config.requests_per_minute / 60
         self._burst = max(self._per_second * 10, 1)
-        self._known: dict[str, _Known] = {}
+        self._cache: dict[bytes, _CachedKey] = {}
 
     async def admit(self, authorization: str) -> Key:
+        """Return the key of an Authorization header. Raise `ApiError` if it is not valid, or is over its rate."""
         scheme, _, secret = authorization.partition(" ")
-        known = await self._find(keys.hashed(secret.strip())) if scheme.lower() == "bearer" else None
-        if not known:
+        cached = await self._find(secret.strip()) if scheme.lower() == "bearer" else None
+        if not cached:
             advice = "send a valid key, as `Authorization: Bearer KEY`; `bethink keys create` makes one"
             raise ApiError("invalid_api_key", advice, {"WWW-Authenticate": "Bearer"})
-        if seconds := await self._spend(known):
+        seconds = await self._spend(cached)
+        if seconds:
             wait = {"Retry-After": str(math.ceil(seconds))}
             raise ApiError("rate_limited", f"a key may make {self._per_second * 60:.0f} requests a minute", wait)
-        return known.key
+        return cached.key
 
-    async def _spend(self, known: _Known) -> float:
-        """Return how long the key must wait. This process keeps its own count too, for when Redis is away."""
-        shared, wait = self._backend.services.redis, None
-        if shared and shared.link.up:
-            wait = await asyncio.to_thread(shared.spend, known.key.id, self._per_second, self._burst)
+    async def _spend(self, cached: _CachedKey) -> float:
+        """Return how long the key must wait. This process keeps its own count too, for when Redis is down."""
+        wait = None
+        if self._rate_limits.available:
+            wait = await asyncio.to_thread(self._rate_limits.spend, cached.key.id, self._per_second, self._burst)
         now = time.monotonic()
-        known.allowance, known.spent = min(known.allowance + (now - known.spent) * self._per_second, self._burst), now
+        cached.allowance = min(cached.allowance + (now - cached.refilled_at) * self._per_second, self._burst)
+        cached.refilled_at = now
         if wait is None:
-            wait = max(1 - known.allowance, 0) / self._per_second
+            wait = max(1 - cached.allowance, 0) / self._per_second
         if not wait:
-            known.allowance = max(known.allowance - 1, 0)
+            cached.allowance = max(cached.allowance - 1, 0)
         return wait
 
-    async def _find(self, hash: str) -> _Known | None:
-        known, now = self._known.get(hash), time.monotonic()
-        if known and now - known.asked < _FRESH_SECONDS:
-            return known
+    async def _find(self, secret: str) -> _CachedKey | None:
+        digest = hashlib.sha256(secret.encode()).digest()
+        cached, now = self._cache.get(digest), time.monotonic()
+        if cached and now - cached.checked_at < _FRESH_SECONDS:
+            return cached
         try:
-            key = await self._backend.promptly("keys", keys.find, self._backend.database, hash)
+            key = await self._backend.promptly("keys", self._keys.find, secret)
         except (StoreError, TimeoutError):
-            if not known or now - known.confirmed > _OUTAGE_SECONDS:
+            if not cached or now - cached.confirmed_at > _OUTAGE_SECONDS:
                 raise
-            known.asked = time.monotonic()
-            return known
+            cached.checked_at = time.monotonic()
+            return cached
         if not key:
-            self._known.pop(hash, None)
+            self._cache.pop(digest, None)
             return None
-        known = self._known.setdefault(hash, _Known(key, now, now, self._burst, now))
-        known.confirmed = known.asked = now
-        return known
+        new = _CachedKey(key, confirmed_at=now, checked_at=now, allowance=self._burst, refilled_at=now)
+        cached = self._cache.setdefault(digest, new)
+        cached.confirmed_at = cached.checked_at = now
+        return cached

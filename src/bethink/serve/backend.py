@@ -8,13 +8,13 @@ from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Literal, TypeVar
 
+from bethink import Endpoint
 from bethink.demo import story
 from bethink.errors import InputError, ModelError
 from bethink.integrations.sessions import Answers
 from bethink.memory import Memory
-from bethink.models.endpoint import Endpoint
 from bethink.records.times import zone_named
-from bethink.serve.batching import SharedLocal, SharedRemote
+from bethink.serve.batching import KEPT_SECONDS, SharedLocal, SharedRemote
 from bethink.serve.config import Config, revealed
 from bethink.serve.metrics import Metrics
 from bethink.serve.windows import Profiles
@@ -29,30 +29,34 @@ _DROP_SECONDS = 5
 
 
 class Backend:
+    """The Memory that is served, with its models' profiles, the metrics and the threads."""
+
     def __init__(self, config: Config, memory: Memory | None = None) -> None:
-        """A Memory that is passed in stays its owner's to close."""
+        """Open a Memory as `config` says, or use the one given, which stays its owner's to close."""
         zone_named(config.timezone)
         self.config = config
         self._owned = memory is None
         self.profiles = Profiles(config, (memory.settings if memory else config.settings()).attachment_tokens)
-        self.memory = memory or _opened(config)
-        self.services = self.memory._services
-        self.database = self.services.database
+        self._embedder = None if memory else _embedder(config)
+        self.memory = memory or _open_memory(config, self._embedder)
+        self.hosting = self.memory.hosting
         self.metrics = Metrics()
         self.answers = Answers()
-        self._threads = {lane: ThreadPoolExecutor(most, f"bethink {lane}") for lane, most in _THREADS.items()}
+        self._threads = {lane: ThreadPoolExecutor(count, f"bethink {lane}") for lane, count in _THREADS.items()}
 
     async def run(self, lane: Lane, work: Callable[..., T], *arguments: Any) -> T:
+        """Run blocking work on one of a lane's threads, and return its result."""
         return await asyncio.get_running_loop().run_in_executor(self._threads[lane], work, *arguments)
 
     async def promptly(self, lane: Lane, work: Callable[..., T], *arguments: Any) -> T:
-        """For work that somebody can do without. A store that hangs is as good as down."""
+        """Like `run`, but raise `TimeoutError` after `memory_seconds`, so that a store that hangs counts as down."""
         async with asyncio.timeout(self.config.memory_seconds):
             return await self.run(lane, work, *arguments)
 
-    def drop_vectors(self, **age: float) -> None:
-        if isinstance(embedder := self.services.embedder, SharedLocal | SharedRemote):
-            embedder.sharing.drop(**age)
+    def drop_vectors(self, older_than: float = KEPT_SECONDS) -> None:
+        """Drop the vectors that were kept for reuse more than `older_than` seconds ago."""
+        if self._embedder:
+            self._embedder.sharing.drop(older_than)
 
     def warm(self) -> None:
         """Load what the first question would otherwise wait for."""
@@ -63,9 +67,9 @@ class Backend:
                 scope.add([{"role": role, "content": turn[role]} for turn in turns for role in ("user", "assistant")])
                 scope.summaries()
                 scope.context(turns[-1]["user"])
-        if isinstance(embedder := self.services.embedder, SharedLocal):
+        if isinstance(self._embedder, SharedLocal):
             try:
-                embedder.load()
+                self._embedder.load()
             except ModelError as error:
                 log.warning("the embedder did not load, so recall is by keywords until it does: %s", error)
         # A full collection would otherwise walk all of this, and hold up some request for tens of milliseconds.
@@ -74,6 +78,8 @@ class Backend:
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
+        """Drop old vectors while the server runs, and close the backend when it stops."""
+
         async def tidy() -> None:
             while True:
                 await asyncio.sleep(_DROP_SECONDS)
@@ -87,21 +93,24 @@ class Backend:
             await asyncio.to_thread(self.close)
 
     def close(self) -> None:
+        """Wait for the threads, and close the Memory if it was opened here."""
         for threads in self._threads.values():
             threads.shutdown()
         if self._owned:
             self.memory.close()
 
 
-def _opened(config: Config) -> Memory:
-    settings = config.settings()
-    embedder: SharedLocal | SharedRemote | None = None
+def _embedder(config: Config) -> SharedLocal | SharedRemote | None:
     if config.embedder_url:
         if "embedder" not in config.model_fields_set:
             raise InputError("embedder_url needs embedder, the model's name there")
-        embedder = SharedRemote(Endpoint(config.embedder, config.embedder_url, revealed(config.embedder_key)))
-    elif config.embedder.lower() != "none":
-        embedder = SharedLocal(config.embedder, settings.cache_dir)
+        return SharedRemote(Endpoint(config.embedder, config.embedder_url, revealed(config.embedder_key)))
+    if config.embedder.lower() == "none":
+        return None
+    return SharedLocal(config.embedder, config.settings().cache_dir)
+
+
+def _open_memory(config: Config, embedder: SharedLocal | SharedRemote | None) -> Memory:
     llm = None
     if config.llm and config.llm_url:
         llm = Endpoint(config.llm, config.llm_url, revealed(config.llm_key))
@@ -109,4 +118,4 @@ def _opened(config: Config) -> Memory:
         if not config.upstream:
             raise InputError("llm needs llm_url or upstream")
         llm = Endpoint(config.llm, config.upstream, revealed(config.llm_key or config.upstream_key))
-    return Memory(config.db, embedder=embedder, llm=llm, tokenizer=config.tokenizer, settings=settings)
+    return Memory(config.db, embedder=embedder, llm=llm, tokenizer=config.tokenizer, settings=config.settings())

@@ -11,20 +11,27 @@ from concurrent.futures import Future
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
+from bethink import Endpoint, LocalEmbedder
 from bethink.errors import ModelUnavailableError
-from bethink.models.embedders import LocalEmbedder, RemoteEmbedder
-from bethink.models.encoder import Floats
-from bethink.models.endpoint import Endpoint
+from bethink.hosting import RemoteEmbedder
 
-_KEPT_SECONDS, _MOST_KEPT = 30.0, 8192
-_BUSY, _PAUSE_SECONDS, _MOST_PAUSES = 0.5, 0.1, 20
+Floats = NDArray[np.float32]
+
+KEPT_SECONDS = 30.0
+_MAX_KEPT = 8192
+_BUSY_SHARE = 0.5
+_PAUSE_SECONDS = 0.1
+_MAX_PAUSES = 20
 _LARGEST_BATCH = 10  # the least that a provider is known to take
 
 
 class ReusingEmbedder:
-    """A vector waits, under a salted hash of its text, until its message's job takes it or half a minute passes."""
+    """Batches concurrent queries, and keeps their vectors for the jobs that will store the same texts.
+
+    A vector is kept under a salted hash of its text, until a job takes it or half a minute passes.
+    """
 
     def __init__(self, embed: Callable[[Sequence[str], bool, bool], ArrayLike], lanes: int) -> None:
         """`embed` takes the texts, whether they are queries, and whether somebody is waiting for them."""
@@ -39,31 +46,42 @@ class ReusingEmbedder:
         self._load = (0.0, 0.0)
 
     def embed(self, texts: Sequence[str], query: bool, urgent: bool) -> Floats:
+        """Return a vector for each text. `urgent` means that a request is waiting for these passages."""
         if query:
             vectors = [self._query(text) for text in texts]
             if self.symmetric:
                 self._keep(dict(zip(map(self._hash, texts), vectors, strict=True)))
             return np.stack(vectors)
-        hashes = list(map(self._hash, texts))
+        hashes = [self._hash(text) for text in texts]
+        found = {}
         with self._lock:
-            take = self._kept.get if urgent else lambda hash: self._kept.pop(hash, None)
-            found = {hash: kept[1] for hash in hashes if (kept := take(hash))}
-        if missing := {hash: text for hash, text in zip(hashes, texts, strict=True) if hash not in found}:
+            for hash in hashes:
+                if hash in self._kept:
+                    _, found[hash] = self._kept[hash]
+                    if not urgent:  # a job stores the vector, so nothing will need it again
+                        del self._kept[hash]
+        missing = {hash: text for hash, text in zip(hashes, texts, strict=True) if hash not in found}
+        if missing:
             made = dict(zip(missing, self._run(list(missing.values()), False, urgent), strict=True))
-            self._keep(made if urgent else {})
+            if urgent:
+                self._keep(made)
             found |= made
         return np.stack([found[hash] for hash in hashes])
 
-    def drop(self, older_than: float = _KEPT_SECONDS) -> None:
+    def drop(self, older_than: float = KEPT_SECONDS) -> None:
+        """Drop the vectors that are older than so many seconds, and the oldest of any that are too many."""
         with self._lock:
             limit = time.monotonic() - older_than
-            while self._kept and (len(self._kept) > _MOST_KEPT or next(iter(self._kept.values()))[0] <= limit):
+            while self._kept:
+                kept_at, _ = next(iter(self._kept.values()))
+                if kept_at > limit and len(self._kept) <= _MAX_KEPT:
+                    break
                 self._kept.popitem(last=False)
 
-    def give_way(self) -> None:
+    def pause_while_busy(self) -> None:
         """Pause a job while questions take most of the time. It can catch up later, and they cannot wait."""
-        for _ in range(_MOST_PAUSES):
-            if self._busy() < _BUSY:
+        for _ in range(_MAX_PAUSES):
+            if self._busy() < _BUSY_SHARE:
                 return
             time.sleep(_PAUSE_SECONDS)
 
@@ -73,7 +91,7 @@ class ReusingEmbedder:
         return share * math.exp(then - time.monotonic())
 
     def _query(self, text: str) -> Floats:
-        """Nobody waits for a batch to fill: it is whatever came while the last one ran."""
+        """Embed one query, in a batch with whatever arrived while the last batch ran."""
         outcome: Future[Floats] = Future()
         self._waiting.append((text, outcome))
         while not (outcome.running() or outcome.done()):
@@ -93,11 +111,11 @@ class ReusingEmbedder:
         try:
             answers = list(zip(batch, self._run([text for text, _ in batch], True, True), strict=True))
         except Exception as error:
-            for one in batch:
+            for text, outcome in batch:
                 if len(batch) == 1 or isinstance(error, ModelUnavailableError):
-                    one[1].set_exception(error)
+                    outcome.set_exception(error)
                 else:  # one user's text must not fail another's, or be quoted to them
-                    self._answer([one])
+                    self._answer([(text, outcome)])
         else:
             for (_, outcome), vector in answers:
                 outcome.set_result(vector)
@@ -117,6 +135,8 @@ class ReusingEmbedder:
 
 
 class SharedLocal(LocalEmbedder):
+    """A local embedder that batches queries and reuses their vectors."""
+
     def __init__(self, model: str, cache_dir: Path) -> None:
         super().__init__(model, cache_dir=cache_dir)
         embed = super().embed
@@ -124,20 +144,25 @@ class SharedLocal(LocalEmbedder):
         self.sharing.symmetric = False
 
     def load(self) -> None:
+        """Load the model, and find out whether a query's vector can stand for a passage's."""
         as_query, as_passage = (LocalEmbedder.embed(self, ["ready"], query=query) for query in (True, False))
         self.sharing.symmetric = bool(np.allclose(as_query, as_passage))
 
     def embed(self, texts: Sequence[str], *, query: bool = False, urgent: bool = False) -> Floats:
+        """Return a vector for each text. Background work waits while queries keep the model busy."""
         if not (query or urgent):
-            self.sharing.give_way()
+            self.sharing.pause_while_busy()
         return self.sharing.embed(texts, query, urgent)
 
 
 class SharedRemote(RemoteEmbedder):
+    """A remote embedder that batches queries and reuses their vectors."""
+
     def __init__(self, endpoint: Endpoint) -> None:
         super().__init__(endpoint)
         embed = super().embed
         self.sharing = ReusingEmbedder(lambda texts, query, urgent: embed(texts, query=query), lanes=4)
 
     def embed(self, texts: Sequence[str], *, query: bool = False) -> Floats:
+        """Return a vector for each text."""
         return self.sharing.embed(texts, query, False)

@@ -17,7 +17,8 @@ from pydantic_settings import (
 )
 
 from bethink.errors import InputError, describe
-from bethink.models.embedders import DEFAULT_EMBEDDER
+from bethink.hosting import DEFAULT_EMBEDDER
+from bethink.records import defaults
 from bethink.settings import Settings, is_service_link
 
 Use = Literal["on", "read", "off"]
@@ -53,11 +54,13 @@ class _Environment(EnvSettingsSource):
 
 
 class Config(BaseSettings):
+    """The server's settings. docs/server.md describes each."""
+
     model_config = SettingsConfigDict(env_prefix="BETHINK_", frozen=True, extra="forbid", env_ignore_empty=True)
 
-    db: str = Field("memory.db", repr=False)
-    host: str = "127.0.0.1"
-    port: int = Field(8377, ge=0, le=65535)
+    db: str = Field(defaults.DEFAULT_STORE, repr=False)
+    host: str = defaults.DEFAULT_HOST
+    port: int = Field(defaults.DEFAULT_PORT, ge=0, le=65535)
     workers: int = Field(1, ge=1)
     hosts: Names = ()
     origins: Names = ()
@@ -71,14 +74,14 @@ class Config(BaseSettings):
     upstream_key: SecretStr | None = None
     upstream_seconds: float = Field(600, gt=0)
     memory_seconds: float = Field(10, gt=0)
-    window: int = Field(8192, gt=0)
-    reserve: int = Field(1000, ge=0)
+    window: int = Field(defaults.DEFAULT_WINDOW, gt=0)
+    reserve: int = Field(defaults.DEFAULT_RESERVE, ge=0)
     tokenizer: str | None = None
     models: dict[str, Model] = {}
     chores: tuple[re.Pattern[str], ...] = Field(_CHORES, validate_default=True)
     user_header: str = "X-Bethink-User"
     session_header: str = "X-Bethink-Session"
-    timezone: str = "UTC"
+    timezone: str = defaults.DEFAULT_TIMEZONE
 
     embedder: str = DEFAULT_EMBEDDER
     embedder_url: str | None = None
@@ -116,11 +119,12 @@ class Config(BaseSettings):
         dotenv_settings: PydanticBaseSettingsSource,
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
+        """Read the arguments and the environment, but no `.env` file or secrets folder."""
         return init_settings, _Environment(settings_cls)
 
     @classmethod
     def load(cls, file: Path | None = None, **options: Any) -> Self:
-        """Options that are None were not given."""
+        """Merge the options, the environment and a TOML file, in that order. An option that is None is not given."""
         try:
             written = tomllib.loads(file.read_text("utf-8")) if file else {}
         except (OSError, ValueError) as error:
@@ -134,10 +138,11 @@ class Config(BaseSettings):
             raise InputError(f"bad setting: {error}; it takes JSON") from None
 
     def settings(self) -> Settings:
-        """The library's own, for which the environment also comes before the file."""
-        written = {name: v for name, v in self.memory.items() if f"BETHINK_{name.upper()}" not in os.environ}
+        """Return the library's settings. For these too, the environment comes before the file."""
+        written = {name: value for name, value in self.memory.items() if f"BETHINK_{name.upper()}" not in os.environ}
         return Settings(**written | self.model_dump(include={"background"}, exclude_none=True))
 
 
 def revealed(secret: SecretStr | None) -> str | None:
+    """Return a secret's text, or None if it is not set."""
     return secret.get_secret_value() if secret else None

@@ -10,9 +10,9 @@ from fastapi.responses import RedirectResponse
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
+from bethink.hosting import Role
 from bethink.serve.backend import Backend
 from bethink.serve.rest import ERRORS
-from bethink.store.keys import Role
 
 FOLDER = Path(__file__).with_name("web")
 ROOT = "/console"
@@ -33,6 +33,8 @@ _HEADERS = {
 
 @dataclass(frozen=True)
 class Me:
+    """What the console needs to know about its key and the server."""
+
     tenant: str
     user: str | None
     right: Role
@@ -48,10 +50,12 @@ class Me:
 
 
 def is_page(path: str) -> bool:
+    """Return whether a path is one of the console's files, or redirects to one."""
     return path in _SHORTCUTS or path.startswith(f"{ROOT}/")
 
 
 def add_console(app: FastAPI, backend: Backend) -> None:
+    """Add the console's files, and the `/v1/me` route that it signs in with."""
     # Windows' registry may call it text/plain, and a browser then refuses the module.
     mimetypes.add_type("text/javascript", ".js")
     for path in _SHORTCUTS:
@@ -62,9 +66,19 @@ def add_console(app: FastAPI, backend: Backend) -> None:
     @app.post("/v1/me", tags=["key"], summary="Describe this key and this server", operation_id="me", responses=ERRORS)
     async def me(request: Request) -> Me:
         caller = request.scope["caller"]
-        who = (caller.tenant, caller.user, caller.right, caller.store_wide)
-        sizes = (config.window, config.reserve, settings.recall_tokens)
-        return Me(*who, release, bool(config.upstream), bool(settings.archive), *sizes, config.session_header)
+        return Me(
+            tenant=caller.tenant,
+            user=caller.user,
+            right=caller.right,
+            store_wide=caller.store_wide,
+            version=release,
+            upstream=bool(config.upstream),
+            archive=bool(settings.archive),
+            window=config.window,
+            reserve=config.reserve,
+            recall_tokens=settings.recall_tokens,
+            session_header=config.session_header,
+        )
 
 
 async def _shortcut(request: Request) -> Response:

@@ -8,7 +8,6 @@ from pydantic import BaseModel
 from starlette.responses import Response
 
 from bethink import errors
-from bethink.errors import ForbiddenError
 
 log = logging.getLogger("bethink.serve")
 
@@ -34,10 +33,10 @@ STATUSES = {
     "store_unavailable": 503,
     "upstream_timeout": 504,
 }
-_TOLD = {
+_CLIENT_ERRORS = {
     errors.ConflictError: "conflict",
     errors.InputError: "invalid_request",
-    ForbiddenError: "forbidden",
+    errors.ForbiddenError: "forbidden",
     errors.NotFoundError: "not_found",
     errors.BudgetError: "context_length_exceeded",
     errors.MissingExtraError: "not_configured",
@@ -45,34 +44,42 @@ _TOLD = {
 
 
 class Detail(BaseModel):
+    """What went wrong."""
+
     code: Literal[*STATUSES]  # type: ignore[valid-type]
     message: str
     type: str
 
 
 class Error(BaseModel):
+    """The body of every error reply."""
+
     error: Detail
 
 
 class ApiError(errors.BethinkError):
+    """An error that is sent to the client. Its code, a key of `STATUSES`, gives the status."""
+
     def __init__(self, code: str, message: str, headers: dict[str, str] | None = None) -> None:
         super().__init__(message)
         self.code, self.status, self.headers = code, STATUSES[code], headers
 
     @property
     def body(self) -> bytes:
+        """The error as JSON."""
         kind = "invalid_request_error" if self.status < 500 else "server_error"
         return json.dumps({"error": {"code": self.code, "message": str(self), "type": kind}}).encode()
 
     def response(self) -> Response:
+        """Return the error as an HTTP response."""
         return Response(self.body, self.status, self.headers, "application/json")
 
 
-def refusal_for(error: Exception) -> ApiError:
-    """The store's and the models' own words name paths and hosts, so a client is not told them."""
+def api_error_for(error: Exception) -> ApiError:
+    """Return what a client is told of an exception. A store's or a model's own words name paths and hosts."""
     if isinstance(error, ApiError):
         return error
-    for kind, code in _TOLD.items():
+    for kind, code in _CLIENT_ERRORS.items():
         if isinstance(error, kind):
             return ApiError(code, str(error))
     log.error("a request failed", exc_info=error)

@@ -4,7 +4,6 @@ What is kept of its result is counts and bethink's own ids. The rest is read afr
 a replay can show nothing that has been erased.
 """
 
-import contextlib
 import hmac
 import json
 import re
@@ -13,77 +12,88 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from bethink.errors import NotFoundError
-from bethink.records.facts import Fact
+from bethink import Fact, NotFoundError, Receipt
 from bethink.records.names import checked_name
-from bethink.records.receipts import Receipt
 from bethink.records.results import Added
 from bethink.serve.auth import NAMESPACE_HEADER, TIMEZONE_HEADER
 from bethink.serve.errors import ApiError
 from bethink.serve.operation import Call, Done, Operation
 from bethink.serve.schemas import Arguments
-from bethink.store import idempotency
 
 HEADER = "Idempotency-Key"
 
 
 def is_replayable(operation: Operation) -> bool:
-    """The others read, or do no harm when they are repeated."""
-    return operation.right != "read" and operation.gives in (Added, Fact, Receipt, Done)
+    """Return whether an operation takes the header. The others read, or do no harm when they are repeated."""
+    return operation.right != "read" and operation.response in (Added, Fact, Receipt, Done)
 
 
-def once(operation: Operation, call: Call, given: Arguments, key: str, form: TypeAdapter[Any]) -> tuple[Any, bool]:
-    """Return the result, and whether it is an earlier request's."""
+def perform_once(
+    operation: Operation, call: Call, arguments: Arguments, key: str, adapter: TypeAdapter[Any]
+) -> tuple[Any, bool]:
+    """Perform an operation unless `key` was used before. Return the result, and whether it is a replay."""
     operation.admit(call.caller)
-    database, headers = call.backend.database, call.caller.headers
-    secret = json.dumps([headers["authorization"].split()[-1], checked_name(key, HEADER)]).encode()
-    config = call.backend.config
-    naming = (config.user_header, config.session_header, NAMESPACE_HEADER, TIMEZONE_HEADER)
-    named = [headers.get(name.lower()) for name in naming]
-    said = json.dumps([operation.path, named, given.model_dump(exclude_unset=True)], sort_keys=True)
-    hash, request = (hmac.new(secret, text.encode(), "sha256").hexdigest() for text in ("", said))
-    if earlier := idempotency.claim(database, hash, request):
-        if earlier.request != request:
+    records = call.backend.hosting.idempotency
+    key_hash, request_hash = _hashes(operation, call, arguments, key)
+    earlier = records.claim(key_hash, request_hash)
+    if earlier:
+        if earlier.request != request_hash:
             raise ApiError("idempotency_mismatch", f"this {HEADER} was used for a different request")
         if earlier.outcome is None:
             raise ApiError("idempotency_in_progress", "this request is still running", {"Retry-After": "1"})
-        return _replayed(operation, call, given, earlier.outcome, form), True
+        return _replay(operation, call, arguments, earlier.outcome, adapter), True
     try:
-        result = operation.perform(call, given)
+        result = operation.perform(call, arguments)
     except Exception:
-        idempotency.release(database, hash)
+        records.release(key_hash)
         raise
-    idempotency.finish(database, hash, _kept(result, form))
+    records.finish(key_hash, _outcome(result, adapter))
     return result, False
 
 
-def _kept(result: object, form: TypeAdapter[Any]) -> str:
+def _hashes(operation: Operation, call: Call, arguments: Arguments, key: str) -> tuple[str, str]:
+    """Hash the key and the request. The API key is the secret, so that nobody can test guesses against the store."""
+    headers, config = call.caller.headers, call.backend.config
+    api_key = headers["authorization"].split()[-1]
+    secret = json.dumps([api_key, checked_name(key, HEADER)]).encode()
+    names = (config.user_header, config.session_header, NAMESPACE_HEADER, TIMEZONE_HEADER)
+    values = [headers.get(name.lower()) for name in names]
+    request = json.dumps([operation.path, values, arguments.model_dump(exclude_unset=True)], sort_keys=True)
+    return hmac.new(secret, b"", "sha256").hexdigest(), hmac.new(secret, request.encode(), "sha256").hexdigest()
+
+
+def _outcome(result: object, adapter: TypeAdapter[Any]) -> str:
+    """Return what is kept of a result: nothing that a user wrote."""
     if isinstance(result, Fact):
         return result.id
     if isinstance(result, Added):
-        ids = [id if _is_ours(id) else "" for id in result.ids]
-        result = replace(result, ids=ids, retracted=list(filter(_is_ours, result.retracted)))
+        ids = [id if _is_generated(id) else "" for id in result.ids]
+        result = replace(result, ids=ids, retracted=[id for id in result.retracted if _is_generated(id)])
     elif isinstance(result, Receipt):
         result = replace(result, notes=[], matches=[])
-    return form.dump_json(result).decode()
+    return adapter.dump_json(result).decode()
 
 
-def _replayed(operation: Operation, call: Call, given: Arguments, kept: str, form: TypeAdapter[Any]) -> object:
-    if operation.gives is Fact:
-        scope = call.scope
-        with contextlib.suppress(NotFoundError):
-            return scope._services.facts.get(scope._place, kept)
-        raise NotFoundError("this request was carried out, and its fact has since been erased or has expired")
-    if isinstance(result := form.validate_json(kept), Added):
-        sent = getattr(given, "messages", None) or getattr(given, "reply", [])
-        own = [message.get("id") if isinstance(message, dict) else None for message in _listed(sent)]
-        return replace(result, ids=[id if key is None else str(key) for id, key in zip(result.ids, own, strict=False)])
+def _replay(operation: Operation, call: Call, arguments: Arguments, outcome: str, adapter: TypeAdapter[Any]) -> object:
+    if operation.response is Fact:
+        try:
+            return call.backend.hosting.fact(call.scope, outcome)
+        except NotFoundError:
+            message = "this request was carried out, and its fact has since been erased or has expired"
+            raise NotFoundError(message) from None
+    result = adapter.validate_json(outcome)
+    if isinstance(result, Added):
+        pairs = zip(result.ids, _client_ids(arguments), strict=False)
+        return replace(result, ids=[kept if own is None else str(own) for kept, own in pairs])
     return result
 
 
-def _listed(messages: object) -> list[object]:
-    return messages if isinstance(messages, list) else [messages]
+def _client_ids(arguments: Arguments) -> list[object]:
+    """Return the id that the client gave each message of an `add` or a `regenerate`, or None where it gave none."""
+    sent = getattr(arguments, "messages", None) or getattr(arguments, "reply", [])
+    messages = sent if isinstance(sent, list) else [sent]
+    return [message.get("id") if isinstance(message, dict) else None for message in messages]
 
 
-def _is_ours(id: str) -> bool:
+def _is_generated(id: str) -> bool:
     return bool(re.fullmatch(r"m[0-9]+\.[0-9]+", id))

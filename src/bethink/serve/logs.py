@@ -12,7 +12,10 @@ _TEMPLATED = ("bethink", "uvicorn")
 
 
 class JsonLines(logging.Formatter):
+    """Formats a record as JSON, without its arguments or its exception's message."""
+
     def format(self, record: logging.LogRecord) -> str:
+        """Return the record's line."""
         line = {
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
             "level": record.levelname.lower(),
@@ -20,7 +23,8 @@ class JsonLines(logging.Formatter):
             **getattr(record, "fields", {}),
         }
         given = [record.exc_info[1] if record.exc_info else None, *(record.args or ())]
-        if error := next((value for value in given if isinstance(value, BaseException)), None):
+        error = next((value for value in given if isinstance(value, BaseException)), None)
+        if error:
             frames = traceback.extract_tb(error.__traceback__)[-8:]
             line |= {"error": list(_kinds(error)), "at": [f"{Path(f.filename).name}:{f.lineno}" for f in frames]}
         return json.dumps(line)
@@ -39,6 +43,7 @@ def _kinds(error: BaseException | None) -> Iterator[str]:
 
 
 def log_as_json(level: int = logging.INFO) -> None:
+    """Send all logging to standard error as JSON lines. `level` is that of bethink's own loggers."""
     handler = logging.StreamHandler()
     handler.setFormatter(JsonLines())
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)

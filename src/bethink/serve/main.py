@@ -20,6 +20,7 @@ from uvicorn.supervisors import Multiprocess
 
 from bethink.errors import InputError
 from bethink.memory import Memory
+from bethink.records.defaults import DEFAULT_TENANT
 from bethink.records.names import checked_name
 from bethink.serve.app import create_app
 from bethink.serve.auth import Caller
@@ -29,25 +30,25 @@ from bethink.serve.logs import log_as_json
 from bethink.serve.mcp import mcp_server
 from bethink.serve.metrics import SHARED_FOLDER
 from bethink.serve.middleware import is_loopback
-from bethink.store import keys
-from bethink.store.database import Database
 
 _KEEP_ALIVE_SECONDS = 75
 """Longer than clients and load balancers keep an idle connection, so that they are the ones to close it."""
 
 
 def serve(config: Config, tell: Callable[[str], object]) -> None:
-    with contextlib.closing(Database(config.db)) as database:
-        made = keys.listing(database)
+    """Serve HTTP until SIGTERM or Ctrl-C. `tell` is given the addresses, and on a first start the key."""
+    # Settings that cannot work are reported here, and not by each worker in turn.
+    with contextlib.closing(Backend(config)) as backend:
+        keys = backend.hosting.keys
+        made = keys.all()
         if not is_loopback(config.host) and all(key.revoked for key in made):
             raise InputError(f"{config.host} is open to other machines, so make a key first: bethink keys create")
         listener = _bound(config)
-        # Settings that cannot work are reported here, and not by each worker in turn.
-        Backend(config).close()
         if not made:
-            _, secret = keys.create(database, "default", None, "admin", store_wide=True, label="first start")
+            _, secret = keys.create(DEFAULT_TENANT, None, "admin", store_wide=True, label="first start")
             tell(f"Your first key, which has every right and is not shown again:\n\n  {secret}\n")
-    url = "http://{}:{}".format(f"[{config.host}]" if ":" in config.host else config.host, listener.getsockname()[1])
+    host = f"[{config.host}]" if ":" in config.host else config.host
+    url = f"http://{host}:{listener.getsockname()[1]}"
     tell(f"Serving {url} once the models are loaded. REST is described at /docs, and MCP is at /mcp.")
     tell(f"The console: {url}/console/")
     tell(f"OpenAI base URL: {url}/v1" if config.upstream else "Give --upstream to proxy chats too.")
@@ -56,8 +57,9 @@ def serve(config: Config, tell: Callable[[str], object]) -> None:
 
 def serve_console(config: Config, memory: Memory, language: str, tell: Callable[[str], object]) -> None:
     """Open a browser on a Memory, signed in with a key that lasts until the server stops."""
-    database, listener = memory._services.database, _bound(config)
-    key, secret = keys.create(database, "default", None, "admin", store_wide=True, label="demo")
+    listener = _bound(config)
+    keys = memory.hosting.keys
+    key, secret = keys.create(DEFAULT_TENANT, None, "admin", store_wide=True, label="demo")
     try:
         # A browser sends the fragment to no server.
         url = f"http://{config.host}:{listener.getsockname()[1]}/console/#/users?key={secret}&language={language}"
@@ -66,7 +68,7 @@ def serve_console(config: Config, memory: Memory, language: str, tell: Callable[
         alone = config.model_copy(update={"workers": 1})
         _run(alone, listener, functools.partial(create_app, alone, memory), logging.WARNING)
     finally:
-        keys.revoke(database, key.id)
+        keys.revoke(key.id)
 
 
 def _run(config: Config, listener: socket.socket, make: Callable[[], FastAPI], level: int = logging.INFO) -> None:
@@ -102,7 +104,8 @@ def _worker(config: Config) -> FastAPI:
 
 
 def _bound(config: Config) -> socket.socket:
-    """asyncio turns Nagle's algorithm off only for a socket that names its protocol. With it on, tokens wait 40 ms."""
+    """Return a socket that listens at the configured address."""
+    # asyncio turns Nagle's algorithm off only for a socket that names its protocol. With it on, tokens wait 40 ms.
     listener = socket.socket(socket.AF_INET6 if ":" in config.host else socket.AF_INET, proto=socket.IPPROTO_TCP)
     try:
         if os.name == "posix":
@@ -117,6 +120,7 @@ def _bound(config: Config) -> socket.socket:
 
 
 def serve_stdio(config: Config, tenant: str, user: str, namespace: str | None, *, read_only: bool) -> None:
+    """Serve one user's memory as MCP on standard input and output, until the client leaves."""
     headers: Mapping[str, str] = {"x-bethink-namespace": quote(namespace)} if namespace else {}
     caller = Caller(tenant, checked_name(user, "user"), "read" if read_only else "write", headers=headers)
     backend = Backend(config)

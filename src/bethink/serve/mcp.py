@@ -13,30 +13,32 @@ from pydantic import TypeAdapter, ValidationError
 from bethink.errors import InputError, describe
 from bethink.serve.auth import Caller
 from bethink.serve.backend import Backend
-from bethink.serve.errors import ApiError, refusal_for
+from bethink.serve.errors import ApiError, api_error_for
 from bethink.serve.mcp_tools import INSTRUCTIONS
 from bethink.serve.operation import Call, Operation, Tool
+from bethink.serve.operations import OPERATIONS
 from bethink.serve.schemas import Whose
-from bethink.serve.user_operations import OPERATIONS
 
 Request = ServerRequestContext[Any, Any]
 
 
-class _Offer:
+class _OfferedTool:
+    """An operation as an MCP tool."""
+
     def __init__(self, operation: Operation, tool: Tool) -> None:
         self.operation, self._tool = operation, tool
-        self._form: TypeAdapter[Any] = TypeAdapter(operation.response)
-        whole = operation.takes.model_json_schema()
+        self._adapter: TypeAdapter[Any] = TypeAdapter(operation.response)
+        rest_schema = operation.request.model_json_schema()
         schema = {
             "type": "object",
-            "properties": {name: _plain(whole["properties"][name]) for name in tool.fields},
-            "required": [*whole.get("required", ()), *tool.required],
+            "properties": {name: _without_unions(rest_schema["properties"][name]) for name in tool.fields},
+            "required": [*rest_schema.get("required", ()), *tool.required],
             "additionalProperties": False,
         }
         hints = types.ToolAnnotations(
             read_only_hint=operation.right == "read", destructive_hint=operation.erases, open_world_hint=False
         )
-        self.listed = types.Tool(
+        self.definition = types.Tool(
             name=operation.name,
             title=operation.summary,
             description=tool.description,
@@ -45,41 +47,49 @@ class _Offer:
         )
 
     def answer(self, call: Call, given: dict[str, Any]) -> types.CallToolResult:
-        if unknown := given.keys() - set(self._tool.fields):
+        """Check a model's arguments, perform the operation, and return its result as text and as data."""
+        unknown = given.keys() - set(self._tool.fields)
+        if unknown:
             raise InputError(f"there is no argument {min(unknown)!r:.40}; they are {', '.join(self._tool.fields)}")
         try:
-            arguments = self.operation.takes.model_validate({k: v for k, v in given.items() if v is not None})
+            # Models send null for an argument that they mean to leave out.
+            present = {name: value for name, value in given.items() if value is not None}
+            arguments = self.operation.request.model_validate(present)
         except ValidationError as error:
             raise InputError(describe(error.errors())) from None
         result = self.operation.perform(call, arguments)
-        text = types.TextContent(type="text", text=self._tool.worded(result))
-        return types.CallToolResult(content=[text], structured_content=self._form.dump_python(result, mode="json"))
+        text = types.TextContent(type="text", text=self._tool.render(result))
+        return types.CallToolResult(content=[text], structured_content=self._adapter.dump_python(result, mode="json"))
 
 
-def _plain(field: dict[str, Any]) -> dict[str, Any]:
-    """Some models' APIs take no union in a tool's schema, so each argument is offered in its most usual form."""
-    forms = [inner for form in field.get("anyOf", [{}]) for inner in form.get("anyOf", [form])]
-    usual = next((form for kind in ("array", "string") for form in forms if form.get("type") == kind), forms[0])
-    return {k: v for k, v in (usual | field).items() if k not in ("anyOf", "title", "examples") and v is not None}
+def _without_unions(field: dict[str, Any]) -> dict[str, Any]:
+    """Return a field's schema with one type: a list, or else a string. Some models' APIs take no union."""
+    choices = field.get("anyOf", [{}])
+    by_type = {choice.get("type"): choice for choice in choices}
+    merged = (by_type.get("array") or by_type.get("string") or choices[0]) | field
+    dropped = ("anyOf", "title", "examples")
+    return {key: value for key, value in merged.items() if key not in dropped and value is not None}
 
 
 def mcp_server(backend: Backend, caller_of: Callable[[Request], Caller]) -> Server[Any]:
-    offers = {operation.name: _Offer(operation, operation.tool) for operation in OPERATIONS if operation.tool}
+    """Return an MCP server with the operations that have a tool. `caller_of` says who sent a request."""
+    offers = {operation.name: _OfferedTool(operation, operation.tool) for operation in OPERATIONS if operation.tool}
 
     async def list_tools(request: Request, _: object) -> types.ListToolsResult:
         writes = caller_of(request).right != "read"
         allowed = [offer for offer in offers.values() if writes or offer.operation.right == "read"]
-        return types.ListToolsResult(tools=[offer.listed for offer in allowed])
+        return types.ListToolsResult(tools=[offer.definition for offer in allowed])
 
     async def call_tool(request: Request, asked: types.CallToolRequestParams) -> types.CallToolResult:
         try:
-            if not (offer := offers.get(asked.name)):
+            offer = offers.get(asked.name)
+            if not offer:
                 raise ApiError("not_found", f"the tools are {', '.join(offers)}")
-            call = Call(backend, replace(caller_of(request), through_model=True), Whose.model_validate({}))
+            call = Call(backend, replace(caller_of(request), through_model=True), Whose())
             return await backend.run(offer.operation.lane, offer.answer, call, asked.arguments or {})
         except Exception as error:
-            refusal = refusal_for(error)
-            text = types.TextContent(type="text", text=f"{refusal.code}: {refusal}")
+            failure = api_error_for(error)
+            text = types.TextContent(type="text", text=f"{failure.code}: {failure}")
             return types.CallToolResult(content=[text], is_error=True)
 
     return Server(

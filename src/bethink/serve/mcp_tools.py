@@ -1,11 +1,11 @@
 """How operations are described to a model, and how their results are put to it."""
 
+from bethink.hosting import quoted
 from bethink.records.facts import Fact
 from bethink.records.receipts import Receipt
 from bethink.records.results import Added, Recalled
 from bethink.serve.operation import Tool
 from bethink.serve.pagination import Page
-from bethink.text.quoting import quoted
 
 INSTRUCTIONS = (
     "This is the lasting memory of the person you are talking to. Call `recall` before answering anything that may "

@@ -1,7 +1,6 @@
 """Prometheus metrics. Every label is one of the server's own words, never a client's."""
 
 import os
-from collections.abc import Sequence
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
 from prometheus_client.multiprocess import MultiProcessCollector
@@ -13,8 +12,11 @@ _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30, 120)
 
 
 class Metrics:
+    """One server's counters and histograms."""
+
     def __init__(self) -> None:
-        self._registry = own = CollectorRegistry()
+        own = CollectorRegistry()
+        self._registry = own
         ProcessCollector(registry=own)
         self.requests = Counter("bethink_requests", "Requests.", ["operation", "status"], registry=own)
         self.seconds = Histogram(
@@ -27,12 +29,13 @@ class Metrics:
         self.tokens = Counter("bethink_prompt_tokens", "Tokens in the prompts that were built.", registry=own)
         self._jobs = Gauge("bethink_jobs", "Unfinished jobs.", ["status"], registry=own, multiprocess_mode="mostrecent")
 
-    def text(self, backlogs: Sequence[Backlog] | None) -> bytes:
-        """`backlogs` is None while the store is away."""
-        if backlogs is not None:
-            self._jobs.labels("pending").set(sum(backlog.pending for backlog in backlogs))
-            self._jobs.labels("failed").set(sum(backlog.failed for backlog in backlogs))
+    def text(self, backlog: Backlog | None) -> bytes:
+        """Return all workers' metrics in Prometheus's format. `backlog` is None while the store is unreachable."""
+        if backlog is not None:
+            self._jobs.labels("pending").set(backlog.pending)
+            self._jobs.labels("failed").set(backlog.failed)
         if SHARED_FOLDER not in os.environ:
             return generate_latest(self._registry)
-        MultiProcessCollector(workers := CollectorRegistry())  # type: ignore[no-untyped-call]
+        workers = CollectorRegistry()
+        MultiProcessCollector(workers)  # type: ignore[no-untyped-call]
         return generate_latest(workers)

@@ -15,7 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from bethink.serve.auth import TENANT_HEADER, Caller, Keyring
 from bethink.serve.backend import Backend
 from bethink.serve.console import ROOT, is_page
-from bethink.serve.errors import ApiError, refusal_for
+from bethink.serve.errors import ApiError, api_error_for
 
 log = logging.getLogger("bethink.serve")
 
@@ -25,7 +25,10 @@ _CLIENT_LEFT = 499
 
 
 class AuthMiddleware:
+    """Checks each request, puts its `Caller` in the ASGI scope, and turns exceptions into error replies."""
+
     def __init__(self, app: ASGIApp, backend: Backend, paths: Collection[str], uploads: Collection[str]) -> None:
+        """`paths` are those that metrics and logs may name. `uploads` are those that take larger bodies."""
         self._app = app
         self._config, self._metrics = backend.config, backend.metrics
         self._keyring = Keyring(backend)
@@ -38,45 +41,53 @@ class AuthMiddleware:
             return
         started, headers = time.perf_counter(), Headers(scope=scope)
         path = ROOT if is_page(scope["path"]) else scope["path"]
-        noted: dict[str, Any] = {"id": secrets.token_hex(8), "operation": path if path in self._paths else "other"}
+        log_fields: dict[str, Any] = {"id": secrets.token_hex(8), "operation": path if path in self._paths else "other"}
 
         async def sending(message: Message) -> None:
             if message["type"] == "http.response.start":
-                noted["status"] = message["status"]
-                message["headers"] = [*message.get("headers", ()), (b"x-bethink-request", noted["id"].encode())]
+                log_fields["status"] = message["status"]
+                message["headers"] = [*message.get("headers", ()), (b"x-bethink-request", log_fields["id"].encode())]
             await send(message)
 
         try:
             self._check_sender(headers)
-            if path not in _OPEN and not (scope["method"] == "OPTIONS" and "access-control-request-method" in headers):
+            preflight = scope["method"] == "OPTIONS" and "access-control-request-method" in headers
+            if path not in _OPEN and not preflight:
                 key = await self._keyring.admit(headers.get("authorization", ""))
-                noted["key"] = key.id
+                log_fields["key"] = key.id
                 scope["caller"] = Caller(key.tenant, key.user, key.right, key.store_wide, headers)
                 self._check_names(scope["caller"], headers)
             await self._app(scope, self._limited(receive, headers, path), sending)
         except ClientDisconnect:
             pass
         except Exception as error:
-            refusal = refusal_for(error)
-            noted["code"] = refusal.code
-            if "status" not in noted:
-                response = refusal.response()
-                if (origin := headers.get("origin", "")) in self._config.origins:
+            failure = api_error_for(error)
+            log_fields["code"] = failure.code
+            if "status" not in log_fields:
+                response = failure.response()
+                origin = headers.get("origin", "")
+                if origin in self._config.origins:
                     response.headers["Access-Control-Allow-Origin"] = origin
                 await response(scope, receive, sending)
         finally:
-            self._report(noted, time.perf_counter() - started)
+            self._report(log_fields, time.perf_counter() - started)
+
+    def _is_allowed_host(self, host: str) -> bool:
+        """Accept a configured name or an address. A web page can point its own name here, but not an address."""
+        try:
+            name = urlsplit(f"//{host}").hostname or ""
+            if name in self._hosts:
+                return True
+            address = ipaddress.ip_address(name)
+        except ValueError:
+            return False
+        return address.is_loopback or not is_loopback(self._config.host)
 
     def _check_sender(self, headers: Headers) -> None:
-        """A page can point its own name at this machine, but it cannot be served from this machine's address."""
+        """Refuse a Host or an Origin that is not allowed."""
         host, origin = headers.get("host", ""), headers.get("origin")
-        try:
-            if (name := urlsplit(f"//{host}").hostname or "") not in self._hosts:
-                address = ipaddress.ip_address(name)
-                if is_loopback(self._config.host) and not address.is_loopback:
-                    raise ValueError
-        except ValueError:
-            raise ApiError("forbidden_host", "this Host is not allowed; add it to the server's `hosts`") from None
+        if not self._is_allowed_host(host):
+            raise ApiError("forbidden_host", "this Host is not allowed; add it to the server's `hosts`")
         if origin is not None and origin not in (*self._config.origins, f"http://{host}", f"https://{host}"):
             raise ApiError("forbidden_origin", "this Origin is not allowed; add it to the server's `origins`")
 
@@ -90,12 +101,14 @@ class AuthMiddleware:
             raise ApiError("forbidden", f"the key decides the tenant, and {TENANT_HEADER} names another")
 
     def _limited(self, receive: Receive, headers: Headers, path: str) -> Receive:
+        """Return `receive`, made to refuse a body that is over the limit for `path`."""
         setting = "max_upload_bytes" if path in self._uploads else "max_body_bytes"
-        most, size = getattr(self._config, setting), 0
+        limit = getattr(self._config, setting)
+        size = 0
 
         def check(length: int) -> None:
-            if length > most:
-                raise ApiError("too_large", f"the body is over {most:,} bytes ({setting})")
+            if length > limit:
+                raise ApiError("too_large", f"the body is over {limit:,} bytes ({setting})")
 
         async def receiving() -> Message:
             nonlocal size
@@ -107,15 +120,16 @@ class AuthMiddleware:
         check(int(headers.get("content-length", 0)))
         return receiving
 
-    def _report(self, noted: dict[str, Any], seconds: float) -> None:
-        operation, status = noted["operation"], noted.setdefault("status", _CLIENT_LEFT)
+    def _report(self, log_fields: dict[str, Any], seconds: float) -> None:
+        operation, status = log_fields["operation"], log_fields.setdefault("status", _CLIENT_LEFT)
         self._metrics.requests.labels(operation, status).inc()
         self._metrics.seconds.labels(operation).observe(seconds)
         if operation not in (*_PROBES, ROOT) or status >= 400:
-            log.info("request", extra={"fields": noted | {"ms": round(seconds * 1e3, 1)}})
+            log.info("request", extra={"fields": log_fields | {"ms": round(seconds * 1e3, 1)}})
 
 
 def is_loopback(host: str) -> bool:
+    """Return whether a host can be reached only from this machine."""
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from bethink.errors import InputError
+from bethink import InputError
 from bethink.serve.schemas import Ordered, Paged
 
 T = TypeVar("T")
@@ -15,39 +15,56 @@ _BAD_CURSOR = "cursor must be the `next` of an earlier page"
 
 @dataclass(frozen=True)
 class Page(Generic[T]):
+    """One page of a list."""
+
     items: list[T]
     next: str | None
     """The cursor of the next page, if there is one."""
 
 
-def page_from(
-    listing: Callable[..., list[T]], asked: Ordered, place: Callable[[T], object], read: Callable[[str], object] = str
+def page_from_store(
+    listing: Callable[..., list[T]],
+    asked: Ordered,
+    position: Callable[[T], object],
+    parse_cursor: Callable[[str], object],
 ) -> Page[T]:
-    """For a list that the store can start anywhere. `listing` takes `after` and `first`, or `before` and `last`."""
-    if (last := getattr(asked, "last", None)) is not None:
-        return page_of(listing(last=last)[:: -1 if asked.newest_first else 1], asked, place)
+    """Return a page of a list that the store can start anywhere.
+
+    `listing` takes `after` and `first`, or `before` and `last`. `position` gives an item's value for those bounds.
+    """
+    last = getattr(asked, "last", None)
+    if last is not None:
+        latest = listing(last=last)
+        return page_of_list(latest[::-1] if asked.newest_first else latest, asked, position)
     try:
-        start, more = None if asked.cursor is None else read(asked.cursor), asked.limit + 1
+        start = None if asked.cursor is None else parse_cursor(asked.cursor)
     except ValueError:
         raise InputError(_BAD_CURSOR) from None
-    items = listing(before=start, last=more)[::-1] if asked.newest_first else listing(after=start, first=more)
-    return Page(items[: asked.limit], str(place(items[asked.limit - 1])) if len(items) > asked.limit else None)
+    # One item more than the page holds shows whether there is another page.
+    if asked.newest_first:
+        items = listing(before=start, last=asked.limit + 1)[::-1]
+    else:
+        items = listing(after=start, first=asked.limit + 1)
+    page = items[: asked.limit]
+    return Page(page, str(position(page[-1])) if len(items) > asked.limit else None)
 
 
-def page_of(items: Sequence[T], asked: Paged, identity: Callable[[T], object]) -> Page[T]:
-    """For a list that is worked out whole, as facts are."""
+def page_of_list(items: Sequence[T], asked: Paged, identity: Callable[[T], object]) -> Page[T]:
+    """Return a page of a list that is worked out whole. Its cursor holds the next item's index and digest."""
 
-    def mark(item: T) -> str:
-        return hashlib.sha256(repr(identity(item)).encode()).hexdigest()[:12]
+    def digest(index: int) -> str:
+        return hashlib.sha256(repr(identity(items[index])).encode()).hexdigest()[:12]
 
     start = 0
     if asked.cursor is not None:
-        if not (match := re.fullmatch(r"([0-9]{1,9})-([0-9a-f]{12})", asked.cursor)):
+        match = re.fullmatch(r"([0-9]{1,9})-([0-9a-f]{12})", asked.cursor)
+        if not match:
             raise InputError(_BAD_CURSOR)
-        was = min(int(match[1]), len(items))
-        nearest = (*range(min(was, len(items) - 1), -1, -1), *range(was + 1, len(items)))
-        start = next((at for at in nearest if mark(items[at]) == match[2]), -1)
-        if start < 0:  # it has gone too: repeating a few is better than skipping any
-            start = max(was - asked.limit, 0)
+        old_index = min(int(match[1]), len(items))
+        at_or_before = range(min(old_index, len(items) - 1), -1, -1)
+        after = range(old_index + 1, len(items))
+        # If the item itself has gone, repeating a few is better than skipping any.
+        fallback = max(old_index - asked.limit, 0)
+        start = next((index for index in (*at_or_before, *after) if digest(index) == match[2]), fallback)
     end = start + asked.limit
-    return Page(list(items[start:end]), f"{end}-{mark(items[end])}" if end < len(items) else None)
+    return Page(list(items[start:end]), f"{end}-{digest(end)}" if end < len(items) else None)

@@ -12,10 +12,10 @@ from starlette.requests import Request
 from starlette.types import Receive, Scope, Send
 
 from bethink.errors import BudgetError, InputError
+from bethink.hosting import overflow_in, text_field
 from bethink.integrations.exchange import Exchange
 from bethink.integrations.limits import MOST_REFITS
 from bethink.integrations.streaming import Reply, events, json_object
-from bethink.models.chat import overflow_in
 from bethink.records.messages import Body
 from bethink.records.names import checked_name
 from bethink.serve.auth import Caller
@@ -23,7 +23,6 @@ from bethink.serve.backend import Backend
 from bethink.serve.config import Use
 from bethink.serve.errors import ApiError
 from bethink.serve.upstream import Upstream
-from bethink.text.content import text_field
 
 log = logging.getLogger("bethink.serve")
 

@@ -8,12 +8,12 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_origin
 
 from fastapi import Body, FastAPI, Query, Request, Response
 from fastapi.responses import FileResponse
 from fastapi.routing import APIRoute
-from pydantic import TypeAdapter, create_model
+from pydantic import TypeAdapter
 from starlette.datastructures import MutableHeaders
 from starlette.types import Receive, Scope, Send
 
@@ -31,12 +31,28 @@ ERRORS: dict[int | str, dict[str, Any]] = {
 _FILE = {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}
 _REPLAY = {"name": idempotency.HEADER, "in": "header", "schema": {"type": "string", "maxLength": 256}}
 _SUFFIXES = {"markdown": "md"}
+HIDDEN_HEADER = "X-Bethink-Hidden"
+_HIDDEN = {
+    "description": "How many messages were left out because a reset that can still be undone hides them.",
+    "schema": {"type": "integer"},
+}
 
 
 def add_route(app: FastAPI, backend: Backend, operation: Operation) -> None:
-    extra: dict[str, Any] = {"parameters": [_REPLAY]} if idempotency.is_replayable(operation) else {}
-    download = operation.file == "download"
-    needs = f"Needs the {operation.right} right" + ", on a key made with --store-wide" * (operation.reach == "store")
+    """Add an operation's route to `app`, with its part of the OpenAPI document."""
+    description = f"Needs the {operation.right} right"
+    description += ", on a key made with --store-wide." if operation.reach == "store" else "."
+    if not operation.end_users:
+        description += " Not for a key that is bound to a user."
+    openapi: dict[str, Any] = {}
+    if idempotency.is_replayable(operation):
+        openapi["parameters"] = [_REPLAY]
+    if operation.file == "upload":
+        openapi["requestBody"] = _FILE
+    reply: dict[str, Any] = {"response_model": operation.response, "responses": ERRORS}
+    if operation.file == "download":
+        file = (_FILE | {"headers": {HIDDEN_HEADER: _HIDDEN}}) if operation.name == "export" else _FILE
+        reply = {"response_model": None, "responses": ERRORS | {200: file}, "response_class": FileResponse}
     app.router.add_api_route(
         operation.path,
         _endpoint(backend, operation),
@@ -45,46 +61,43 @@ def add_route(app: FastAPI, backend: Backend, operation: Operation) -> None:
         operation_id=f"{operation.reach}_{operation.name}",
         tags=[operation.reach],
         summary=operation.summary,
-        description=f"{needs}." + " Not for a key that is bound to a user." * (operation.end_users is False),
-        response_model=None if download else operation.response,
-        responses=ERRORS | ({200: _FILE} if download else {}),
-        openapi_extra=extra | ({"requestBody": _FILE} if operation.file == "upload" else {}),
-        **({"response_class": FileResponse} if download else {}),  # type: ignore[arg-type]
+        description=description,
+        openapi_extra=openapi,
+        **reply,
     )
 
 
 def _endpoint(backend: Backend, operation: Operation) -> Callable[..., Awaitable[Response]]:
-    bases = (operation.takes, Whose) if operation.takes is not Arguments else (Whose,)
-    model = create_model(f"{operation.name.title()}Request", __base__=bases) if operation.reach == "memory" else None
-    takes = model or operation.takes
-    form: TypeAdapter[Any] = TypeAdapter(operation.response)
+    model = operation.request
+    adapter: TypeAdapter[Any] = TypeAdapter(operation.response)
 
-    def answer(call: Call, given: Arguments) -> Response:
+    def answer(call: Call, arguments: Arguments) -> Response:
         key = call.caller.headers.get(idempotency.HEADER.lower())
         if key is not None and idempotency.is_replayable(operation):
-            result, replayed = idempotency.once(operation, call, given, key, form)
+            result, replayed = idempotency.perform_once(operation, call, arguments, key, adapter)
         else:
-            result, replayed = operation.perform(call, given), False
+            result, replayed = operation.perform(call, arguments), False
         headers = {"Idempotent-Replayed": "true"} if replayed else None
-        return Response(form.dump_json(result), headers=headers, media_type="application/json")
+        return Response(adapter.dump_json(result), headers=headers, media_type="application/json")
 
     async def endpoint(request: Request, given: Any = None) -> Response:
-        given = takes.model_validate({}) if given is None else given
-        call = Call(backend, request.scope["caller"], given if isinstance(given, Whose) else Whose.model_validate({}))
+        arguments = model() if given is None else given
+        call = Call(backend, request.scope["caller"], arguments if isinstance(arguments, Whose) else Whose())
         operation.admit(call.caller)
         await _refuse_ignored_arguments(operation, request)
         if operation.file == "download":
-            return _Download(operation, call, given)
+            return _Download(backend, operation, call, arguments)
         if operation.file != "upload":
-            return await backend.run(operation.lane, answer, call, given)
+            return await backend.run(operation.lane, answer, call, arguments)
         with _scratch("upload") as file:
             with file.open("wb") as upload:
                 async for chunk in request.stream():
                     await asyncio.to_thread(upload.write, chunk)
-            return await backend.run(operation.lane, answer, replace(call, file=file), given)
+            return await backend.run(operation.lane, answer, replace(call, file=file), arguments)
 
-    endpoint.__annotations__["given"] = Annotated[takes, Query() if operation.file == "upload" else Body()]
-    if operation.file == "upload" or any(field.is_required() for field in takes.model_fields.values()):
+    # FastAPI reads the signature, for the model and for whether the request may have no body.
+    endpoint.__annotations__["given"] = Annotated[model, Query() if operation.file == "upload" else Body()]
+    if operation.file == "upload" or any(field.is_required() for field in model.model_fields.values()):
         endpoint.__defaults__ = None
     return endpoint
 
@@ -92,11 +105,12 @@ def _endpoint(backend: Backend, operation: Operation) -> Callable[..., Awaitable
 async def _refuse_ignored_arguments(operation: Operation, request: Request) -> None:
     """Refuse what the framework would drop silently: a query beside a body, or all but the last of one name."""
     if operation.file == "upload":
-        _refuse_repeats(request.query_params.multi_items())
+        lists = {name for name, field in operation.request.model_fields.items() if get_origin(field.annotation) is list}
+        _refuse_repeats([pair for pair in request.query_params.multi_items() if pair[0] not in lists])
     elif request.query_params:
         raise InputError(f"{operation.path} takes its arguments in the JSON body, and none in the query")
-    elif operation.destructive and (body := await request.body()):
-        json.loads(body, object_pairs_hook=_refuse_repeats)
+    elif operation.destructive and await request.body():
+        json.loads(await request.body(), object_pairs_hook=_refuse_repeats)
 
 
 def _refuse_repeats(pairs: Sequence[tuple[str, object]]) -> None:
@@ -106,7 +120,7 @@ def _refuse_repeats(pairs: Sequence[tuple[str, object]]) -> None:
 
 
 class _AlwaysJson(APIRoute):
-    """`curl -d` calls its body a form. A key is needed anyway, so there is no cross-site form to guard against."""
+    """Reads every body as JSON, though `curl -d` labels it a form. A cross-site form has no key, so this is safe."""
 
     async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
         MutableHeaders(scope=scope)["content-type"] = "application/json"
@@ -114,17 +128,24 @@ class _AlwaysJson(APIRoute):
 
 
 class _Download(Response):
-    """Its file lasts for just as long as it takes to send."""
+    """Performs an operation that writes a file, sends the file, and deletes it."""
 
-    def __init__(self, operation: Operation, call: Call, given: Arguments) -> None:
+    def __init__(self, backend: Backend, operation: Operation, call: Call, arguments: Arguments) -> None:
         super().__init__()
-        self._operation, self._call, self._given = operation, call, given
+        self._backend = backend
+        self._operation = operation
+        self._call = call
+        self._arguments = arguments
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        operation, format = self._operation, getattr(self._given, "format", "db")
+        operation = self._operation
+        format = "db" if operation.name == "backup" else getattr(self._arguments, "format", "jsonl")
         with _scratch(f"memory.{_SUFFIXES.get(format, format)}") as file:
-            await self._call.backend.run(operation.lane, operation.perform, replace(self._call, file=file), self._given)
-            await FileResponse(file, filename=file.name, media_type="application/octet-stream")(scope, receive, send)
+            call = replace(self._call, file=file)
+            result = await self._backend.run(operation.lane, operation.perform, call, self._arguments)
+            headers = {HIDDEN_HEADER: str(result.hidden)} if operation.name == "export" else None
+            response = FileResponse(file, headers=headers, filename=file.name, media_type="application/octet-stream")
+            await response(scope, receive, send)
 
 
 @contextlib.contextmanager

@@ -22,8 +22,11 @@ _SHORTEST_SECRET = 8
 
 
 class Upstream:
+    """The HTTP client for the upstream API."""
+
     def __init__(self, config: Config) -> None:
-        self._url, key = (config.upstream or "").rstrip("/"), revealed(config.upstream_key) or ""
+        self._url = (config.upstream or "").rstrip("/")
+        key = revealed(config.upstream_key) or ""
         forms = {key, json.dumps(key)[1:-1], key.replace("/", "\\/")}
         self._secrets = [form.encode() for form in forms if len(key) >= _SHORTEST_SECRET]
         self.client = httpx2.AsyncClient(
@@ -36,7 +39,7 @@ class Upstream:
 
     @contextlib.asynccontextmanager
     async def calling(self, path: str, body: Body | None = None) -> AsyncIterator[httpx2.Response]:
-        """The connection is closed on leaving, however much of the reply has been read."""
+        """POST `body`, or GET without one, and yield the unread response. Its connection is closed on leaving."""
         if not self._url:
             raise ApiError("not_configured", "the server has no upstream; start it with --upstream URL")
         method, content = ("GET", None) if body is None else ("POST", json.dumps(body).encode())
@@ -50,14 +53,16 @@ class Upstream:
             raise ApiError("upstream_failed", f"the upstream failed ({type(error).__name__})") from error
 
     def hidden(self, data: bytes) -> bytes:
+        """Return `data` with the upstream's key masked."""
         for secret in self._secrets:
             data = data.replace(secret, b"[hidden]")
         return data
 
     def headers(self, response: httpx2.Response) -> dict[str, str]:
+        """Return the response's headers that a client may see."""
         named = ((name.decode("latin-1").lower(), value) for name, value in response.headers.raw)
         return {name: self.hidden(value).decode("latin-1") for name, value in named if name.startswith(_RELAYED)}
 
     def relayed(self, response: httpx2.Response) -> Response:
-        """For a response that has been read."""
+        """Return a response that has been read, as the client is to get it."""
         return Response(self.hidden(response.content), response.status_code, self.headers(response))
