@@ -13,6 +13,7 @@ from bethink.serve import Config, create_app
 
 
 def settings() -> Iterator[str]:
+    """Yield the lines of settings.md."""
     yield "# Settings\n"
     yield "Pass them as `Memory(settings={...})`, or set `BETHINK_` and the name in the environment, with lists and"
     yield "dicts as JSON. The server has [more](server.md#settings). `docs/references.py` writes this page.\n"
@@ -22,7 +23,7 @@ def settings() -> Iterator[str]:
         yield f"| `{name}` | {default} | {field.description} |"
 
 
-def _described(parameter) -> str:
+def _option_row(parameter) -> str:
     names = ", ".join([*parameter.opts, *parameter.secondary_opts])
     label = names if names.startswith("-") else (parameter.metavar or parameter.name).upper()
     notes = [parameter.help or ""]
@@ -42,7 +43,11 @@ def _commands(group, prefix: str = "bethink"):
 
 
 def cli() -> Iterator[str]:
-    commands = {name: (c, [_described(p) for p in c.params]) for name, c in _commands(typer.main.get_command(app))}
+    """Yield the lines of cli.md."""
+    commands = {
+        name: (command, [_option_row(parameter) for parameter in command.params])
+        for name, command in _commands(typer.main.get_command(app))
+    }
     rows = [row for _, described in commands.values() for row in described]
     shared = [row for row in dict.fromkeys(rows) if rows.count(row) > len(commands) // 2]
     table = "| | |\n|---|---|"
@@ -52,7 +57,8 @@ def cli() -> Iterator[str]:
     yield "\n".join([table, *shared])
     for name, (command, described) in commands.items():
         yield f"\n## {name}\n\n{' '.join((command.help or '').split())}"
-        if own := [row for row in described if row not in shared]:
+        own = [row for row in described if row not in shared]
+        if own:
             yield "\n".join(["", table, *own])
 
 
@@ -63,15 +69,17 @@ _GROUPS = {
 }
 
 
-def _named(schema: dict) -> str:
+def _type_name(schema: dict) -> str:
     return schema["$ref"].rpartition("/")[2]
 
 
 def _takes(operation: dict, schemas: dict, implied: tuple[str, ...]) -> str:
+    """Return an operation's fields, the required ones first, without those that are `implied`."""
     fields = {p["name"]: (p["schema"], p["required"]) for p in operation.get("parameters", ()) if p["in"] == "query"}
     content = operation.get("requestBody", {}).get("content", {})
-    if json := content.get("application/json"):
-        body = schemas[_named(json["schema"])]
+    json = content.get("application/json")
+    if json:
+        body = schemas[_type_name(json["schema"])]
         fields |= {name: (field, name in body.get("required", ())) for name, field in body["properties"].items()}
     shown = ["a file; in the query:"] if content and not json else []
     for name, (field, required) in sorted(fields.items(), key=lambda item: not item[1][1]):
@@ -82,15 +90,18 @@ def _takes(operation: dict, schemas: dict, implied: tuple[str, ...]) -> str:
 
 
 def _returns(operation: dict) -> str:
-    if not (json := operation["responses"]["200"]["content"].get("application/json")):
-        return "a file"
+    success = operation["responses"]["200"]
+    json = success["content"].get("application/json")
+    if not json:
+        return ", and ".join(["a file", *(f"the header `{name}`" for name in success.get("headers", ()))])
     if json["schema"].get("type") == "array":
-        return f"a list of {_named(json['schema']['items'])}"
-    return re.sub(r"Page_(\w+)_", r"a page of \1", _named(json["schema"]))
+        return f"a list of {_type_name(json['schema']['items'])}"
+    return re.sub(r"Page_(\w+)_", r"a page of \1", _type_name(json["schema"]))
 
 
 def rest() -> Iterator[str]:
-    document = create_app(Config(embedder="none")).openapi()
+    """Yield the lines of rest.md."""
+    document = create_app(Config(db=":memory:", embedder="none")).openapi()
     yield "# REST operations\n"
     yield "Each is a `POST` with a JSON body. Bold fields are required, and a key that is bound to a user may not call"
     yield "those marked †."
@@ -103,13 +114,16 @@ def rest() -> Iterator[str]:
             if path.startswith(prefix):
                 operation = methods["post"]
                 needs = operation["description"]
-                right = re.search(r"the (\w+) right", needs)[1] + " †" * ("bound to a user" in needs)
+                right = re.search(r"the (\w+) right", needs)[1]
+                if "bound to a user" in needs:
+                    right += " †"
                 takes = _takes(operation, document["components"]["schemas"], implied)
                 cells = f"`{path.removeprefix(prefix)}`", operation["summary"], right, takes, _returns(operation)
                 yield f"| {' | '.join(cells)} |"
 
 
 def pages() -> dict[Path, str]:
+    """Return each reference page's text, by its path."""
     return {Path(__file__).with_name(f"{page.__name__}.md"): "\n".join(page()) + "\n" for page in (settings, cli, rest)}
 
 

@@ -40,6 +40,7 @@ def _options(
 
 
 def main() -> None:
+    """Run the command line, and turn the library's errors into a message and an exit code."""
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8")

@@ -1,4 +1,4 @@
-"""backup, restore, migrate, reindex, users, stats and doctor."""
+"""The commands that look after a store: backup, restore, migrate, reindex, users, stats and doctor."""
 
 import dataclasses
 import os
@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Exit, Option, Typer
 
 from bethink.cli import output
-from bethink.cli.options import Json, Store, expanded
-from bethink.cli.transfer import UserOrStore
+from bethink.cli.options import Json, StoreOptions, with_option_groups
+from bethink.cli.transfer import UserOrStoreOptions
 from bethink.errors import InputError, ModelError, StoreError
+from bethink.records.defaults import DEFAULT_STORE, DEFAULT_TENANT
 
 if TYPE_CHECKING:
     from bethink.admin.doctor import Check
-    from bethink.memory import Memory
     from bethink.models.endpoint import Endpoint
     from bethink.transfer.results import Backup
 
@@ -22,22 +22,18 @@ app = Typer()
 _PROBE_SECONDS = 30
 
 
-def _opened(store: Store, *, create: bool = False) -> "Memory":
-    return store.memory(create=create, settings={"background": False})
-
-
 @app.command()
-@expanded
-def backup(store: Store, file: Annotated[Path, Argument(help="Where to write it.")], json: Json = False) -> None:
+@with_option_groups
+def backup(store: StoreOptions, file: Annotated[Path, Argument(help="Where to write it.")], json: Json = False) -> None:
     """Copy the whole store, archive included, to one verified file. It may be in use."""
-    with _opened(store) as memory:
-        _tell("Wrote", memory.backup(file), json)
+    with store.memory() as memory:
+        _print_backup("Wrote", memory.backup(file), json)
 
 
 @app.command()
-@expanded
+@with_option_groups
 def restore(
-    store: Store,
+    store: StoreOptions,
     file: Annotated[Path, Argument(help="A backup.")],
     yes: Annotated[bool, Option("--yes", "-y", help="Replace a store that has users.")] = False,
     json: Json = False,
@@ -45,93 +41,102 @@ def restore(
     """Replace everything in the store with a backup. It may be in use."""
     if not file.expanduser().is_file():
         raise InputError(f"there is no backup at {file}")
-    with _opened(store, create=True) as memory:
-        if not yes and "://" not in store.db and (held := memory.stats()).users:
-            raise InputError(f"this would replace {store.db} and its {held.messages:,} messages; pass --yes to do so")
-        _tell("Restored", memory.restore(file), json)
+    with store.memory(create=True) as memory:
+        if not yes and "://" not in store.db:
+            held = memory.stats()
+            if held.users:
+                contents = f"{store.db} and its {held.messages:,} messages"
+                raise InputError(f"this would replace {contents}; pass --yes to do so")
+        _print_backup("Restored", memory.restore(file), json)
 
 
-def _tell(verb: str, done: "Backup", json: bool) -> None:
+def _print_backup(verb: str, done: "Backup", json: bool) -> None:
     if json:
-        output.say_json(done)
+        output.print_json(done)
     else:
-        output.say(f"{verb} {done.path}: {done.users:,} users, {done.messages:,} messages, {_size(done.bytes)}")
-        output.remark("\n".join(done.notes))
+        output.print_text(f"{verb} {done.path}: {done.users:,} users, {done.messages:,} messages, {_size(done.bytes)}")
+        output.print_note("\n".join(done.notes))
 
 
 @app.command()
 def migrate(
     to: Annotated[str, Argument(help="The postgresql:// URL of an empty database.")],
-    db: Annotated[str, Option(help="The SQLite store.", envvar="BETHINK_DB")] = "memory.db",
+    db: Annotated[str, Option(help="The SQLite store.", envvar="BETHINK_DB")] = DEFAULT_STORE,
     json: Json = False,
 ) -> None:
     """Copy a SQLite store into PostgreSQL, and verify the copy. Stop whatever writes to it first."""
-    with _opened(Store(embedder="none", db=db)) as memory, output.progress("Copying", 1) as update:
+    with StoreOptions(embedder="none", db=db).memory() as memory, output.progress("Copying", 1) as update:
         done = memory.migrate(to, progress=lambda fraction: update(completed=fraction))
     if json:
-        output.say_json(done)
+        output.print_json(done)
     else:
-        output.say(f"Copied {done.users:,} users and {done.messages:,} messages to {done.to}")
-        output.say(f"Verified {sum(done.rows.values()):,} rows in {len(done.rows)} tables")
-        output.remark("\n".join(done.notes))
+        output.print_text(f"Copied {done.users:,} users and {done.messages:,} messages to {done.to}")
+        output.print_text(f"Verified {sum(done.rows.values()):,} rows in {len(done.rows)} tables")
+        output.print_note("\n".join(done.notes))
 
 
 @app.command()
-@expanded
+@with_option_groups
 def reindex(
-    store: Store,
+    store: StoreOptions,
     all_vectors: Annotated[bool, Option("--all-vectors", help="Make every vector anew, sound or not.")] = False,
     wait: Annotated[bool, Option(help="Make the vectors before returning.")] = True,
     json: Json = False,
 ) -> None:
     """Analyse every message again, and embed those that need it. If it is cut off, run it again."""
-    with _opened(store) as memory:
+    with store.memory() as memory:
         with output.progress("Analysing", 1) as update:
             done = memory.reindex(all_vectors=all_vectors, progress=lambda fraction: update(completed=fraction))
         failed = output.flush(memory).failed if wait else 0
     if json:
-        output.say_json(done)
+        output.print_json(done)
     else:
-        output.say(f"Analysed {done.messages:,} messages: {done.changed:,} changed, {done.queued:,} needed vectors")
+        output.print_text(
+            f"Analysed {done.messages:,} messages: {done.changed:,} changed, {done.queued:,} needed vectors"
+        )
     if failed:
         raise Exit(1)
 
 
 @app.command()
-@expanded
+@with_option_groups
 def users(
-    store: Store,
-    tenant: Annotated[str, Option(help="The user's tenant.", envvar="BETHINK_TENANT")] = "default",
+    store: StoreOptions,
+    tenant: Annotated[str, Option(help="The user's tenant.", envvar="BETHINK_TENANT")] = DEFAULT_TENANT,
     json: Json = False,
 ) -> None:
     """List a tenant's users."""
-    with _opened(store) as memory:
+    with store.memory() as memory:
         names = memory.users(tenant=tenant)
     if json:
-        output.say_json(names)
+        output.print_json(names)
     elif names:
-        output.say("\n".join(names))
+        output.print_text("\n".join(names))
     else:
-        output.remark("There are no users.")
+        output.print_note("There are no users.")
 
 
 @app.command()
-@expanded
-def stats(whose: UserOrStore, json: Json = False) -> None:
+@with_option_groups
+def stats(whose: UserOrStoreOptions, json: Json = False) -> None:
     """Count what the store holds, or one user."""
     if whose.namespace and whose.user is None:
         raise InputError("--namespace needs --user")
-    with _opened(whose) as memory:
-        user, tenant = whose.user, whose.tenant
-        found = (memory if user is None else memory.user(user, tenant=tenant, namespace=whose.namespace)).stats()
+    with whose.memory() as memory:
+        if whose.user is None:
+            found = memory.stats()
+        else:
+            found = memory.user(whose.user, tenant=whose.tenant, namespace=whose.namespace).stats()
     if json:
-        output.say_json(found)
+        output.print_json(found)
         return
     for name, count in dataclasses.asdict(found).items():
         if isinstance(count, int) and name != "index_bytes":
-            output.say(f"{name.replace('_', ' '):16}{count:>12,}")
+            output.print_text(f"{name.replace('_', ' '):16}{count:>12,}")
     for name, tier in found.tiers.items():
-        output.say(f"{f'in the {name}':16}{tier.messages:>12,}" + (f"  {_size(tier.bytes)}" if tier.bytes else ""))
+        output.print_text(
+            f"{f'in the {name}':16}{tier.messages:>12,}" + (f"  {_size(tier.bytes)}" if tier.bytes else "")
+        )
 
 
 def _size(size: int) -> str:
@@ -139,9 +144,9 @@ def _size(size: int) -> str:
 
 
 @app.command()
-@expanded
+@with_option_groups
 def doctor(
-    store: Store,
+    store: StoreOptions,
     model: Annotated[str | None, Option(help="A chat model to try.", envvar="BETHINK_MODEL")] = None,
     base_url: Annotated[
         str | None, Option(help="Its API. The key is read from BETHINK_API_KEY.", envvar="BETHINK_BASE_URL")
@@ -173,35 +178,35 @@ def doctor(
         chat = Endpoint(model, base_url, os.environ.get("BETHINK_API_KEY"), _PROBE_SECONDS)
     if upstream:
         proxied = Endpoint(model if model and not chat else "", upstream, upstream_key, _PROBE_SECONDS)
-    checks = _examined(store, settings, chat, proxied)
+    checks = _run_checks(store, settings, chat, proxied)
     healthy = all(check.ok for check in checks)
     if json:
-        output.say_json({"ok": healthy, "checks": checks})
+        output.print_json({"ok": healthy, "checks": checks})
     else:
         for check in checks:
-            output.say(f"{'ok' if check.ok else 'PROBLEM':8}{check.name:10}{check.detail}")
+            output.print_text(f"{'ok' if check.ok else 'PROBLEM':8}{check.name:10}{check.detail}")
             if check.advice:
-                output.say(f"{'':18}{check.advice}")
+                output.print_text(f"{'':18}{check.advice}")
     if not healthy:
         raise Exit(1)
 
 
-def _examined(
-    store: Store, settings: dict[str, Any], chat: "Endpoint | None", upstream: "Endpoint | None"
+def _run_checks(
+    store: StoreOptions, settings: dict[str, Any], chat: "Endpoint | None", upstream: "Endpoint | None"
 ) -> list["Check"]:
-    """A store or a tokenizer that will not open is a finding, and the rest are checked without it."""
+    """Return the doctor's checks. A store or a tokenizer that will not open is one, and the rest run without it."""
     from bethink.admin.doctor import failed
 
     try:
-        with store.memory(create=store.db == ":memory:", settings={"background": False, **settings}) as memory:
+        with store.memory(create=store.db == ":memory:", **settings) as memory:
             return memory.doctor(chat=chat, upstream=upstream)
     except StoreError as error:
         if store.db == ":memory:":
             raise
-        stand_in = _examined(dataclasses.replace(store, db=":memory:"), settings, chat, upstream)
-        return [failed("store", error), *(c for c in stand_in if c.name not in ("store", "scrub", "archive", "jobs"))]
+        checks = _run_checks(dataclasses.replace(store, db=":memory:"), settings, chat, upstream)
+        return [failed("store", error), *(c for c in checks if c.name not in ("store", "scrub", "archive", "jobs"))]
     except ModelError as error:
         if not store.tokenizer:
             raise
-        stand_in = _examined(dataclasses.replace(store, tokenizer=None), settings, chat, upstream)
-        return [failed("tokenizer", error) if check.name == "tokenizer" else check for check in stand_in]
+        checks = _run_checks(dataclasses.replace(store, tokenizer=None), settings, chat, upstream)
+        return [failed("tokenizer", error) if check.name == "tokenizer" else check for check in checks]

@@ -1,4 +1,4 @@
-"""chat and demo."""
+"""The chat and demo commands."""
 
 import contextlib
 import os
@@ -10,21 +10,22 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Option, Typer
 
 from bethink.cli import output
-from bethink.cli.options import Json, Models, Reserve, Session, System, Who, Window, expanded
+from bethink.cli.options import Json, ModelOptions, Reserve, Session, System, UserOptions, Window, with_option_groups
 from bethink.errors import BudgetError, InputError, ModelError
+from bethink.records.defaults import DEFAULT_RESERVE, DEFAULT_WINDOW
 
 if TYPE_CHECKING:
     from bethink.chat import Chat
     from bethink.demo import DemoTurn
 
 app = Typer()
-_BAR = 32
+_BAR_WIDTH = 32
 
 
 @app.command()
-@expanded
+@with_option_groups
 def chat(
-    who: Who,
+    who: UserOptions,
     model: Annotated[str, Option(help="The chat model's name at the endpoint.", envvar="BETHINK_MODEL")],
     base_url: Annotated[
         str | None,
@@ -32,8 +33,8 @@ def chat(
     ] = None,
     session: Session = None,
     system: System = None,
-    window: Window = 8192,
-    reserve: Reserve = 1000,
+    window: Window = DEFAULT_WINDOW,
+    reserve: Reserve = DEFAULT_RESERVE,
     max_tokens: Annotated[int | None, Option(help="Sent to the model only if given.")] = None,
     timeout: Annotated[float, Option(help="Seconds to wait for the next part of a reply.")] = 300,
     private: Annotated[bool, Option("--private", help="Use the memory, but record nothing in it.")] = False,
@@ -45,19 +46,21 @@ def chat(
 
     endpoint = Endpoint(model, base_url, os.environ.get("BETHINK_API_KEY"), timeout)
     options = {"max_tokens": max_tokens} if max_tokens else {}
-    with who.memory(create=True) as memory:
-        talk = Chat(who.within(memory, private=private), endpoint, session, system, window, reserve, options)
+    with who.memory(create=True, background=True) as memory:
+        scope = who.within(memory, private=private)
+        talk = Chat(scope, endpoint, session=session, system=system, window=window, reserve=reserve, options=options)
         for line in _lines():
             try:
                 _turn(talk, line, json)
             except (ModelError, BudgetError) as error:
                 if not sys.stdin.isatty():
                     raise
-                output.remark(f"\nbethink: {error}")
+                output.print_note(f"\nbethink: {error}")
 
 
 def _lines() -> Iterator[str]:
-    if interactive := sys.stdin.isatty():
+    interactive = sys.stdin.isatty()
+    if interactive:
         with contextlib.suppress(ImportError):
             import readline  # noqa: F401  (gives `input` line editing and history)
     with contextlib.suppress(EOFError):
@@ -70,21 +73,23 @@ def _turn(talk: "Chat", line: str, json: bool) -> None:
     if json:
         reply = "".join(talk.say(line))
         fitted = talk.context.tokens if talk.context else None
-        output.say_json({"reply": reply, "tokens": fitted, "prompt_tokens": talk.prompt_tokens, "refits": talk.refits})
+        output.print_json(
+            {"reply": reply, "tokens": fitted, "prompt_tokens": talk.prompt_tokens, "refits": talk.refits}
+        )
         return
     for piece in talk.say(line):
-        output.say(piece, end="")
-    output.say()
-    output.remark(talk.context.report.degraded if talk.context else None)
+        output.print_text(piece, end="")
+    output.print_text()
+    output.print_note(talk.context.report.degraded if talk.context else None)
 
 
 @app.command()
-@expanded
+@with_option_groups
 def demo(
-    models: Models,
+    models: ModelOptions,
     language: Annotated[Literal["en", "zh"], Option("--language", "--lang", "-l", help="Which story.")] = "en",
-    window: Window = 8192,
-    reserve: Reserve = 1000,
+    window: Window = DEFAULT_WINDOW,
+    reserve: Reserve = DEFAULT_RESERVE,
     keep: Annotated[str | None, Option(help="Keep the demo's store in this new file.")] = None,
     console: Annotated[
         bool, Option("--console", help="Then add a few more users, and open the console on it all. Needs [serve].")
@@ -96,7 +101,7 @@ def demo(
     if keep and os.path.exists(keep):
         raise InputError(f"{keep} exists already; the demo needs a new file")
     if not console:
-        _tell_story(models, keep or ":memory:", language, window, reserve, json)
+        _run_demo(models, keep or ":memory:", language, window, reserve, json)
         return
     from bethink.demo import Backdated
     from bethink.demo.visits import replay_visits
@@ -105,25 +110,27 @@ def demo(
     config = Config.load(host="127.0.0.1", port=port, window=window, reserve=reserve, tokenizer=models.tokenizer)
     with tempfile.TemporaryDirectory(prefix="bethink-demo-") as folder:
         store, clock = keep or os.path.join(folder, "demo.db"), Backdated()
-        _tell_story(models, store, language, window, reserve, json)
+        _run_demo(models, store, language, window, reserve, json)
         with models.scratch(store, clock=clock) as memory:
             replay_visits(memory, clock, language)
         with models.scratch(store) as memory:
-            main.serve_console(config, memory, language, output.remark if json else output.say)
+            main.serve_console(config, memory, language, output.print_note if json else output.print_text)
 
 
-def _tell_story(models: Models, store: str, language: str, window: int, reserve: int, json: bool) -> None:
+def _run_demo(models: ModelOptions, store: str, language: str, window: int, reserve: int, json: bool) -> None:
     from bethink.demo import Backdated, replay
 
     turns, clock = [], Backdated()
     if not json:
-        output.say(f"A novelist and an assistant talk for 100 turns. Each prompt may take {window - reserve} tokens.")
-        output.say("\nturn  history  prompt  # recent turns   + recalled memory")
+        output.print_text(
+            f"A novelist and an assistant talk for 100 turns. Each prompt may take {window - reserve} tokens."
+        )
+        output.print_text("\nturn  history  prompt  # recent turns   + recalled memory")
     with models.scratch(store, clock=clock) as memory:
         for turn in replay(memory, clock, language, window, reserve):
             turns.append(turn)
             if not json:
-                _show(turn, window - reserve)
+                _print_turn(turn, window - reserve)
     asked = [turn for turn in turns if turn.expects]
     summary = {
         "history_tokens": turns[-1].history_tokens,
@@ -132,21 +139,21 @@ def _tell_story(models: Models, store: str, language: str, window: int, reserve:
         "details_recalled": sum(turn.recalled is not None for turn in asked),
     }
     if json:
-        output.say_json(summary | {"turns": turns})
+        output.print_json(summary | {"turns": turns})
         return
-    output.say(
+    output.print_text(
         "\nThe history grew to {history_tokens:,} tokens. No prompt was over {largest_prompt:,}.\n"
         "{details_recalled} of {details_asked} early details came back when asked for.".format(**summary)
     )
-    output.remark(turns[-1].degraded)
+    output.print_note(turns[-1].degraded)
 
 
-def _show(turn: "DemoTurn", limit: int) -> None:
-    whole, memory = (round(tokens * _BAR / limit) for tokens in (turn.prompt_tokens, turn.memory_tokens))
-    bar = ("#" * (whole - memory) + "+" * memory).ljust(_BAR, ".")
-    output.say(f"{turn.number:4} {turn.history_tokens:8,} {turn.prompt_tokens:7,}  {bar}")
+def _print_turn(turn: "DemoTurn", limit: int) -> None:
+    whole, memory = (round(tokens * _BAR_WIDTH / limit) for tokens in (turn.prompt_tokens, turn.memory_tokens))
+    bar = ("#" * (whole - memory) + "+" * memory).ljust(_BAR_WIDTH, ".")
+    output.print_text(f"{turn.number:4} {turn.history_tokens:8,} {turn.prompt_tokens:7,}  {bar}")
     if turn.expects:
-        output.say(f"       asks: {turn.question}")
+        output.print_text(f"       asks: {turn.question}")
         before, detail, after = (turn.recalled or "").partition(turn.expects)
         found = f"…{before[-40:]}[{detail}]{after[:30]}…" if detail else "not recalled"
-        output.say(f"       from turn {turn.planted}: {found}")
+        output.print_text(f"       from turn {turn.planted}: {found}")

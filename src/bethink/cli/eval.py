@@ -1,4 +1,4 @@
-"""eval."""
+"""The eval command."""
 
 import contextlib
 import dataclasses
@@ -10,21 +10,22 @@ from typing import IO, TYPE_CHECKING, Annotated
 from typer import Argument, Option, Typer
 
 from bethink.cli import output
-from bethink.cli.options import Json, Models, Rerank, Reserve, Window, expanded
+from bethink.cli.options import Json, ModelOptions, Rerank, Reserve, Window, with_option_groups
 from bethink.errors import InputError
+from bethink.records.defaults import DEFAULT_RESERVE, DEFAULT_WINDOW
 
 if TYPE_CHECKING:
     from bethink.evaluate.evaluation import Evaluation
     from bethink.evaluate.judge import Judge
 
 app = Typer()
-_PATIENCE = 300
+_TIMEOUT_SECONDS = 300
 
 
 @app.command("eval")
-@expanded
+@with_option_groups
 def evaluate(
-    models: Models,
+    models: ModelOptions,
     questions: Annotated[Path, Argument(metavar="SET", help="A recall set, as .jsonl or .jsonl.gz.")],
     out: Annotated[Path | None, Option("--out", "-o", help="Write the run here, a line for each question.")] = None,
     report: Annotated[Path | None, Option(help="Write a report here, as one HTML file with charts.")] = None,
@@ -41,8 +42,8 @@ def evaluate(
             help="An OpenAI-compatible API for both. Its key is read from BETHINK_API_KEY.", envvar="BETHINK_BASE_URL"
         ),
     ] = None,
-    window: Window = 8192,
-    reserve: Reserve = 1000,
+    window: Window = DEFAULT_WINDOW,
+    reserve: Reserve = DEFAULT_RESERVE,
     rerank: Rerank = False,
     json: Json = False,
 ) -> None:
@@ -59,7 +60,7 @@ def evaluate(
         raise InputError("--out and --report name the same file")
     judging = _judge(model, judge, base_url, reserve)
     plan = evaluation.EvalPlan(budget or runs.BUDGETS, rerank, sweep, window, reserve, judging)
-    with _writing(out) as lines, _writing(report) as page, models.scratch(":memory:") as memory:
+    with _open_output(out) as lines, _open_output(report) as page, models.scratch(":memory:") as memory:
         with output.progress("Asking", sum(len(conversation.questions) for conversation in conversations)) as update:
             done = evaluation.evaluate(memory, conversations, plan, lambda: update(advance=1))
         if lines:
@@ -72,9 +73,9 @@ def evaluate(
             page.write(html(done, questions.name))
     if json:
         more = {name: part for name, part in (("sweep", done.sweep), ("answers", done.answers)) if part}
-        output.say_json(done.figures | {"questions": len(done.cases)} | more)
+        output.print_json(done.figures | {"questions": len(done.cases)} | more)
     else:
-        output.say("\n".join(_worded(done)))
+        output.print_text("\n".join(_summary_lines(done)))
 
 
 def _judge(model: str | None, judge: str | None, base_url: str | None, reserve: int) -> "Judge | None":
@@ -87,20 +88,22 @@ def _judge(model: str | None, judge: str | None, base_url: str | None, reserve: 
             raise InputError("--judge needs --model, whose answers it is to judge")
         return None
     endpoints = (
-        Endpoint(name, base_url, os.environ.get("BETHINK_API_KEY"), _PATIENCE) for name in (model, judge or model)
+        Endpoint(name, base_url, os.environ.get("BETHINK_API_KEY"), _TIMEOUT_SECONDS)
+        for name in (model, judge or model)
     )
     answering, judging = (RemoteLLM(endpoint, reserve) for endpoint in endpoints)
     return Judge(answering, judging)
 
 
-def _worded(done: "Evaluation") -> list[str]:
+def _summary_lines(done: "Evaluation") -> list[str]:
     lines = [f"{len(done.cases)} questions", *(f"{name:14}{value:.3f}" for name, value in done.figures.items())]
-    if answers := done.answers:
+    answers, sweep = done.answers, done.sweep
+    if answers:
         counts = ", ".join(f"{answers[name]} {name}" for name in ("correct", "wrong", "unjudged"))
         lines.append(
             f"{'accuracy':14}{'-' if answers['accuracy'] is None else format(answers['accuracy'], '.3f')} ({counts})"
         )
-    if sweep := done.sweep:
+    if sweep:
         lines.append(f"\nWhole prompts under {len(sweep.trials)} settings, for {sweep.questions} questions")
         for label, trial in (("current", sweep.current), ("recommended", sweep.recommended)):
             settings = " ".join(f"BETHINK_{name.upper()}={value:g}" for name, value in trial.settings.items())
@@ -110,13 +113,13 @@ def _worded(done: "Evaluation") -> list[str]:
 
 
 def _clear(file: IO[str]) -> None:
-    """A pipe or a device has no size, and cannot be truncated."""
+    """Empty a file. A pipe or a device has no size, and cannot be truncated."""
     if os.fstat(file.fileno()).st_size:
         file.truncate(0)
 
 
-def _writing(path: Path | None) -> contextlib.AbstractContextManager[IO[str] | None]:
-    """Find out before a long run that its result cannot be written, but keep an older one until then."""
+def _open_output(path: Path | None) -> contextlib.AbstractContextManager[IO[str] | None]:
+    """Open a result's file before a long run, so that it fails early, and keep what it holds until `_clear`."""
     try:
         if not path:
             return contextlib.nullcontext()

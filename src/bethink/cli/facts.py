@@ -1,4 +1,4 @@
-"""remember, facts, history, review, audit and the other views of what was learned."""
+"""The commands for what was learned: remember, facts, history, review, audit and the other listings."""
 
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Annotated, Literal, TypeVar, cast
@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Literal, TypeVar, cast
 from typer import Argument, Option, Typer
 
 from bethink.cli import output
-from bethink.cli.options import Json, Session, Store, Who, expanded
+from bethink.cli.options import Json, Session, StoreOptions, UserOptions, with_option_groups
 from bethink.errors import InputError, ModelError, NotFoundError
+from bethink.records.defaults import DEFAULT_JOBS, DEFAULT_WRITES
 
 if TYPE_CHECKING:
     from bethink.records.cases import Case
@@ -28,9 +29,9 @@ Last = Annotated[int, Option(help="How many of the latest to list.")]
 
 
 @app.command()
-@expanded
+@with_option_groups
 def remember(
-    who: Who,
+    who: UserOptions,
     text: Annotated[str | None, Argument(help="The fact in words.", show_default=False)] = None,
     subject: Subject = None,
     slot: Slot = None,
@@ -44,7 +45,7 @@ def remember(
     json: Json = False,
 ) -> None:
     """Store a fact."""
-    with who.memory(create=True, settings={"background": False}) as memory:
+    with who.memory(create=True) as memory:
         fact = (
             who.within(memory)
             .acting_as("operator")
@@ -62,13 +63,13 @@ def remember(
             )
         )
         output.flush(memory)
-    _show(fact, json)
+    _print_fact(fact, json)
 
 
 @app.command()
-@expanded
+@with_option_groups
 def facts(
-    who: Who,
+    who: UserOptions,
     action: Annotated[Literal["list", "update", "pin", "unpin", "revert"], Argument(help="What to do.")] = "list",
     id: FactId = None,
     value: NewValue = None,
@@ -81,38 +82,40 @@ def facts(
     json: Json = False,
 ) -> None:
     """List the facts, or update, pin, unpin or revert one."""
-    _check(action, id, value, "update")
+    _check_arguments(action, id, value, "update")
     with who.scope() as scope:
         if id is None:
-            _list(
+            _print_list(
                 scope.facts(as_of=as_of, status=cast("Status", status), subject=subject, slot=slot),
                 _fact,
                 "facts",
                 json,
             )
         elif value is not None:
-            _show(scope.acting_as("operator").update(id, value, source=cast("SourceName", source)), json)
+            _print_fact(scope.acting_as("operator").update(id, value, source=cast("SourceName", source)), json)
+        elif action == "revert":
+            _print_fact(scope.revert(id, by=by), json)
         else:
-            _show(scope.revert(id, by=by) if action == "revert" else scope.pin(id, action == "pin", by=by), json)
+            _print_fact(scope.pin(id, action == "pin", by=by), json)
 
 
 @app.command()
-@expanded
+@with_option_groups
 def history(
-    who: Who,
+    who: UserOptions,
     slot: Annotated[str, Argument(help="The slot, such as city.")],
     subject: Annotated[str, Option(help="Whose.")] = "user",
     json: Json = False,
 ) -> None:
     """List every value that a slot has held."""
     with who.scope() as scope:
-        _list(scope.history(slot, subject=subject), _fact, "values", json)
+        _print_list(scope.history(slot, subject=subject), _fact, "values", json)
 
 
 @app.command()
-@expanded
+@with_option_groups
 def review(
-    who: Who,
+    who: UserOptions,
     action: Annotated[Literal["list", "approve", "edit", "reject"], Argument(help="What to do.")] = "list",
     id: FactId = None,
     value: NewValue = None,
@@ -120,54 +123,58 @@ def review(
     json: Json = False,
 ) -> None:
     """List the facts that wait for a decision, or approve, edit or reject one."""
-    _check(action, id, value, "edit")
+    _check_arguments(action, id, value, "edit")
     with who.scope() as scope:
         if id is None:
-            _list(scope.review(), _fact, "facts to review", json)
+            _print_list(scope.review(), _fact, "facts to review", json)
         elif value is not None:
-            _show(scope.acting_as("operator").update(id, value), json)
+            _print_fact(scope.acting_as("operator").update(id, value), json)
+        elif action == "approve":
+            _print_fact(scope.approve(id, by=by), json)
         else:
-            _show((scope.approve if action == "approve" else scope.reject)(id, by=by), json)
+            _print_fact(scope.reject(id, by=by), json)
 
 
 @app.command()
-@expanded
-def audit(who: Who, last: Last = 100, json: Json = False) -> None:
+@with_option_groups
+def audit(who: UserOptions, last: Last = 100, json: Json = False) -> None:
     """List decisions and deletions."""
     with who.scope() as scope:
-        _list(scope.audit(last=last), _entry, "entries", json)
+        _print_list(scope.audit(last=last), _entry, "entries", json)
 
 
 @app.command()
-@expanded
-def writes(who: Who, session: Session = None, last: Last = 50, json: Json = False) -> None:
+@with_option_groups
+def writes(who: UserOptions, session: Session = None, last: Last = DEFAULT_WRITES, json: Json = False) -> None:
     """Say which triggers each message fired, or why none did."""
     with who.scope() as scope:
-        _list(scope.writes(session=session, last=last), _write, "messages", json)
+        _print_list(scope.writes(session=session, last=last), _write, "messages", json)
 
 
 @app.command()
-@expanded
-def summaries(who: Who, session: Session = None, json: Json = False) -> None:
+@with_option_groups
+def summaries(who: UserOptions, session: Session = None, json: Json = False) -> None:
     """List each session's summary, or all of one session's."""
     with who.scope() as scope:
-        _list(scope.summaries(session=session), _summary, "summaries", json)
+        _print_list(scope.summaries(session=session), _summary, "summaries", json)
 
 
 @app.command()
-@expanded
+@with_option_groups
 def cases(
-    who: Who, reference: Annotated[str | None, Option(help="Only this order or ticket.")] = None, json: Json = False
+    who: UserOptions,
+    reference: Annotated[str | None, Option(help="Only this order or ticket.")] = None,
+    json: Json = False,
 ) -> None:
     """List the problems that were reported, and what was tried."""
     with who.scope() as scope:
-        _list(scope.cases(reference=reference), _case, "cases", json)
+        _print_list(scope.cases(reference=reference), _case, "cases", json)
 
 
 @app.command()
-@expanded
+@with_option_groups
 def graph(
-    who: Who,
+    who: UserOptions,
     format: Annotated[Literal["text", "graphml", "cypher"], Option(help="How to write it.")] = "text",
     around: Annotated[str | None, Option(help="Only the part near this entity.")] = None,
     hops: Annotated[int, Option(help="How near.", min=0)] = 2,
@@ -178,71 +185,82 @@ def graph(
         raise InputError("give --json or --format, not both")
     with who.scope() as scope:
         found = scope.graph()
-    if around is not None and not (found := found.around(around, hops)).entities:
-        raise NotFoundError(f"there is no entity {around!r}")
+    if around is not None:
+        found = found.around(around, hops)
+        if not found.entities:
+            raise NotFoundError(f"there is no entity {around!r}")
     if json:
-        output.say_json(found)
+        output.print_json(found)
     elif format == "text":
-        _list(found.relations, lambda link: _line(f"{link.subject} -{link.slot}-> {link.object}"), "relations", json)
+        _print_list(
+            found.relations, lambda link: _line(f"{link.subject} -{link.slot}-> {link.object}"), "relations", json
+        )
     else:
-        output.say(found.graphml() if format == "graphml" else found.cypher(), end="")
+        output.print_text(found.graphml() if format == "graphml" else found.cypher(), end="")
 
 
 @app.command()
-@expanded
+@with_option_groups
 def jobs(
-    store: Store,
+    store: StoreOptions,
     action: Annotated[Literal["list", "retry", "run"], Argument(help="retry runs the failed ones too.")] = "list",
-    most: Annotated[int, Option(help="How many to list.")] = 100,
+    most: Annotated[int, Option(help="How many to list.")] = DEFAULT_JOBS,
     json: Json = False,
 ) -> None:
     """List or run background jobs. Name the models that they were queued for."""
-    with store.memory(settings={"background": False}) as memory:
+    with store.memory() as memory:
         if action == "list":
-            _list(memory.jobs(most), _job, "unfinished jobs", json)
+            _print_list(memory.jobs(most), _job, "unfinished jobs", json)
             return
         retried = memory.retry() if action == "retry" else 0
-        if failed := output.flush(memory).failed:
+        failed = output.flush(memory).failed
+        if failed:
             raise ModelError(f"{failed} jobs have failed; `bethink jobs` says why")
         left = len(memory.jobs(most))
     if json:
-        output.say_json({"retried": retried, "left": left})
+        output.print_json({"retried": retried, "left": left})
     else:
-        output.say(f"Tried {retried} again. " * bool(retried) + f"{left} left unfinished.")
+        tried = f"Tried {retried} again. " if retried else ""
+        output.print_text(f"{tried}{left} left unfinished.")
 
 
-def _check(action: str, id: str | None, value: str | None, changing: str) -> None:
-    if (id is not None, value is not None) != (action != "list", action == changing):
-        wanted = {"list": "no id", changing: "a fact's id and its new value"}.get(action, "a fact's id and no more")
-        raise InputError(f"{action} takes {wanted}")
+def _check_arguments(action: str, id: str | None, value: str | None, editing_action: str) -> None:
+    if action == "list":
+        if id is not None or value is not None:
+            raise InputError("list takes no id")
+    elif action == editing_action:
+        if id is None or value is None:
+            raise InputError(f"{action} takes a fact's id and its new value")
+    elif id is None or value is not None:
+        raise InputError(f"{action} takes a fact's id and no more")
 
 
-def _show(fact: "Fact", json: bool) -> None:
+def _print_fact(fact: "Fact", json: bool) -> None:
     if json:
-        output.say_json(fact)
+        output.print_json(fact)
     else:
-        output.say(_fact(fact))
+        output.print_text(_fact(fact))
 
 
-def _list(records: Sequence[T], written: Callable[[T], str], what: str, json: bool) -> None:
+def _print_list(records: Sequence[T], render: Callable[[T], str], what: str, json: bool) -> None:
     if json:
-        output.say_json(records)
+        output.print_json(records)
     elif records:
-        output.say("\n".join(map(written, records)))
+        output.print_text("\n".join(map(render, records)))
     else:
-        output.remark(f"There are no {what}.")
+        output.print_note(f"There are no {what}.")
 
 
 def _line(*fields: object) -> str:
-    """Stored text must not pass for a row of its own."""
+    """Join the fields that are not empty, on one line, so that stored text cannot pass for a row of its own."""
     return "  ".join(" ".join(str(field).split()) for field in fields if field)
 
 
 def _fact(fact: "Fact") -> str:
     held = f"{fact.since.date()} to {fact.until.date()}" if fact.until else f"since {fact.since.date()}"
-    marks = ", ".join([fact.source, held, *["pinned"] * fact.pinned])
-    standing = fact.status != "active" and f"{fact.status}: {fact.reason}"
-    return _line(fact.id, f"{fact.subject} {fact.slot}: {fact.value}", f"({marks})", standing)
+    pinned = ", pinned" if fact.pinned else ""
+    status = "" if fact.status == "active" else f"{fact.status}: {fact.reason}"
+    return _line(fact.id, f"{fact.subject} {fact.slot}: {fact.value}", f"({fact.source}, {held}{pinned})", status)
 
 
 def _entry(entry: "AuditEntry") -> str:

@@ -1,4 +1,4 @@
-"""add, retract, recall, context and why."""
+"""The commands for messages: add, retract, recall, context and why."""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -7,19 +7,20 @@ from typer import Argument, Option, Typer
 
 from bethink.cli import output
 from bethink.cli.options import (
+    FilterOptions,
     Json,
-    Narrowing,
     Rerank,
     Reserve,
     Session,
     System,
-    Who,
+    UserOptions,
     Window,
-    expanded,
     pairs,
     read_list,
+    with_option_groups,
 )
 from bethink.errors import InputError
+from bethink.records.defaults import DEFAULT_RECALL_BUDGET, DEFAULT_RESERVE, DEFAULT_WINDOW
 
 app = Typer()
 
@@ -32,9 +33,9 @@ Id = Annotated[str, Argument(help="A message's own id, or the one that bethink g
 
 
 @app.command()
-@expanded
+@with_option_groups
 def add(
-    who: Who,
+    who: UserOptions,
     text: Text = None,
     file: File = None,
     session: Session = None,
@@ -49,36 +50,36 @@ def add(
     """Store a message, or a file of them."""
     fields = {"role": role, "name": name, "id": id, "at": at, "metadata": pairs(meta)}
     messages = _messages(text, file, {key: value for key, value in fields.items() if value})
-    with who.memory(create=True, settings={"background": False}) as memory:
+    with who.memory(create=True) as memory:
         added = who.within(memory).add(messages, session=session)
         if wait:
             output.flush(memory)
     if json:
-        output.say_json(added)
+        output.print_json(added)
     else:
         known = f", {added.duplicates} already there" if added.duplicates else ""
-        output.say(f"Stored {added.stored}{known}" + (f": {added.ids[0]}" if len(added.ids) == 1 else ""))
+        output.print_text(f"Stored {added.stored}{known}" + (f": {added.ids[0]}" if len(added.ids) == 1 else ""))
 
 
 @app.command()
-@expanded
-def retract(who: Who, id: Id, json: Json = False) -> None:
+@with_option_groups
+def retract(who: UserOptions, id: Id, json: Json = False) -> None:
     """Keep a message out of every recall and prompt."""
     with who.scope() as scope:
         scope.retract(id)
     if json:
-        output.say_json({"retracted": id})
+        output.print_json({"retracted": id})
     else:
-        output.say(f"Retracted {id}")
+        output.print_text(f"Retracted {id}")
 
 
 @app.command()
-@expanded
+@with_option_groups
 def recall(
-    who: Who,
-    narrowing: Narrowing,
+    who: UserOptions,
+    filter_options: FilterOptions,
     query: Query,
-    budget: Budget = 1000,
+    budget: Budget = DEFAULT_RECALL_BUDGET,
     now: Now = None,
     order: Annotated[Literal["time", "relevance"] | None, Option(help="The order of the lines.")] = None,
     threshold: Annotated[float | None, Option(help="Leave out hits that score less.")] = None,
@@ -95,31 +96,32 @@ def recall(
             order=order,
             threshold=threshold,
             rerank=rerank,
-            **narrowing.filters,
+            **filter_options.filters,
         )
     if json:
-        output.say_json(found)
+        output.print_json(found)
         return
     if explain:
         for hit in found.hits:
-            output.say(f"{hit.score:.3f}  {hit.message_id}  {hit.why}\n       {' '.join(hit.text.split())}")
+            output.print_text(f"{hit.score:.3f}  {hit.message_id}  {hit.why}\n       {' '.join(hit.text.split())}")
     elif found.text:
-        output.say(found.text)
-    output.remark(found.degraded)
-    output.remark(None if found.hits else "Nothing was found.")
+        output.print_text(found.text)
+    output.print_note(found.degraded)
+    if not found.hits:
+        output.print_note("Nothing was found.")
 
 
 @app.command()
-@expanded
+@with_option_groups
 def context(
-    who: Who,
+    who: UserOptions,
     text: Text = None,
     file: File = None,
     session: Session = None,
     system: System = None,
     tools: Annotated[Path | None, Option(help="A JSON file of tool definitions.")] = None,
-    window: Window = 8192,
-    reserve: Reserve = 1000,
+    window: Window = DEFAULT_WINDOW,
+    reserve: Reserve = DEFAULT_RESERVE,
     now: Now = None,
     rerank: Rerank = False,
     trace: Annotated[bool, Option(help="Count it in the quality measures, and what it recalls as used.")] = True,
@@ -128,7 +130,9 @@ def context(
     """Print the prompt for the next reply, and where its tokens go."""
     from bethink.text.content import searchable
 
-    messages = [{"role": "system", "content": system}] * bool(system) + _messages(text, file, {"role": "user"})
+    messages = _messages(text, file, {"role": "user"})
+    if system:
+        messages.insert(0, {"role": "system", "content": system})
     schemas = read_list(tools, "tools") if tools else None
     with who.scope() as scope:
         built = scope.context(
@@ -142,38 +146,38 @@ def context(
             trace=trace,
         )
     if json:
-        output.say_json(built)
+        output.print_json(built)
         return
     for message in built.messages:
-        output.say(f"--- {message['role']}\n{searchable(message)}")
+        output.print_text(f"--- {message['role']}\n{searchable(message)}")
     sections = ", ".join(f"{name} {tokens}" for name, tokens in built.report.sections.items() if tokens)
-    output.remark(f"\n{built.tokens} of {window - reserve} tokens ({built.report.counter}): {sections}")
+    output.print_note(f"\n{built.tokens} of {window - reserve} tokens ({built.report.counter}): {sections}")
     for dropped in built.report.dropped:
-        output.remark(f"Left out {dropped.count} {dropped.what}: {dropped.why}")
-    output.remark(built.report.degraded)
+        output.print_note(f"Left out {dropped.count} {dropped.what}: {dropped.why}")
+    output.print_note(built.report.degraded)
 
 
 @app.command()
-@expanded
+@with_option_groups
 def why(
-    who: Who,
-    narrowing: Narrowing,
+    who: UserOptions,
+    filter_options: FilterOptions,
     query: Query,
     id: Id,
-    budget: Budget = 1000,
+    budget: Budget = DEFAULT_RECALL_BUDGET,
     now: Now = None,
     rerank: Rerank = False,
     json: Json = False,
 ) -> None:
     """Say why a message is or is not recalled for a query."""
     with who.scope() as scope:
-        verdict = scope.why(query, id, budget=budget, now=now, rerank=rerank, **narrowing.filters)
+        verdict = scope.why(query, id, budget=budget, now=now, rerank=rerank, **filter_options.filters)
     if json:
-        output.say_json(verdict)
+        output.print_json(verdict)
         return
-    output.say(f"{verdict.stage}: {verdict.explanation}")
+    output.print_text(f"{verdict.stage}: {verdict.explanation}")
     if verdict.hit:
-        output.say("  ".join(f"{name} {value:+.2f}" for name, value in verdict.hit.signals.items()))
+        output.print_text("  ".join(f"{name} {value:+.2f}" for name, value in verdict.hit.signals.items()))
 
 
 def _messages(text: str | None, file: Path | None, fields: dict[str, Any]) -> list[Any]:

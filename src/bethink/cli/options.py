@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 from typer import Option
 
 from bethink.errors import InputError, StoreError
+from bethink.records.defaults import DEFAULT_STORE, DEFAULT_TENANT, DEFAULT_TIMEZONE, DEFAULT_USER
 
 if TYPE_CHECKING:
     from bethink.memory import Memory
@@ -31,7 +32,9 @@ Rerank = Annotated[bool, Option("--rerank", help="Blend in a cross-encoder. Slow
 
 
 @dataclass(frozen=True)
-class Models:
+class ModelOptions:
+    """The options that choose the embedder, the tokenizer and the LLM."""
+
     embedder: Annotated[
         str | None,
         Option(help="A model's name or folder, or 'none' for keywords only.", envvar="BETHINK_EMBEDDER"),
@@ -57,6 +60,7 @@ class Models:
     ] = None
 
     def open(self, store: str, **more: Any) -> "Memory":
+        """Open a store with these models. `more` goes to `Memory`."""
         from bethink import Endpoint, Memory
 
         if self.embedder_url:
@@ -72,15 +76,21 @@ class Models:
         return Memory(store, tokenizer=self.tokenizer, **more)
 
     def scratch(self, store: str, **more: Any) -> "Memory":
-        """A passing store must leave nothing in the deployment's services, where no erasure would reach it."""
+        """Open a temporary store. It uses no Redis, Qdrant or archive, where no erasure would reach its data."""
         return self.open(store, settings=dict.fromkeys(("redis", "qdrant", "archive")), **more)
 
 
 @dataclass(frozen=True)
-class Store(Models):
-    db: Annotated[str, Option(help="A file, or a postgresql:// URL.", envvar="BETHINK_DB")] = "memory.db"
+class StoreOptions(ModelOptions):
+    """The options that name a store and its models."""
 
-    def memory(self, *, create: bool = False, **more: Any) -> "Memory":
+    db: Annotated[str, Option(help="A file, or a postgresql:// URL.", envvar="BETHINK_DB")] = DEFAULT_STORE
+
+    def memory(self, *, create: bool = False, background: bool = False, **settings: Any) -> "Memory":
+        """Open the store, which must exist unless `create` is set.
+
+        Most commands end at once, so they leave background work to other processes unless `background` is set.
+        """
         from bethink.settings import warn_of_unknown_variables
 
         warn_of_unknown_variables()  # a misspelt BETHINK_DB may be why there is no store
@@ -88,30 +98,39 @@ class Store(Models):
             # It may be a mistyped URL or connection string, with a password in it.
             where = "that path" if "@" in self.db or "=" in self.db else self.db
             raise StoreError(f"there is no store at {where}; name one with --db, or add a message first")
-        return self.open(self.db, **more)
+        if not background:
+            settings["background"] = False
+        return self.open(self.db, settings=settings)
 
 
 @dataclass(frozen=True)
-class Who(Store):
-    user: Annotated[str, Option("--user", "-u", help="Whose memory.", envvar="BETHINK_USER")] = "me"
-    tenant: Annotated[str, Option(help="The user's tenant.", envvar="BETHINK_TENANT")] = "default"
+class UserOptions(StoreOptions):
+    """The options that name one user's memory."""
+
+    user: Annotated[str, Option("--user", "-u", help="Whose memory.", envvar="BETHINK_USER")] = DEFAULT_USER
+    tenant: Annotated[str, Option(help="The user's tenant.", envvar="BETHINK_TENANT")] = DEFAULT_TENANT
     namespace: Annotated[str | None, Option(help="A path within the user's memory.")] = None
-    timezone: Annotated[str, Option(help="The user's, such as Asia/Shanghai.", envvar="BETHINK_TIMEZONE")] = "UTC"
+    timezone: Annotated[str, Option(help="The user's, such as Asia/Shanghai.", envvar="BETHINK_TIMEZONE")] = (
+        DEFAULT_TIMEZONE
+    )
 
     def within(self, memory: "Memory", *, private: bool = False) -> "Scope":
+        """Return the user's scope in an open Memory."""
         return memory.user(
             self.user, tenant=self.tenant, namespace=self.namespace, timezone=self.timezone, private=private
         )
 
     @contextlib.contextmanager
     def scope(self, *, create: bool = False) -> Iterator["Scope"]:
-        """For a command that ends at once, and so leaves background work to those that stay."""
-        with self.memory(create=create, settings={"background": False}) as memory:
+        """Open the store, and yield the user's scope."""
+        with self.memory(create=create) as memory:
             yield self.within(memory)
 
 
 @dataclass(frozen=True)
-class Narrowing:
+class FilterOptions:
+    """The options that narrow a recall."""
+
     session: Annotated[list[str] | None, Option("--session", "-s", help="Only this session. Repeatable.")] = None
     role: Annotated[list[str] | None, Option(help="Only this role. Repeatable.")] = None
     kind: Annotated[list[str] | None, Option(help="Only this kind of record. Repeatable.")] = None
@@ -121,6 +140,7 @@ class Narrowing:
 
     @property
     def filters(self) -> "FilterArguments":
+        """The options as keywords for `Scope.recall`."""
         return {
             "session": self.session or None,
             "role": self.role or None,
@@ -133,8 +153,6 @@ class Narrowing:
 
 def pairs(given: list[str] | None) -> dict[str, Any]:
     """Read KEY=VALUE as text, and KEY:=VALUE as JSON."""
-    import json
-
     found = {}
     for pair in given or ():
         key, equals, value = pair.partition("=")
@@ -147,7 +165,7 @@ def pairs(given: list[str] | None) -> dict[str, Any]:
     return found
 
 
-def expanded(command: Command) -> Callable[..., None]:
+def with_option_groups(command: Command) -> Callable[..., None]:
     """Let a command take the dataclasses above, each of whose fields becomes an option."""
     parameters = list(inspect.signature(command).parameters.values())
     groups = {p.name: p.annotation for p in parameters if hasattr(p.annotation, "__dataclass_fields__")}
@@ -155,27 +173,33 @@ def expanded(command: Command) -> Callable[..., None]:
 
     @functools.wraps(command)
     def run(**values: Any) -> None:
-        made = {name: group(**{key: values.pop(key) for key in fields[name]}) for name, group in groups.items()}
-        command(**values, **made)
+        for name, group in groups.items():
+            values[name] = group(**{key: values.pop(key) for key in fields[name]})
+        command(**values)
 
-    flat = [p for p in parameters if p.name not in groups] + [p for f in fields.values() for p in [*f.values()][::-1]]
+    # Typer reads the signature. A group's own fields are listed before those that it inherits.
+    flat = [parameter for parameter in parameters if parameter.name not in groups]
+    for group_fields in fields.values():
+        flat += reversed(list(group_fields.values()))
     run.__signature__ = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in flat])  # type: ignore[attr-defined]
     run.__annotations__ = {p.name: p.annotation for p in flat}
     return run
 
 
-_MOST_BYTES = 256 * 2**20
+_MAX_BYTES = 256 * 2**20
 
 
 def read_list(path: Path, key: str) -> list[Any]:
     """Return the items of a JSON list, of the list under `key`, or of one value a line."""
     try:
         with sys.stdin.buffer if str(path) == "-" else path.open("rb") as file:
-            data = file.read(_MOST_BYTES + 1)
-        if len(data) > _MOST_BYTES:
-            raise InputError(f"{path} is larger than {_MOST_BYTES >> 20} MB")
+            data = file.read(_MAX_BYTES + 1)
+        if len(data) > _MAX_BYTES:
+            raise InputError(f"{path} is larger than {_MAX_BYTES >> 20} MB")
         text = data.decode(json.detect_encoding(data)).strip()
-        values, at, decoder = [], 0, json.JSONDecoder()
+        decoder = json.JSONDecoder()
+        values = []
+        at = 0
         while at < len(text):
             value, at = decoder.raw_decode(text, at)
             values.append(value.get(key, value) if isinstance(value, dict) else value)

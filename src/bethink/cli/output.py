@@ -1,4 +1,4 @@
-"""Results go to standard output. Progress and remarks go to standard error."""
+"""Results go to standard output. Progress and notes go to standard error."""
 
 import contextlib
 import dataclasses
@@ -17,20 +17,24 @@ if TYPE_CHECKING:
 _CONTROLS = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f]")
 
 
-def say(text: str = "", end: str = "\n") -> None:
+def print_text(text: str = "", end: str = "\n") -> None:
+    """Print a result, without control characters."""
     print(_CONTROLS.sub("", text), end=end, flush=True)
 
 
-def remark(text: str | None) -> None:
+def print_note(text: str | None) -> None:
+    """Print a note to standard error, unless it is empty."""
     if text:
         print(_CONTROLS.sub("", text), file=sys.stderr)
 
 
-def say_json(value: Any) -> None:
-    def plain(item: Any) -> Any:
+def print_json(value: Any) -> None:
+    """Print a result as one line of JSON. It may hold dataclasses and dates."""
+
+    def encode(item: Any) -> Any:
         return item.isoformat() if isinstance(item, date) else dataclasses.asdict(item)
 
-    print(json.dumps(value, ensure_ascii=False, default=plain), flush=True)
+    print(json.dumps(value, ensure_ascii=False, default=encode), flush=True)
 
 
 @contextlib.contextmanager
@@ -45,6 +49,7 @@ def progress(title: str, total: float | None = None) -> Iterator[Callable[..., N
 
 
 def flush(memory: "Memory") -> "Backlog":
+    """Finish the background work with a progress bar, mention any failure, and return what is left."""
     most = 0
     with progress("Indexing") as update:
 
@@ -55,5 +60,5 @@ def flush(memory: "Memory") -> "Backlog":
 
         backlog = memory.flush(progress=left)
     if backlog.failed:
-        remark(f"{backlog.failed} background jobs failed; keyword recall still works. {memory.jobs(1)[0].error}")
+        print_note(f"{backlog.failed} background jobs failed; keyword recall still works. {memory.jobs(1)[0].error}")
     return backlog

@@ -1,12 +1,14 @@
-"""quality, feedback, turns, grade and export-graded."""
+"""The commands that measure quality: quality, feedback, turns, grade and export-graded."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
 from bethink.cli import output
-from bethink.cli.options import Json, Session, Who, expanded
+from bethink.cli.options import Json, Session, UserOptions, with_option_groups
+from bethink.records.defaults import DEFAULT_TURNS
+from bethink.records.quality import Judgement, Selection, Sorting, Thumbs
 
 if TYPE_CHECKING:
     from bethink.records.messages import Message
@@ -17,38 +19,37 @@ app = Typer()
 Everyone = Annotated[bool, Option("--all-users", help="Take all of the tenant's users.")]
 Since = Annotated[str | None, Option(help="From this ISO time on.")]
 Until = Annotated[str | None, Option(help="Before this ISO time.")]
-_QUIET = {"background": False}
 _LONGEST_LINE = 200
 
 
 @app.command()
-@expanded
+@with_option_groups
 def quality(
-    who: Who, all_users: Everyone = False, since: Since = None, until: Until = None, json: Json = False
+    who: UserOptions, all_users: Everyone = False, since: Since = None, until: Until = None, json: Json = False
 ) -> None:
     """Show the hit rate, what prompts cost and saved, their latency, and how satisfied users are."""
-    with who.memory(settings=_QUIET) as memory:
+    with who.memory() as memory:
         if all_users:
             found = memory.quality(tenant=who.tenant, timezone=who.timezone, since=since, until=until)
         else:
             found = who.within(memory).quality(since=since, until=until)
     if json:
-        output.say_json(found)
+        output.print_json(found)
+    elif found.days:
+        output.print_text("\n".join(_quality_lines(found)))
     else:
-        output.say(
-            "\n".join(_worded(found)) if found.days else "No turn is traced." + " Try --all-users." * (not all_users)
-        )
+        output.print_text("No turn is traced." if all_users else "No turn is traced. Try --all-users.")
 
 
 @app.command()
-@expanded
+@with_option_groups
 def feedback(
-    who: Who,
+    who: UserOptions,
     turn: Annotated[
         str | None, Argument(help="The turn's id, or its question's or reply's. By default, the session's latest.")
     ] = None,
     session: Session = None,
-    thumbs: Annotated[Literal["up", "down"] | None, Option(help="What the user thought of the reply.")] = None,
+    thumbs: Annotated[Thumbs | None, Option(help="What the user thought of the reply.")] = None,
     completed: Annotated[
         bool | None, Option("--completed/--not-completed", help="Whether their task got done.")
     ] = None,
@@ -58,27 +59,25 @@ def feedback(
     with who.scope() as scope:
         kept = scope.feedback(turn, session=session, thumbs=thumbs, completed=completed)
     if json:
-        output.say_json(kept)
+        output.print_json(kept)
     else:
-        output.say(f"Recorded for {kept.turn}")
+        output.print_text(f"Recorded for {kept.turn}")
 
 
 @app.command()
-@expanded
+@with_option_groups
 def turns(
-    who: Who,
-    count: Annotated[int, Option("--count", "-n", help="How many.")] = 20,
-    order: Annotated[Literal["sample", "latest"], Option(help="A random sample, or the latest.")] = "sample",
-    only: Annotated[
-        Literal["ungraded", "graded", "missed", "negative", "all"], Option(help="Which turns to take from.")
-    ] = "ungraded",
+    who: UserOptions,
+    count: Annotated[int, Option("--count", "-n", help="How many.")] = DEFAULT_TURNS,
+    order: Annotated[Sorting, Option(help="A random sample, or the latest.")] = "sample",
+    only: Annotated[Selection, Option(help="Which turns to take from.")] = "ungraded",
     all_users: Everyone = False,
     since: Since = None,
     until: Until = None,
     json: Json = False,
 ) -> None:
     """Sample turns to grade, each with the memory that its prompt held."""
-    with who.memory(settings=_QUIET) as memory:
+    with who.memory() as memory:
         if all_users:
             found = memory.turns(
                 count, tenant=who.tenant, timezone=who.timezone, order=order, only=only, since=since, until=until
@@ -86,19 +85,17 @@ def turns(
         else:
             found = who.within(memory).turns(count, order=order, only=only, since=since, until=until)
     if json:
-        output.say_json(found)
+        output.print_json(found)
     else:
-        output.say("\n\n".join(map(_shown, found)) or "No such turns.")
+        output.print_text("\n\n".join(map(_turn_text, found)) or "No such turns.")
 
 
 @app.command()
-@expanded
+@with_option_groups
 def grade(
-    who: Who,
+    who: UserOptions,
     turn: Annotated[str, Argument(help="The turn's id, or its question's or reply's.")],
-    verdict: Annotated[
-        Literal["present", "missing", "unneeded"], Argument(help="Whether the memory that it needed was in its prompt.")
-    ],
+    verdict: Annotated[Judgement, Argument(help="Whether the memory that it needed was in its prompt.")],
     needed: Annotated[list[str] | None, Option(help="The id of a message that it needed. Repeatable.")] = None,
     json: Json = False,
 ) -> None:
@@ -106,32 +103,33 @@ def grade(
     with who.scope() as scope:
         kept = scope.grade(turn, verdict, needed=needed or ())
     if json:
-        output.say_json(kept)
+        output.print_json(kept)
         return
-    output.say(f"Graded {kept.verdict}")
+    output.print_text(f"Graded {kept.verdict}")
     if not kept.needed and verdict != "unneeded":
-        output.remark("To put this turn in the recall set, name its messages with --needed.")
+        output.print_note("To put this turn in the recall set, name its messages with --needed.")
 
 
 @app.command("export-graded")
-@expanded
+@with_option_groups
 def export_graded(
-    who: Who,
+    who: UserOptions,
     path: Annotated[Path, Argument(help="The recall set to write, as .jsonl.")],
     all_users: Everyone = False,
     json: Json = False,
 ) -> None:
     """Write the graded turns, and the messages before them, as a recall set for `eval`."""
-    with who.memory(settings=_QUIET) as memory:
+    with who.memory() as memory:
         done = memory.export_graded(path, tenant=who.tenant) if all_users else who.within(memory).export_graded(path)
     if json:
-        output.say_json(done)
+        output.print_json(done)
         return
-    output.say(f"Wrote {done.questions} questions in {done.conversations} conversations to {done.path}")
-    output.remark(f"Left out {done.skipped} whose needed messages are not named, or have gone." * bool(done.skipped))
+    output.print_text(f"Wrote {done.questions} questions in {done.conversations} conversations to {done.path}")
+    if done.skipped:
+        output.print_note(f"Left out {done.skipped} whose needed messages are not named, or have gone.")
 
 
-def _worded(found: "Quality") -> list[str]:
+def _quality_lines(found: "Quality") -> list[str]:
     total, sessions, grades = found.total, found.sessions, found.grades
     length = f"{sessions.mean_turns or 0:g} turns and {sessions.mean_minutes or 0:g} minutes"
     verdicts = f"{grades.present} present, {grades.missing} missing, {grades.unneeded} unneeded"
@@ -163,7 +161,7 @@ def _percent(share: float | None) -> str:
     return "-" if share is None else f"{share:.1%}"
 
 
-def _shown(turn: "Turn") -> str:
+def _turn_text(turn: "Turn") -> str:
     from bethink.text.content import searchable
 
     def line(label: str, message: "Message") -> str:

@@ -1,4 +1,4 @@
-"""serve, worker, mcp and keys."""
+"""The commands for the server: serve, worker, mcp and keys."""
 
 import contextlib
 from pathlib import Path
@@ -9,6 +9,14 @@ from typer import Argument, Option, Typer
 from bethink.cli import output
 from bethink.cli.options import Json
 from bethink.errors import StoreError
+from bethink.records.defaults import (
+    DEFAULT_HOST,
+    DEFAULT_PORT,
+    DEFAULT_STORE,
+    DEFAULT_TENANT,
+    DEFAULT_USER,
+    DEFAULT_WINDOW,
+)
 
 if TYPE_CHECKING:
     from bethink.store.database import Database
@@ -18,7 +26,9 @@ keys_app = Typer(help="Create, list and revoke the server's keys.", no_args_is_h
 app.add_typer(keys_app, name="keys")
 
 File = Annotated[Path | None, Option("--config", "-c", help="A TOML file of settings.", envvar="BETHINK_CONFIG")]
-Db = Annotated[str | None, Option(help="A file, or a postgresql:// URL.  [default: memory.db]", envvar="BETHINK_DB")]
+Db = Annotated[
+    str | None, Option(help=f"A file, or a postgresql:// URL.  [default: {DEFAULT_STORE}]", envvar="BETHINK_DB")
+]
 Embedder = Annotated[str | None, Option(help="A model's name or folder, or 'none' for keywords only.")]
 Tenant = Annotated[str, Option(help="The tenant.", envvar="BETHINK_TENANT")]
 
@@ -30,11 +40,13 @@ def serve(
     upstream: Annotated[
         str | None, Option(help="The OpenAI-compatible API to proxy. Its key is read from BETHINK_UPSTREAM_KEY.")
     ] = None,
-    window: Annotated[int | None, Option(help="The models' context window, in tokens.  [default: 8192]")] = None,
+    window: Annotated[
+        int | None, Option(help=f"The models' context window, in tokens.  [default: {DEFAULT_WINDOW}]")
+    ] = None,
     tokenizer: Annotated[str | None, Option(help="The models' tokenizer. By default, counts are estimated.")] = None,
     embedder: Embedder = None,
-    host: Annotated[str | None, Option(help="The address to listen on.  [default: 127.0.0.1]")] = None,
-    port: Annotated[int | None, Option(help="0 takes any that is free.  [default: 8377]")] = None,
+    host: Annotated[str | None, Option(help=f"The address to listen on.  [default: {DEFAULT_HOST}]")] = None,
+    port: Annotated[int | None, Option(help=f"0 takes any that is free.  [default: {DEFAULT_PORT}]")] = None,
     workers: Annotated[int | None, Option(help="Processes.  [default: 1]")] = None,
     background: Annotated[
         bool | None, Option(help="Do background work here, or leave it to `bethink worker`.  [default: background]")
@@ -45,7 +57,7 @@ def serve(
 
     models = {"upstream": upstream, "window": window, "tokenizer": tokenizer, "embedder": embedder}
     chosen = Config.load(config, db=db, host=host, port=port, workers=workers, background=background, **models)
-    main.serve(chosen, output.say)
+    main.serve(chosen, output.print_text)
 
 
 @app.command()
@@ -59,13 +71,13 @@ def worker(
     from bethink.serve import Config
     from bethink.serve.worker import work
 
-    work(Config.load(config, db=db, upstream=upstream, embedder=embedder, background=True), output.say)
+    work(Config.load(config, db=db, upstream=upstream, embedder=embedder, background=True), output.print_text)
 
 
 @app.command()
 def mcp(
-    user: Annotated[str, Option("--user", "-u", help="Whose memory.", envvar="BETHINK_USER")] = "me",
-    tenant: Tenant = "default",
+    user: Annotated[str, Option("--user", "-u", help="Whose memory.", envvar="BETHINK_USER")] = DEFAULT_USER,
+    tenant: Tenant = DEFAULT_TENANT,
     namespace: Annotated[str | None, Option(help="A path within the user's memory.")] = None,
     timezone: Annotated[str | None, Option(help="The user's, such as Asia/Shanghai.")] = None,
     read_only: Annotated[bool, Option("--read-only", help="Offer only the tools that read.")] = False,
@@ -82,7 +94,7 @@ def mcp(
 
 @keys_app.command()
 def create(
-    tenant: Tenant = "default",
+    tenant: Tenant = DEFAULT_TENANT,
     user: Annotated[str | None, Option("--user", "-u", help="Bind it to this end user.")] = None,
     right: Annotated[Literal["read", "write", "admin"], Option(help="Each includes those before it.")] = "write",
     store_wide: Annotated[bool, Option("--store-wide", help="Let it reach metrics and upkeep.")] = False,
@@ -94,12 +106,12 @@ def create(
     """Make a key and print it. Only its hash is stored."""
     from bethink.store import keys
 
-    with _opened(config, db, create=True) as database:
+    with _open_database(config, db, create=True) as database:
         key, secret = keys.create(database, tenant, user, right, store_wide=store_wide, label=label)
     if json:
-        output.say_json({"id": key.id, "key": secret})
+        output.print_json({"id": key.id, "key": secret})
     else:
-        output.say(secret)
+        output.print_text(secret)
 
 
 @keys_app.command("list")
@@ -107,15 +119,20 @@ def listing(config: File = None, db: Db = None, json: Json = False) -> None:
     """List the keys, without their secrets."""
     from bethink.store import keys
 
-    with _opened(config, db) as database:
+    with _open_database(config, db) as database:
         found = keys.listing(database)
     if json:
-        output.say_json(found)
+        output.print_json(found)
         return
     for key in found:
-        right = "revoked" if key.revoked else key.right + ", store-wide" * key.store_wide
-        output.say(f"{key.id}  {key.created.date()}  {right:17}  {key.tenant}/{key.user or '*'}  {key.label}".rstrip())
-    output.remark(None if found else "There are no keys.")
+        right = f"{key.right}, store-wide" if key.store_wide else key.right
+        if key.revoked:
+            right = "revoked"
+        output.print_text(
+            f"{key.id}  {key.created.date()}  {right:17}  {key.tenant}/{key.user or '*'}  {key.label}".rstrip()
+        )
+    if not found:
+        output.print_note("There are no keys.")
 
 
 @keys_app.command()
@@ -128,15 +145,15 @@ def revoke(
     """Revoke a key. Running servers refuse it within a second."""
     from bethink.store import keys
 
-    with _opened(config, db) as database:
+    with _open_database(config, db) as database:
         keys.revoke(database, id)
     if json:
-        output.say_json({"revoked": id})
+        output.print_json({"revoked": id})
     else:
-        output.say(f"Revoked {id}")
+        output.print_text(f"Revoked {id}")
 
 
-def _opened(config: Path | None, db: str | None, *, create: bool = False) -> "contextlib.closing[Database]":
+def _open_database(config: Path | None, db: str | None, *, create: bool = False) -> "contextlib.closing[Database]":
     from bethink.settings import warn_of_unknown_variables
     from bethink.store.database import Database
 
@@ -145,7 +162,7 @@ def _opened(config: Path | None, db: str | None, *, create: bool = False) -> "co
         from bethink.serve import Config
 
         db = Config.load(config).db
-    db = db or "memory.db"
+    db = db or DEFAULT_STORE
     if not create and "://" not in db and not Path(db).expanduser().exists():
         raise StoreError(f"there is no store at {db}; name one with --db")
     return contextlib.closing(Database(db))

@@ -1,4 +1,4 @@
-"""import and export."""
+"""The import and export commands."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,29 +7,30 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Exit, Option, Typer
 
 from bethink.cli import output
-from bethink.cli.options import Json, Store, Who, expanded
+from bethink.cli.options import Json, StoreOptions, UserOptions, with_option_groups
 from bethink.errors import InputError
+from bethink.records.defaults import DEFAULT_TENANT, DEFAULT_TIMEZONE, DEFAULT_USER
 
 if TYPE_CHECKING:
     from bethink.transfer.results import Imported
 
 app = Typer()
-_SHOWN = 20
+_MAX_PROBLEMS_SHOWN = 20
 
 
 @dataclass(frozen=True)
-class UserOrStore(Store):
-    """For a command that can be about one user or about all."""
+class UserOrStoreOptions(StoreOptions):
+    """The options of a command that can be about one user or about all."""
 
     user: Annotated[str | None, Option("--user", "-u", help="Only this user.", envvar="BETHINK_USER")] = None
-    tenant: Annotated[str, Option(help="The user's tenant.", envvar="BETHINK_TENANT")] = "default"
+    tenant: Annotated[str, Option(help="The user's tenant.", envvar="BETHINK_TENANT")] = DEFAULT_TENANT
     namespace: Annotated[str | None, Option(help="A path within the user's memory.")] = None
 
 
 @app.command("import")
-@expanded
+@with_option_groups
 def import_file(
-    whose: UserOrStore,
+    whose: UserOrStoreOptions,
     file: Annotated[Path, Argument(help="JSON, JSONL or CSV, which may be in a zip or gzipped.")],
     format: Annotated[
         Literal["chatgpt", "claude", "sharegpt", "openai", "mem0", "csv", "bethink"] | None,
@@ -48,7 +49,7 @@ def import_file(
     role: Annotated[
         list[str] | None, Option(help="WORD=ROLE: what the file's word for a speaker means, as in outbound=assistant.")
     ] = None,
-    timezone: Annotated[str, Option(help="Of the times that name none.", envvar="BETHINK_TIMEZONE")] = "UTC",
+    timezone: Annotated[str, Option(help="Of the times that name none.", envvar="BETHINK_TIMEZONE")] = DEFAULT_TIMEZONE,
     source_user: Annotated[str | None, Option(help="What the file calls the user, if not what --user does.")] = None,
     revive: Annotated[
         bool | None, Option("--revive/--no-revive", help="Take messages that were erased here earlier.")
@@ -67,56 +68,56 @@ def import_file(
 
     if not file.expanduser().exists():
         raise InputError(f"cannot read {file}: there is no such file")
-    with whose.memory(create=True, settings={"background": False}) as memory:
+    with whose.memory(create=True) as memory:
         where: dict[str, Any] = {"tenant": whose.tenant, "namespace": whose.namespace, "timezone": timezone}
         with output.progress("Importing", 1) as update:
             how: dict[str, Any] = {"format": format, "encoding": encoding, "day_first": day_first, "revive": revive}
             how |= {"year_first": year_first, "columns": parse_pairs(column), "roles": parse_pairs(role)}
             how |= {"dry_run": dry_run, "progress": lambda fraction: update(completed=fraction)}
             if whose.user is None and source_user is None:
-                done = memory.import_file(file, user="me", **where, **how)
+                done = memory.import_file(file, **where, **how)
             else:
-                scope = memory.user("me" if whose.user is None else whose.user, **where)
+                scope = memory.user(DEFAULT_USER if whose.user is None else whose.user, **where)
                 done = scope.import_file(file, source_user=source_user, **how)
         if json:
-            output.say_json(done)
+            output.print_json(done)
         else:
-            _tell(done)
+            _print_import(done)
         backlog = output.flush(memory) if wait and not dry_run else None
     if done.bad and not (done.stored or done.items or done.duplicates or done.erased or done.expired):
         raise Exit(2)
     if backlog and (backlog.failed or backlog.pending):
         unfinished = backlog.failed + backlog.pending
-        output.remark(f"The messages are stored, but {unfinished:,} jobs are not done. `bethink jobs` says why.")
+        output.print_note(f"The messages are stored, but {unfinished:,} jobs are not done. `bethink jobs` says why.")
         raise Exit(1)
 
 
-def _tell(done: "Imported") -> None:
-    for problem in done.problems[:_SHOWN]:
-        output.remark(f"{problem.position}: {problem.reason}")
-    if done.bad > _SHOWN:
-        output.remark(f"… and {done.bad - _SHOWN:,} more, which --json lists")
+def _print_import(done: "Imported") -> None:
+    for problem in done.problems[:_MAX_PROBLEMS_SHOWN]:
+        output.print_note(f"{problem.position}: {problem.reason}")
+    if done.bad > _MAX_PROBLEMS_SHOWN:
+        output.print_note(f"… and {done.bad - _MAX_PROBLEMS_SHOWN:,} more, which --json lists")
     rest = {
         "items for a LangGraph store": done.items,
         "already there": done.duplicates,
         "erased earlier (--revive takes them)": done.erased,
         "expired": done.expired,
         "bad": done.bad,
-        f"left out as other users' ({_named(done.others)})": sum(done.others.values()),
+        f"left out as other users' ({_user_list(done.others)})": sum(done.others.values()),
     }
-    whom = f" for {_named(done.users)}" if done.stored else ""
+    whom = f" for {_user_list(done.users)}" if done.stored else ""
     verb = "Would store" if done.dry_run else "Stored"
-    output.say("; ".join([f"{verb} {done.stored:,}{whom}", *(f"{n:,} {what}" for what, n in rest.items() if n)]))
+    output.print_text("; ".join([f"{verb} {done.stored:,}{whom}", *(f"{n:,} {what}" for what, n in rest.items() if n)]))
 
 
-def _named(users: dict[str, int]) -> str:
+def _user_list(users: dict[str, int]) -> str:
     return ", ".join(list(users)[:5]) + (f" and {len(users) - 5:,} more" if len(users) > 5 else "")
 
 
 @app.command()
-@expanded
+@with_option_groups
 def export(
-    who: Who,
+    who: UserOptions,
     file: Annotated[Path, Argument(help="Where to write it.")],
     format: Annotated[
         Literal["jsonl", "parquet", "csv", "markdown"] | None,
@@ -130,9 +131,9 @@ def export(
     with who.scope() as scope:
         done = scope.export(file, format=format)
     if done.hidden:
-        output.remark(f"Left out {done.hidden:,} messages that a reset hides. To export them too, undo it first.")
+        output.print_note(f"Left out {done.hidden:,} messages that a reset hides. To export them too, undo it first.")
     if json:
-        output.say_json(done)
+        output.print_json(done)
     else:
         counts = ", ".join(f"{count:,} {kind}" for kind, count in done.counts.items())
-        output.say(f"Wrote {done.path}: {counts or f'nothing is stored for {who.user}'}")
+        output.print_text(f"Wrote {done.path}: {counts or f'nothing is stored for {who.user}'}")
