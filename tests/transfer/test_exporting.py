@@ -186,7 +186,7 @@ def test_a_failed_export_leaves_the_old_file_and_the_store_is_never_overwritten(
         with pytest.raises(InputError, match="store itself"):
             plain.export(path)
     out.write_text("old")
-    monkeypatch.setattr(export.Extract, "audit", lambda self: 1 / 0)
+    monkeypatch.setattr(export.ExportLines, "audit", lambda self: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         plain.export(out)
     assert (out.read_text(), list(out.parent.glob("*.part*"))) == ("old", [])
@@ -194,8 +194,10 @@ def test_a_failed_export_leaves_the_old_file_and_the_store_is_never_overwritten(
 
 def test_what_is_erased_during_an_export_is_not_in_it(mei, out, monkeypatch):
     mei.add([user("a secret", id="x"), user("the rest")])
-    policies, waiting = export.Extract.policies, ["x"]
-    monkeypatch.setattr(export.Extract, "policies", lambda s: (waiting and mei.forget(waiting.pop()), policies(s))[1])
+    policies, waiting = export.ExportLines.policies, ["x"]
+    monkeypatch.setattr(
+        export.ExportLines, "policies", lambda s: (waiting and mei.forget(waiting.pop()), policies(s))[1]
+    )
     assert mei.export(out).counts["messages"] == 1
     assert "secret" not in out.read_text("utf-8")
 

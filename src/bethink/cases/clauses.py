@@ -14,6 +14,8 @@ _EDGES = " \t\n,，.。;；:：!！?？、-*•"
 
 
 class Clause(NamedTuple):
+    """A clause: its span, its folded words, the number of its sentence, and whether it asks."""
+
     start: int
     end: int
     plain: str
@@ -22,6 +24,7 @@ class Clause(NamedTuple):
 
 
 def clauses_of(plain: str) -> list[Clause]:
+    """Return the clauses of folded text, in order."""
     clauses: list[Clause] = []
     start = sentence = 0
     for mark in compiled(_BREAK).finditer(plain + "\n"):
@@ -34,6 +37,7 @@ def clauses_of(plain: str) -> list[Clause]:
 
 
 def quote(text: str, start: int, end: int) -> str:
+    """Return a stretch of text, trimmed, and cut at a word's end if it is too long."""
     stretch = text[start:end].strip(_EDGES)
     if len(stretch) <= LONGEST_QUOTE:
         return stretch

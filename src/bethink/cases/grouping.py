@@ -27,6 +27,8 @@ _DETAIL = (
 
 
 class Reported(NamedTuple):
+    """A case event, with the message, the session and the time in which it was reported."""
+
     id: str
     message_id: str
     session: str

@@ -17,6 +17,8 @@ _PLACES = (("first", "一", "1"), ("second", "二", "2"), ("third", "三", "3"))
 
 @dataclass(eq=False)
 class CaseHistory:
+    """A case that is being built from its events."""
+
     id: str
     problem: str
     opened: datetime
@@ -37,12 +39,14 @@ class CaseHistory:
     _solved_in: str = ""
 
     def case(self) -> Case:
+        """Return the case as it now stands."""
         steps, sources, sessions = list(self.steps.values()), list(self.sources), sorted(self.sessions)
         return Case(
             self.id, self.problem, self.reference, self.status, steps, self.opened, self.updated, sources, sessions
         )
 
     def propose(self, text: str, message_id: str, at: datetime) -> None:
+        """Record a proposed step, whose outcome is then awaited."""
         if message_id != self._offered_in:
             self._offered, self._awaited, self._offered_in = [], [], message_id
         self._offered_at = at
@@ -52,6 +56,7 @@ class CaseHistory:
         self._awaited.append(number)
 
     def fail(self, text: str, message_id: str, at: datetime) -> None:
+        """Record that the step named in `text` failed, or else the fix or the awaited steps."""
         if self._names_a_step(text) and not self._carries_out(text):
             numbers = [self._named(text, at)]
         elif self.status == "solved":
@@ -66,6 +71,7 @@ class CaseHistory:
             self.reopen()
 
     def verify(self, text: str, message_id: str, at: datetime) -> None:
+        """Record that the problem is solved, and by which step if that can be told."""
         if self._names_a_step(text):
             self._fix = self._named(text, at)
         elif self.status != "solved":
@@ -85,6 +91,7 @@ class CaseHistory:
         self.reopen()
 
     def reopen(self) -> None:
+        """Record that a solved problem is back."""
         if self.status == "solved":
             self.status = "reopened"
 

@@ -43,6 +43,7 @@ _NO_RESULT = (
 
 
 def implied_outcome(text: str, problem: str, step: str = "") -> Literal["failed", "verified"] | None:
+    """Return the outcome that a reply to a proposed step implies, or None if it implies none."""
     plain, problem = aligned(text), aligned(problem)
     if len(text) > LONGEST_QUOTE or compiled(_ABOUT_SOMETHING_ELSE).search(plain):
         return None
@@ -64,6 +65,7 @@ def implied_outcome(text: str, problem: str, step: str = "") -> Literal["failed"
 
 
 def confirms(report: str, problem: str) -> bool:
+    """Return whether a report shows that `problem` is solved."""
     return effects.answers(report, problem) or implied_outcome(report, problem) == "verified"
 
 

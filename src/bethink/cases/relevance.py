@@ -65,6 +65,7 @@ def _only_recurs(plain: str) -> bool:
 
 
 def names(plain: str, reference: str) -> bool:
+    """Return whether folded text names an order or a ticket, whatever its punctuation."""
     squeezed = plain.replace("-", "").replace("_", "").replace("#", "")
     key = _key(reference)
     at = squeezed.find(key)

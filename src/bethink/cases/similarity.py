@@ -39,6 +39,8 @@ _EMPTY_WORDS = (
 
 
 class Wording(NamedTuple):
+    """The words by which a problem or a step is compared with another."""
+
     kinds: frozenset[str]
     """A problem's topics, or a step's actions."""
     terms: frozenset[str | int]
@@ -53,6 +55,7 @@ class Wording(NamedTuple):
 
 @functools.lru_cache(maxsize=4096)
 def problem_wording(text: str) -> Wording:
+    """Return the topics and other content words of a problem."""
     topics, rest = _take(_groups("topics"), aligned(text))
     words, runs = _content(rest)
     pairs = {run[at : at + 2] for run in runs for at in range(len(run) - 1)}
@@ -94,4 +97,5 @@ def _content(plain: str) -> tuple[list[int], list[str]]:
 
 
 def reference_key(reference: str) -> str:
+    """Return an id folded and without punctuation, for comparing."""
     return compiled(r"[\W_]").sub("", aligned(reference))

@@ -24,6 +24,8 @@ _KEPT_REPORTS, _KEPT_CASES = 60, 8
 
 
 class CaseTracker:
+    """Follows the recent cases in each namespace, starting from a user's statements."""
+
     def __init__(self, statements: Iterable[Statement]) -> None:
         self._last_report: dict[tuple[str, str], int] = {}
         self._reports: dict[str, deque[Statement]] = defaultdict(lambda: deque(maxlen=_KEPT_REPORTS))
@@ -31,6 +33,7 @@ class CaseTracker:
         self.note(sorted(said for said in statements if said.kind == "case"))
 
     def note(self, statements: Iterable[Statement]) -> None:
+        """Take in the case statements among `statements`."""
         for said in statements:
             if said.kind != "case":
                 continue
@@ -41,11 +44,12 @@ class CaseTracker:
                 self._last_report[said.namespace, said.session] = said.seq
 
     def is_live(self, message: Source) -> bool:
+        """Return whether a problem was reported in this message's session shortly before it."""
         last = self._last_report.get((message.namespace, message.session))
         return last is not None and message.seq - last <= _LIVE_FOR
 
     def events_in(self, message: Source, text: str, ids: list[str], *, troubled: bool) -> list[CaseEvent]:
-        """`ids` are the orders and tickets that the message names."""
+        """Return a message's events. `ids` are those that it names; `troubled`, whether a case is live."""
         mention, ids = [], ids or labelled_ids(text)
         cases = self._recent(message) if troubled or message.role == "user" else []
         if cases and not ids:

@@ -16,6 +16,8 @@ USER, SESSION = "novelist", "draft"
 
 @dataclass(frozen=True, slots=True)
 class DemoTurn:
+    """What one turn of the demo cost, and whether a detail from long before came back."""
+
     number: int
     question: str
     prompt_tokens: int
@@ -40,12 +42,14 @@ class Backdated:
 
 
 def story(language: str) -> dict[str, Any]:
+    """Return the scripted conversation in `language`."""
     return dict(json.loads(files(__name__).joinpath(f"{language}.json").read_bytes()))
 
 
 def replay(
     memory: Memory, clock: Backdated, language: str, window: int = 8192, reserve: int = 1000
 ) -> Iterator[DemoTurn]:
+    """Build a prompt for each scripted turn, yield its figures, and store the turn with its reply."""
     script, scope = story(language), memory.user(USER)
     system = {"role": "system", "content": script["system"]}
     start, history = datetime.now(UTC) - timedelta(days=10), count_tokens(script["system"])

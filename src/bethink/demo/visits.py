@@ -9,6 +9,7 @@ from bethink.memory import Memory
 
 
 def replay_visits(memory: Memory, clock: Backdated, language: str) -> None:
+    """Store the scripted visits in `language`, moving `clock` to the day of each."""
     today = datetime.now(UTC)
     for visit in json.loads(files(__package__).joinpath("visits.json").read_bytes())[language]:
         scope, session = memory.user(visit["user"]), visit["session"]

@@ -14,6 +14,8 @@ from bethink.memory import Memory
 
 @dataclass(frozen=True)
 class EvalPlan:
+    """What an evaluation measures, and with which sizes of prompt."""
+
     budgets: Sequence[int] = runs.BUDGETS
     rerank: bool = False
     swept: int = 100
@@ -25,6 +27,8 @@ class EvalPlan:
 
 @dataclass(frozen=True)
 class EvalCase:
+    """The results for one question."""
+
     question: Question
     recalled: runs.Answer
     covered: bool | None
@@ -34,13 +38,15 @@ class EvalCase:
 
 @dataclass(frozen=True)
 class Evaluation:
+    """The results for each question, the overall figures, and the sweep of settings."""
+
     cases: list[EvalCase]
     figures: dict[str, float]
     sweep: Sweep | None
 
     @property
     def answers(self) -> dict[str, float | None] | None:
-        """An answer that could not be judged counts neither way."""
+        """The judge's counts and the accuracy, or None with no judge. An unjudged answer counts neither way."""
         if not (counts := Counter(case.judged.verdict for case in self.cases if case.judged)):
             return None
         ruled = counts["correct"] + counts["wrong"]
@@ -56,7 +62,7 @@ class Evaluation:
 def evaluate(
     memory: Memory, conversations: Sequence[Conversation], plan: EvalPlan, progress: Callable[[], object] = lambda: None
 ) -> Evaluation:
-    """The Memory must be empty, and of no other use."""
+    """Run the conversations through an empty Memory that has no other use. Call `progress` after each question."""
     questions = [question for conversation in conversations for question in conversation.questions]
     swept = {question.id for question in random.Random(0).sample(questions, min(plan.swept, len(questions)))}
     sweeper, cases = Sweeper(memory, plan.budgets, plan.window, plan.reserve), {}

@@ -23,6 +23,8 @@ _LONGEST_REFERENCE, _MOST_OUTAGES = 6000, 3
 
 @dataclass(frozen=True)
 class Judged:
+    """A model's answer and the verdict on it. `problem` says why there is none."""
+
     verdict: Literal["correct", "wrong", "unjudged"]
     answer: str
     problem: str | None = None
@@ -30,6 +32,8 @@ class Judged:
 
 @dataclass
 class Judge:
+    """Has `answering` reply to a question's prompt, and `judging` compare that with the reference."""
+
     answering: LLM
     judging: LLM
     _outages: int = _MOST_OUTAGES - 1
@@ -43,7 +47,8 @@ class Judge:
             asked = [{"role": "system", "content": _JUDGING}, {"role": "user", "content": _json(case)}]
             ruling = _said(self.judging(asked))
         except ModelError as error:
-            self._outages += isinstance(error, ModelUnavailableError)
+            if isinstance(error, ModelUnavailableError):
+                self._outages += 1
             if self._outages >= _MOST_OUTAGES:
                 raise
             return Judged("unjudged", answer, str(error))

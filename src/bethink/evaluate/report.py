@@ -14,6 +14,7 @@ _MOST_LISTED, _MOST_TYPES = 200, 12
 
 
 def html(evaluation: Evaluation, title: str) -> str:
+    """Return the report's page."""
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     environment.filters["percent"] = lambda share: f"{share:.1%}"
     types = defaultdict(list)

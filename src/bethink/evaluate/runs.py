@@ -46,21 +46,23 @@ def replay(memory: Memory, conversation: Conversation) -> Iterator[Moment]:
 
 
 def load(scope: Scope, conversation: Conversation, part: slice = slice(None)) -> None:
+    """Store a conversation's messages and notes, or a slice of them."""
     for (session, notes), messages in groupby(
         conversation.messages[part], key=lambda message: (message.get("session"), message.get("role") == NOTE)
     ):
         plain = [{key: value for key, value in message.items() if key != "session"} for message in messages]
         try:
-            if not notes:
+            if notes:
+                for note in plain:
+                    scope.remember(note.get("content"), **{key: note[key] for key in _OF_A_NOTE if key in note})
+            else:
                 scope.add(plain, session=session, transcript=False)
-            for note in plain * notes:
-                scope.remember(note.get("content"), **{key: note[key] for key in _OF_A_NOTE if key in note})
         except InputError as error:
             raise InputError(f"conversation {conversation.id!r}, session {session!r}: {error}") from None
 
 
 def answer(scope: Scope, question: Question, budgets: Sequence[int], *, rerank: bool = False) -> Answer:
-    """The scope sees the question's text and time, and nothing else of it."""
+    """Return what is recalled for a question at each budget. The scope sees only its text and its time."""
     found = {budget: scope.recall(question.text, budget=budget, now=question.at, rerank=rerank) for budget in budgets}
     widest = found[max(budgets)]
     if widest.degraded:
@@ -81,7 +83,7 @@ def covers(text: str, question: Question) -> bool:
 
 
 def score(questions: Iterable[Question], run: Iterable[Answer]) -> dict[str, float]:
-    """A text over its budget covers nothing."""
+    """Return the coverage at each budget, and the recall in the top ten. A text over its budget covers nothing."""
     answers = {row["question"]: row for row in run}
     figures: defaultdict[str, list[float]] = defaultdict(list)
     for question in (question for question in questions if question.type != "unneeded"):

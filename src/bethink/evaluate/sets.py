@@ -18,11 +18,15 @@ class _Record(BaseModel):
 
 
 class Evidence(_Record):
+    """A passage that an answer needs, with the id of its message."""
+
     id: str
     text: str
 
 
 class Question(_Record):
+    """A question about a conversation, with its evidence."""
+
     id: str
     text: str
     at: str | None = None
@@ -35,6 +39,8 @@ class Question(_Record):
 
 
 class Conversation(_Record):
+    """One line of a recall set."""
+
     id: str
     messages: list[dict[str, Any]]
     questions: list[Question]
@@ -61,6 +67,7 @@ class Conversation(_Record):
 
 
 def read_set(path: Path) -> list[Conversation]:
+    """Return the conversations in a JSONL file, which may be gzipped. Raise `InputError` if it is faulty."""
     conversations, number = [], 0
     try:
         with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rt", encoding="utf-8-sig") as lines:

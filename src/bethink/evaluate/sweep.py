@@ -23,6 +23,8 @@ _AS_GOOD, _WORTH_SAVING = 0.01, 0.1
 
 
 class Choice(NamedTuple):
+    """One combination of the settings that are swept."""
+
     recall_tokens: int
     threshold: float
     relatedness: float
@@ -30,6 +32,8 @@ class Choice(NamedTuple):
 
 @dataclass(frozen=True)
 class Trial:
+    """How the prompts turned out under one combination of settings."""
+
     settings: dict[str, float]
     covered: float
     """The share of the questions with evidence whose prompt held all of it."""
@@ -39,6 +43,8 @@ class Trial:
 
 @dataclass(frozen=True)
 class Sweep:
+    """Every trial, with the current one, the recommended one, and the reason for it."""
+
     questions: int
     trials: list[Trial]
     current: Trial
@@ -46,7 +52,7 @@ class Sweep:
     why: str
 
 
-class _Once:
+class _CachingEmbedder:
     """Embeds a question once for all the settings."""
 
     def __init__(self, embedder: Embedder) -> None:
@@ -57,26 +63,33 @@ class _Once:
 
 
 class Sweeper:
-    """It changes the Memory's settings as it goes, so nothing else may be using that."""
+    """Tries settings on each question. It changes the Memory as it goes, so nothing else may be using that."""
 
     def __init__(self, memory: Memory, budgets: Sequence[int], window: int, reserve: int) -> None:
-        self._services, self._settings, self._sizes = memory._services, memory.settings, (window, reserve)
+        self._services = memory._services
+        self._window = window
+        self._reserve = reserve
         self._current = Choice(*(getattr(memory.settings, name) for name in Choice._fields))
         grid = product(budgets, THRESHOLDS, (0.0, self._current.relatedness))
         self._choices = sorted({self._current, *(Choice(*values) for values in grid)})
         self._covered: defaultdict[Choice, list[bool]] = defaultdict(list)
         self._tokens: defaultdict[Choice, list[int]] = defaultdict(list)
-        if embedder := self._services.embedder:
-            self._services.recaller = replace(self._services.recaller, embedder=_Once(embedder))
+        context, embedder = self._services.context, self._services.embedder
+        if embedder:
+            self._services.context = replace(
+                context, recaller=replace(context.recaller, embedder=_CachingEmbedder(embedder))
+            )
 
     def prompt(self, moment: Moment, system: str | None = None, *, rerank: bool = False) -> Context:
-        (scope, question, session), (window, reserve) = moment, self._sizes
-        messages = [{"role": "system", "content": system}] * bool(system) + [{"role": "user", "content": question.text}]
+        """Return the prompt for a question, with an optional system message."""
+        scope, question, session = moment
+        messages = [{"role": "system", "content": system}] if system else []
+        messages.append({"role": "user", "content": question.text})
         return scope.context(
             messages,
             session=session,
-            window=window,
-            reserve=reserve,
+            window=self._window,
+            reserve=self._reserve,
             transcript=False,
             now=question.at,
             rerank=rerank,
@@ -84,16 +97,21 @@ class Sweeper:
         )
 
     def take(self, moment: Moment) -> None:
+        """Build a question's prompt under every combination, and record its coverage and its size."""
+        original = self._services.context
         try:
             for choice in self._choices:
-                self._services.settings = self._settings.model_copy(update=choice._asdict())
+                settings = original.settings.model_copy(update=choice._asdict())
+                self._services.context = replace(original, settings=settings)
                 context = self.prompt(moment)
                 self._tokens[choice].append(context.report.sections["memory"])
-                self._covered[choice] += [holds(context, moment)] * bool(moment.question.evidence)
+                if moment.question.evidence:
+                    self._covered[choice].append(holds(context, moment))
         finally:
-            self._services.settings = self._settings
+            self._services.context = original
 
     def result(self) -> Sweep | None:
+        """Return the sweep so far, or None if no question had evidence."""
         if not (asked := len(self._covered[self._current])):
             return None
         trials = {
@@ -105,10 +123,13 @@ class Sweeper:
 
 
 def holds(context: Context, moment: Moment) -> bool:
+    """Return whether a prompt holds all of its question's evidence."""
     return covers("\n".join(map(searchable, context.messages)), moment.question)
 
 
 def recommended(trials: Sequence[Trial], current: Trial, asked: int) -> tuple[Trial, str]:
+    """Return the trial to use and the reason, given how many questions with evidence were `asked`."""
+
     def changes(trial: Trial) -> int:
         return sum(value != current.settings[name] for name, value in trial.settings.items())
 

@@ -14,6 +14,8 @@ RELATING = (*RELATIONS, "pet")
 
 
 class Slot(NamedTuple):
+    """A kind of fact: how it is spoken of, and whether a subject has only one value in it."""
+
     words: str
     """A pattern for the folded words with which people state it or ask for it."""
     single: bool = False
@@ -82,8 +84,10 @@ def slot_named(name: str) -> str:
 
 
 def slot_of(name: str) -> Slot:
+    """Return a built-in slot by name, or the defaults for any other."""
     return SLOTS.get(name, _OPEN)
 
 
 def speaks_of(slot: str, plain: str) -> bool:
+    """Return whether folded text has the words that state or ask for a slot."""
     return bool(re.search(slot_of(slot).words, plain))

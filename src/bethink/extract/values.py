@@ -34,6 +34,7 @@ def family(slot: str) -> str:
 
 @functools.lru_cache(maxsize=20_000)
 def value_of(slot: str, text: str) -> ComparableValue:
+    """Return a slot's value in a form that is equal for different wordings of it."""
     plain, stance = name_key(text), slot
     if slot in ("diet", NOTE) or slot not in SLOTS:
         bare, denials = _DENIAL.subn(" ", _SHUNNING.sub("no", plain) if slot == "diet" else plain)
@@ -55,6 +56,7 @@ def value_of(slot: str, text: str) -> ComparableValue:
 
 @functools.lru_cache(maxsize=20_000)
 def name_key(name: str) -> str:
+    """Return text folded and with its white space collapsed, for comparing names."""
     return " ".join(folded(name).replace("’", "'").split())
 
 

@@ -1,4 +1,4 @@
-"""The ledgers of recently active users. Each use checks the database, so none is ever stale."""
+"""The statement logs of recently active users. Each use checks the database, so none is ever stale."""
 
 import functools
 import math
@@ -26,10 +26,12 @@ from bethink.store.users import UserState
 
 # A reader looks at no more than this many of the messages that the background pass has not reached.
 _MOST_AHEAD = 400
-_STATEMENT_BYTES, _BOOK_BYTES = 1500, 4000
+_STATEMENT_BYTES, _ENTRY_BYTES = 1500, 4000
 
 
-class _Book:
+class _CacheEntry:
+    """One user's log as of `head`, and the unsaved pass that has read ahead of it up to the seq `reached`."""
+
     def __init__(self) -> None:
         self.lock = threading.Lock()
         self.head: UserState | None = None
@@ -40,6 +42,8 @@ class _Book:
 
 
 class FactCache(ForkAware):
+    """Keeps the statement logs of the most recently used users, within about `most_bytes`."""
+
     def __init__(
         self, database: Database, extractor: RuleExtractor, settings: Settings, ttls: Mapping[str, int], most_bytes: int
     ) -> None:
@@ -51,94 +55,109 @@ class FactCache(ForkAware):
         super().__init__()
 
     def after_fork_in_child(self) -> None:
+        """Start empty, with a new lock."""
         self._lock = threading.Lock()
         # `_account` applies the limit, because the latest user must stay even if they alone are larger.
-        self._fact_cache: LRUCache[int, _Book] = LRUCache(math.inf, getsizeof=lambda book: book.size)
+        self._entries: LRUCache[int, _CacheEntry] = LRUCache(math.inf, getsizeof=lambda entry: entry.size)
 
     def fact_state(self, place: ScopeKey, now: int, seen: UserState | None = None) -> FactState:
         """Return what a scope knows, from every acknowledged message. `seen` is a head that was just read."""
         with self._database.connection() as connection:
-            if seen := seen or users.head(connection, place.owner):
-                book = self._book(seen.id)
-                with book.lock:
-                    if found := self._refresh(connection, book, seen.id, seen):
-                        statement_log = self._read_ahead(connection, book, *found, now)
-                        self._account(seen.id, book, statement_log)
+            seen = seen or users.head(connection, place.owner)
+            if seen:
+                entry = self._entry_for(seen.id)
+                with entry.lock:
+                    if found := self._refresh(connection, entry, seen.id, seen):
+                        statement_log = self._read_ahead(connection, entry, *found, now)
+                        self._update_size(seen.id, entry, statement_log)
                         return statement_log.fact_state(place.namespace, now)
         return FactState(FactOwner(0, None, self._policy), [])
 
     def saved(self, connection: Connection, user: int) -> tuple[UserState, StatementLog] | None:
         """Return a copy of just what the database holds, for work that will change it."""
-        book = self._book(user)
-        with book.lock:
-            if found := self._refresh(connection, book, user, None):
-                self._account(user, book, found[1])
-            return found and (found[0], found[1].copy())
+        entry = self._entry_for(user)
+        with entry.lock:
+            found = self._refresh(connection, entry, user, None)
+            if not found:
+                return None
+            head, statement_log = found
+            self._update_size(user, entry, statement_log)
+            return head, statement_log.copy()
 
     def statement_factory(self, connection: Connection, head: UserState, now: int) -> StatementFactory:
+        """Return a factory with this user's TTLs and the store's guarded slots."""
         return StatementFactory(Lifetimes(self._ttls, head.policies), statements.guarded_slots(connection), now)
 
     def extraction_pass(self, statement_log: StatementLog) -> ExtractionPass:
+        """Return a new pass that reads messages into `statement_log`."""
         return ExtractionPass(statement_log, self._extractor)
 
     def drop(self, user: int) -> None:
+        """Remove a user from the cache."""
         with self._lock:
-            self._fact_cache.pop(user, None)
+            self._entries.pop(user, None)
 
-    def _book(self, user: int) -> _Book:
+    def _entry_for(self, user: int) -> _CacheEntry:
         with self._lock:
-            return self._fact_cache.setdefault(user, _Book())
+            return self._entries.setdefault(user, _CacheEntry())
 
-    def _account(self, user: int, book: _Book, statement_log: StatementLog) -> None:
-        size = _BOOK_BYTES + _STATEMENT_BYTES * len(statement_log.statements)
+    def _update_size(self, user: int, entry: _CacheEntry, statement_log: StatementLog) -> None:
+        size = _ENTRY_BYTES + _STATEMENT_BYTES * len(statement_log.statements)
         with self._lock:
-            if self._fact_cache.get(user) is book:
-                book.size = size
-                self._fact_cache[user] = book  # which measures it again
-            while self._fact_cache.currsize > self._most_bytes and len(self._fact_cache) > 1:
-                self._fact_cache.popitem()
+            if self._entries.get(user) is entry:
+                entry.size = size
+                self._entries[user] = entry  # which measures it again
+            while self._entries.currsize > self._most_bytes and len(self._entries) > 1:
+                self._entries.popitem()
 
     def _refresh(
-        self, connection: Connection, book: _Book, user: int, seen: UserState | None
+        self, connection: Connection, entry: _CacheEntry, user: int, seen: UserState | None
     ) -> tuple[UserState, StatementLog] | None:
-        if seen and seen == book.head and book.statement_log:
-            return seen, book.statement_log
-        # Unless it is plainly newer, read it again under the book's lock, so that a slow thread cannot turn it back.
-        onwards = seen and (not book.head or (seen.epoch == book.head.epoch and seen.version > book.head.version))
-        if not (head := seen if onwards else users.numbered(connection, user)):
+        if seen and seen == entry.head and entry.statement_log:
+            return seen, entry.statement_log
+        # Unless it is plainly newer, read it again under the entry's lock, so that a slow thread cannot turn it back.
+        is_newer = seen and (not entry.head or (seen.epoch == entry.head.epoch and seen.version > entry.head.version))
+        head = seen if is_newer else users.numbered(connection, user)
+        if not head:
             return None
-        old, book.head = book.head, None
-        if not old or not book.statement_log or (old.state, old.name) != (head.state, head.name):
-            earlier, book.statement_log = book.statement_log, StatementLog(FactOwner(user, head.name, self._policy))
+        old, entry.head = entry.head, None
+        if not old or not entry.statement_log or (old.state, old.name) != (head.state, head.name):
+            earlier = entry.statement_log
+            entry.statement_log = StatementLog(FactOwner(user, head.name, self._policy))
             if earlier and old and old.epoch == head.epoch:  # or else they may hold what was erased
-                book.statement_log.workings = earlier.workings
+                entry.statement_log.workings = earlier.workings
             old = None
         new = statements.current(connection, user, old.version if old else 0)
-        book.statement_log.put(new)
+        entry.statement_log.put(new)
         if new or not old or old.learned != head.learned:
-            book.ahead = None
-        book.head = head
-        return head, book.statement_log
+            entry.ahead = None
+        entry.head = head
+        return head, entry.statement_log
 
     def _read_ahead(
-        self, connection: Connection, book: _Book, head: UserState, statement_log: StatementLog, now: int
+        self, connection: Connection, entry: _CacheEntry, head: UserState, statement_log: StatementLog, now: int
     ) -> StatementLog:
         if head.learned == head.messages:
             return statement_log
-        extraction_pass, book.ahead = book.ahead, None
+        extraction_pass, entry.ahead = entry.ahead, None
         if not extraction_pass:
-            extraction_pass, book.reached = self.extraction_pass(statement_log.copy()), head.learned
-        if book.reached < head.messages:
-            batch = messages.sources(connection, head.id, max(book.reached, head.messages - _MOST_AHEAD), head.messages)
+            extraction_pass, entry.reached = self.extraction_pass(statement_log.copy()), head.learned
+        if entry.reached < head.messages:
+            batch = messages.sources(
+                connection, head.id, max(entry.reached, head.messages - _MOST_AHEAD), head.messages
+            )
             extraction_pass.take(
                 batch, self.statement_factory(connection, head, now), functools.partial(before, connection, head.id)
             )
-        book.ahead, book.reached = extraction_pass, head.messages
+        entry.ahead, entry.reached = extraction_pass, head.messages
         return extraction_pass.statement_log
 
 
 def before(connection: Connection, user: int, message: Source) -> Source | None:
-    """While the archive is away, a message is read without the turn before it, which is better than not at all."""
+    """Return the stored message that precedes one in its session.
+
+    While the archive is away this is None: to read a message without that turn is better than not to read it.
+    """
     thread = (user, message.namespace, message.session)
     try:
         earlier = messages.said(connection, *thread, range(message.seq), 1, latest=True)

@@ -23,11 +23,16 @@ class Amended(NamedTuple):
     made: Sequence[Statement] = ()
 
     def updated(self, corrections: Sequence[Statement], facts: Sequence[Statement]) -> "Amended":
-        """A correction looks only backwards, so what is said after it cannot alter what it did."""
+        """Return the result for these corrections and facts.
+
+        A correction looks only backwards, so earlier work is kept if all that is new was said after it.
+        """
         done, known = len(self.corrections), len(self.facts)
         latest = max(((change.at, change.seq) for change in self.corrections), default=())
         grown = (corrections[:done], facts[:known]) == (self.corrections, self.facts)
-        if grown and all((said.at, said.seq) > latest and not _is_guarded(said) for said in facts[known:]):
+        if grown and all(
+            (statement.at, statement.seq) > latest and not _is_guarded(statement) for statement in facts[known:]
+        ):
             return Amended(corrections, facts, [*self.made, *_amendments(corrections[done:], facts)])
         return Amended(corrections, facts, list(_amendments(corrections, facts)))
 
@@ -37,41 +42,46 @@ def _amendments(corrections: Sequence[Statement], facts: Sequence[Statement]) ->
     if not corrections:
         return
     by_value, by_slot, stated = defaultdict(list), defaultdict(list), set()
-    for said in sorted(facts, key=attrgetter("at", "seq", "part")):
-        stated.add((said.seq, said.slot))
-        if not said.negated:
-            by_value[name_key(said.value)].append(said)
-            by_slot[said.slot].append(said)
-    guarded = {said.slot for said in facts if _is_guarded(said)}
+    for statement in sorted(facts, key=attrgetter("at", "seq", "part")):
+        stated.add((statement.seq, statement.slot))
+        if not statement.negated:
+            by_value[name_key(statement.value)].append(statement)
+            by_slot[statement.slot].append(statement)
+    guarded = {statement.slot for statement in facts if _is_guarded(statement)}
     single = [slot for slot in by_slot if slot in SLOTS and slot_of(slot).single]
     for change in corrections:
         old, correction = name_key(change.subject), Correction(change.subject, change.value, change.quote)
-        in_slot = [said for slot in single if speaks_of(slot, old) for said in _just_before(change, by_slot[slot])]
+        in_slot = [
+            statement for slot in single if speaks_of(slot, old) for statement in _just_before(change, by_slot[slot])
+        ]
         meant = [
-            said
-            for said in [*by_value.get(old, ()), *(said for said in in_slot if outdates(correction, said.quote))]
-            if (said.at, said.seq) < (change.at, change.seq)
-            and said.speaker == change.speaker
-            and (change.seq, said.slot) not in stated
-            and said.slot not in guarded
+            statement
+            for statement in [
+                *by_value.get(old, ()),
+                *(statement for statement in in_slot if outdates(correction, statement.quote)),
+            ]
+            if (statement.at, statement.seq) < (change.at, change.seq)
+            and statement.speaker == change.speaker
+            and (change.seq, statement.slot) not in stated
+            and statement.slot not in guarded
             # An id that is named in a change is what changes, and not the old value.
-            and (said.slot in SLOTS or said.origin != "rules" or said.slot == "choice")
+            and (statement.slot in SLOTS or statement.origin != "rules" or statement.slot == "choice")
         ]
         if meant:
-            said = max(meant, key=lambda said: (said.at, said.key))
-            if said.slot in single and any(
-                _comes_between(said, one, change) for one in _just_before(change, by_slot[said.slot])
+            statement = max(meant, key=lambda statement: (statement.at, statement.key))
+            if statement.slot in single and any(
+                _comes_between(statement, one, change) for one in _just_before(change, by_slot[statement.slot])
             ):
                 continue
-            made = change._replace(kind="fact", subject=said.subject, slot=said.slot, change=True)
-            yield made._replace(value=said.value, negated=True)
+            made = change._replace(kind="fact", subject=statement.subject, slot=statement.slot, change=True)
+            yield made._replace(value=statement.value, negated=True)
             if 0 < len(change.value) <= _LONGEST_VALUE:
                 yield made
 
 
-def _is_guarded(said: Statement) -> bool:
+def _is_guarded(statement: Statement) -> bool:
     """A value must not get past an authority by being worded as a correction."""
-    return said.origin == "authority" or said.state in ("unchecked", "unconfirmed")
+    return statement.origin == "authority" or statement.state in ("unchecked", "unconfirmed")
 
 
 def _just_before(change: Statement, facts: list[Statement]) -> list[Statement]:

@@ -49,14 +49,17 @@ def _next(start: Path, relations: list[str], plain: str, fact_state: FactState) 
         if (unnamed := f"{start.name}.{slot}") in fact_state.active:
             yield Path(unnamed, start.links)
     for belief in fact_state.active.get(start.name, ()):
-        said = belief.support[0]
-        if said.slot in relations or (said.origin != "rules" and mentions(plain, said.slot.replace("_", " "))):
-            key = name_key(fact_state.entity(said.value))
-            if said.slot in relations or key in fact_state.active:
+        statement = belief.support[0]
+        if statement.slot in relations or (
+            statement.origin != "rules" and mentions(plain, statement.slot.replace("_", " "))
+        ):
+            key = name_key(fact_state.entity(statement.value))
+            if statement.slot in relations or key in fact_state.active:
                 yield Path(key, (*start.links, belief))
 
 
 def graph_of(fact_state: FactState, zone: tzinfo) -> Graph:
+    """Return the entities and relations in the active facts, with their times in `zone`."""
     entities: dict[str, Entity] = {}
     relations = []
 

@@ -24,6 +24,7 @@ def note_body(
     pin: bool,
     replaces: Key | None = None,
 ) -> Body:
+    """Check the arguments of `remember`, and return the body to store. `replaces` is a statement that it ends."""
     source = "system" if source == "system_of_record" else source
     if source not in SOURCES:
         raise InputError(f"source must be one of {', '.join(reversed(SOURCES))}, not {source!r:.40}")

@@ -51,6 +51,7 @@ def protected_notes(connection: Connection, user: int, place: ScopeKey, seqs: Se
 
 
 def require_own_messages(connection: Connection, user: int, place: ScopeKey, seqs: Sequence[int]) -> None:
+    """Refuse an end user if any of these messages is a note of the application's."""
     if protected_notes(connection, user, place, seqs):
         raise ForbiddenError(_STATED_BY_APPLICATION)
 
@@ -64,16 +65,19 @@ def require_own_namespace(place: ScopeKey, protected: set[int]) -> None:
         )
 
 
-def is_protected(place: ScopeKey, said: Statement) -> bool:
-    return place.for_end_user and said.source in APPLICATION_SOURCES
+def is_protected(place: ScopeKey, statement: Statement) -> bool:
+    """Return whether this scope's actor is an end user and the statement is the application's."""
+    return place.for_end_user and statement.source in APPLICATION_SOURCES
 
 
 def require_own_fact(place: ScopeKey, belief: FactVersion) -> None:
-    if any(is_protected(place, said) for said in belief.support):
+    """Refuse an end user a fact that the application stated."""
+    if any(is_protected(place, statement) for statement in belief.support):
         raise ForbiddenError(_STATED_BY_APPLICATION)
 
 
 def require_own_active_fact(place: ScopeKey, belief: FactVersion) -> None:
+    """Refuse an end user a fact that the application stated, or one that is not active."""
     require_own_fact(place, belief)
     if place.for_end_user and belief.status != "active":
         raise ForbiddenError(f"an end user can change only an active fact, and this one is {belief.status}")
@@ -83,9 +87,9 @@ def require_own_pins(connection: Connection, user: int, place: ScopeKey, belief:
     """Refuse an end user a change to a pin that the application set, on this value or on one that it replaced."""
     if not place.for_end_user:
         return
-    for said in (*belief.support, *belief.inherited_pins):
-        pinner = audit.last_actor(connection, user, said.key, ("pinned", "unpinned"))
-        if said.pinned and (is_protected(place, said) or pinner not in (None, *END_USERS)):
+    for statement in (*belief.support, *belief.inherited_pins):
+        pinner = audit.last_actor(connection, user, statement.key, ("pinned", "unpinned"))
+        if statement.pinned and (is_protected(place, statement) or pinner not in (None, *END_USERS)):
             raise ForbiddenError("the application pinned this, so only it can change that")
 
 

@@ -14,7 +14,7 @@ from bethink.extract.values import ComparableValue, name_key, value_of
 from bethink.records.facts import Status
 from bethink.records.statements import FORGOTTEN, SOURCES, Statement
 
-_HELD = {
+_WAITING_REASONS = {
     "unchecked": "it waits for the authority's answer",
     "unconfirmed": "the authority has no record of it",
 }
@@ -22,6 +22,8 @@ UNCLEAR = "it conflicts with an equally good statement"
 
 
 class Policy(NamedTuple):
+    """The settings for reconciling: the least confidence of an active fact, and the extra slots with one value."""
+
     threshold: float
     single_slots: frozenset[str]
 
@@ -49,50 +51,60 @@ class FactVersion:
 
     @property
     def messages(self) -> set[int]:
-        return {seq for said in self.support for seq in (said.seq, said.also) if seq is not None}
+        """The seqs of the messages that it depends on."""
+        return {seq for statement in self.support for seq in (statement.seq, statement.also) if seq is not None}
 
     @property
     def trust(self) -> int:
+        """The rank in `SOURCES` of its most trusted statement. An approved one ranks as an operator's."""
         return max(map(_trust, self.support))
 
     @property
     def source(self) -> str:
+        """The most trusted of the sources that stated it."""
         return max((statement.source for statement in self.support), key=SOURCES.index)
 
     @property
     def voices(self) -> dict[tuple[str, str | None], float]:
-        """Repetition is not corroboration, so each source and speaker counts once. The assistant only echoes."""
+        """The highest confidence of each source and speaker.
+
+        Repetition is not corroboration, so each counts once. The assistant counts only if nobody else said it.
+        """
         best: dict[tuple[str, str | None], float] = {}
-        for said in [said for said in self.support if said.source != "assistant"] or self.support:
-            voice = (said.source, said.speaker)
-            best[voice] = max(best.get(voice, 0), 1 if said.state == "approved" else said.confidence)
+        for statement in [statement for statement in self.support if statement.source != "assistant"] or self.support:
+            voice = (statement.source, statement.speaker)
+            best[voice] = max(best.get(voice, 0), 1 if statement.state == "approved" else statement.confidence)
         return best
 
     @property
     def confidence(self) -> float:
+        """The chance that at least one of its voices is right."""
         return round(1 - math.prod(1 - sure for sure in self.voices.values()), 4)
 
     @property
     def pinned(self) -> bool:
+        """Whether it is pinned, or replaced a value that was."""
         return bool(self.inherited_pins) or any(statement.pinned for statement in self.support)
 
     @property
     def forgotten(self) -> bool:
+        """Whether it was withdrawn or erased."""
         return self.support[0].state in FORGOTTEN
 
 
 def reconciled(statements: Sequence[Statement], policy: Policy) -> list[FactVersion]:
-    fold = _Fold(policy)
+    """Return every value that one subject's statements in one family of slots give, each with its status."""
+    reconciler = _Reconciler(policy)
     # What a system of record answered about a message comes before the message's own claim.
     for statement in sorted(statements, key=lambda s: (s.at, s.seq, s.source != "system", s.part)):
-        fold.take(statement)
-    for belief in fold.beliefs:
+        reconciler.take(statement)
+    for belief in reconciler.beliefs:
         if belief.forgotten:
             belief.status, belief.reason = "withdrawn", "it was to be forgotten"
-    return fold.beliefs
+    return reconciler.beliefs
 
 
-class _Fold:
+class _Reconciler:
     def __init__(self, policy: Policy) -> None:
         self.policy = policy
         self.beliefs: list[FactVersion] = []
@@ -101,143 +113,156 @@ class _Fold:
         self._denials: list[tuple[Statement, FactVersion]] = []
         self._recorded = False
 
-    def take(self, said: Statement) -> None:
-        value = value_of(said.slot, said.value)
-        if said.state in ("rejected", "reverted"):
-            if not said.negated:
-                belief = self._joined(said, value, said.state)
-                belief.status, belief.reason = (
-                    "rejected" if said.state == "rejected" else "reverted",
-                    "it was decided so",
-                )
-        elif said.negated:
-            self._deny(said, value)
+    def take(self, statement: Statement) -> None:
+        value = value_of(statement.slot, statement.value)
+        if statement.state in ("rejected", "reverted"):
+            if not statement.negated:
+                belief = self._add_to_waiting(statement, value, statement.state)
+                belief.status = "rejected" if statement.state == "rejected" else "reverted"
+                belief.reason = "it was decided so"
+        elif statement.negated:
+            self._deny(statement, value)
         else:
-            self._assert(said, value)
+            self._assert(statement, value)
 
-    def _assert(self, said: Statement, value: ComparableValue) -> None:
-        forgotten = said.state in FORGOTTEN
+    def _assert(self, statement: Statement, value: ComparableValue) -> None:
+        forgotten = statement.state in FORGOTTEN
         for held in self._active.get(value.topic, ()):
             if held.value == value and held.forgotten == forgotten:
-                held.support.append(said)
-                self._recorded |= said.source == "system"
-                self._settle_for(held, said)
+                held.support.append(statement)
+                self._recorded |= statement.source == "system"
+                self._settle_for(held, statement)
                 return
-        belief = self._joined(said, value, forgotten)
-        if reason := self._doubt(belief):
+        belief = self._add_to_waiting(statement, value, forgotten)
+        if reason := self._reason_to_wait(belief):
             belief.status, belief.reason = "pending", reason
             return
-        rivals = self._rivals(belief, said)
-        verdicts = [(rival, *_weigh(belief, said, rival)) for rival in rivals]
+        rivals = self._rivals(belief, statement)
+        verdicts = [(rival, *_weigh(belief, statement, rival)) for rival in rivals]
         if lost := [(rival, reason) for rival, wins, reason in verdicts if not wins]:
             belief.status, belief.reason, belief.rivals = "disputed", lost[0][1], [rival for rival, _ in lost]
             return
         for rival, _, reason in verdicts:
-            self._close(rival, said, reason, belief)
+            self._supersede(rival, statement, reason, belief)
             belief.inherited_pins += [one for one in (*rival.support, *rival.inherited_pins) if one.pinned]
         for denial, denied in self._denials:
-            if denial.seq == said.seq and not denied.rivals:
+            if denial.seq == statement.seq and not denied.rivals:
                 denied.rivals = [belief]
                 belief.made_room.append(denial)
         del self._waiting[value, forgotten]
-        belief.status, belief.reason, belief.rivals = "active", _grounds(said), []
+        belief.status, belief.reason, belief.rivals = "active", _reason_for_active(statement), []
         self._active.setdefault(value.topic, []).append(belief)
-        self._recorded |= said.source == "system"
+        self._recorded |= statement.source == "system"
 
-    def _deny(self, said: Statement, value: ComparableValue) -> None:
-        denial = FactVersion(value, [said])
-        if self._doubt(denial):
+    def _deny(self, statement: Statement, value: ComparableValue) -> None:
+        denial = FactVersion(value, [statement])
+        if self._reason_to_wait(denial):
             return
-        standing = [held for same in self._active.values() for held in same] if not said.value else []
+        standing = [held for same in self._active.values() for held in same] if not statement.value else []
         if len(standing) == 1:  # "I quit" names no value, and means the only one
             value = standing[0].value
         for held in list(self._active.get(value.topic, ())):
-            if held.value == value and (held.forgotten or _trust(said) >= held.trust or _own_word(said, held)):
-                self._close(held, said, "it was said to be no longer so", None)
-                self._denials = [*(pair for pair in self._denials if pair[0].seq == said.seq), (said, held)]
-        if (waiting := self._waiting.get((value, False))) and _trust(said) >= waiting.trust:
-            self._dismiss(waiting, "it was denied")
+            if held.value == value and (
+                held.forgotten or _trust(statement) >= held.trust or _overrides_as_own_word(statement, held)
+            ):
+                self._supersede(held, statement, "it was said to be no longer so", None)
+                self._denials = [*(pair for pair in self._denials if pair[0].seq == statement.seq), (statement, held)]
+        if (waiting := self._waiting.get((value, False))) and _trust(statement) >= waiting.trust:
+            self._reject(waiting, "it was denied")
 
-    def _joined(self, said: Statement, value: ComparableValue, group: object) -> FactVersion:
+    def _add_to_waiting(self, statement: Statement, value: ComparableValue, group: object) -> FactVersion:
         if not (belief := self._waiting.get((value, group))):
             belief = self._waiting[value, group] = FactVersion(value, [])
             self.beliefs.append(belief)
-        belief.support.append(said)
+        belief.support.append(statement)
         return belief
 
-    def _doubt(self, belief: FactVersion) -> str | None:
+    def _reason_to_wait(self, belief: FactVersion) -> str | None:
         latest = belief.support[-1]
-        if latest.state in _HELD:
-            return _HELD[latest.state]
+        if latest.state in _WAITING_REASONS:
+            return _WAITING_REASONS[latest.state]
         if belief.confidence < self.policy.threshold:
             return "its confidence is below the threshold, and no later turn has confirmed it"
         return None
 
-    def _rivals(self, belief: FactVersion, said: Statement) -> list[FactVersion]:
-        slot = slot_of(said.slot)
-        single = slot.single or said.slot in self.policy.single_slots
+    def _rivals(self, belief: FactVersion, statement: Statement) -> list[FactVersion]:
+        slot = slot_of(statement.slot)
+        single = slot.single or statement.slot in self.policy.single_slots
         # The rules also mark "I now like jazz" as a change, which replaces nothing.
-        replaces = said.change and (said.origin == "authority" or (said.slot not in SLOTS and said.origin != "rules"))
-        closed = self._recorded and not slot.personal and said.source != "system" and said.slot != NOTE
+        replaces = statement.change and (
+            statement.origin == "authority" or (statement.slot not in SLOTS and statement.origin != "rules")
+        )
+        after_record = self._recorded and not slot.personal and statement.source != "system" and statement.slot != NOTE
         # A claim that is dated before the record must fare as one that is made after it.
-        closing = said.source == "system" and not slot.personal and said.slot != NOTE
+        is_record = statement.source == "system" and not slot.personal and statement.slot != NOTE
         rivals = list(self._active.get(belief.value.topic, ()))
-        if single or replaces or closed or closing:
-            rivals += [
-                held
-                for topic, same in self._active.items()
-                for held in same
-                if topic != belief.value.topic
-                and (
-                    single
-                    or (replaces and (held.support[-1].seq, held.source) != (said.seq, said.source))
-                    or (closed and held.source == "system")
-                    or (closing and held.trust < SOURCES.index("operator"))
-                )
-            ]
+        if not (single or replaces or after_record or is_record):
+            return rivals
+
+        def conflicts(held: FactVersion) -> bool:
+            return (
+                single
+                or (replaces and (held.support[-1].seq, held.source) != (statement.seq, statement.source))
+                or (after_record and held.source == "system")
+                or (is_record and held.trust < SOURCES.index("operator"))
+            )
+
+        for topic, same_topic in self._active.items():
+            if topic != belief.value.topic:
+                rivals += filter(conflicts, same_topic)
         return rivals
 
-    def _close(self, held: FactVersion, said: Statement, reason: str, successor: FactVersion | None) -> None:
-        held.status, held.reason, held.closer = "superseded", reason, said
+    def _supersede(self, held: FactVersion, statement: Statement, reason: str, successor: FactVersion | None) -> None:
+        held.status, held.reason, held.closer = "superseded", reason, statement
         held.rivals = [successor] if successor else []
         self._active[held.value.topic].remove(held)
         if not self._active[held.value.topic]:
             del self._active[held.value.topic]
         for waiting in self._disputing(held):
             if waiting is not successor:
-                self._dismiss(waiting, "what it conflicted with has changed since")
+                self._reject(waiting, "what it conflicted with has changed since")
 
-    def _settle_for(self, held: FactVersion, said: Statement) -> None:
+    def _settle_for(self, held: FactVersion, statement: Statement) -> None:
         """To state the old value again, with a question open, is to answer it."""
         for waiting in self._disputing(held):
-            if waiting.reason == UNCLEAR and _trust(said) >= waiting.trust and said.seq != waiting.support[-1].seq:
-                self._dismiss(waiting, "the other value was confirmed")
+            if (
+                waiting.reason == UNCLEAR
+                and _trust(statement) >= waiting.trust
+                and statement.seq != waiting.support[-1].seq
+            ):
+                self._reject(waiting, "the other value was confirmed")
 
     def _disputing(self, held: FactVersion) -> list[FactVersion]:
         return [one for one in self._waiting.values() if one.status == "disputed" and held in one.rivals]
 
-    def _dismiss(self, waiting: FactVersion, reason: str) -> None:
+    def _reject(self, waiting: FactVersion, reason: str) -> None:
         waiting.status, waiting.reason = "rejected", reason
         del self._waiting[waiting.value, waiting.forgotten]
 
 
-def _weigh(new: FactVersion, said: Statement, old: FactVersion) -> tuple[bool, str]:
+def _weigh(new: FactVersion, statement: Statement, old: FactVersion) -> tuple[bool, str]:
     """Say whether a new value takes the place of an old one, and why."""
-    if old.forgotten or said.state == "approved":
+    if old.forgotten or statement.state == "approved":
         return True, "an approved value replaced it"
     if new.trust > old.trust:
         return True, "a more trusted source replaced it"
     if old.source == "system" and new.source != "system":
         return False, "the system of record says otherwise"
-    if _own_word(said, old) and (said.change or not slot_of(said.slot).fixed):
+    if _overrides_as_own_word(statement, old) and (statement.change or not slot_of(statement.slot).fixed):
         return True, "its subject gave a later value"
     if new.trust < old.trust:
         return False, "a more trusted source says otherwise"
-    if len(new.voices) != len(old.voices) and not (said.change and (said.source, said.speaker) in old.voices):
+    if len(new.voices) != len(old.voices) and not (
+        statement.change and (statement.source, statement.speaker) in old.voices
+    ):
         more = len(new.voices) > len(old.voices)
         return more, "a better corroborated value replaced it" if more else UNCLEAR
-    hearsay = any(map(_is_own, old.support)) and not _is_own(said)
-    plain = said.change or said.source != "user" or (_is_own(said) and not slot_of(said.slot).fixed)
+    hearsay = any(map(_is_about_speaker, old.support)) and not _is_about_speaker(statement)
+    plain = (
+        statement.change
+        or statement.source != "user"
+        or (_is_about_speaker(statement) and not slot_of(statement.slot).fixed)
+    )
     if plain and not hearsay:
         return True, "a later value replaced it"
     if len({statement.seq for statement in new.support}) > 1 and not hearsay:
@@ -245,17 +270,17 @@ def _weigh(new: FactVersion, said: Statement, old: FactVersion) -> tuple[bool, s
     return False, UNCLEAR
 
 
-def _own_word(said: Statement, old: FactVersion) -> bool:
-    return _is_own(said) and slot_of(said.slot).personal and old.source != "system"
+def _overrides_as_own_word(statement: Statement, old: FactVersion) -> bool:
+    return _is_about_speaker(statement) and slot_of(statement.slot).personal and old.source != "system"
 
 
-def _is_own(said: Statement) -> bool:
-    return said.source == "user" and name_key(said.subject) in (USER, name_key(said.speaker or USER))
+def _is_about_speaker(statement: Statement) -> bool:
+    return statement.source == "user" and name_key(statement.subject) in (USER, name_key(statement.speaker or USER))
 
 
-def _trust(said: Statement) -> int:
-    return max(SOURCES.index(said.source), SOURCES.index("operator") if said.state == "approved" else 0)
+def _trust(statement: Statement) -> int:
+    return max(SOURCES.index(statement.source), SOURCES.index("operator") if statement.state == "approved" else 0)
 
 
-def _grounds(said: Statement) -> str:
-    return "it was approved" if said.state == "approved" else f"the {said.source} stated it"
+def _reason_for_active(statement: Statement) -> str:
+    return "it was approved" if statement.state == "approved" else f"the {statement.source} stated it"

@@ -12,28 +12,34 @@ _GAP = "[…]"
 
 
 def redacted(statements: Sequence[Statement], forgotten: Iterable[Statement]) -> Sequence[Statement]:
-    """One sentence may state two facts, and each quotes all of it."""
+    """Return `statements` with each forgotten value cut out of the others from its message.
+
+    One sentence may state two facts, and each quotes all of it.
+    """
     gone: defaultdict[int, list[Statement]] = defaultdict(list)
-    for said in forgotten:
-        gone[said.seq].append(said)
-    return [_apart(said, gone[said.seq]) if said.seq in gone else said for said in statements] if gone else statements
+    for statement in forgotten:
+        gone[statement.seq].append(statement)
+    if not gone:
+        return statements
+    return [_redact(statement, gone[statement.seq]) if statement.seq in gone else statement for statement in statements]
 
 
-def _apart(said: Statement, forgotten: Sequence[Statement]) -> Statement:
-    if any(other.key == said.key for other in forgotten):
-        return said
+def _redact(statement: Statement, forgotten: Sequence[Statement]) -> Statement:
+    if any(other.key == statement.key for other in forgotten):
+        return statement
     for other in forgotten:
-        if said.slot == NOTE:
-            said = said._replace(value=_without(said.value, other.value))
-        if not mentions(name_key(said.value), other.value):
-            said = said._replace(quote=_without(said.quote, other.value))
-    return said
+        if statement.slot == NOTE:
+            statement = statement._replace(value=_without(statement.value, other.value))
+        if not mentions(name_key(statement.value), other.value):
+            statement = statement._replace(quote=_without(statement.quote, other.value))
+    return statement
 
 
 def _without(text: str, value: str) -> str:
     if not mentions(name_key(text), value):
         return text
-    start, end = "(?<![a-z0-9])" * value[0].isascii(), "(?![a-z0-9])" * value[-1].isascii()
+    start = "(?<![a-z0-9])" if value[0].isascii() else ""
+    end = "(?![a-z0-9])" if value[-1].isascii() else ""
     rest = re.sub(f"{start}{re.escape(value)}{end}", _GAP, text, flags=re.IGNORECASE)
     # It may be written there in another width or form of Chinese.
     return _GAP if mentions(name_key(rest), value) else rest

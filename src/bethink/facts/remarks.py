@@ -15,7 +15,10 @@ _LATEST_CORRECTIONS = 50
 
 
 def remark(text: str, seq: int, at: int, answered: int | None, fact_state: FactState, zone: tzinfo) -> str | None:
-    """`answered` is the message that an assistant's text replies to, and so may echo."""
+    """Return a remark on what has changed since `text` was said in message `seq`, or None if nothing has.
+
+    `answered` is the message that an assistant's text replies to, and so may echo.
+    """
     beliefs = [
         *fact_state.by_message.get(seq, ()),
         *fact_state.by_message.get(-1 if answered is None else answered, ()),
@@ -28,28 +31,30 @@ def remark(text: str, seq: int, at: int, answered: int | None, fact_state: FactS
 
 
 def latest_corrections(fact_state: FactState) -> list[Statement]:
-    """Newest first."""
+    """Return the most recent corrections, newest first."""
     return fact_state.corrections[: -_LATEST_CORRECTIONS - 1 : -1]
 
 
 def corrections_after(at: int, seq: int, fact_state: FactState) -> list[Statement]:
-    return [said for said in latest_corrections(fact_state) if (said.at, said.seq) > (at, seq)]
+    """Return the recent corrections that were made after a message, newest first."""
+    return [statement for statement in latest_corrections(fact_state) if (statement.at, statement.seq) > (at, seq)]
 
 
 def correction_of(text: str, corrections: Iterable[Statement]) -> Statement | None:
+    """Return the first of `corrections` that makes `text` outdated, if any does."""
     return next((c for c in corrections if outdates(Correction(c.subject, c.value, c.quote), text)), None)
 
 
 def _on(belief: FactVersion, seq: int, fact_state: FactState, zone: tzinfo) -> str | None:
-    said = belief.support[0]
+    statement = belief.support[0]
     if belief.status == "superseded" and belief.closer and belief not in fact_state.returned:
         latest = belief
         while latest.status == "superseded" and latest.rivals:
             latest = latest.rivals[0]
         now = f", now {latest.support[0].value}" if latest.status == "active" else ""
-        return f"{said.value} is outdated since {from_micros(belief.closer.at, zone).date()}{now}"
+        return f"{statement.value} is outdated since {from_micros(belief.closer.at, zone).date()}{now}"
     if belief.status == "disputed" and belief.reason != UNCLEAR:
         return f"only a claim; on record: {', '.join(rival.support[0].value for rival in belief.rivals)}"
-    if belief.status in ("disputed", "rejected", "reverted") or said.state in ("unchecked", "unconfirmed"):
-        return f"{said.value} is not confirmed"
-    return f"the user chose {said.value}" if said.slot == "choice" and said.also == seq else None
+    if belief.status in ("disputed", "rejected", "reverted") or statement.state in ("unchecked", "unconfirmed"):
+        return f"{statement.value} is not confirmed"
+    return f"the user chose {statement.value}" if statement.slot == "choice" and statement.also == seq else None

@@ -14,6 +14,8 @@ _MOST_OF_A_KIND = 6
 
 
 class Relevant(NamedTuple):
+    """The facts that bear on a question, by how they do."""
+
     linked: list[FactVersion]
     """The relations that lead to whom the question is about, and what it asks about them."""
     nearby: list[FactVersion]
@@ -23,6 +25,7 @@ class Relevant(NamedTuple):
 
 
 def relevant(plain: str, speaker: str | None, fact_state: FactState) -> Relevant:
+    """Return the active facts that bear on the folded question `plain`, which `speaker` asks."""
     found = Relevant([], [], [])
     if not fact_state.active:
         return found
@@ -42,7 +45,8 @@ def relevant(plain: str, speaker: str | None, fact_state: FactState) -> Relevant
         theirs = fact_state.active.get(path.name, [])
         wanted = asked(path.name)
         hopped = path.links or "." in path.name
-        (found.linked if hopped and wanted else found.nearby).extend([*path.links, *wanted])
+        group = found.linked if hopped and wanted else found.nearby
+        group.extend([*path.links, *wanted])
         found.nearby.extend(belief for belief in theirs[::-1][:_MOST_OF_A_KIND] if belief not in wanted)
     for key in dict.fromkeys([name_key(speaker or USER), USER]):
         found.own.extend(asked(key))
@@ -58,14 +62,20 @@ def unsettled(plain: str, fact_state: FactState) -> list[int]:
     if found := cases.relevant(fact_state.cases_for(plain), plain, ""):
         unclear = [c for c in found if c.status == "open" or any(step.outcome == "proposed" for step in c.steps)]
         sources, references = {id for c in unclear for id in c.sources}, {c.reference for c in unclear}
-        seqs = [said.seq for said in fact_state.reports if fact_state.message_id(said) in sources] if sources else []
-        return seqs + [said.seq for b in ids if b.support[0].value in references for said in b.support]
+        seqs = (
+            [statement.seq for statement in fact_state.reports if fact_state.message_id(statement) in sources]
+            if sources
+            else []
+        )
+        return seqs + [statement.seq for b in ids if b.support[0].value in references for statement in b.support]
     pointed = USER in fact_state.active and cases.points_back(plain)
     if pointed and (latest := max(ids, key=lambda belief: belief.support[-1].at, default=None)):
-        return [said.seq for said in latest.support]
+        return [statement.seq for statement in latest.support]
     return []
 
 
 def _is_reference(belief: FactVersion) -> bool:
-    said = belief.support[0]
-    return said.origin == "rules" and said.slot not in (*SLOTS, NOTE) and any(map(str.isdigit, said.value))
+    statement = belief.support[0]
+    return (
+        statement.origin == "rules" and statement.slot not in (*SLOTS, NOTE) and any(map(str.isdigit, statement.value))
+    )

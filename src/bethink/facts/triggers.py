@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 
 class Trigger(enum.IntFlag):
-    """Stored for each message, so a member's value never changes."""
+    """A reason to learn from a message. It is stored, so a member's value must never change."""
 
     TURN = 1
     SMALL_TALK = 2
@@ -39,8 +39,9 @@ _FIRST_CALLS = 8
 
 def explained(triggers: int) -> tuple[list[str], str]:
     """Return the names of the triggers that fired, and why they did or none did."""
-    if fired := [trigger for trigger in _WORDING if triggers & trigger]:
-        return [str(trigger.name).lower() for trigger in fired], "; ".join(map(_WORDING.__getitem__, fired))
+    fired = [trigger for trigger in _WORDING if triggers & trigger]
+    if fired:
+        return [str(trigger.name).lower() for trigger in fired], "; ".join(_WORDING[trigger] for trigger in fired)
     if triggers & Trigger.SMALL_TALK:
         return [], "it is small talk"
     return [], "it states nothing lasting" if triggers & Trigger.TURN else "it is not the user's"
@@ -63,8 +64,11 @@ def windows(triggers: Mapping[int, int], schedule: Schedule, every: int) -> tupl
         nonlocal schedule, turns, worth, urgent
         affordable = schedule.calls < max(_FIRST_CALLS, (schedule.turns + turns) / every)
         if (due and (affordable or not worth)) or turns >= 2 * every:
-            found.extend([range(schedule.unread, end)] * worth)
-            schedule = Schedule(end, schedule.turns + turns, schedule.calls + worth)
+            calls = schedule.calls
+            if worth:
+                found.append(range(schedule.unread, end))
+                calls += 1
+            schedule = Schedule(end, schedule.turns + turns, calls)
             turns, worth, urgent = 0, False, False
 
     for seq, fired in triggers.items():

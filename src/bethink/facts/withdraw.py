@@ -33,37 +33,38 @@ def is_about_last_turn(request: str) -> bool:
 def facts_to_withdraw(
     request: str, *, speaker: str, fact_state: FactState, just_stated: Collection[Key], states_value: bool
 ) -> list[FactVersion]:
-    """The most exact reading that matches anything wins: a value, then a subject or slot, then the wording.
+    """Return the facts that `speaker` asks to have forgotten.
 
-    `just_stated` holds the statements of the speaker's previous turn. `states_value` is whether the request gives one.
+    The most exact reading that matches anything wins: a value, then a subject or slot, then the wording.
+    `just_stated` holds the statements of their previous turn. `states_value` is whether the request gives a value.
     """
     plain = name_key(request).strip(" .。!")
     # Nobody withdraws a system's record by saying so, an operator's on anything but their person, or another speaker's.
-    open_to_it = [
+    withdrawable = [
         belief
         for belief in fact_state.beliefs
         if belief.source != "system"
         and (belief.source != "operator" or slot_of(belief.support[0].slot).personal)
         and belief.status not in ("withdrawn", "rejected", "reverted")
-        and any(said.source != "user" or (said.speaker or speaker) == speaker for said in belief.support)
+        and any(statement.source != "user" or (statement.speaker or speaker) == speaker for statement in belief.support)
     ]
     if _EVERYTHING.fullmatch(plain):
-        return open_to_it
+        return withdrawable
     if _JUST_SAID.fullmatch(plain):
-        return [belief for belief in open_to_it if any(said.key in just_stated for said in belief.support)]
+        return [belief for belief in withdrawable if any(statement.key in just_stated for statement in belief.support)]
     others = set(reached(plain, speaker, fact_state))
     own = {USER, name_key(speaker)}
 
     def subject(belief: FactVersion) -> str:
         return fact_state.names.key(belief.support[0])
 
-    theirs = [belief for belief in open_to_it if subject(belief) in (others or own)]
+    theirs = [belief for belief in withdrawable if subject(belief) in (others or own)]
     if by_value := [belief for belief in theirs if mentions(plain, belief.support[0].value)]:
         return by_value
     spoken = {slot for slot in SLOTS if speaks_of(slot, plain) and not (others and slot in RELATING)}
     in_slot = [b for b in theirs if b.support[0].slot in spoken or _HOME.get(b.support[0].slot) in spoken]
     if others:
-        links = [b for b in open_to_it if name_key(fact_state.entity(b.support[0].value)) in others]
+        links = [b for b in withdrawable if name_key(fact_state.entity(b.support[0].value)) in others]
         return in_slot if spoken else theirs + links
     wanted = set(stream(plain)) - {0}
     worded = [b for b in theirs if len(wanted & set(stream(name_key(b.support[0].quote)))) > _MOSTLY * len(wanted)]

@@ -35,16 +35,18 @@ class FactChange:
     appends_only: bool = False
     """Set by the one writer whose new statements cannot collide with another's."""
 
-    def add(self, said: Statement) -> None:
-        """Give a statement the next free part of its message."""
-        stored = statements.next_part(self.connection, self.head.id, said.seq)
-        while (said.seq, stored) in self.statement_log.statements:
+    def add(self, statement: Statement) -> None:
+        """Add a statement to the log, as the next free part of its message."""
+        stored = statements.next_part(self.connection, self.head.id, statement.seq)
+        while (statement.seq, stored) in self.statement_log.statements:
             stored += 1
-        self.statement_log.put([said._replace(part=stored)])
+        self.statement_log.put([statement._replace(part=stored)])
 
 
 @dataclass(frozen=True)
 class FactWriter:
+    """Runs changes to a user's statements, and saves each in one transaction."""
+
     database: Database
     fact_cache: FactCache
     now: Callable[[], int]
@@ -61,40 +63,47 @@ class FactWriter:
             if not (found := self.fact_cache.saved(connection, user)):
                 return None
             seen, before = found
-            entry = FactChange(
+            change = FactChange(
                 connection, seen, before.copy(), self.fact_cache.statement_factory(connection, seen, now)
             )
-            result = work(entry)
+            result = work(change)
             old = before.statements
-            touched = [said for key, said in entry.statement_log.statements.items() if old.get(key) is not said]
-            new, changed = [s for s in touched if s.key not in old], [s for s in touched if s.key in old]
-            notes = messages.bodies(connection, user, sorted({said.seq for said in new if said.origin == "note"}))
-        if any(said.kind == "fact" for said in touched):
+            touched = [
+                statement for key, statement in change.statement_log.statements.items() if old.get(key) is not statement
+            ]
+            new = [statement for statement in touched if statement.key not in old]
+            changed = [statement for statement in touched if statement.key in old]
+            notes = messages.bodies(
+                connection, user, sorted({statement.seq for statement in new if statement.origin == "note"})
+            )
+        if any(statement.kind == "fact" for statement in touched):
             authors = {seq: body["actor"] for body, _, seq in notes if "actor" in body}
-            files = before.fact_state("", now).files, entry.statement_log.fact_state("", now).files
-            entry.events += _decisions(*files, entry.actor, authors)
+            files = before.fact_state("", now).files, change.statement_log.fact_state("", now).files
+            change.events += _audit_events(*files, change.actor, authors)
 
         def write(connection: Connection) -> None:
             head = users.resume(connection, seen)
-            for more in entry.also:
+            for more in change.also:
                 more(connection, head)
             statements.append(connection, user, head.version, new)
-            for said in changed:
+            for statement in changed:
                 # What was to be forgotten must go on hiding its message, whatever the facts' TTL.
-                lasting = {"expires": None} if said.state in FORGOTTEN else {}
-                statements.change(connection, user, [said.key], state=said.state, pinned=said.pinned, **lasting)
+                lasting = {"expires": None} if statement.state in FORGOTTEN else {}
+                statements.change(
+                    connection, user, [statement.key], state=statement.state, pinned=statement.pinned, **lasting
+                )
             if flipped := {s.seq for s in changed if (s.state in FORGOTTEN) != (old[s.key].state in FORGOTTEN)}:
                 summaries.blank(connection, user, sorted(flipped))
-            audit.record(connection, user, now, entry.events)
-            if changed or (new and not entry.appends_only):
+            audit.record(connection, user, now, change.events)
+            if changed or (new and not change.appends_only):
                 users.revise(connection, user)
 
-        if touched or entry.events or entry.also:
+        if touched or change.events or change.also:
             self.database.write(write)
         return result
 
 
-def _decisions(before: Files, after: Files, actor: str, authors: Mapping[int, str]) -> Iterator[Event]:
+def _audit_events(before: Files, after: Files, actor: str, authors: Mapping[int, str]) -> Iterator[Event]:
     """Yield what happened to each fact. `authors` has the actor who stored each new note, by its seq."""
     known: dict[Key, object] = {}
     changed = (new for key, new in after.by_entity.items() if new is not before.by_entity.get(key))

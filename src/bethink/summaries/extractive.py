@@ -65,17 +65,17 @@ class _SummarySentence(NamedTuple):
     text: str
     plain: str
     turn: int
-    worth: float
+    keyword_score: float
 
 
 def gist_of(messages: Sequence[Said], idf: Callable[[int], float]) -> Gist | None:
-    """`idf` weighs a term code. There is no gist of small talk."""
+    """Return the gist of some turns, or None if they are small talk. `idf` weighs a term code."""
     spoken = [
         said._replace(text=said.text[: _READ if said.role == "user" or said.name else _READ_OF_REPLY])
         for said in messages[-_MESSAGES:]
         if said.role in ("user", "assistant")
     ]
-    turns = list(_substantial(spoken))
+    turns = list(_without_small_talk(spoken))
     if not turns:
         return None
     speakers = {aligned(said.name) for said in spoken if said.name}
@@ -95,31 +95,34 @@ def gist_of(messages: Sequence[Said], idf: Callable[[int], float]) -> Gist | Non
         asked = next((sentence for sentence in sentences if problem[:20] in sentence.text), topic)
         solution = _answer(sentences, turns, asked, weights)
     return Gist(
-        _fitted(problem, weights),
-        _fitted(solution, weights),
+        _shortened(problem, weights),
+        _shortened(solution, weights),
         _entities(turns, speakers, [written for word, written, _ in keywords if compiled(_PLACE).fullmatch(word)]),
         distinct((written for _, written, _ in keywords), _KEYWORDS),
     )
 
 
 def rolled_up(gists: Sequence[Gist]) -> Gist:
-    """One gist for consecutive ones. Its problem and solution come from the same stretch, so that they fit."""
+    """Return one gist for consecutive ones. Its problem and solution are on the same subject."""
     shared = Counter(keyword for gist in gists for keyword in gist.keywords)
 
     def centrality(place: int) -> tuple[bool, float]:
         gist = gists[place]
-        return bool(gist.problem), sum(shared[word] - 1 for word in gist.keywords) + 2 * bool(gist.solution) + (
-            not place
-        )
+        score = sum(shared[word] - 1 for word in gist.keywords)
+        if gist.solution:
+            score += 2
+        if place == 0:
+            score += 1
+        return bool(gist.problem), score
 
     main = gists[max(range(len(gists)), key=centrality)] if gists else Gist("", "")
     # A later stretch on the same subject has the last word.
-    sequels = (gist for gist in reversed(gists) if gist is main or _continues(main, gist))
+    continuations = (gist for gist in reversed(gists) if gist is main or _continues(main, gist))
     return Gist(
         main.problem,
-        next(sequels, main).solution,
-        _fairly([gist.entities for gist in gists], _ENTITIES),
-        _fairly([gist.keywords for gist in gists], _ROLLED_KEYWORDS),
+        next(continuations, main).solution,
+        _round_robin([gist.entities for gist in gists], _ENTITIES),
+        _round_robin([gist.keywords for gist in gists], _ROLLED_KEYWORDS),
     )
 
 
@@ -127,7 +130,7 @@ def _continues(gist: Gist, later: Gist) -> bool:
     return bool(later.solution) and len(set(gist.keywords) & set(later.keywords)) >= 2
 
 
-def _fairly(lists: list[tuple[str, ...]], most: int) -> tuple[str, ...]:
+def _round_robin(lists: list[tuple[str, ...]], most: int) -> tuple[str, ...]:
     """Take a word from each list in turn. With more lists than room, neighbours share a turn."""
     lists = [words for words in lists if words]
     count = min(most, len(lists))
@@ -145,7 +148,7 @@ def _fairly(lists: list[tuple[str, ...]], most: int) -> tuple[str, ...]:
     return tuple(kept.values())
 
 
-def _substantial(messages: list[Said]) -> Iterator[Said]:
+def _without_small_talk(messages: list[Said]) -> Iterator[Said]:
     """Leave out small talk, and an assistant's brief reply to it."""
     idle = False
     for said in messages:
@@ -166,10 +169,10 @@ def _sentences(text: str, turn: int, weights: dict[str, float]) -> Iterator[_Sum
         words = plain[match.start() : match.end()]
         is_cut_off = match.end() == len(text) and len(text) in (_READ, _READ_OF_REPLY) and match.start()
         if len(words.strip()) > 2 and not is_cut_off:
-            yield _SummarySentence(match[0].strip(_EDGES), words, turn, _worth(words, weights))
+            yield _SummarySentence(match[0].strip(_EDGES), words, turn, _keyword_score(words, weights))
 
 
-def _worth(plain: str, weights: dict[str, float]) -> float:
+def _keyword_score(plain: str, weights: dict[str, float]) -> float:
     return float(sum([weight for word, weight in weights.items() if word in plain]) ** 0.5)
 
 
@@ -177,7 +180,7 @@ def _topic(sentences: list[_SummarySentence], turns: list[Said]) -> _SummarySent
     def score(sentence: _SummarySentence) -> float:
         request = 1.3 if compiled(_REQUEST).search(sentence.plain) else 1.0
         polite = 0.5 if compiled(_PLEASANTRY).match(sentence.plain) else 1.0
-        return (sentence.worth + 0.1) * request * polite / (1 + 0.06 * sentence.turn)
+        return (sentence.keyword_score + 0.1) * request * polite / (1 + 0.06 * sentence.turn)
 
     own = [sentence for sentence in sentences if turns[sentence.turn].role == "user" or turns[sentence.turn].name]
     return max(own or sentences, key=score)
@@ -194,14 +197,16 @@ def _answer(
         if sentence.turn <= topic.turn or compiled(r"(?:[?:]|[吗呢]\W?)\W{0,3}$").search(sentence.plain[-6:]):
             continue
         if (said.role, said.name) == (asker.role, asker.name):
-            score = 1.5 + sentence.worth if compiled(_DECISION).search(sentence.plain) else 0.0
+            score = 1.5 + sentence.keyword_score if compiled(_DECISION).search(sentence.plain) else 0.0
         elif compiled(_PLEASANTRY).match(sentence.plain):
             continue
         elif sentence.turn == topic.turn + 1:
             fullness = min(1.0, _size(sentence.text) / 40)
-            score = fullness + sentence.worth + 0.4 * bool(compiled(_ANSWER).search(sentence.plain))
+            score = fullness + sentence.keyword_score
+            if compiled(_ANSWER).search(sentence.plain):
+                score += 0.4
         else:
-            score = _worth(sentence.plain, asked) * 0.8
+            score = _keyword_score(sentence.plain, asked) * 0.8
         if score > best_score:
             best, best_score = sentence.text, score
     return best
@@ -209,8 +214,8 @@ def _answer(
 
 def _main_case(messages: list[Said]) -> Case | None:
     """The problem that these turns spend most on. It has no wording if it was stated before them."""
-    suspects = (said for said in messages if said.role == "user")
-    if not any(case_events(said.text, "user", troubled=len(said.text) < _BRIEF) for said in suspects):
+    user_turns = (said for said in messages if said.role == "user")
+    if not any(case_events(said.text, "user", troubled=len(said.text) < _BRIEF) for said in user_turns):
         return None
     reports = [
         Reported(str(turn), str(turn), "", said.at, event)
@@ -241,7 +246,7 @@ def _remedy(case: Case, messages: list[Said]) -> str | None:
     return "" if len(case.sources) > 1 or not case.problem else None
 
 
-def _fitted(text: str, weights: dict[str, float]) -> str:
+def _shortened(text: str, weights: dict[str, float]) -> str:
     """The text, or else its most telling run of clauses that is short enough."""
     if _size(text) <= _BYTES:
         return text
@@ -250,7 +255,7 @@ def _fitted(text: str, weights: dict[str, float]) -> str:
     for first, start in enumerate([0, *(mark.end() for mark in marks[:-1])]):
         fitting = takewhile(lambda stretch: _size(stretch) <= _BYTES, (text[start : m.start()] for m in marks[first:]))
         stretches.append([_cut(text[start : marks[first].start()]), *fitting][-1])
-    return max(stretches, key=lambda stretch: _worth(aligned(stretch), weights)).strip(_EDGES)
+    return max(stretches, key=lambda stretch: _keyword_score(aligned(stretch), weights)).strip(_EDGES)
 
 
 def _cut(text: str) -> str:

@@ -58,7 +58,7 @@ _MEASURE = "[一两二三四五六七八九十几这那哪每][个家张份位�
 
 
 def keywords_of(texts: Iterable[tuple[str, float]], idf: Callable[[int], float]) -> list[tuple[str, str, float]]:
-    """Each telling word of weighted texts, best first: folded, as written, and its TF-IDF."""
+    """Return the keywords of weighted texts, best first, each as (folded, as written, TF-IDF)."""
     counts: dict[str, float] = {}
     written: dict[str, str] = {}
     long_runs: list[tuple[str, str, float]] = []
@@ -96,7 +96,7 @@ def keywords_of(texts: Iterable[tuple[str, float]], idf: Callable[[int], float])
 
 
 def distinct(words: Iterable[str], most: int) -> tuple[str, ...]:
-    """The first words that are not just another's part or case."""
+    """Return the first `most` words, leaving out any that contains or is contained in an earlier one."""
     kept: dict[str, str] = {}
     for word in words:
         if len(kept) == most:

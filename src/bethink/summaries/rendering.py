@@ -14,11 +14,13 @@ from bethink.store.summaries import WHOLE, StoredSummary, Thread
 
 
 def current_part(row: StoredSummary, fact_state: FactState) -> Gist:
+    """Return a summary's gist without the sentences and words that are outdated or hidden."""
     gist = row.gist or Gist("", "")
     whole = name_key(" ".join([gist.problem, gist.solution, *gist.entities, *gist.keywords]))
     stale = [value for value in fact_state.untrue if value in whole]
     for word in map(str.lower, gist.keywords):
-        stale += [value for value in fact_state.untrue if word in value] if word in fact_state.untrue_text else []
+        if word in fact_state.untrue_text:
+            stale += [value for value in fact_state.untrue if word in value]
     later = [said for said in latest_corrections(fact_state) if said.seq > row.first or said.at > row.at]
     stale += [name_key(said.subject) for said in later if said.subject]
 
@@ -42,15 +44,31 @@ def current_part(row: StoredSummary, fact_state: FactState) -> Gist:
 
 
 def summary_of(thread: Thread, row: StoredSummary, fact_state: FactState, now: int, zone: tzinfo) -> Summary | None:
-    if passed(row.expires, now) or not any(gist := current_part(row, fact_state)):
+    """Return a stored summary as a public record, or None if it has expired or nothing is left of it."""
+    if passed(row.expires, now):
         return None
-    told = (gist.problem, gist.solution, list(gist.entities), list(gist.keywords))
-    span = (record_id(thread.user, row.first), record_id(thread.user, row.last), from_micros(row.at, zone))
-    return Summary(thread.of, thread.under, *told, *span, row.level == WHOLE, row.number)
+    gist = current_part(row, fact_state)
+    if not any(gist):
+        return None
+    return Summary(
+        session=thread.of,
+        namespace=thread.under,
+        problem=gist.problem,
+        solution=gist.solution,
+        entities=list(gist.entities),
+        keywords=list(gist.keywords),
+        first=record_id(thread.user, row.first),
+        last=record_id(thread.user, row.last),
+        at=from_micros(row.at, zone),
+        whole=row.level == WHOLE,
+        number=row.number,
+    )
 
 
 def digest_line(row: StoredSummary, fact_state: FactState) -> str:
+    """Return what is still true in a summary as one line: "problem → solution (entities, keywords)"."""
     gist = current_part(row, fact_state)
     told = " → ".join(filter(None, [gist.problem, gist.solution]))
     rest = [word for word in dict.fromkeys([*gist.entities, *gist.keywords]) if word not in told]
-    return " ".join(f"{told} ({', '.join(rest)})".split()) if rest else " ".join(told.split())
+    line = f"{told} ({', '.join(rest)})" if rest else told
+    return " ".join(line.split())

@@ -23,13 +23,13 @@ from bethink.text.terms import pair_codes
 FAN = 8
 """How many rows of one level a row of the next covers."""
 _MOST_MESSAGES, _PAGE = 60, 2000
-_BACKGROUND = 100
+_IDF_WINDOW = 100
 _END = 2**31 - 1
 
 
 @dataclass
 class Summariser:
-    """It only reads. `save` writes what it has worked out."""
+    """Works out summaries of `turns` turns each, and their roll-ups. Nothing is written until `save`."""
 
     connection: Connection
     turns: int
@@ -56,31 +56,38 @@ class Summariser:
         for row in sorted(row for row in blanks if row.level != WHOLE):
             span = range(row.first, row.last + 1)
             if row.level:
-                made = self._joined(row.level, self._rows(thread, row.level - 1, span))
+                made = self._roll_up(row.level, self._rows(thread, row.level - 1, span))
             else:
-                made = self._summary(thread, list(self._said(thread, span)))
+                made = self._summary(thread, list(self._messages(thread, span)))
             changes[row.level, row.first] = made and made._replace(first=row.first, last=row.last)
-        rest = self._cut(thread, end)
+        rest = self._summarise_full_runs(thread, end)
         tops: list[StoredSummary] = []
         level = 0
         while self._covered(thread, level):
             loose = self._rows(thread, level, range(self._covered(thread, level + 1), _END))
-            while len(loose) >= FAN and (parent := self._joined(level + 1, loose[:FAN])):
-                changes[parent.level, parent.first], loose = parent, loose[FAN:]
-            tops, level = loose + tops, level + 1
+            while len(loose) >= FAN and (parent := self._roll_up(level + 1, loose[:FAN])):
+                changes[parent.level, parent.first] = parent
+                loose = loose[FAN:]
+            tops = loose + tops
+            level += 1
         if old := summaries.latest(self.connection, thread, WHOLE):
             changes[WHOLE, old.first] = None
-        if whole := self._joined(WHOLE, [*tops, *filter(None, [self._summary(thread, rest)])]):
+        unfinished = self._summary(thread, rest)
+        if unfinished:
+            tops.append(unfinished)
+        whole = self._roll_up(WHOLE, tops)
+        if whole:
             changes[WHOLE, whole.first] = whole
 
     def save(self, connection: Connection) -> None:
+        """Write the summaries that `refresh` has worked out."""
         for thread, rows in self.changes.items():
             for (level, first), row in rows.items():
                 summaries.remove(connection, thread, level, first)
                 if row:
                     summaries.put(connection, thread, row)
 
-    def _cut(self, thread: Thread, end: int) -> list[Source]:
+    def _summarise_full_runs(self, thread: Thread, end: int) -> list[Source]:
         """Summarise each full run of turns that is not covered yet, and return the messages left over."""
         run: list[Source] = []
         turns = 0
@@ -91,21 +98,22 @@ class Summariser:
             self.closing.append(run[-1].seq)
             run, turns = [], 0
 
-        for message in self._said(thread, range(self._covered(thread, 0), end)):
+        for message in self._messages(thread, range(self._covered(thread, 0), end)):
             if message.role == "user" and turns == self.turns:
                 close()
             run.append(message)
-            turns += message.role == "user"
+            if message.role == "user":
+                turns += 1
             answered = message.role == "assistant" and not message.body.get("tool_calls")
             if (answered and turns == self.turns) or len(run) == _MOST_MESSAGES:
                 close()
         return run
 
-    def _said(self, thread: Thread, span: range) -> Iterator[Source]:
+    def _messages(self, thread: Thread, span: range) -> Iterator[Source]:
         while page := messages.said(self.connection, *thread, span, _PAGE):
             yield from page
-            span = range(page[-1].seq + 1, span.stop if len(page) == _PAGE else 0)
-            if not span:
+            span = range(page[-1].seq + 1, span.stop)
+            if len(page) < _PAGE or not span:
                 return
 
     def _covered(self, thread: Thread, level: int) -> int:
@@ -127,30 +135,32 @@ class Summariser:
         at = max(message.at for message in run)
         own = self.lifetimes.expiry("summaries", thread.under, at)
         kept = [m for m in without_muted(run, self.fact_state.muted) if not passed(m.expires, self.now)]
-        said = [self._shown(message) for message in kept if message.role in ("user", "assistant")]
-        gist = gist_of(said, self._rarity(thread.user, run[-1].seq)) if said and not passed(own, self.now) else None
+        said = [self._redacted(message) for message in kept if message.role in ("user", "assistant")]
+        gist = gist_of(said, self._idf_near(thread.user, run[-1].seq)) if said and not passed(own, self.now) else None
         expires = earliest(own, *(message.expires for message in kept)) if gist else None
         return StoredSummary(0, run[0].seq, run[-1].seq, at, expires, gist or EMPTY)
 
-    def _shown(self, message: Source) -> Said:
+    def _redacted(self, message: Source) -> Said:
         said = said_in(message)
         origin = Origin(message.seq, message.role, message.session, message.at)
         return said._replace(text=self.fact_state.hidden.redact(said.text, origin).replace(GAP, ""))
 
-    def _joined(self, level: int, rows: Sequence[StoredSummary]) -> StoredSummary | None:
+    def _roll_up(self, level: int, rows: Sequence[StoredSummary]) -> StoredSummary | None:
         if not rows:
             return None
         told = [row for row in rows if row.gist not in (None, EMPTY) and not passed(row.expires, self.now)]
         gists = [row.gist for row in told if row.gist]
-        gist = rolled_up(gists) if len(gists) > 1 else gists[0] if gists else EMPTY
+        gist = gists[0] if gists else EMPTY
+        if len(gists) > 1:
+            gist = rolled_up(gists)
         expires = earliest(*(row.expires for row in told))
         return StoredSummary(level, rows[0].first, rows[-1].last, max(row.at for row in rows), expires, gist)
 
-    def _rarity(self, user: int, seq: int) -> Callable[[int], float]:
+    def _idf_near(self, user: int, seq: int) -> Callable[[int], float]:
         """Inverse document frequency over the user's messages around this one."""
-        start = max(seq - seq % _BACKGROUND - _BACKGROUND, 0)
+        start = max(seq - seq % _IDF_WINDOW - _IDF_WINDOW, 0)
         if not self._idf or self._idf[0] != start:
-            streams = messages.terms(self.connection, user, start, start + 2 * _BACKGROUND)
+            streams = messages.terms(self.connection, user, start, start + 2 * _IDF_WINDOW)
             codes = np.frombuffer(b"".join(streams), "<u4")
             owners = np.repeat(np.arange(len(streams), dtype=np.uint64), [len(stream) // 4 for stream in streams])
             terms = np.concatenate([codes, pair_codes(codes[:-1], codes[1:])]).astype(np.uint64)
@@ -162,7 +172,7 @@ class Summariser:
 
 
 def without_muted(run: Sequence[Source], muted: Collection[int]) -> list[Source]:
-    """The reply to a forgotten statement usually repeats it, so that goes too."""
+    """Return messages without the muted ones and the replies to those, which usually repeat them."""
     kept, hiding = [], False
     for message in run:
         hiding = message.seq in muted or (hiding and message.role != "user")

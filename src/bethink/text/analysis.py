@@ -33,11 +33,14 @@ _FILLER = re.compile(
 
 
 class Analysis(NamedTuple):
+    """A message's `PASSAGE` rows and its term codes, each packed as bytes."""
+
     passages: bytes
     terms: bytes
 
 
 def analyse(text: str, today: date) -> Analysis:
+    """Split `text` into passages, and return what the index needs of each. Dates are read from `today`."""
     rows, codes = [], []
     for start, end in passages.split(text):
         passage = text[start:end]

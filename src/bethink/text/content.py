@@ -49,9 +49,9 @@ def parts_of(body: Body, *types: str) -> list[dict[str, Any]]:
 
 def own_words(body: Body, spans: Sequence[Span]) -> str:
     """Return what the speaker said themselves and may be kept. Facts and summaries come from this alone."""
-    return (
-        "" if body["role"] in RESULT_ROLES else without_spans(spoken(body), spans, ("attached", "wrapping", "private"))
-    )
+    if body["role"] in RESULT_ROLES:
+        return ""
+    return without_spans(spoken(body), spans, ("attached", "wrapping", "private"))
 
 
 def typed_words(body: Body, spans: Sequence[Span]) -> str:
@@ -106,10 +106,12 @@ def spans_to_json(spans: Sequence[Span]) -> str | None:
 
 
 def spans_from_json(stored: str | None) -> tuple[Span, ...]:
+    """Return the spans that `spans_to_json` stored."""
     return tuple(map(Span._make, json.loads(stored))) if stored else ()
 
 
 def without_base64(text: str) -> str:
+    """Return text with each data URL and each long run of base64 replaced by "[data]"."""
     # The pattern is slow to rule out, and nearly all text has no run long enough.
     suspect = ";base64," in text or (len(text) >= 200 and max(map(len, text.split()), default=0) >= 200)
     return _BASE64.sub("[data]", text) if suspect else text
@@ -141,12 +143,17 @@ def masked_data(value: Any, mask: Callable[[str], str], key: str = "") -> Any:
         return {name: masked_data(item, mask, name[-_LONGEST_LABEL:]) for name, item in value.items()}
     if isinstance(value, list):
         return [masked_data(item, mask, key) for item in value]
-    if not isinstance(value, str | int) or (shown := mask(labelled := f"{key}: {value}")) == labelled:
+    if not isinstance(value, str | int):
+        return value
+    labelled = f"{key}: {value}"
+    shown = mask(labelled)
+    if shown == labelled:
         return value
     return shown.removeprefix(f"{key}: ") if shown.startswith(f"{key}: ") else mask(str(value))
 
 
 def to_json(value: Any) -> str:
+    """Return compact JSON, with non-ASCII characters left as they are."""
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
 
 

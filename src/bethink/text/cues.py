@@ -5,7 +5,7 @@ import re
 
 
 class Cue(enum.IntFlag):
-    """Stored with each passage, so a member's value never changes."""
+    """A feature of a passage's wording. It is stored, so a member's value must never change."""
 
     ASKS = 1
     ENDS_ASKING = 2
@@ -38,7 +38,8 @@ _NAME = re.compile(r"[a-z] [A-Z][a-z]|[\"“《「‘]\w|[^\x00-\x7f][A-Za-z]{2}
 
 
 def cues_of(text: str, plain: str) -> int:
-    """`plain` is `text` folded. Names are seen only in the original, by their capitals and quotes."""
+    """Return the `Cue` flags of `text`, which `plain` is the folded form of."""
+    # Names are seen only in the original, by their capitals and quotes.
     found = int(Cue.NAME) if _NAME.search(text) else 0
     for cue, pattern in _COMPILED:
         if pattern.search(plain):

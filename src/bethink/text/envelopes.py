@@ -38,6 +38,8 @@ TIME_STAMP = re.compile(rf"[\[【](?=[^\]】\n]{{0,60}}?(?:{_DATE}))(?=[^\]】\n
 
 
 class Envelope(NamedTuple):
+    """A block of metadata that a chat client put into a message."""
+
     sender: str | None
     """Who wrote the message, if the envelope says so."""
 

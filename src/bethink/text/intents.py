@@ -5,6 +5,8 @@ import re
 
 
 class Intent(enum.Flag):
+    """The kinds of answer that a question may want."""
+
     WHEN = enum.auto()
     AMOUNT = enum.auto()
     NAME = enum.auto()
@@ -66,11 +68,12 @@ _FORGETTING = re.compile(
 
 
 def is_small_talk(plain: str) -> bool:
+    """Return whether folded text is nothing but greetings, thanks and acknowledgements."""
     return bool(_SMALL_TALK.fullmatch(plain))
 
 
 def intent_of(plain: str) -> Intent:
-    """`plain` is folded."""
+    """Return the kinds of answer that a folded question wants."""
     asking = _FORGETTING.sub(" ", "".join(_ASKING_SENTENCE.findall(plain)) or plain)
     intent = Intent.SMALL_TALK if is_small_talk(plain) else Intent(0)
     for flag, pattern in _PATTERNS:

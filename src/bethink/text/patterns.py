@@ -13,11 +13,12 @@ _REMEMBERED_CHARACTERS = 30_000
 
 @functools.cache
 def compiled(pattern: str) -> re.Pattern[str]:
+    """Return `pattern` compiled, from a cache that never evicts."""
     return re.compile(pattern)
 
 
 def any_of(words: str) -> str:
-    """A pattern for any of the space-separated words, longest first. An underscore stands for a space."""
+    """Return a pattern for any of the space-separated words, longest first. An underscore stands for a space."""
     ordered = sorted(dict.fromkeys(words.split()), key=len, reverse=True)
     return f"(?:{'|'.join(ordered).replace('_', ' ')})"
 

@@ -33,6 +33,7 @@ def defused(text: str) -> str:
 
 @functools.lru_cache(maxsize=256)
 def speaker(role: str, name: str | None) -> str:
+    """Return the label for a speaker in recalled text. A name cannot pass for a role."""
     label = quoted(" ".join((name or "").replace(":", " ").split()))
     if not label:
         return role
@@ -42,6 +43,7 @@ def speaker(role: str, name: str | None) -> str:
 
 
 def with_memory(body: Body, recalled: str, today: date) -> Body:
+    """Return a copy of a message that starts with a block of recalled text."""
     block = _block(f"{_NOTICE} Today is {today}.\n{recalled}") + "\n\n"
     content = body.get("content") or ""
     if isinstance(content, str):
@@ -76,6 +78,7 @@ def without_memory(body: Body) -> Body:
 
 
 def blocks_in(text: str) -> list[str]:
+    """Return the memory blocks in `text` whose checksum shows them to be ours."""
     return [match[0].strip() for match in _BLOCK.finditer(text) if match[1] == _checksum(match[2])]
 
 
@@ -87,6 +90,7 @@ def clipped(text: str, keep: int, digest: int) -> str:
 
 
 def digest_of_clipped(text: str) -> int | None:
+    """Return the digest in the marker that `clipped` left in `text`, or None if there is none."""
     match = _CLIPPED.search(text)
     return int(match[1], 16) if match else None
 

@@ -37,6 +37,8 @@ EARLIER_MESSAGES = 2
 
 
 class Division(NamedTuple):
+    """The parts of a message's text that are not simply the speaker's own words."""
+
     spans: tuple[Span, ...]
     """In order. What they leave out is the speaker's own words."""
     sender: str | None = None

@@ -99,7 +99,10 @@ def words(text: str) -> list[str]:
 
 @functools.lru_cache(maxsize=50_000)
 def word_codes(word: str) -> tuple[int, ...]:
-    """An id counts whole and by its pieces, so QX-20931 matches qx20931 and 20931, and QX-20937 less."""
+    """Return the codes of a folded word, which are none for a stop word.
+
+    An id counts whole and by its pieces, so QX-20931 matches qx20931 and 20931, and QX-20937 less.
+    """
     if word.endswith(("n't", "n’t")):
         return ()
     word = _CONTRACTION.sub("", word).replace("’", "'")
@@ -112,10 +115,12 @@ def word_codes(word: str) -> tuple[int, ...]:
 
 
 def whole_code(word: str) -> int:
+    """Return the code of an id as a whole. Its joiners are ignored, unless it is a decimal number."""
     return _hashed(word if word.replace(".", "").isdigit() else _JOINERS.sub("", word))
 
 
 def pair_codes(first: Codes, second: Codes) -> Codes:
+    """Return a code for each pair of neighbours, given the arrays of their first and second codes."""
     mixed = first * np.uint32(0x9E3779B1)
     mixed ^= mixed >> np.uint32(15)
     mixed += second

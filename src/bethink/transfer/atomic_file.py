@@ -14,12 +14,14 @@ _SIDE_FILES = ("-wal", "-shm", "-journal", ".lock")
 
 
 def checked_path(path: object) -> Path:
+    """Return a caller's path with `~` expanded. Raise `InputError` if it is not a path."""
     if not isinstance(path, str | os.PathLike) or not (text := os.fsdecode(path)).strip() or "\0" in text:
         raise InputError(f"expected a file's path, not {path!r:.60}")
     return Path(os.path.expanduser(text))
 
 
 def is_store(database: Database, path: Path) -> bool:
+    """Return whether `path` is the SQLite store or one of the files that go with it."""
     if not isinstance(database.dialect, SQLite):
         return False
     own = [Path(f"{database.dialect.path}{suffix}") for suffix in ("", *_SIDE_FILES)]
@@ -28,6 +30,7 @@ def is_store(database: Database, path: Path) -> bool:
 
 @contextlib.contextmanager
 def scratch(beside: Path) -> Iterator[Path]:
+    """Yield a new empty file in the folder of `beside`, and remove it afterwards."""
     descriptor, name = tempfile.mkstemp(prefix=f".{beside.name:.40}.", suffix=".part", dir=beside.parent)
     os.close(descriptor)
     try:

@@ -20,9 +20,9 @@ from bethink.store.buffers import WriteBuffer
 from bethink.store.database import Database
 from bethink.text.content import searchable, to_json
 from bethink.transfer.atomic_file import checked_path, replacing
-from bethink.transfer.export_lines import Extract
+from bethink.transfer.export_lines import ExportLines
 from bethink.transfer.export_schema import End
-from bethink.transfer.formats.bethink_csv import CSV_COLUMNS, inert
+from bethink.transfer.formats.bethink_csv import CSV_COLUMNS, escape_formula
 from bethink.transfer.markdown import write_profile
 from bethink.transfer.results import Exported
 
@@ -33,7 +33,7 @@ _ROW_GROUP = 2000
 
 @dataclass(frozen=True)
 class Exporter:
-    """Writes exports. It first has stored whatever the process still holds in memory for the user."""
+    """Writes exports. Whatever the process still holds in memory for the user is stored first."""
 
     database: Database
     fact_cache: FactCache
@@ -57,7 +57,7 @@ class Exporter:
                 holder = self.fact_cache.fact_state(place, now).holder
                 with transfer.snapshot(database) as connection:
                     head = users.head(connection, place.owner)
-                    counts = _WRITERS[chosen](Extract(connection, place, head, holder, now), part)
+                    counts = _WRITERS[chosen](ExportLines(connection, place, head, holder, now), part)
                     hidden = transfer.count_undoable(connection, head.id, place.namespace, now) if head else 0
                 # What was erased or reset meanwhile must not be left in the file.
                 if not head or ((latest := users.current(database, place.owner)) and latest.epoch == head.epoch):
@@ -65,21 +65,21 @@ class Exporter:
             raise StoreError("this user's messages keep being erased or moved; try again")
 
 
-def _records(extract: Extract) -> Iterator[dict[str, Any]]:
-    yield extract.header().model_dump()
-    beside = chain(extract.audit(), extract.policies(), extract.items(), extract.feedback(), extract.grades())
-    for line in chain(extract.messages(), extract.summaries(), beside):
+def _records(snapshot: ExportLines) -> Iterator[dict[str, Any]]:
+    yield snapshot.header().model_dump()
+    beside = chain(snapshot.audit(), snapshot.policies(), snapshot.items(), snapshot.feedback(), snapshot.grades())
+    for line in chain(snapshot.messages(), snapshot.summaries(), beside):
         yield line.model_dump()
-    yield from ({"type": "fact", **dataclasses.asdict(fact)} for fact in extract.facts())
-    yield from ({"type": "case", **dataclasses.asdict(case)} for case in extract.cases())
-    yield End(messages=extract.sizes.total()).model_dump()
+    yield from ({"type": "fact", **dataclasses.asdict(fact)} for fact in snapshot.facts())
+    yield from ({"type": "case", **dataclasses.asdict(case)} for case in snapshot.cases())
+    yield End(messages=snapshot.sizes.total()).model_dump()
 
 
-def _jsonl(extract: Extract, path: Path) -> Counter[str]:
+def _jsonl(snapshot: ExportLines, path: Path) -> Counter[str]:
     counts: Counter[str] = Counter()
     # An item's value is kept exactly, even half of a surrogate pair, which only an escape can spell.
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="\n") as file:
-        for record in _records(extract):
+        for record in _records(snapshot):
             line = json.dumps(record, ensure_ascii=False, default=lambda time: time.isoformat())
             # Many tools take these three for the end of a line.
             file.write(line.replace("\u2028", "\\u2028").replace("\u2029", "\\u2029").replace("\x85", "\\u0085") + "\n")
@@ -96,10 +96,10 @@ def _jsonl(extract: Extract, path: Path) -> Counter[str]:
     )
 
 
-def _table(extract: Extract) -> Iterator[dict[str, Any]]:
-    for line in extract.messages():
+def _table(snapshot: ExportLines) -> Iterator[dict[str, Any]]:
+    for line in snapshot.messages():
         yield {
-            "id": extract.id_of(line),
+            "id": snapshot.id_of(line),
             "time": line.at,
             "zone": line.zone,
             "namespace": line.namespace,
@@ -114,7 +114,7 @@ def _table(extract: Extract) -> Iterator[dict[str, Any]]:
         }
 
 
-def _parquet(extract: Extract, path: Path) -> Counter[str]:
+def _parquet(snapshot: ExportLines, path: Path) -> Counter[str]:
     with needing("A Parquet export", "archive"):
         import pyarrow
         from pyarrow import parquet
@@ -123,7 +123,7 @@ def _parquet(extract: Extract, path: Path) -> Counter[str]:
     kinds = {"time": time, "expires": time, "retracted": pyarrow.bool_()}
     names = (*CSV_COLUMNS, "zone", "retracted", "expires", "message")
     schema = pyarrow.schema([(name, kinds.get(name, pyarrow.string())) for name in names])
-    rows, count = _table(extract), 0
+    rows, count = _table(snapshot), 0
     with path.open("wb") as file, parquet.ParquetWriter(file, schema, compression="zstd") as writer:
         while group := list(islice(rows, _ROW_GROUP)):
             writer.write_table(pyarrow.Table.from_pylist(group, schema))
@@ -131,22 +131,22 @@ def _parquet(extract: Extract, path: Path) -> Counter[str]:
     return Counter(messages=count)
 
 
-def _csv(extract: Extract, path: Path) -> Counter[str]:
+def _csv(snapshot: ExportLines, path: Path) -> Counter[str]:
     count = 0
     # Without the byte-order mark, Excel reads UTF-8 in the system's legacy encoding.
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         # A spreadsheet that expects semicolons would start a new cell at an unquoted one.
         writer = csv.writer(file, quoting=csv.QUOTE_ALL)
         writer.writerow(CSV_COLUMNS)
-        for row in _table(extract):
+        for row in _table(snapshot):
             if not row["retracted"]:
                 row["time"] = row["time"].isoformat()
-                writer.writerow([inert(row[name] or "") for name in CSV_COLUMNS])
+                writer.writerow([escape_formula(row[name] or "") for name in CSV_COLUMNS])
                 count += 1
     return Counter(messages=count)
 
 
-_WRITERS: dict[str, Callable[[Extract, Path], Counter[str]]] = {
+_WRITERS: dict[str, Callable[[ExportLines, Path], Counter[str]]] = {
     "jsonl": _jsonl,
     "parquet": _parquet,
     "csv": _csv,

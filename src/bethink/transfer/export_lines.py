@@ -39,8 +39,8 @@ from bethink.transfer.export_schema import (
 
 
 @dataclass
-class Extract:
-    """`connection` holds a snapshot. A user who has never been stored has no head."""
+class ExportLines:
+    """Reads one scope from the snapshot that `connection` holds. `head` is None for a user who was never stored."""
 
     connection: Connection
     place: ScopeKey
@@ -57,14 +57,16 @@ class Extract:
         self._always = trace_stats.TraceRange(self._user, self.place.namespace, -(2**62), 2**62, self.now)
 
     def header(self) -> Header:
+        """Return the export's first line."""
         tenant, user = self.place.owner
         return Header(tenant=tenant, user=user, namespace=self.place.namespace, next=self._end)
 
     def id_of(self, line: MessageLine) -> str:
+        """Return a message's public id."""
         return line.id or record_id(self._user, line.seq)
 
     def messages(self) -> Iterator[MessageLine]:
-        """Those that arrived after the export began, and have not been read yet, are left for the next one."""
+        """Yield the visible messages, in order. Those that have not been learned from wait for the next export."""
         connection, user, namespace = self.connection, self._user, self.place.namespace
         for page in transfer.pages(connection, user, *transfer.visible(namespace, self.now)):
             span, read = range(page[0]["seq"], page[-1]["seq"] + 1), defaultdict(list)
@@ -91,6 +93,7 @@ class Extract:
                 )
 
     def summaries(self) -> Iterator[SummariesLine]:
+        """Yield the summaries of each session that `messages` has yielded."""
         rows = transfer.summaries_in(self.connection, self._user, self.place.namespace)
         for (namespace, session), group in groupby(rows, key=lambda row: (row.namespace, row.session)):
             if size := self.sizes[namespace, session]:
@@ -98,16 +101,18 @@ class Extract:
                 yield SummariesLine(namespace=namespace, session=session, messages=size, rows=own)
 
     def audit(self) -> Iterator[AuditLine]:
+        """Yield the events of the audit trail."""
         for number, at, event in audit.trail(self.connection, self._user, self.place.namespace, self.now, RowRange()):
             yield AuditLine(number=number, at=from_micros(at), **event._asdict())
 
     def policies(self) -> Iterator[PolicyLine]:
+        """Yield the TTLs that were set on this namespace and those below it."""
         for namespace, layer, micros in json.loads((self.head and self.head.policies) or "[]"):
             if within(namespace, self.place.namespace):
                 yield PolicyLine(namespace=namespace, layer=layer, seconds=micros / 1e6)
 
     def items(self) -> Iterator[ItemLine]:
-        """They belong to no namespace."""
+        """Yield a LangGraph store's items. They belong to no namespace, so an export of one has none."""
         names = vectors.space_names(self.connection)
         for row in () if self.place.namespace else kv.live(self.connection, self._user, self.now):
             yield ItemLine(
@@ -122,19 +127,23 @@ class Extract:
             )
 
     def feedback(self) -> Iterator[FeedbackLine]:
+        """Yield the feedback on turns."""
         for row in trace_stats.rated(self.connection, self._always):
             fields = {name: value for name, value in row._asdict().items() if name in FeedbackLine.model_fields}
             yield FeedbackLine.model_validate(fields | {"at": from_micros(row.at), "expires": from_micros(row.expires)})
 
     def grades(self) -> Iterator[GradeLine]:
+        """Yield the graded turns. Call it after `messages`, since a grade names only exported messages."""
         for row in trace_stats.graded(self.connection, self._always):
             needed = [seq if seq in self._given else None for seq in unpacked(row.needed).tolist()]
             yield GradeLine(seq=row.seq, at=from_micros(row.at), verdict=row.verdict, needed=needed)
 
     def facts(self) -> list[Fact]:
+        """Return the facts, whatever their status."""
         return [self._fact_state.fact(belief, self.place.zone) for belief in self._fact_state.beliefs]
 
     def cases(self) -> list[Case]:
+        """Return the support cases."""
         return [case.in_zone(self.place.zone) for case in self._fact_state.cases]
 
     def digests(self) -> Iterator[tuple[date, str, str]]:

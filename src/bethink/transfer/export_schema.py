@@ -55,6 +55,8 @@ class _Line(BaseModel):
 
 
 class Header(_Line):
+    """The first line: the format's version, and whose export it is."""
+
     bethink: int = VERSION
     tenant: Name = "default"
     user: Name | None = None
@@ -64,6 +66,8 @@ class Header(_Line):
 
 
 class StatementLine(_Line):
+    """One statement that was read from a message."""
+
     part: Number
     kind: Literal["fact", "case", "correction", "forgetting"]
     subject: Text
@@ -84,6 +88,8 @@ class StatementLine(_Line):
 
 
 class Use(_Line):
+    """How often a message has been recalled, and when it last was."""
+
     count: Number
     at: Time
 
@@ -108,6 +114,8 @@ class MessageLine(_Line):
 
 
 class SummaryRow(_Line):
+    """One summary, of the messages from `first` to `last`. One with no gist is to be written anew."""
+
     level: int = Field(ge=-1, le=20)
     first: Number
     last: Number
@@ -128,6 +136,8 @@ class SummariesLine(_Line):
 
 
 class AuditLine(_Line):
+    """One event of the audit trail."""
+
     type: Literal["audit"] = "audit"
     number: Number
     at: Time
@@ -142,6 +152,8 @@ class AuditLine(_Line):
 
 
 class PolicyLine(_Line):
+    """The TTL of one layer in a namespace."""
+
     type: Literal["policy"] = "policy"
     namespace: Namespace
     layer: Annotated[str, AfterValidator(checked_layer)]
@@ -149,7 +161,7 @@ class PolicyLine(_Line):
 
 
 class ItemLine(_Line):
-    """A LangGraph store's. Which of its fields are searched is not stored, so its terms and vector come with it."""
+    """A LangGraph store's item. Which fields are searched is not stored, so its terms and vector come with it."""
 
     type: Literal["item"] = "item"
     labels: list[Annotated[str, Field(pattern=r"^[^.]+$")]]
@@ -165,6 +177,8 @@ class ItemLine(_Line):
 
 
 class FeedbackLine(_Line):
+    """The feedback on one turn."""
+
     type: Literal["feedback"] = "feedback"
     at: Time
     number: int = Field(ge=0, lt=2**31)
@@ -178,6 +192,8 @@ class FeedbackLine(_Line):
 
 
 class GradeLine(_Line):
+    """A reviewer's verdict on one turn, with the messages that it needed."""
+
     type: Literal["grade"] = "grade"
     seq: Number
     at: Time
@@ -208,6 +224,7 @@ L = TypeVar("L", bound=_Line)
 
 
 def header_of(first: Native) -> Header:
+    """Return an export's checked header. Raise `InputError` if it is faulty or of another version."""
     if (version := first.record["bethink"]) != VERSION:
         raise InputError(f"this export has format {version}, and this release reads {VERSION}; upgrade bethink")
     try:
@@ -217,7 +234,7 @@ def header_of(first: Native) -> Header:
 
 
 def line_of(record: dict[str, Any]) -> Line | None:
-    """Facts and cases are written for people, and are worked out again from the statements."""
+    """Return a checked line. Return None for a fact or a case, which is worked out again from the statements."""
     if (kind := str(record.get("type"))) in ("fact", "case"):
         return None
     if kind not in _TYPES:
@@ -226,10 +243,12 @@ def line_of(record: dict[str, Any]) -> Line | None:
 
 
 def time_of(micros: int | None) -> datetime | None:
+    """Return stored microseconds as a time in UTC, or None for None."""
     return None if micros is None else from_micros(micros)
 
 
 def micros_of(at: datetime | None) -> int | None:
+    """Return a time as microseconds to store, or None for None."""
     return None if at is None else to_micros(at)
 
 

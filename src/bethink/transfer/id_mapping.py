@@ -11,7 +11,9 @@ from bethink.store.prepared import Rows
 _MOST_GAPS = 200_000
 
 
-class Arrival(NamedTuple):
+class FileMessage(NamedTuple):
+    """What is needed of one message in the file to decide where it goes."""
+
     seq: int
     """Its number in the file."""
     key: str | None
@@ -22,7 +24,7 @@ class Arrival(NamedTuple):
 
 @dataclass
 class IdPlan:
-    """By the messages' numbers in the file."""
+    """What becomes of some messages, by their seqs in the file. `new` and `old` map those to seqs in the store."""
 
     new: dict[int, int] = field(default_factory=dict)
     old: dict[int, int] = field(default_factory=dict)
@@ -31,11 +33,13 @@ class IdPlan:
 
 
 def identity(key: str | None, namespace: str, session: str, digest: int, at: int) -> int:
-    """A message with no id is known by its words, its place and its exact time."""
+    """Return a hash of a message's id or, if it has none, of its words, its place and its exact time."""
     return hash(key) if key else hash((namespace, session, digest, at))
 
 
 class IdMapping:
+    """Maps the seqs in a file to those in the store, as the file's messages are matched or added."""
+
     def __init__(self) -> None:
         self.placed: dict[int, int] = {}
         """From the file's seqs to the store's."""
@@ -56,16 +60,20 @@ class IdMapping:
         self._order = sorted(self.placed)
 
     def learn(self, rows: Sequence[Sequence[Any]]) -> None:
+        """Note more of the user's stored messages, given in order of seq."""
         for seq, key, namespace, session, digest, at in rows:
             self._held.setdefault(identity(key, namespace, session, digest, at), []).append((seq, digest))
             self.count, self.top = self.count + 1, seq
 
-    def plan(self, arrivals: Sequence[Arrival], end: int) -> IdPlan:
-        """A message keeps its seq, and so its id, if that is after all that are stored. `end` is the next unused."""
+    def plan(self, file_messages: Sequence[FileMessage], end: int) -> IdPlan:
+        """Return where messages go. `end` is the user's next unused seq.
+
+        A message keeps its seq, and so its id, if that is after all that are stored.
+        """
         plan, top = IdPlan(), self.top
         claimed: set[int] = set()
         keys: set[str] = set()
-        for one in arrivals:
+        for one in file_messages:
             held = self._held.get(one.identity, [])
             free = next((seq for seq, _ in held if seq not in self._claimed and seq not in claimed), None)
             if one.key and (one.key in keys or (held and (held[0][1] != one.digest or free is None))):
@@ -83,9 +91,11 @@ class IdMapping:
         return plan
 
     def can_reach(self, seq: int, end: int, more: int = 0) -> bool:
+        """Return whether using `seq` leaves few enough gaps, once `more` other messages are added."""
         return seq <= end or seq - self.count - more <= _MOST_GAPS
 
     def settle(self, plan: IdPlan) -> None:
+        """Record a plan that has been carried out."""
         self.placed |= plan.new | plan.old
         self._claimed.update(plan.new.values(), plan.old.values())
         self._order += sorted([*plan.new, *plan.old])

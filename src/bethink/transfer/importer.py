@@ -23,9 +23,9 @@ from bethink.text.analysis import Analysis, analyse
 from bethink.text.content import searchable
 from bethink.transfer.atomic_file import checked_path, is_store
 from bethink.transfer.export_schema import header_of
-from bethink.transfer.native import Merger
+from bethink.transfer.native import NativeImporter
 from bethink.transfer.parsing.items import Bad, ExportedRow, ImportedChat, Item, Native, Note
-from bethink.transfer.repeats import Originals, Standing, standings, undo_reset
+from bethink.transfer.repeats import CsvOriginals, StoredState, stored_states, undo_reset
 from bethink.transfer.results import Imported
 from bethink.transfer.target import ImportTarget
 
@@ -33,6 +33,8 @@ _MESSAGES, _CHARACTERS = 1000, 500_000
 
 
 class ImportEntry(NamedTuple):
+    """A message that waits to be stored, with where it goes and its position in the file."""
+
     place: ScopeKey
     session: str
     position: str
@@ -40,7 +42,7 @@ class ImportEntry(NamedTuple):
     expires: int | None = None
 
 
-class Loader:
+class BatchLoader:
     """Stores entries a batch at a time, and counts in `report` what became of each."""
 
     def __init__(self, target: ImportTarget, report: Imported, *, revive: bool) -> None:
@@ -49,7 +51,7 @@ class Loader:
         self._revive = revive
         self._entries: list[ImportEntry] = []
         self._characters = 0
-        self._originals = Originals(target)
+        self._originals = CsvOriginals(target)
         self._reset: defaultdict[ScopeKey, set[int]] = defaultdict(set)
         self._dry_run_keys: set[tuple[UserKey, str | None]] = set()
 
@@ -77,34 +79,34 @@ class Loader:
         self._reset.clear()
 
     def _unseen(self, entries: list[ImportEntry]) -> list[ImportEntry]:
-        """A reader's id covers what its message says, so one that is stored needs no closer look."""
+        """Return the entries that are not stored yet. An imported id covers what its message says, so ids suffice."""
         keys, now = defaultdict(list), self._target.micros()
         for entry in entries:
             keys[entry.place].append(entry.fields["id"])
-        known: dict[ScopeKey, dict[str, Standing]] = defaultdict(dict)
+        known: dict[ScopeKey, dict[str, StoredState]] = defaultdict(dict)
         with self._target.database.connection() as connection:
             for place, own in keys.items():
                 if head := users.head(connection, place.owner):
-                    found = standings(
+                    found = stored_states(
                         connection, head.id, [(key, place.namespace) for key in own], place.namespace, now
                     )
                     known[place] = dict(zip(own, found, strict=True))
         unseen = []
         for entry in entries:
-            standing = known[entry.place].get(entry.fields["id"])
-            if standing is None:
+            stored = known[entry.place].get(entry.fields["id"])
+            if stored is None:
                 unseen.append(entry)
-            elif standing.state == "new":
-                unseen.append(entry._replace(fields=entry.fields | {"id": standing.key}))
+            elif stored.state == "new":
+                unseen.append(entry._replace(fields=entry.fields | {"id": stored.key}))
             else:
-                self._count(entry.place, standing)
+                self._count(entry.place, stored)
         return unseen
 
-    def _count(self, place: ScopeKey, standing: Standing) -> None:
+    def _count(self, place: ScopeKey, stored: StoredState) -> None:
         """Account for a message that is stored already."""
-        if standing.state == "reset":
-            self._reset[place].add(standing.seq)
-        elif standing.state == "expired":
+        if stored.state == "reset":
+            self._reset[place].add(stored.seq)
+        elif stored.state == "expired":
             self._report.expired += 1
         else:
             self._report.duplicates += 1
@@ -178,6 +180,8 @@ _MEM0_SESSION = "mem0"
 
 @dataclass(frozen=True)
 class Importer:
+    """Imports a file into `target`, with the options of `import_file`."""
+
     target: ImportTarget
     place: ScopeKey
     """Where the records that name no user go."""
@@ -189,6 +193,7 @@ class Importer:
     """A record that names a user goes to that user, in this place's tenant."""
 
     def run(self, path: str | os.PathLike[str], read: Reader) -> Imported:
+        """Import what `read` finds in the file at `path`, and return the report."""
         report, file = Imported(dry_run=bool(self.dry_run)), checked_path(path)
         if is_store(self.target.database, file):  # and closing it here would release this process's locks on it
             raise InputError(f"{file} is the store itself; name an export")
@@ -207,10 +212,10 @@ class Importer:
         if self.source_user not in (None, header.user):
             raise InputError(f"this is an export of {header.user!r}, not of {self.source_user!r}")
         own = self._place_of(header.user)
-        Merger(self.target, own or self.place, header, report, self.revive, stranger=not own).run(rest)
+        NativeImporter(self.target, own or self.place, header, report, self.revive, other_user=not own).run(rest)
 
     def _foreign(self, file: Path, items: Iterable[Item], report: Imported) -> None:
-        loader = Loader(self.target, report, revive=bool(self.revive))
+        loader = BatchLoader(self.target, report, revive=bool(self.revive))
         try:
             for item in items:
                 self._take(item, loader, report)
@@ -220,14 +225,16 @@ class Importer:
             raise InputError(f"{error}{kept if report.stored and not report.dry_run else ''}") from None
         loader.finish()
         if report.others and not (report.users or report.duplicates or report.expired):
-            names = ", ".join(map(repr, list(report.others)[:5])) + ", …" * (len(report.others) > 5)
+            names = ", ".join(map(repr, list(report.others)[:5]))
+            if len(report.others) > 5:
+                names += ", …"
             raise InputError(
                 f"{file.name} holds records of {names} and none of {self.source_user or self.place.owner.user!r}. "
                 "Name the one to take with --source-user, or leave --user out to give each their own "
                 "(in Python: source_user=, or Memory.import_file)"
             )
 
-    def _take(self, item: Item, loader: Loader, report: Imported) -> None:
+    def _take(self, item: Item, loader: BatchLoader, report: Imported) -> None:
         if isinstance(item, Bad):
             report.refuse(item)
         elif isinstance(item, Native):
@@ -252,7 +259,7 @@ class Importer:
                 where = f"{item.position}, message {number}" if several else item.position
                 loader.take(ImportEntry(place, item.session, where, fields))
 
-    def _take_exported(self, row: ExportedRow, loader: Loader, report: Imported) -> None:
+    def _take_exported(self, row: ExportedRow, loader: BatchLoader, report: Imported) -> None:
         """A row from outside this scope's namespace goes below it."""
         root, fields = self.place.namespace, row.message
         try:

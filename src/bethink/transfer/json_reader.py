@@ -1,40 +1,23 @@
 """Hands each JSON record to the reader of its format."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
-from bethink.transfer.formats import chatgpt, claude, mem0, openai, sharegpt
+from bethink.transfer.formats.registry import JSON_FORMATS, MESSAGE_LOG, JsonFormat
 from bethink.transfer.parsing.columns import field_named
-from bethink.transfer.parsing.fields import Record
 from bethink.transfer.parsing.input_files import InputFile
 from bethink.transfer.parsing.items import Bad, DamageError, FormatError, Found, Native, RecordError
 from bethink.transfer.parsing.json_records import document_records, is_by_line, line_records
 from bethink.transfer.parsing.record_layout import Layout, flattened
 
-
-class _Shape(NamedTuple):
-    key: str
-    format: str
-    noun: str
-    read: Callable[[Record, str, Layout], Iterator[Found]]
-
-
-_SHAPES = (
-    _Shape("mapping", "chatgpt", "conversation", chatgpt.conversation),
-    _Shape("chat_messages", "claude", "conversation", claude.conversation),
-    _Shape("conversations", "sharegpt", "conversation", sharegpt.conversation),
-    _Shape("messages", "openai", "conversation", openai.conversation),
-    _Shape("memory", "mem0", "memory", mem0.memory),
-)
-_MESSAGE = _Shape("role", "openai", "message", openai.logged)
-_FIXED = ("chatgpt", "claude")
-_PATIENCE = 100
-_HEADLESS = 'looks like a bethink export, but its first line is not the {"bethink": 1, ...} that those start with'
+_MOST_UNRECOGNISED = 100
+_NO_HEADER = 'looks like a bethink export, but its first line is not the {"bethink": 1, ...} that those start with'
 
 
 def read_json(source: InputFile, head: str, format: str | None, layout: Layout) -> Iterator[Found]:
+    """Yield what a JSON or JSONL file holds. `head` is its start, and `format` is detected if it is None."""
     by_line = is_by_line(source, head)
     _check_chosen(source, _records(source, head, by_line), layout)
     records = _records(source, head, by_line)
@@ -51,22 +34,25 @@ def read_json(source: InputFile, head: str, format: str | None, layout: Layout) 
         for number, value in records:
             parts = _unwrapped(value)
             for part, record in enumerate(parts, 1):
-                shape = _shape_of(record, format, layout)
-                where = f"{source.prefix}{'line' if by_line else shape.noun if shape else 'record'} {number}"
+                known = _format_of(record, format, layout)
+                noun = known.noun if known else "record"
+                where = f"{source.prefix}{'line' if by_line else noun} {number}"
                 where += f", item {part}" if len(parts) > 1 else ""
                 if isinstance(record, dict) and record.keys() >= {"seq", "message", "statements"}:
-                    raise FormatError(f"{source.name} {_HEADLESS}")
-                if shape is None:
+                    raise FormatError(f"{source.name} {_NO_HEADER}")
+                if known is None:
                     bad.append(record if isinstance(record, Bad) else Bad(where, _unknown(record, format)))
-                if recognised := recognised or shape is not None:
+                else:
+                    recognised = True
+                if recognised:
                     yield from bad
                     bad.clear()
-                if shape:
+                if known:
                     try:
-                        yield from shape.read(record, where, layout)
+                        yield from known.read(record, where, layout)
                     except RecordError as error:
                         yield Bad(where, str(error))
-            if len(bad) >= _PATIENCE:
+            if len(bad) >= _MOST_UNRECOGNISED:
                 break
     except DamageError as error:
         if recognised:
@@ -100,7 +86,7 @@ def _fields_in(source: InputFile, record: Any) -> Iterator[str]:
     """Yield the names of a record's fields, and of its messages' fields."""
     if not isinstance(record, dict):
         return
-    if "bethink" in record or any(shape.key in record for shape in _SHAPES if shape.format in _FIXED):
+    if "bethink" in record or any(known.key in record for known in JSON_FORMATS if known.fixed_layout):
         raise FormatError(f"{source.name} is an export with a fixed layout, so no columns can be chosen for it")
     turns = record.get("messages") or record.get("conversations")
     for holder in [record, *(turns if isinstance(turns, list) else [])]:
@@ -134,17 +120,17 @@ def _unwrapped(value: Any) -> list[Any]:
 def _holds_records(values: list[Any]) -> bool:
     """Whether a list is of conversations or memories, as opposed to one conversation's turns."""
     first = values[0] if values else None
-    return isinstance(first, dict) and any(first.get(shape.key) is not None for shape in _SHAPES)
+    return isinstance(first, dict) and any(first.get(known.key) is not None for known in JSON_FORMATS)
 
 
-def _shape_of(record: Any, format: str | None, layout: Layout) -> _Shape | None:
+def _format_of(record: Any, format: str | None, layout: Layout) -> JsonFormat | None:
     if not isinstance(record, dict):
         return None
-    for shape in (*_SHAPES, _MESSAGE):  # in this order, because a memory may have a role too
-        if format in (None, shape.format) and record.get(shape.key) is not None:
-            return shape
-    if format in (None, _MESSAGE.format) and layout.cells(record, "").columns.is_message:
-        return _MESSAGE
+    for known in (*JSON_FORMATS, MESSAGE_LOG):
+        if format in (None, known.name) and record.get(known.key) is not None:
+            return known
+    if format in (None, MESSAGE_LOG.name) and layout.cells(record, "").columns.is_message:
+        return MESSAGE_LOG
     return None
 
 

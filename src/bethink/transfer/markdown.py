@@ -8,7 +8,7 @@ from pathlib import Path
 from bethink.extract.slots import USER
 from bethink.records.cases import Case
 from bethink.records.facts import Fact
-from bethink.transfer.export_lines import Extract
+from bethink.transfer.export_lines import ExportLines
 
 _SECTIONS = {
     "Facts": ("active",),
@@ -20,13 +20,14 @@ _MARKUP = r"[\\`*_\[\]<>&|~#$!{}@]|:(?=//)|(?<=[wW]{3})\.|^[-+=]|(?<=\d)[.)](?= 
 _CONTROLS = "[\0-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 
 
-def write_profile(extract: Extract, path: Path) -> Counter[str]:
-    facts, cases, digests = extract.facts(), extract.cases(), list(extract.digests())
+def write_profile(snapshot: ExportLines, path: Path) -> Counter[str]:
+    """Write the page to `path`, and return how many facts, cases and summaries it shows."""
+    facts, cases, digests = snapshot.facts(), snapshot.cases(), list(snapshot.digests())
     shown = {title: [fact for fact in facts if fact.status in statuses] for title, statuses in _SECTIONS.items()}
     sections = {title: [_fact(fact) for fact in some] for title, some in shown.items()}
     sections["Cases"] = [line for case in cases for line in _case(case)]
     sections["Conversations"] = [f"- {day}, {_text(session)}: {_text(line)}" for day, session, line in digests]
-    place = extract.place
+    place = snapshot.place
     parts = [f"# {_text(place.owner.user)}" + (f" ({_text(place.namespace)})" if place.namespace else "")]
     parts += ["\n".join([f"## {title}", "", *lines]) for title, lines in sections.items() if lines]
     path.write_text("\n\n".join(parts if parts[1:] else [*parts, "Nothing is known yet."]) + "\n", "utf-8")
@@ -37,7 +38,7 @@ def _fact(fact: Fact) -> str:
     label = " ".join([*([] if fact.subject == USER else [fact.subject]), fact.slot.replace("_", " ")])
     held = f"{fact.since.date()} to {fact.until.date()}" if fact.until else f"since {fact.since.date()}"
     words = "" if fact.text == fact.value else f" “{_text(fact.text)}”"
-    return f"- **{_text(label)}**: {_text(fact.value)} ({held}{', pinned' * fact.pinned}){words}"
+    return f"- **{_text(label)}**: {_text(fact.value)} ({held}{', pinned' if fact.pinned else ''}){words}"
 
 
 def _case(case: Case) -> Iterator[str]:

@@ -26,11 +26,11 @@ from bethink.transfer.export_schema import (
     line_of,
     micros_of,
 )
-from bethink.transfer.id_mapping import Arrival, IdMapping, IdPlan, identity
-from bethink.transfer.native_extras import Appendix, Belongings
-from bethink.transfer.native_rows import Parcel, unpacked
+from bethink.transfer.id_mapping import FileMessage, IdMapping, IdPlan, identity
+from bethink.transfer.native_extras import ItemsAndFeedback, UserRecords
+from bethink.transfer.native_rows import CheckedLine, check_line
 from bethink.transfer.parsing.items import Bad, Item, Native
-from bethink.transfer.repeats import standing_of, standings, undo_reset
+from bethink.transfer.repeats import stored_state_of, stored_states, undo_reset
 from bethink.transfer.results import Imported
 from bethink.transfer.target import ImportTarget
 
@@ -38,7 +38,9 @@ _LINES, _CHARACTERS = 500, 2_000_000
 _ATTEMPTS = 100
 
 
-class Merger:
+class NativeImporter:
+    """Merges one of bethink's own exports into a scope, and counts the outcome in `report`."""
+
     def __init__(
         self,
         target: ImportTarget,
@@ -47,16 +49,16 @@ class Merger:
         report: Imported,
         revive: bool | None,
         *,
-        stranger: bool,
+        other_user: bool,
     ) -> None:
-        """A `stranger`'s export is taken only where it cannot be mixed with somebody else's messages."""
+        """With `other_user`, the export is taken only where it cannot be mixed with this user's own messages."""
         self._target, self._place, self._header, self._report = target, place, header, report
-        self._stranger = stranger
-        self._seating = IdMapping()
-        self._appendix = Appendix(self._seating, target.mask)
-        self._belongings = Belongings(target, place, header.user)
+        self._other_user = other_user
+        self._id_mapping = IdMapping()
+        self._user_records = UserRecords(self._id_mapping, target.mask)
+        self._items_and_feedback = ItemsAndFeedback(target, place, header.user)
         self._seen: UserState | None = None
-        self._parcels: list[Parcel] = []
+        self._batch: list[CheckedLine] = []
         self._reset: list[int] = []
         """The stored messages of the file that a reset hides."""
         self._characters, self._last = 0, -1
@@ -66,6 +68,7 @@ class Merger:
         self._lifetimes = Lifetimes(target.writer.ttls, head.policies if head else None)
 
     def run(self, items: Iterable[Item]) -> None:
+        """Import the lines that follow the export's header."""
         position = "line 1"
         for item in items:
             position = item.position
@@ -78,37 +81,37 @@ class Merger:
                 self._take(item)
             except InputError as error:
                 self._report.refuse(Bad(position, str(error)))
-            if len(self._parcels) >= _LINES or self._characters >= _CHARACTERS:
+            if len(self._batch) >= _LINES or self._characters >= _CHARACTERS:
                 self._store()
-        if not self._appendix.last:
+        if not self._user_records.last:
             self._report.refuse(Bad(f"after {position}", "the export is cut short: its last line is missing"))
         self._store()
-        self._belongings.sift(self._report, revive=self._revive)
+        self._items_and_feedback.drop_unwanted(self._report, revive=self._revive)
         if not self._report.dry_run:
             undo_reset(self._target, self._place, self._reset)
             self._finish()
 
     def _take(self, item: Native) -> None:
         if (line := line_of(item.record)) is None or isinstance(line, End):
-            self._appendix.last = line
+            self._user_records.last = line
             return
         if not isinstance(line, ItemLine | GradeLine):
             line.namespace = self._namespace(line.namespace)
         if isinstance(line, ItemLine | FeedbackLine | GradeLine):
-            self._belongings.take(line)
+            self._items_and_feedback.take(line)
             return
         if not isinstance(line, MessageLine):
-            self._appendix.take(line)
+            self._user_records.take(line)
             return
         if line.seq <= self._last:
             raise InputError(f"its seq must be above {self._last}, that of the message before it")
         target, place = self._target, replace(self._place, namespace=line.namespace)
-        parcel = unpacked(item.position, line, place, target.max_message_bytes, target.mask)
+        checked = check_line(item.position, line, place, target.max_message_bytes, target.mask)
         self._last = line.seq
         if passed(micros_of(line.expires), target.micros()):
             self._report.expired += 1
         else:
-            self._parcels.append(parcel)
+            self._batch.append(checked)
             self._characters += len(str(line.message))
 
     def _namespace(self, path: str) -> str:
@@ -119,29 +122,31 @@ class Merger:
         return path if within(self._header.namespace, root) else checked_namespace(f"{root}/{path}")
 
     def _store(self) -> None:
-        parcels, report = self._parcels, self._report
-        self._parcels, self._characters = [], 0
-        self._rename_copies(parcels)
+        batch, report = self._batch, self._report
+        self._batch, self._characters = [], 0
+        self._rename_copies(batch)
         for _ in range(_ATTEMPTS):
-            plan = self._plan(parcels)
-            if self._stranger and self._seating.count and not plan.old:
+            plan = self._plan(batch)
+            if self._other_user and self._id_mapping.count and not plan.old:
                 raise InputError(
                     f"this is an export of {self._header.user!r}, and {self._place.owner.user!r} has other messages. "
                     "If they are one person, name the first with --source-user (in Python: source_user=)"
                 )
-            new = [parcel for parcel in parcels if parcel.line.seq in plan.new]
+            new = [checked for checked in batch if checked.line.seq in plan.new]
             if not new or report.dry_run or self._write(new, plan):
                 break
         else:
             raise StoreError("this user's messages keep changing; import the file again to go on")
-        self._stranger = False
-        self._seating.settle(plan)
-        for parcel in parcels:
-            seq = parcel.line.seq
+        self._other_user = False
+        self._id_mapping.settle(plan)
+        for checked in batch:
+            seq = checked.line.seq
             if seq in plan.conflicts:
-                report.refuse(Bad(parcel.position, f"the id {parcel.line.id!r} already belongs to a different message"))
+                report.refuse(
+                    Bad(checked.position, f"the id {checked.line.id!r} already belongs to a different message")
+                )
             if seq in plan.new:
-                self._appendix.arrived(parcel.place.namespace, parcel.line.session, seq)
+                self._user_records.arrived(checked.place.namespace, checked.line.session, seq)
         states = self._states(list(plan.old.values()))
         self._reset += states["reset"]
         report.credit(self._place.owner.user, len(plan.new) + len(states["reset"]))
@@ -149,17 +154,17 @@ class Merger:
         report.expired += len(states["expired"])
         report.erased += len(plan.erased)
 
-    def _rename_copies(self, parcels: Sequence[Parcel]) -> None:
+    def _rename_copies(self, batch: Sequence[CheckedLine]) -> None:
         """Give another id to each message whose own is taken where this scope cannot see it."""
-        keyed = [parcel for parcel in parcels if parcel.line.id]
-        wanted = [(str(parcel.line.id), parcel.line.namespace) for parcel in keyed]
+        keyed = [checked for checked in batch if checked.line.id]
+        wanted = [(str(checked.line.id), checked.line.namespace) for checked in keyed]
         with self._target.database.connection() as connection:
             if not (head := users.head(connection, self._place.owner)):
                 return
-            found = standings(connection, head.id, wanted, self._place.namespace, self._target.micros())
-        for parcel, standing in zip(keyed, found, strict=True):
-            parcel.line.id = standing.key
-            parcel.incoming = replace(parcel.incoming, key=standing.key)
+            found = stored_states(connection, head.id, wanted, self._place.namespace, self._target.micros())
+        for checked, stored in zip(keyed, found, strict=True):
+            checked.line.id = stored.key
+            checked.incoming = replace(checked.incoming, key=stored.key)
 
     def _states(self, seqs: Sequence[int]) -> defaultdict[str, list[int]]:
         """Sort stored messages by whether they are visible, reset or expired."""
@@ -168,10 +173,10 @@ class Merger:
         if self._seen:
             with self._target.database.connection() as connection:
                 for held in transfer.by_seq(connection, self._seen.id, seqs):
-                    states[standing_of(held, now).state].append(held.seq)
+                    states[stored_state_of(held, now).state].append(held.seq)
         return states
 
-    def _plan(self, parcels: Sequence[Parcel]) -> IdPlan:
+    def _plan(self, batch: Sequence[CheckedLine]) -> IdPlan:
         """Statements are stored as they come, so the rules must have read all else before their cursor moves on."""
         target, erased = self._target, set[int]()
         if (head := users.current(target.database, self._place.owner)) and head.learned < head.messages:
@@ -180,26 +185,26 @@ class Merger:
             before, self._seen = self._seen, users.head(connection, self._place.owner)
             if head := self._seen:
                 if before and before.epoch == head.epoch:
-                    self._seating.learn(transfer.identities(connection, head.id, self._seating.top + 1))
+                    self._id_mapping.learn(transfer.identities(connection, head.id, self._id_mapping.top + 1))
                 else:
-                    self._seating.reload(transfer.identities(connection, head.id, 0))
+                    self._id_mapping.reload(transfer.identities(connection, head.id, 0))
                 if head.marked and not self._revive:
                     erased = tombstones.resent(
-                        connection, head.id, [parcel.incoming for parcel in parcels], all_new=True
+                        connection, head.id, [checked.incoming for checked in batch], all_new=True
                     )
-        arrivals = []
-        for at, parcel in enumerate(parcels):
-            line, digest = parcel.line, parcel.incoming.digest
+        file_messages = []
+        for at, checked in enumerate(batch):
+            line, digest = checked.line, checked.incoming.digest
             known_by = identity(line.id, line.namespace, line.session, digest, to_micros(line.at))
-            arrivals.append(Arrival(line.seq, line.id, digest, known_by, at in erased))
-        return self._seating.plan(arrivals, head.messages if head else 0)
+            file_messages.append(FileMessage(line.seq, line.id, digest, known_by, at in erased))
+        return self._id_mapping.plan(file_messages, head.messages if head else 0)
 
-    def _write(self, parcels: Sequence[Parcel], plan: IdPlan) -> bool:
+    def _write(self, batch: Sequence[CheckedLine], plan: IdPlan) -> bool:
         target, now = self._target, self._target.micros()
-        seqs = ChainMap(plan.new, plan.old, self._seating.placed)
-        rows = [parcel.row(seqs[parcel.line.seq], self._lifetimes, now) for parcel in parcels]
-        lines = [(seqs[parcel.line.seq], parcel.line) for parcel in parcels]
-        said = [row for parcel in parcels for row in parcel.statements(seqs, self._lifetimes, now)]
+        seqs = ChainMap(plan.new, plan.old, self._id_mapping.placed)
+        rows = [checked.row(seqs[checked.line.seq], self._lifetimes, now) for checked in batch]
+        lines = [(seqs[checked.line.seq], checked.line) for checked in batch]
+        said = [row for checked in batch for row in checked.statements(seqs, self._lifetimes, now)]
         derived: dict[Table, list[dict[str, Any]]] = {
             schema.statements: said,
             schema.writes: [{"seq": seq, "triggers": m.triggers} for seq, m in lines if m.triggers is not None],
@@ -230,13 +235,13 @@ class Merger:
 
     def _finish(self) -> None:
         def write(connection: Connection, head: UserState) -> None:
-            placed, goal = self._seating.placed, self._header.next
-            same = self._seating.count == len(placed) and all(seq == to for seq, to in placed.items())
-            same = same and self._seating.can_reach(goal, head.messages)
+            placed, goal = self._id_mapping.placed, self._header.next
+            same = self._id_mapping.count == len(placed) and all(seq == to for seq, to in placed.items())
+            same = same and self._id_mapping.can_reach(goal, head.messages)
             end = max(head.messages, goal) if same else 0
             self._extend(connection, head, end)
-            self._appendix.save(connection, head, end, self._lifetimes, self._target.micros())
-            self._belongings.save(connection, head.id, placed)
+            self._user_records.save(connection, head, end, self._lifetimes, self._target.micros())
+            self._items_and_feedback.save(connection, head.id, placed)
             users.revise(connection, head.id)
 
         for _ in range(_ATTEMPTS):

@@ -34,9 +34,11 @@ from bethink.transfer.results import Imported
 from bethink.transfer.target import ImportTarget
 
 
-class Appendix:
-    def __init__(self, seating: IdMapping, mask: Mask) -> None:
-        self._seating, self._mask = seating, mask
+class UserRecords:
+    """Collects an export's summaries, audit events and TTLs, to be saved after its messages."""
+
+    def __init__(self, id_mapping: IdMapping, mask: Mask) -> None:
+        self._id_mapping, self._mask = id_mapping, mask
         self.last: End | None = None
         self._arrived: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
         # As JSON, which takes a tenth of the memory.
@@ -45,9 +47,11 @@ class Appendix:
         self._policies: dict[tuple[str, str], int] = {}
 
     def arrived(self, namespace: str, session: str, seq: int) -> None:
+        """Note a newly stored message, by its seq in the file."""
         self._arrived[namespace, session].append(seq)
 
     def take(self, line: SummariesLine | AuditLine | PolicyLine) -> None:
+        """Keep a line for `save`."""
         if isinstance(line, PolicyLine):
             self._policies[line.namespace, line.layer] = micros_in(line.seconds)
         elif isinstance(line, AuditLine):
@@ -58,7 +62,7 @@ class Appendix:
             self._summaries[line.namespace, line.session] = line.model_dump_json()
 
     def save(self, connection: Connection, head: UserState, end: int, lifetimes: Lifetimes, now: int) -> None:
-        """The seqs before `end` mean here what they did in the file, even those of messages long erased."""
+        """Write what was collected. The seqs before `end` mean here what they did in the file, even erased ones."""
         for text in self._summaries.values():
             self._save_summaries(connection, head.id, SummariesLine.model_validate_json(text), end, lifetimes, now)
         self._save_events(connection, head.id, end)
@@ -67,7 +71,7 @@ class Appendix:
             users.change(connection, head.id, policies=json.dumps(policies))
 
     def _span(self, first: int, last: int, end: int) -> tuple[int, int] | None:
-        return (first, last) if first <= last < end else self._seating.span(first, last)
+        return (first, last) if first <= last < end else self._id_mapping.span(first, last)
 
     def _save_summaries(
         self, connection: Connection, user: int, line: SummariesLine, end: int, lifetimes: Lifetimes, now: int
@@ -76,7 +80,7 @@ class Appendix:
         if len(arrived := self._arrived[line.namespace, line.session]) != line.messages:
             return
         thread = Thread(user, line.namespace, line.session)
-        if transfer.session_seqs(connection, thread) != [self._seating.placed.get(seq) for seq in arrived]:
+        if transfer.session_seqs(connection, thread) != [self._id_mapping.placed.get(seq) for seq in arrived]:
             return
         spans = [(row, self._span(row.first, row.last, end)) for row in line.rows]
         rows = {(r.level, span[0]): self._summary(r, span, line.namespace, lifetimes, now) for r, span in spans if span}
@@ -120,8 +124,8 @@ class Appendix:
         first = line.seq if line.first is None else line.first
         if first is None or line.seq is None or not (span := self._span(first, line.seq, end)):
             return row | dict.fromkeys(("first", "seq", "part", "detail"))
-        whole = self.last and self.last.messages == len(self._seating.placed)
-        detail = self._mask(line.detail) if line.detail and whole and self._seating.span(first, line.seq) else None
+        whole = self.last and self.last.messages == len(self._id_mapping.placed)
+        detail = self._mask(line.detail) if line.detail and whole and self._id_mapping.span(first, line.seq) else None
         return row | {"first": span[0], "seq": span[1], "detail": detail}
 
 
@@ -129,13 +133,16 @@ _GONE = 2**31 - 1
 """Stands for a needed message that is not here, so that its turn stays out of a recall set."""
 
 
-class Belongings:
+class ItemsAndFeedback:
+    """Collects an export's LangGraph items, feedback and grades, to be saved after its messages."""
+
     def __init__(self, target: ImportTarget, place: ScopeKey, source_user: str | None) -> None:
         self._target, self._place, self._source_user = target, place, source_user
         self._items: dict[tuple[str, str], dict[str, Any]] = {}
         self._said: list[FeedbackLine | GradeLine] = []
 
     def take(self, line: ItemLine | FeedbackLine | GradeLine) -> None:
+        """Check a line, and keep it for `save`."""
         if not isinstance(line, ItemLine):
             self._said.append(line)
             return
@@ -155,7 +162,7 @@ class Belongings:
             "value": exactly(line.value, self._target.max_message_bytes),
         }
 
-    def sift(self, report: Imported, *, revive: bool) -> None:
+    def drop_unwanted(self, report: Imported, *, revive: bool) -> None:
         """Leave out the items that have expired, that the user has, or that were erased here."""
         target, now = self._target, self._target.micros()
         with target.database.connection() as connection:
@@ -175,7 +182,7 @@ class Belongings:
                 del self._items[place]
 
     def save(self, connection: Connection, user: int, placed: Mapping[int, int]) -> None:
-        """`placed` leads from the file's seqs to the store's. What the user has already stays as it is."""
+        """Write what the user lacks. `placed` maps the file's seqs to the store's."""
         target, now = self._target, self._target.micros()
         kv.purge(connection, now, user)
         rows = {

@@ -22,7 +22,7 @@ _NOTE_FIELDS = {"role", "content", "subject", "slot", "value", "source", "actor"
 
 
 @dataclass
-class Parcel:
+class CheckedLine:
     """One message line that has passed its checks."""
 
     position: str
@@ -36,12 +36,13 @@ class Parcel:
         return row_for(self.place, self.line.session, self.incoming, to_micros(self.line.at))
 
     def row(self, seq: int, lifetimes: Lifetimes, now: int) -> dict[str, Any]:
-        """The receiving user's TTLs apply as they do to anything new."""
-        standing = lifetimes.expiry("facts" if self.incoming.role == NOTE else "messages", self.place.namespace, now)
-        expires = earliest(micros_of(self.line.expires), standing)
+        """Return the message's row. The receiving user's TTLs apply as they do to anything new."""
+        by_ttl = lifetimes.expiry("facts" if self.incoming.role == NOTE else "messages", self.place.namespace, now)
+        expires = earliest(micros_of(self.line.expires), by_ttl)
         return self._analysed | {"seq": seq, "retracted": self.line.retracted, "expires": expires}
 
     def statements(self, seqs: Mapping[int, int], lifetimes: Lifetimes, now: int) -> list[dict[str, Any]]:
+        """Return the rows of its live statements. `seqs` maps the file's seqs to the store's."""
         rows = []
         for said in self.line.statements:
             expires = micros_of(said.expires)
@@ -57,7 +58,8 @@ class Parcel:
         return rows
 
 
-def unpacked(position: str, line: MessageLine, place: ScopeKey, max_bytes: int, mask: Mask) -> Parcel:
+def check_line(position: str, line: MessageLine, place: ScopeKey, max_bytes: int, mask: Mask) -> CheckedLine:
+    """Return a line with its message checked and masked. Raise `InputError` if it is faulty."""
     is_note = line.message.get("role") == NOTE
     if is_note != (line.session == NO_SESSION):
         raise InputError("a note has no session, and every other message has one")
@@ -70,7 +72,7 @@ def unpacked(position: str, line: MessageLine, place: ScopeKey, max_bytes: int, 
     place = replace(place, zone=zone_named(line.zone))
     fields = line.message | {"id": line.id, "at": line.at, "metadata": line.metadata}
     incoming = (parse_note if is_note else parse_message)(fields, place.zone, max_bytes, mask)
-    return Parcel(position, line, place, incoming, mask)
+    return CheckedLine(position, line, place, incoming, mask)
 
 
 def _check_note(body: Body) -> None:

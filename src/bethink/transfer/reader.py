@@ -5,6 +5,7 @@ from pathlib import Path
 
 from bethink.errors import InputError
 from bethink.transfer.formats.csv_log import read_table
+from bethink.transfer.formats.registry import FORMATS
 from bethink.transfer.json_reader import read_json
 from bethink.transfer.parsing.columns import checked_columns
 from bethink.transfer.parsing.input_files import InputFile, sources
@@ -15,7 +16,6 @@ from bethink.transfer.parsing.message_ids import identified
 from bethink.transfer.parsing.record_layout import Layout, checked_roles
 from bethink.transfer.parsing.timestamps import Times, date_order
 
-FORMATS = ("chatgpt", "claude", "sharegpt", "openai", "mem0", "csv", "bethink")
 _DEFAULT_LIMITS = Limits()
 
 
@@ -41,22 +41,22 @@ def read(
     chosen, words, order = checked_columns(columns), checked_roles(roles), date_order(day_first, year_first)
     try:
         with sources(path, encoding, limits, progress) as files:
-            yield from identified(_all(files, format, lambda: Layout(chosen, words, Times(order))))
+            yield from identified(_read_files(files, format, lambda: Layout(chosen, words, Times(order))))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from None
     if progress:
         progress(1.0)
 
 
-def _all(files: list[InputFile], format: str | None, new_layout: Callable[[], Layout]) -> Iterator[Found]:
+def _read_files(files: list[InputFile], format: str | None, new_layout: Callable[[], Layout]) -> Iterator[Found]:
     """One unreadable member of a zip is a bad record; nothing but such members is an unreadable file."""
     unreadable: list[Bad] = []
     for source in files:
-        last, faults = None, 0
+        last, bad_in_a_row = None, 0
         try:
-            for last in _one(source, format, new_layout()):
-                if faults := faults + 1 if isinstance(last, Bad) else 0:
-                    source.limits.check("bad_records", faults, last.position)
+            for last in _read_file(source, format, new_layout()):
+                bad_in_a_row = bad_in_a_row + 1 if isinstance(last, Bad) else 0
+                source.limits.check("bad_records", bad_in_a_row, last.position)
                 yield last
         except FormatError as error:
             unreadable.append(Bad(source.name, str(error)))
@@ -70,7 +70,7 @@ def _all(files: list[InputFile], format: str | None, new_layout: Callable[[], La
     yield from unreadable
 
 
-def _one(source: InputFile, format: str | None, layout: Layout) -> Iterator[Found]:
+def _read_file(source: InputFile, format: str | None, layout: Layout) -> Iterator[Found]:
     if not (head := source.head()):
         raise FormatError(f"{source.name} is empty")
     if format == "csv" or (format is None and not is_json(source, head)):

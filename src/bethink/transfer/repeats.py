@@ -16,16 +16,18 @@ from bethink.transfer.parsing.message_ids import digest
 from bethink.transfer.target import ImportTarget
 
 
-class Standing(NamedTuple):
+class StoredState(NamedTuple):
+    """Whether an imported message is new and, if it is stored already, its state and seq."""
+
     key: str
     """The id to store it under."""
     state: Literal["new", "visible", "reset", "expired"]
     seq: int = -1
 
 
-def standings(
+def stored_states(
     connection: Connection, user: int, wanted: Sequence[tuple[str, str]], root: str, now: int
-) -> list[Standing]:
+) -> list[StoredState]:
     """Return how each id, with the namespace that it is bound for, stands for a scope whose namespace is `root`.
 
     An id is unique within a user, so a copy for a second namespace gets one that is derived from that namespace.
@@ -37,22 +39,23 @@ def standings(
     for (key, namespace), copy in zip(wanted, copies, strict=True):
         original = held.get(key)
         if copy in held:
-            found.append(standing_of(held[copy], now))
+            found.append(stored_state_of(held[copy], now))
         elif original is None:
-            found.append(Standing(key, "new"))
+            found.append(StoredState(key, "new"))
         elif original.namespace == namespace or (
-            within(original.namespace, root) and standing_of(original, now).state == "visible"
+            within(original.namespace, root) and stored_state_of(original, now).state == "visible"
         ):
-            found.append(standing_of(original, now))
+            found.append(stored_state_of(original, now))
         else:
-            found.append(Standing(copy, "new"))
+            found.append(StoredState(copy, "new"))
     return found
 
 
-def standing_of(held: Held, now: int) -> Standing:
+def stored_state_of(held: Held, now: int) -> StoredState:
+    """Return whether a stored message is visible, reset or expired."""
     if passed(held.expires, now):
-        return Standing(held.key, "expired", held.seq)
-    return Standing(held.key, "visible" if held.reset is None else "reset", held.seq)
+        return StoredState(held.key, "expired", held.seq)
+    return StoredState(held.key, "visible" if held.reset is None else "reset", held.seq)
 
 
 def undo_reset(target: ImportTarget, place: ScopeKey, seqs: Sequence[int]) -> None:
@@ -70,33 +73,33 @@ def undo_reset(target: ImportTarget, place: ScopeKey, seqs: Sequence[int]) -> No
         target.learner.catch_up(head)
 
 
-class Originals:
+class CsvOriginals:
     """Finds the stored messages that the rows of a CSV export were written from. They may have no id."""
 
     def __init__(self, target: ImportTarget) -> None:
         self._target = target
-        self._sessions: dict[tuple[str, str], dict[int, list[Standing]]] = {}
+        self._sessions: dict[tuple[str, str], dict[int, list[StoredState]]] = {}
 
-    def take(self, place: ScopeKey, row: ExportedRow) -> Standing | None:
+    def take(self, place: ScopeKey, row: ExportedRow) -> StoredState | None:
         """Return a stored message with the row's role, time and text. Each is returned only once."""
         thread = (place.namespace, row.session)
         if thread not in self._sessions:
             self._sessions[thread] = self._load(place, row.session)
         at = row.message.get("at")
         micros = None if at is None else to_micros(moment(at, place.zone, "time"))
-        alike = self._sessions[thread].get(_likeness(row.message, micros))
+        alike = self._sessions[thread].get(_fingerprint(row.message, micros))
         return alike.pop(0) if alike else None
 
-    def _load(self, place: ScopeKey, session: str) -> dict[int, list[Standing]]:
-        found: dict[int, list[Standing]] = {}
+    def _load(self, place: ScopeKey, session: str) -> dict[int, list[StoredState]]:
+        found: dict[int, list[StoredState]] = {}
         now = self._target.micros()
         with self._target.database.connection() as connection:
             head = users.head(connection, place.owner)
             for held, at, body in transfer.session(connection, head.id, place.namespace, session) if head else ():
-                found.setdefault(_likeness(body, at), []).append(standing_of(held, now))
+                found.setdefault(_fingerprint(body, at), []).append(stored_state_of(held, now))
         return found
 
 
-def _likeness(body: Body, at: int | None) -> int:
+def _fingerprint(body: Body, at: int | None) -> int:
     """A CSV keeps neither NUL nor the exact white space."""
     return hash((body["role"], at, *searchable(body).replace("\0", "").split()))

@@ -9,7 +9,7 @@ _MOST_PROBLEMS = 1000
 
 @dataclass(slots=True)
 class Imported:
-    """`stored` counts messages and notes. `duplicates`, `erased` and `expired` count items too."""
+    """What an import did. `stored` counts messages and notes; `duplicates`, `erased` and `expired`, items too."""
 
     stored: int = 0
     duplicates: int = 0
@@ -29,17 +29,21 @@ class Imported:
     """Nothing was stored: the counts say what would be."""
 
     def refuse(self, bad: Bad) -> None:
+        """Count a bad record."""
         self.bad += 1
         if len(self.problems) < _MOST_PROBLEMS:
             self.problems.append(bad)
 
     def credit(self, user: str, stored: int) -> None:
+        """Count messages that were stored for a user."""
         self.stored += stored
         self.users[user] = self.users.get(user, 0) + stored
 
 
 @dataclass(frozen=True, slots=True)
 class Exported:
+    """A file that was exported, with its size and how many records of each kind it holds."""
+
     path: str
     format: str
     counts: dict[str, int]

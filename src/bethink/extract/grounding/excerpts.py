@@ -23,9 +23,11 @@ class Excerpts:
         self._plain = aligned(text)
 
     def first(self, copy: str, start: int = 0, end: int | None = None) -> Span | None:
+        """Return the first place between `start` and `end` that `copy` quotes, or None."""
         return next(self.all(copy, start, end), None)
 
     def all(self, copy: str, start: int = 0, end: int | None = None) -> Iterator[Span]:
+        """Yield each place between `start` and `end` that `copy` quotes."""
         # The prompt shows these two characters escaped.
         plain = aligned(copy.replace("&lt;", "<").replace("&#91;", "["))
         wanted = _tokens(plain)

@@ -45,6 +45,8 @@ _PASSING_SLOTS = ("city", "address", "employer", "diet", "likes", "dislikes")
 
 
 class Supported(NamedTuple):
+    """A claim that the messages bear out."""
+
     claim: Claim
     said: Said
     """The message that holds the quote."""
@@ -53,6 +55,8 @@ class Supported(NamedTuple):
 
 
 class Unsupported(NamedTuple):
+    """Why a claim was refused."""
+
     reason: str
     """A fixed phrase, safe to store after the messages are erased."""
 

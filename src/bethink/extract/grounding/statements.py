@@ -72,6 +72,8 @@ _CHANGE = (
 
 @dataclass(frozen=True)
 class Sentence:
+    """A claim's value in its message, with the clause and the sentence around it."""
+
     message: FoldedText
     value: Span
     clause: Span
@@ -79,6 +81,7 @@ class Sentence:
 
     @classmethod
     def around(cls, message: FoldedText, value: Span) -> "Sentence":
+        """Return the clause and the sentence around the span of a value."""
         reach = max(0, value[0] - _REACH), min(len(message.plain), value[1] + _REACH)
         sentence = _between(_STOP, message.plain, value, reach)
         return cls(message, value, _between(_BREAK, message.plain, value, sentence), sentence)
@@ -90,6 +93,7 @@ class Sentence:
 
     @property
     def after(self) -> str:
+        """The folded words from the value to the end of its clause."""
         return self.message.plain[self.value[1] : self.clause[1]]
 
     @property
@@ -114,6 +118,7 @@ class Sentence:
 
     @property
     def is_asserted(self) -> bool:
+        """Whether it is stated, and not asked or supposed."""
         plain = self.message.plain
         start, end = self.clause
         lead = self.lead.rpartition(" but ")[2] + plain[self.value[0] : self.value[1]][:12]
@@ -131,18 +136,22 @@ class Sentence:
 
     @property
     def is_hearsay(self) -> bool:
+        """Whether it reports what somebody else says."""
         return bool(compiled(_HEARSAY).search(self.lead))
 
     @property
     def is_hedged(self) -> bool:
+        """Whether the speaker is unsure of it."""
         return bool(compiled(_HEDGE).search(f"{self.lead} {self.after}"))
 
     @property
     def is_passing(self) -> bool:
+        """Whether it holds only for the moment."""
         return bool(compiled(_PASSING).search(f"{self.before} {self.after}"))
 
     @property
     def is_future(self) -> bool:
+        """Whether it has yet to happen."""
         return bool(compiled(_FUTURE).search(f"{self.before} {self.after}"))
 
     @property
@@ -153,11 +162,13 @@ class Sentence:
 
     @property
     def is_over(self) -> bool:
+        """Whether it was so once, and is no longer."""
         governing = compiled(r"\bnow\b|现在|如今|搬到|[改换][成为叫]").split(self._governing)[-1]
         return bool(compiled(_OVER).search(governing) or compiled(r"(?:已经)?[戒卖辞][了掉]").match(self.after))
 
     @property
     def is_change(self) -> bool:
+        """Whether it is worded as an update or a correction."""
         start, end = self.sentence
         said = self.message.plain[max(0, start - 20) : end]
         return bool(compiled(_CHANGE).search(said) or compiled(r", not\b|\bnot\b.{1,40}\bbut\b|不[是叫]").search(said))

@@ -44,6 +44,8 @@ _NEAR = 2
 
 
 class Attribution(NamedTuple):
+    """How firmly a value is said of a subject. `also` is the seq of another message that names them."""
+
     strength: Strength
     subject: str = ""
     also: int | None = None
@@ -61,6 +63,7 @@ def _mentions(statement: Sentence) -> list[re.Match[str]]:
 
 
 def of_speaker(slot: str, statement: Sentence) -> Strength:
+    """Return how firmly a sentence says its value of the speaker."""
     mentions = _mentions(statement)
     if slot in RELATIONS or slot in ("pet", "family"):
         # In "my sister Ana" and "I have a cat", the other party is the value.
@@ -94,6 +97,7 @@ def relative_named(word: str) -> str | None:
 
 
 def of_relative(kind: str, statement: Sentence) -> Strength:
+    """Return how firmly a sentence says its value of a relative or a pet of this kind."""
     words = cue_of(kind) if kind in RELATIONS else re.escape(kind)
     mentions = _mentions(statement)
     if not mentions:
@@ -107,6 +111,7 @@ def of_relative(kind: str, statement: Sentence) -> Strength:
 
 
 def of_named(name: str, statement: Sentence, said: Said, messages: Sequence[Said]) -> Attribution:
+    """Return how firmly a sentence says its value of somebody who is named in it or before it."""
     text, excerpts = said.text, Excerpts(said.text)
     value = statement.value
     floor = max(0, statement.sentence[0] - 1000)

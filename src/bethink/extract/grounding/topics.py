@@ -13,6 +13,8 @@ from bethink.text.terms import stream
 
 
 class Strength(enum.IntEnum):
+    """How well the words support a part of a claim."""
+
     NONE = 0
     THIN = 1
     FULL = 2
@@ -80,6 +82,7 @@ def _pairs(word: str) -> list[str]:
 
 
 def topic_strength(slot: str, statement: Sentence, *, is_speaker: bool) -> Strength:
+    """Return how well the words around a value show that it belongs in `slot`."""
     if slot == NOTE:
         return Strength.THIN
     value = aligned(statement.message.text[slice(*statement.value)])

@@ -32,6 +32,8 @@ _CHARACTERS_A_TOKEN = 6
 
 @dataclass(frozen=True)
 class ExtractionRequest:
+    """What one call asks of the model: up to `most_facts` facts, and a summary of the seqs in `summarise`."""
+
     messages: Sequence[Said]
     known: Sequence[Known]
     summarise: range | None

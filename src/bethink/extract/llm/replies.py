@@ -24,6 +24,8 @@ _UNREADABLE = "the model's reply was not JSON in the form asked for"
 
 
 class Reading(NamedTuple):
+    """The claims and the summary in a model's reply."""
+
     claims: list[Claim]
     gist: Gist | None
 

@@ -34,6 +34,7 @@ _AWAY = (
 
 
 def endings_in(text: str) -> Iterator[Claim]:
+    """Yield a denial for each clause that says a fact has ended, as "I quit" does."""
     plain = visible(text[:_LONGEST])
     if not compiled(words.CUE).search(plain) or compiled(_UNREAL).search(plain):
         return

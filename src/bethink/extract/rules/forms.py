@@ -61,6 +61,7 @@ _SHORT = r"(?=.{1,40}$)\S+(?: \S+){0,4}"
 
 
 def read(message: FoldedText) -> Iterator[Placed]:
+    """Yield the claims in a message's "field: value" pairs, each with its position."""
     plain = message.plain
     if ":" not in plain or len(plain) > _LONGEST_FORM:
         return

@@ -77,6 +77,7 @@ def in_answer(question: str, text: str, read: Reader) -> list[Claim]:
 
 
 def is_slip(text: str) -> bool:
+    """Return whether `text` is a short correction such as "sorry, I meant Tim"."""
     return bool(compiled(_SLIP).fullmatch(aligned(text.strip())))
 
 

@@ -17,6 +17,8 @@ Placed = tuple[int, Claim]
 
 
 class Value(NamedTuple):
+    """The span of a value, and its slot."""
+
     slot: str
     start: int
     end: int
@@ -29,6 +31,8 @@ Reader = Callable[[FoldedText, int], list[Value]]
 
 
 class Mark(enum.IntFlag):
+    """Flags on a predicate's rule."""
+
     NONE = 0
     # With no subject, it can only be about the speaker.
     ALONE = enum.auto()
@@ -57,6 +61,7 @@ class Table:
     def read(
         self, message: FoldedText, position: int, subject: str, *, alone: bool = False
     ) -> tuple[list[Value], Mark]:
+        """Return the values and the marks of the first rule that reads a predicate at `position`."""
         if compiled(self._any).match(message.plain, position):
             for rule in self._rules:
                 match = compiled(rule.pattern).match(message.plain, position)
@@ -68,6 +73,8 @@ class Table:
 
 
 class Stance(NamedTuple):
+    """How a clause holds its value: denied, in the past, with doubt, or as a change."""
+
     denied: bool = False
     # "used to", "any more", 以前: true once.
     over: bool = False
@@ -86,6 +93,8 @@ def matching(pattern: str) -> Finder:
 
 
 def one(slot: str, find: Finder) -> Reader:
+    """Return a reader of the single value in `slot` that `find` locates."""
+
     def read(message: FoldedText, position: int) -> list[Value]:
         span = find(message, position)
         return [Value(slot, *span)] if span else []
@@ -120,6 +129,7 @@ def followed(reader: Reader, pattern: str) -> Reader:
 
 
 def pet_values(message: FoldedText, kind: Span, named: Span | None) -> list[Value]:
+    """Return the values for a pet: its name and species, or just its kind if it has no name."""
     if not named:
         return [Value("pet", *kind)]
     return [Value("pet", *named), Value("species", *kind, message.text[named[0] : named[1]])]
@@ -128,6 +138,7 @@ def pet_values(message: FoldedText, kind: Span, named: Span | None) -> list[Valu
 def claims_of(
     message: FoldedText, subject: str, values: list[Value], clause: Span, stance: Stance, marks: Mark = Mark.NONE
 ) -> Iterator[Placed]:
+    """Yield the claims that a clause's values make about `subject`, each with its position."""
     ends = Mark.ENDS in marks
     if ends and (stance.denied or stance.over):
         return

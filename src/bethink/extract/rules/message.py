@@ -36,6 +36,7 @@ def visible(text: str) -> str:
 
 
 def sentences(plain: str) -> list[tuple[int, int]]:
+    """Return the span of each sentence in folded text."""
     return [match.span() for match in compiled(_SENTENCE).finditer(plain)]
 
 
@@ -51,6 +52,8 @@ def sentence_around(plain: str, start: int, end: int) -> tuple[int, int]:
 
 
 class FoldedText(NamedTuple):
+    """A message's text, its folded form `plain`, and the speaker's local date."""
+
     text: str
     plain: str
     today: date
@@ -58,12 +61,15 @@ class FoldedText(NamedTuple):
 
     @classmethod
     def of(cls, text: str, today: date, *, is_note: bool = False) -> "FoldedText":
+        """Fold `text`, and hide what it quotes."""
         return cls(text, visible(text), today, is_note)
 
     def at(self, pattern: str, position: int) -> re.Match[str] | None:
+        """Match `pattern` at a position in the folded text."""
         return compiled(pattern).match(self.plain, position)
 
     def within(self, pattern: str, start: int, end: int) -> re.Match[str] | None:
+        """Search for `pattern` in a stretch of the folded text."""
         return compiled(pattern).search(self.plain, start, end)
 
     def day(self, start: int, end: int, *, ahead: bool = False) -> date | None:

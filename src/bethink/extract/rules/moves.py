@@ -49,6 +49,7 @@ _ON_TO = r" (?:for|to join|and (?:joined|went to)) "
 
 
 def read(message: FoldedText) -> Iterator[Placed]:
+    """Yield the claims in a message that tells of the speaker's move, each with its position."""
     if not _may_tell(message):
         return
     for slot, cue, lead, find in _ARRIVALS:

@@ -25,6 +25,7 @@ _NEXT_PREDICATE = (
 
 
 def read(message: FoldedText, read_speech: Read) -> Iterator[Claim]:
+    """Yield the claims about the user in a note. `read_speech` reads a sentence once it is reworded as speech."""
     for start, end in sentences(message.plain)[:_MOST_SENTENCES]:
         if end - start > _LONGEST_SENTENCE:
             continue

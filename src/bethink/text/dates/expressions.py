@@ -9,6 +9,8 @@ from .periods import DayRange, Locate, Unit
 
 
 class Expression(NamedTuple):
+    """A date as it was worded. `locate` returns its days in the cycle that holds a given day."""
+
     locate: Locate
     # How often it comes round: "june" every year, "the 5th" every month, "friday" every week.
     cycle: Unit | None = None
@@ -23,9 +25,11 @@ class Expression(NamedTuple):
     alternative: DayRange | None = None
 
     def pin(self, span: DayRange) -> "Expression":
+        """Return this expression fixed to the days of `span`."""
         return self._replace(locate=lambda _: span, pinned=True)
 
     def neighbour(self, today: date, direction: int) -> "Expression":
+        """Return this expression fixed to its occurrence next to `today` in `direction`."""
         span = periods.neighbour(self.locate, self.cycle or "year", today, direction)
         return self.pin(span)._replace(relative=True, weak=False)
 
@@ -39,6 +43,7 @@ class Expression(NamedTuple):
         )
 
     def adjusted(self, adjust: Callable[[DayRange], DayRange]) -> "Expression":
+        """Return this expression with `adjust` applied to its days."""
         return self._replace(locate=lambda day: adjust(self.locate(day)), unit=None, weak=False)
 
 
@@ -53,6 +58,7 @@ def offset(today: date, count: int, unit: Unit) -> Expression:
 
 
 def year(number: int, *, weak: bool = False) -> Expression:
+    """Return the expression for a numbered year."""
     return Expression(lambda _: periods.months(number, 1, 12), pinned=True, unit="year", weak=weak)
 
 
@@ -62,10 +68,12 @@ def full_year(two_digits: int, today: date) -> int:
 
 
 def month(number: int, *, weak: bool = False) -> Expression:
+    """Return the expression for a month, from 1, in any year."""
     return Expression(lambda day: periods.months(day.year, number), "year", unit="month", weak=weak)
 
 
 def quarter(number: int) -> Expression:
+    """Return the expression for a quarter, from 1, in any year."""
     return Expression(lambda day: periods.months(day.year, 3 * number - 2, 3), "year", unit="quarter")
 
 
@@ -75,15 +83,19 @@ def season(index: int, *, weak: bool = False) -> Expression:
 
 
 def annual(month: int, number: int, length: int = 1) -> Expression:
+    """Return the expression for `length` days from a month and day, in any year."""
     unit: Unit | None = "day" if length == 1 else None
     return Expression(lambda day: periods.days(date(day.year, month, number), length), "year", unit=unit)
 
 
 def day_of_month(number: int, *, weak: bool = False) -> Expression:
+    """Return the expression for a numbered day in any month."""
     return Expression(lambda day: periods.days(day.replace(day=number)), "month", unit="day", weak=weak)
 
 
 def weekday(index: int, length: int = 1, *, weak: bool = False) -> Expression:
+    """Return the expression for `length` days from a weekday in any week. Monday is 0."""
+
     def locate(day: date) -> DayRange:
         return periods.days(periods.shift(day, index - day.weekday(), "day"), length)
 
@@ -91,6 +103,7 @@ def weekday(index: int, length: int = 1, *, weak: bool = False) -> Expression:
 
 
 def weekend() -> Expression:
+    """Return the expression for Saturday and Sunday in any week."""
     return weekday(periods.SATURDAY, 2)
 
 

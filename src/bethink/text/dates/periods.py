@@ -33,6 +33,7 @@ class DayRange(NamedTuple):
 
     @property
     def length(self) -> int:
+        """The number of days, counting both ends."""
         return (self.last - self.first).days + 1
 
 
@@ -41,10 +42,12 @@ Locate = Callable[[date], DayRange]
 
 
 def days(first: date, count: int = 1) -> DayRange:
+    """Return `count` days, starting at `first`."""
     return DayRange(first, first + timedelta(count - 1))
 
 
 def months(year: int, month: int, count: int = 1) -> DayRange:
+    """Return `count` whole months, starting with the given one."""
     first = date(year, month, 1)
     last = shift(first, count - 1, "month")
     return DayRange(first, last.replace(day=_month_length(last.year, last.month)))
@@ -55,6 +58,7 @@ def _month_length(year: int, month: int) -> int:
 
 
 def shift(day: date, count: float, unit: Unit) -> date:
+    """Return `day` moved by `count` units, which may be negative or fractional."""
     if unit not in _MONTHS:
         return day + timedelta(int(count * (7 if unit == "week" else 1)))
     steps, fraction = divmod(count * _MONTHS[unit], 1)
@@ -85,6 +89,7 @@ def rolling(today: date, count: float, unit: Unit) -> DayRange:
 
 
 def part(span: DayRange, which: Part) -> DayRange:
+    """Return a part of a period, such as its start or its middle."""
     begin, end = _SIXTHS[which]
     first = span.first
     if span.length >= 365:

@@ -21,12 +21,15 @@ _NO_ONE_DATE = r"\b(?:every|each)(?: other| single| year (?:on|in))? |每逢?[�
 
 
 class Phrase(NamedTuple):
+    """A stretch of text, and the date that it expresses."""
+
     start: int
     end: int
     expression: Expression
 
 
 def read(text: str, pieces: list[Phrase], today: date, looking_back: bool) -> Iterator[tuple[Phrase, DayRange]]:
+    """Join and modify the pieces found in `text`, and yield each resulting phrase with its days."""
     for series in _series(text, _modify(text, _join(text, pieces))):
         if not before(_NO_ONE_DATE, text, series[0].start):
             yield from _settle(_ranges(text, _trusted(series)), today, looking_back)

@@ -19,6 +19,8 @@ _REACH = 48
 
 
 class DateRule(NamedTuple):
+    """A pattern for one way of writing a date, and the function that interprets a match."""
+
     # The pattern is compiled and run only for text that holds one of these words or characters.
     cues: str
     pattern: str
@@ -39,6 +41,7 @@ class Modifier(NamedTuple):
 
 @cache
 def compiled(pattern: str) -> re.Pattern[str]:
+    """Return a date pattern, compiled in ASCII mode."""
     # In ASCII mode a Chinese character ends an English word.
     return re.compile(pattern, re.ASCII)
 
@@ -49,14 +52,17 @@ def before(pattern: str, text: str, position: int) -> Match | None:
 
 
 def after(pattern: str, text: str, position: int) -> Match | None:
+    """Match `pattern` at `position` in `text`."""
     return compiled(pattern).match(text, position)
 
 
 def preceded(match: Match, pattern: str) -> bool:
+    """Return whether `pattern` ends just where `match` starts."""
     return before(pattern, match.string, match.start()) is not None
 
 
 def followed(match: Match, pattern: str) -> bool:
+    """Return whether `pattern` starts just where `match` ends."""
     return after(pattern, match.string, match.end()) is not None
 
 

@@ -5,7 +5,7 @@ import unicodedata
 
 from bethink.records.messages import NO_SESSION, NOTE
 from bethink.records.names import DEFAULT_SESSION
-from bethink.transfer.parsing.fields import Record, dressed, name_of
+from bethink.transfer.parsing.fields import Record, name_of, with_source_fields
 from bethink.transfer.parsing.items import ExportedRow, RecordError
 from bethink.transfer.parsing.message_ids import digest
 from bethink.transfer.parsing.record_layout import Cells
@@ -13,13 +13,14 @@ from bethink.transfer.parsing.record_layout import Cells
 CSV_COLUMNS = ("id", "time", "namespace", "session", "role", "name", "content", "metadata")
 
 
-def inert(cell: str) -> str:
+def escape_formula(cell: str) -> str:
     """Return a cell with an apostrophe before it, if a spreadsheet could otherwise run it as a formula."""
     cell = cell.replace("\0", "")
     return f"'{cell}" if _could_run(cell) else cell
 
 
 def exported_row(cells: Cells) -> ExportedRow:
+    """Return the message or note that a row was written from."""
     cells.refuse_unread_user()
     row = {name: _original(cells.values[name]) for name in CSV_COLUMNS}
     is_note = row["role"] == NOTE
@@ -28,7 +29,7 @@ def exported_row(cells: Cells) -> ExportedRow:
         body["name"] = row["name"]
     session = NO_SESSION if is_note else name_of(row["session"], "the session") or DEFAULT_SESSION
     identifier = digest("csv", *(row[name] for name in CSV_COLUMNS if name != "metadata"))
-    message = dressed(body, identifier, cells.time(), _metadata(row["metadata"]))
+    message = with_source_fields(body, identifier, cells.time(), _metadata(row["metadata"]))
     return ExportedRow(cells.where, row["namespace"], session, message)
 
 

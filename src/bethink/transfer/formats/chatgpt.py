@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from bethink.transfer.parsing.branches import MISSING, live_branch
-from bethink.transfer.parsing.fields import Record, dict_in, dressed, first_of, name_of, titled
+from bethink.transfer.parsing.fields import Record, dict_in, first_of, name_of, title_metadata, with_source_fields
 from bethink.transfer.parsing.items import Bad, ChatDraft, Found, RecordError
 from bethink.transfer.parsing.record_layout import Layout
 
@@ -19,6 +19,7 @@ _MARKS = ("\ue200", "\ue203", "†")
 
 
 def conversation(record: Record, where: str, layout: Layout) -> Iterator[Found]:
+    """Yield the current branch of a ChatGPT conversation, and a `Bad` for what cannot be read."""
     if not isinstance(mapping := record.get("mapping"), dict):
         raise RecordError("has no mapping of messages")
     nodes = {key: node for key, node in mapping.items() if isinstance(node, dict)}
@@ -32,7 +33,9 @@ def conversation(record: Record, where: str, layout: Layout) -> Iterator[Found]:
         try:
             if (text := _shown(message)) and (role := _role(message)) in _SPEAKING:
                 at = layout.times.read(message.get("create_time") or None, where) or at
-                messages.append(dressed({"role": role, "content": text}, key, at, titled(record.get("title"))))
+                messages.append(
+                    with_source_fields({"role": role, "content": text}, key, at, title_metadata(record.get("title")))
+                )
         except RecordError as error:
             bad.append(Bad(f"{where}, node {key:.40}", str(error)))
     yield ChatDraft(where, session, None, messages)

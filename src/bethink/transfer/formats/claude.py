@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from bethink.transfer.parsing.branches import MISSING, live_branch
-from bethink.transfer.parsing.fields import Record, dressed, first_of, list_in, name_of, titled
+from bethink.transfer.parsing.fields import Record, first_of, list_in, name_of, title_metadata, with_source_fields
 from bethink.transfer.parsing.items import Bad, ChatDraft, Found, RecordError
 from bethink.transfer.parsing.record_layout import Layout
 
@@ -13,6 +13,7 @@ _NO_PARENT = "00000000-0000-4000-8000-000000000000"
 
 
 def conversation(record: Record, where: str, layout: Layout) -> Iterator[Found]:
+    """Yield the current branch of a Claude conversation, and a `Bad` for what cannot be read."""
     session = name_of(first_of(record, ("uuid", "id")), "the conversation's id")
     at = layout.times.read(record.get("created_at"), where)
     messages, bad = [], []
@@ -30,7 +31,7 @@ def conversation(record: Record, where: str, layout: Layout) -> Iterator[Found]:
             continue
         if (text := _shown(message)).strip():
             body = {"role": role, "content": text}
-            messages.append(dressed(body, message.get("uuid"), at, titled(record.get("name"))))
+            messages.append(with_source_fields(body, message.get("uuid"), at, title_metadata(record.get("name"))))
     yield ChatDraft(where, session, None, messages)
     yield from bad
     if broken:

@@ -9,13 +9,14 @@ from bethink.errors import InputError
 from bethink.transfer.formats.bethink_csv import CSV_COLUMNS, exported_row
 from bethink.transfer.parsing.columns import columns_of
 from bethink.transfer.parsing.csv_header import CsvHeader, find_header
-from bethink.transfer.parsing.fields import Record, dressed
+from bethink.transfer.parsing.fields import Record, with_source_fields
 from bethink.transfer.parsing.input_files import InputFile, Lines
 from bethink.transfer.parsing.items import Bad, ChatDraft, DamageError, Found, RecordError
 from bethink.transfer.parsing.record_layout import Cells, Layout, RoleError
 
 
 def read_table(source: InputFile, head: str, layout: Layout) -> Iterator[Found]:
+    """Yield each row of a CSV file as a message, or as a `Bad`. `head` is the start of the file."""
     # The csv module has one limit for the whole process, so it is raised and never lowered.
     csv.field_size_limit(max(csv.field_size_limit(), min(source.limits.record_chars, 2**31 - 1)))
     header = find_header(head, layout.chosen, source.name)
@@ -91,7 +92,7 @@ def _draft(cells: Cells) -> ChatDraft:
     if name:
         body["name"] = name
     metadata = {column: cell for column, cell in cells.others().items() if cell}
-    return cells.log_row(dressed(body, cells.get("id"), cells.time(), metadata))
+    return cells.log_row(with_source_fields(body, cells.get("id"), cells.time(), metadata))
 
 
 def _every_time(source: InputFile, header: CsvHeader, layout: Layout) -> Iterator[str]:

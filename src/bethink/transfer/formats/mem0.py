@@ -12,6 +12,7 @@ _KEPT = ("agent_id", "run_id", "app_id", "actor_id", "categories", "updated_at")
 
 
 def memory(record: Record, where: str, layout: Layout) -> Iterator[Found]:
+    """Yield one of mem0's memories as a note."""
     if not isinstance(text := record.get("memory"), str) or not text.strip():
         raise RecordError("has no memory text")
     cells = layout.cells(record, where)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from bethink.records.messages import Body
-from bethink.transfer.parsing.fields import Record, dict_in, dressed, list_in, name_of, titled
+from bethink.transfer.parsing.fields import Record, dict_in, list_in, name_of, title_metadata, with_source_fields
 from bethink.transfer.parsing.items import Bad, ChatDraft, Found, RecordError
 from bethink.transfer.parsing.message_ids import is_unique
 from bethink.transfer.parsing.record_layout import Cells, Layout
@@ -13,10 +13,12 @@ _OPTIONAL = ("tool_calls", "tool_call_id", "function_call", "refusal")
 
 
 def conversation(record: Record, where: str, layout: Layout) -> Iterator[Found]:
+    """Yield the conversation in a record's `messages`."""
     return turns(record, "messages", where, layout, lambda turn: [turn])
 
 
 def logged(record: Record, where: str, layout: Layout) -> Iterator[Found]:
+    """Yield a record that is a single message, as a row of a log."""
     cells = layout.cells(record, where)
     yield cells.log_row(_message(cells))
 
@@ -30,10 +32,10 @@ def turns(
     label = None if session else name_of(record.get("id"), "the conversation's id")
     if is_unique(label):
         session, label = label, None
-    about = dict_in(record, "metadata") | titled(record.get("title"))
+    about = dict_in(record, "metadata") | title_metadata(record.get("title"))
     listed = list_in(record, key)
     if isinstance(system := record.get("system"), str) and system:
-        opening = [dressed({"role": "system", "content": system}, None, started, dict(about))]
+        opening = [with_source_fields({"role": "system", "content": system}, None, started, dict(about))]
     else:
         opening = []
     drafts = {(session, user): ChatDraft(where, session, user, opening, label=label)}
@@ -58,7 +60,7 @@ def turns(
                 if whose not in drafts:
                     drafts[whose] = ChatDraft(where, *whose, [], label=None if whose[0] else label)
                 metadata = about | message.get("metadata", {})
-                drafts[whose].messages.append(dressed(message, None, message.get("at", started), metadata))
+                drafts[whose].messages.append(with_source_fields(message, None, message.get("at", started), metadata))
         except RecordError as error:
             bad.append(Bad(position, str(error)))
     yield from drafts.values()
@@ -85,7 +87,7 @@ def _message(cells: Cells) -> Body:
         raise RecordError("a tool result needs the tool_call_id that it answers")
     metadata = dict_in(others, "metadata")
     others.pop("metadata", None)
-    return dressed(body, cells.get("id"), cells.time(), others | metadata)
+    return with_source_fields(body, cells.get("id"), cells.time(), others | metadata)
 
 
 def _dicts(value: Any, *texts: str) -> bool:

@@ -12,6 +12,7 @@ from bethink.transfer.parsing.record_layout import Layout
 
 
 def conversation(record: Record, where: str, layout: Layout) -> Iterator[Found]:
+    """Yield a ShareGPT conversation, with its turns in OpenAI's shape."""
     return openai.turns(record, "conversations", where, layout, _Converter().convert)
 
 

@@ -54,6 +54,8 @@ Chosen = tuple[tuple[str, str | None], ...]
 
 @dataclass(frozen=True, slots=True)
 class ColumnMapping:
+    """Which field holds each kind of value, and which unused fields look as if they might."""
+
     names: dict[str, str]
     """The field that holds each kind."""
     like_user: list[str]
@@ -69,6 +71,7 @@ class ColumnMapping:
 
 
 def checked_columns(columns: Mapping[str, str | None] | None) -> Chosen:
+    """Check the caller's `columns`, and return them as pairs of a kind and a field's name."""
     if columns is None:
         return ()
     if not isinstance(columns, Mapping) or not all(isinstance(name, str | None) for name in columns.values()):
@@ -133,6 +136,7 @@ def flag_role(field: str) -> str | None:
 
 
 def is_named_like_time(field: str) -> bool:
+    """Return whether a field's name suggests that it holds a time."""
     return bool(_LIKE_TIME.fullmatch(_key(field)))
 
 

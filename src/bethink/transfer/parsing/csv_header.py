@@ -18,6 +18,8 @@ _MAX_ROWS_ABOVE = 50
 
 @dataclass(frozen=True, slots=True)
 class CsvHeader:
+    """A CSV file's delimiter and column names."""
+
     delimiter: str
     line: int
     """The last line that is not data."""

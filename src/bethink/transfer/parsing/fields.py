@@ -22,10 +22,12 @@ _ROLES = {word: role for role, words in _ROLE_WORDS.items() for word in words.sp
 
 
 def role_of(word: str) -> str | None:
+    """Return the role that a word such as "customer" or "客服" stands for, or None."""
     return _ROLES.get(word) or _ROLES.get(unicodedata.normalize("NFKC", word[:100]).strip(" .:。[]【】").lower())
 
 
 def first_of(record: Record, keys: Iterable[str]) -> Any:
+    """Return the first value under any of `keys` that is neither null nor empty text."""
     for key in keys:
         if (value := record.get(key)) is not None and value != "":
             return value
@@ -33,6 +35,7 @@ def first_of(record: Record, keys: Iterable[str]) -> Any:
 
 
 def name_of(value: object, what: str) -> str | None:
+    """Return a value as a checked name, or None if it is empty. `what` names it in a `RecordError`."""
     if value is None or value == "":
         return None
     try:
@@ -43,22 +46,26 @@ def name_of(value: object, what: str) -> str | None:
 
 
 def dict_in(record: Record, key: str) -> Record:
+    """Return the object under `key`, or an empty one if there is none."""
     value = record.get(key)
     return value if isinstance(value, dict) else {}
 
 
 def list_in(record: Record, key: str) -> list[Any]:
+    """Return the list under `key`. Raise `RecordError` if there is none."""
     value = record.get(key)
     if not isinstance(value, list):
         raise RecordError(f"has no list of {key}")
     return value
 
 
-def titled(title: object) -> Record:
+def title_metadata(title: object) -> Record:
+    """Return the metadata for a conversation's title, which is empty if it has none."""
     return {"title": title} if title and isinstance(title, str) else {}
 
 
-def dressed(body: Body, source_id: object, at: datetime | None, metadata: Record) -> Body:
+def with_source_fields(body: Body, source_id: object, at: datetime | None, metadata: Record) -> Body:
+    """Put the id, the time and the metadata into `body` where they are given, and return it."""
     if source_id is not None and source_id != "":
         body["id"] = str(source_id)
     if at:

@@ -29,6 +29,8 @@ Opened = tuple[Any, Callable[[], float]]
 
 @dataclass(frozen=True, slots=True)
 class InputFile:
+    """A file or a zip's member, which can be read more than once."""
+
     name: str
     prefix: str
     """What positions start with, so that a zip's members can be told apart."""
@@ -58,6 +60,7 @@ class InputFile:
             raise DamageError("the file ends in the middle of a character") from None
 
     def head(self, size: int = _PIECE) -> str:
+        """Return the start of the text: at least `size` characters, if it has them."""
         text = ""
         try:
             for piece in self.pieces():
@@ -96,10 +99,12 @@ class Lines:
         self.number = 0
 
     def taken(self) -> None:
+        """Note that the lines read so far made a record."""
         self._held = 0
         self._blank -= 2  # a record may have a blank line or two after it
 
     def skipped(self) -> None:
+        """Note a blank line. Raise `InputError` if there have been too many."""
         self._blank += 1
         if self._blank > self._source.limits.blank_lines:
             self._source.limits.check("blank_lines", self._blank, f"{self._source.prefix}line {self.number}")
@@ -126,6 +131,7 @@ class Lines:
 def sources(
     path: Path, encoding: str | None, limits: Limits, progress: Callable[[float], object] | None
 ) -> Iterator[list[InputFile]]:
+    """Open `path`, and yield the files to read: itself, or the members of a zip."""
     try:
         "a".encode(encoding or "utf-8")
     except (LookupError, ValueError):

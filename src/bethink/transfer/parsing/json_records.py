@@ -10,7 +10,7 @@ import ijson
 
 from bethink.transfer.parsing.input_files import InputFile, Lines
 from bethink.transfer.parsing.items import Bad, DamageError
-from bethink.transfer.parsing.limits import Gauge
+from bethink.transfer.parsing.limits import JsonLimitChecker
 
 _LINE_NAME = re.compile(r"\.(jsonl|ndjson)(\.gz)?$", re.IGNORECASE)
 # Within one document, a comma would have to come between.
@@ -25,10 +25,12 @@ _DECODER = json.JSONDecoder(parse_constant=lambda _: None)
 
 
 def is_json(source: InputFile, head: str) -> bool:
+    """Return whether a file is JSON or JSONL, judging by its start and its name."""
     return bool(_OPENING.match(head) or _LINE_NAME.search(source.name))
 
 
 def is_by_line(source: InputFile, head: str) -> bool:
+    """Return whether a JSON file has a record on each line, as opposed to being one document."""
     if _SPREAD.match(head):
         return False
     if _LINE_NAME.search(source.name) or _NEXT_LINE.search(head):
@@ -55,7 +57,7 @@ def line_records(source: InputFile) -> Iterator[tuple[int, Any]]:
         lines.taken()
         where = f"{source.prefix}line {lines.number}"
         if len(line) > limits.record_values or line.count("{") + line.count("[") > limits.depth:
-            Gauge(limits).check(line.encode(), where)
+            JsonLimitChecker(limits).check(line.encode(), where)
         try:
             # Files joined end to end keep their byte-order marks.
             value = _DECODER.decode(line.removeprefix("\ufeff"))
@@ -69,14 +71,14 @@ def document_records(source: InputFile, head: str) -> Iterator[tuple[int, Any]]:
     prefix = "results.item" if _RESULTS.match(head) else "item" if head.lstrip().startswith("[") else ""
     ready = ijson.sendable_list()
     parser = ijson.items_coro(ready, prefix, use_float=True, multiple_values=True)
-    gauge, pieces = Gauge(source.limits), _Pieces(source)
+    checker, pieces = JsonLimitChecker(source.limits), _Pieces(source)
     try:
         for piece in pieces:
-            in_string = gauge.in_string
-            gauge.check(piece, pieces.where())
+            in_string = checker.in_string
+            checker.check(piece, pieces.where())
             parser.send(_mended(piece, in_string))
             if ready:
-                gauge.values = 0
+                checker.values = 0
                 yield from pieces.numbered(ready)
         parser.close()
     except (ijson.JSONError, UnicodeError) as error:

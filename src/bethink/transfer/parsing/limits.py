@@ -11,6 +11,8 @@ _STEPS = dict.fromkeys(b"[{", 1) | dict.fromkeys(b"]}", -1)
 
 @dataclass(frozen=True, slots=True)
 class Limits:
+    """The largest input that an import takes."""
+
     record_chars: int = 64_000_000
     """The length of one conversation, line or row."""
     record_values: int = 3_000_000
@@ -24,12 +26,13 @@ class Limits:
     """What a gzip file, or the files read from a zip, may inflate to."""
 
     def check(self, name: str, amount: int, where: str) -> None:
+        """Raise `InputError` if `amount` is past the limit called `name`."""
         if amount > (limit := getattr(self, name)):
             raise InputError(f"{where} is past the limit ({name}) of {limit:,}")
 
 
 @dataclass(slots=True)
-class Gauge:
+class JsonLimitChecker:
     """Measures JSON before a parser sees it, because neither parser can be given limits."""
 
     limits: Limits

@@ -23,6 +23,7 @@ _CANONICAL = json.JSONEncoder(sort_keys=True).encode
 
 
 def digest(*parts: str | None) -> str:
+    """Return an id that is derived from `parts`."""
     text = "\0".join([part or "" for part in parts])
     return hashlib.sha256(text.encode("utf-8", "surrogatepass")).hexdigest()[:32]
 
@@ -33,6 +34,7 @@ def is_unique(source_id: str | None) -> bool:
 
 
 def identified(found: Iterable[Found]) -> Iterator[Item]:
+    """Yield what was found, with each draft made into chats that have a session and message ids."""
     with closing(_Seen()) as seen:
         for item in _joined(found):
             if not isinstance(item, ChatDraft):

@@ -30,6 +30,7 @@ class RoleError(RecordError):
 
 
 def checked_roles(roles: Mapping[str, str] | None) -> dict[str, str]:
+    """Check the caller's `roles`, and return them keyed by lower-case word."""
     if roles is None:
         return {}
     if not isinstance(roles, Mapping) or not all(role in ("user", "assistant", "system") for role in roles.values()):
@@ -49,6 +50,7 @@ class Layout:
     _users: dict[str | None, str] = field(default_factory=dict)
 
     def cells(self, record: Record, where: str) -> "Cells":
+        """Return a record with its fields' meanings worked out. `where` is its position, for errors."""
         values = dict(flattened(record))
         return Cells(self, record, values, columns_of(tuple(values), self.chosen), where)
 
@@ -73,10 +75,12 @@ class Cells:
     where: str
 
     def get(self, kind: str) -> Any:
+        """Return the value of a kind, such as "content", or None if no field holds it."""
         name = self.columns.names.get(kind)
         return None if name is None else self.values[name]
 
     def name(self, kind: str) -> str | None:
+        """Return the value of a kind as a checked name, or None."""
         return name_of(self.get(kind), f"the {kind}")
 
     def others(self) -> Record:
@@ -84,12 +88,14 @@ class Cells:
         return _without(self.record, self.columns.names.values(), "")
 
     def time_text(self) -> Any:
+        """Return the time as written, joined to the date if that has a field of its own."""
         day, clock = self.get("date"), self.get("time")
         if day and isinstance(clock, str) and _CLOCK_ALONE.match(clock):
             return f"{day} {clock}"
         return day if clock in (None, "") else clock
 
     def time(self) -> datetime | None:
+        """Return the record's time, if it has one."""
         at = self.layout.times.read(self.time_text(), self.where)
         return at.replace(tzinfo=self.columns.zone) if at and not at.tzinfo else at
 

@@ -37,6 +37,7 @@ Order = Literal["day", "month", "year"]
 
 
 def date_order(day_first: bool | None, year_first: bool) -> Order | None:
+    """Return which part of a numeric date the caller says comes first, or None if they do not say."""
     if year_first and day_first is not None:
         raise InputError("--year-first cannot go with --day-first or --month-first")
     if day_first is None:
@@ -45,6 +46,7 @@ def date_order(day_first: bool | None, year_first: bool) -> Order | None:
 
 
 def is_absent(value: object) -> bool:
+    """Return whether a value is None, or text that stands for no value."""
     return value is None or (isinstance(value, str) and value.strip().lower() in _ABSENT)
 
 
@@ -70,6 +72,7 @@ class Times:
     """Every time in the file. It costs a second pass, so only an ambiguous date asks for it."""
 
     def read(self, value: object, where: str) -> datetime | None:
+        """Return the time that a number or a text gives, or None if it is absent."""
         if is_absent(value):
             return None
         try:

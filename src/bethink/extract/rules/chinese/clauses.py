@@ -25,6 +25,7 @@ _TAG = r",?(?:对吧|对吗|是吗|是吧|对不对)"
 
 
 def is_asserted(message: FoldedText, span: Span) -> bool:
+    """Return whether the clause at `span` is stated, and not asked or supposed."""
     start, end = span
     floor = max(0, start - _REACH)
     stop = compiled(_STOP).match(message.plain, floor, start)

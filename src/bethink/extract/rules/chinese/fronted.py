@@ -28,6 +28,7 @@ _NO_TOPIC = (
 
 
 def fronted(message: FoldedText) -> Iterator[tuple[list[Value], Span, Stance]]:
+    """Yield the values, span and stance of each clause that puts its topic first."""
     if not message.within(_CUE, 0, _MOST_READ):
         return
     for match in compiled(_FRONTED).finditer(message.plain, 0, _MOST_READ):

@@ -40,6 +40,7 @@ _UNSETTLED = (
 
 
 def planned(message: FoldedText, span: Span, *, is_own: bool) -> Iterator[Placed]:
+    """Yield the plan or appointment in the clause at `span`."""
     if not message.within(DAY_CUE, *span):
         return
     # The clause of 后天上午我有个面试 is cut before its 我.

@@ -77,6 +77,7 @@ _SELF = _ChineseSubject(USER)
 
 
 def read(message: FoldedText) -> Iterator[Placed]:
+    """Yield the claims in a message's Chinese, each with its position."""
     plain = message.plain
     if plain.isascii() or not compiled(words.H).search(plain):
         return

@@ -32,6 +32,7 @@ NAMING = "的?(?:名字|小名)(?:叫做?|是)|名?叫做?"
 
 
 def unless(unwanted: str, pattern: str) -> Finder:
+    """Return a finder of `pattern` that passes over a match containing `unwanted`."""
     find = matching(pattern)
 
     def checked(message: FoldedText, position: int) -> Span | None:
@@ -50,10 +51,12 @@ def _quoted_or(find: Finder) -> Finder:
 
 
 def place(ending: str = END) -> Finder:
+    """Return a finder of a place's name that `ending` follows."""
     return unless(words.NOT_PLACE, rf"((?:{words.REGION}|{WORD}){{1,10}}?(?<={H}{H}|[a-z]{{2}}))(?:[这那]边)?{ending}")
 
 
 def organisation(ending: str) -> Finder:
+    """Return a finder of an organisation's name that `ending` follows."""
     unnamed = (
         r"^(?:公司|单位|家里?|外面|外地|办公室|认真|努力|电脑前|店里|新公司|咖啡[馆店厅])$|[里上边]$|一起"
         r"|正常|继续"
@@ -121,16 +124,19 @@ def _employer(message: FoldedText, span: Span | None) -> list[Value]:
 
 
 def teaches_at(message: FoldedText, position: int) -> list[Value]:
+    """Return the school and the occupation in a phrase that says where somebody teaches."""
     where = organisation(rf"(?={_TAUGHT}{END})")(message, position)
     what = message.at(_TAUGHT, where[1]) if where else None
     return [*_employer(message, where), Value("occupation", *what.span())] if what else []
 
 
 def works_at(message: FoldedText, position: int) -> list[Value]:
+    """Return the employer in a phrase such as 某公司上班."""
     return _employer(message, organisation(rf"(?:上班|工作|任职|就职|实习){END}")(message, position))
 
 
 def joined(message: FoldedText, position: int) -> list[Value]:
+    """Return the post or the employer that somebody has joined."""
     return post(message, position) or _employer(message, organisation(rf"(?:上班|工作)?{END}")(message, position))
 
 
@@ -143,6 +149,7 @@ def changed_to(message: FoldedText, position: int) -> list[Value]:
 
 
 def member_of(message: FoldedText, position: int) -> list[Value]:
+    """Return the employer or school, and any occupation, in a phrase such as 某公司的会计."""
     where = organisation(rf"(?<={H}{H})的")(message, position)
     if not where or not message.within(_FIRM, *where):
         return []
@@ -154,11 +161,13 @@ def member_of(message: FoldedText, position: int) -> list[Value]:
 
 
 def name_after(message: FoldedText, position: int, find: Finder) -> Span | None:
+    """Return the span of the name that a word such as 叫 introduces at `position`."""
     naming = message.at(rf",? ?[它他她]?(?:{NAMING})", position)
     return find(message, naming.end()) if naming else None
 
 
 def pets(message: FoldedText, position: int) -> list[Value]:
+    """Return the pets that are listed at `position`."""
     values: list[Value] = []
     for _ in range(4):
         if called := message.at(rf"(?:{GAP})?{_COUNT}(?:{NAMING})(\w{{1,8}}?)的{_KIND}{ITEM_END}", position):
@@ -179,6 +188,7 @@ def pets(message: FoldedText, position: int) -> list[Value]:
 
 
 def relatives(message: FoldedText, position: int) -> list[Value]:
+    """Return the relative who is named at `position`, or the family that is described there."""
     kin = message.at(rf"(?:一?[个位])?(?:{NUMBER}岁半?的)?({CHINESE_KIN})", position)
     if kin and (named := name_after(message, kin.end(), given_name)):
         return [Value(SLOT_OF[kin[1]], *named)]

@@ -57,6 +57,7 @@ def noted(message: FoldedText) -> Iterator[Placed]:
 
 
 def planned(message: FoldedText, start: int, end: int) -> Iterator[Placed]:
+    """Yield the plan or appointment that follows the subject between `start` and `end`."""
     appointment = message.at(_APPOINTMENT, end)
     if not message.within(_DAY_CUE, max(0, start - 40), end + 120):
         return

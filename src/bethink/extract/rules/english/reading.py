@@ -86,6 +86,7 @@ class _EnglishSubject(NamedTuple):
 
 
 def read(message: FoldedText) -> Iterator[Placed]:
+    """Yield the claims in a message's English, each with its position."""
     if not compiled("[a-z] [a-z0-9]").search(message.plain):
         return
     yield from noted(message)

@@ -82,6 +82,7 @@ def _phrase(message: FoldedText, position: int, limit: int = 4) -> Span | None:
 
 
 def capitalised(message: FoldedText, position: int) -> Span | None:
+    """Return the span of the capitalised words at `position`, if there are any."""
     start = end = position
     for count in range(6):
         joiner = message.at(_NAME_JOINER, end) if count else None
@@ -102,6 +103,7 @@ def is_texted(message: FoldedText, position: int) -> bool:
 
 
 def name(message: FoldedText, position: int) -> Span | None:
+    """Return the span of a person's name at `position`, if there is one."""
     span = capitalised(message, position)
     if not span or message.plain[span[0] : span[1]].split()[0] in words.NOT_NAMES:
         return None
@@ -131,6 +133,7 @@ def own_name(message: FoldedText, position: int) -> Span | None:
 
 
 def place(message: FoldedText, position: int) -> Span | None:
+    """Return the span of a place's name at `position`, if there is one."""
     lead = message.at(r"(?:(?:the|downtown|central|sunny|beautiful|rural|north|south|east|west) )?", position)
     start = lead.end() if lead and message.text[position : position + 1].islower() else position
     span = capitalised(message, start)
@@ -155,6 +158,7 @@ def address(message: FoldedText, position: int) -> Span | None:
 
 
 def organisation(message: FoldedText, position: int) -> Span | None:
+    """Return the span of an organisation's name at `position`, if there is one."""
     lead = message.at(r"(?:the |an? (?:[a-z]{1,12} ){1,3}(?:called|named) )?", position)
     span = capitalised(message, lead.end() if lead else position)
     if not span and is_texted(message, position):
@@ -165,6 +169,7 @@ def organisation(message: FoldedText, position: int) -> Span | None:
 
 
 def workplace(message: FoldedText, position: int) -> Span | None:
+    """Return the span of an employer's name, or of a phrase such as "a small bakery"."""
     kind = (
         r"(?:bank|hospital|clinic|school|library|restaurant|cafe|bakery|startup|firm|agency|factory|company"
         r"|charity|council|university|supermarket|warehouse|pharmacy|museum)"
@@ -181,6 +186,7 @@ def former_employer(message: FoldedText, position: int) -> Span | None:
 
 
 def campus(message: FoldedText, position: int) -> Span | None:
+    """Return the span of a school's or a university's name at `position`, if there is one."""
     span = organisation(message, position)
     return span if span and message.within(_CAMPUS, *span) else None
 
@@ -233,6 +239,7 @@ def _item(message: FoldedText, position: int, unwanted: frozenset[str]) -> Span 
 
 
 def substance(message: FoldedText, position: int) -> Span | None:
+    """Return the span of something at `position` that one can be allergic to."""
     lead = message.at(_DETERMINER, position)
     return _item(message, lead.end() if lead else position, words.NOT_ALLERGENS)
 
@@ -281,6 +288,7 @@ def topic(message: FoldedText, position: int) -> Span | None:
 
 
 def tastes(slot: str) -> Reader:
+    """Return a reader of a list of things liked or disliked, as values in `slot`."""
     listed = each(slot, _taste, LIST_GAP)
 
     def read(message: FoldedText, position: int) -> list[Value]:

@@ -59,14 +59,17 @@ def first_day(message: FoldedText, position: int) -> list[Value]:
 
 
 def field(message: FoldedText, position: int) -> list[Value]:
+    """Return the field of work at `position`, and the employer if one follows."""
     return _at_employer(message, _field(message, position))
 
 
 def headship(message: FoldedText, position: int) -> list[Value]:
+    """Return what somebody leads at `position`, and the employer if one follows."""
     return _at_employer(message, _headship(message, position))
 
 
 def livelihood(message: FoldedText, position: int) -> list[Value]:
+    """Return what somebody does for a living at `position`, and the employer if one follows."""
     return _at_employer(message, _livelihood(message, position))
 
 
