@@ -52,3 +52,12 @@ def test_a_forgotten_case_leaves_recall_and_summaries_and_an_export_keeps_it_so(
         assert forgotten not in text
         assert "KX-70418" not in text
         assert kept in text
+
+
+@pytest.mark.parametrize("story", [ENGLISH, CHINESE], ids=["en", "zh"])
+def test_forgetting_a_case_with_its_sources_erases_the_message_that_told_the_problem(mei, story):
+    first, second, _, _, _ = story
+    tell(mei, *first, session="first")
+    tell(mei, *second, session="second")
+    mei.forget(mei.cases(reference="KX-70418")[0].id, sources=True)
+    assert [message.session for message in mei.messages()] == ["second", "second"]

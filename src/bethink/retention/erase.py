@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, select
 
@@ -31,6 +32,9 @@ from bethink.text.content import searchable
 _m = schema.messages.c
 _PAGE = 1000
 _MOST_MATCHES, _MATCH_CHARACTERS = 1000, 200
+_EMPTY: dict[str, Any] = {"value": "", "quote": "", "day": None, "pinned": False, "expires": None}
+_MUTING: dict[str, Any] = _EMPTY | {"kind": "forgetting", "slot": ECHO, "subject": "", "also": None}
+"""The fields of a statement that says nothing, and hides its whole message."""
 _POSTGRES = "PostgreSQL keeps deleted rows in its own files until VACUUM FULL, and in its log and backups."
 
 
@@ -140,33 +144,36 @@ class Eraser:
         return found
 
     def statements(self, place: ScopeKey, doomed: Sequence[Statement], counts: Counter[str], dry_run: bool) -> Receipt:
-        """Erase a fact or a case, and the notes that said nothing else. Messages are not derived, so they stay."""
+        """Erase the statements of a fact or a case, and the notes that said nothing else, and return a receipt.
+
+        Their messages stay stored, but are no longer recalled or summarised.
+        """
         doomed = [said for said in doomed if within(said.namespace, place.namespace)]
-        fact_state, keys = (
-            self.fact_cache.fact_state(place, self.now()),
-            {said.key for said in doomed},
-        )
+        keys = {said.key for said in doomed}
+        fact_state = self.fact_cache.fact_state(place, self.now())
         with self.database.connection() as connection:
             hidden = statements.hidden_by_resets(connection, fact_state.holder.user)
-        shared = {
-            said.seq for said in (*fact_state.statements, *hidden) if said.key not in keys and said.state != "erased"
-        }
+        others = [said for said in (*fact_state.statements, *hidden) if said.key not in keys]
+        shared = {said.seq for said in others if said.state != "erased"}
         notes = sorted({said.seq for said in doomed if said.origin == NOTE and said.also is None} - shared)
         kept = list(dict.fromkeys(fact_state.message_id(said) for said in doomed if said.seq not in notes))
         # One correction both ends the old value and states the new, which is to outlive it.
         heirs = [s for belief in fact_state.beliefs for s in belief.support if s.key in keys and s not in doomed]
+        quoted = quoted_messages(doomed, others)
 
         def work(connection: Connection, head: UserState) -> _Outcome:
             user = head.id
             for said in heirs:
-                _restate(connection, user, said)
+                _append(connection, head, said)
+            for seq, said in quoted.items():
+                _append(connection, head, said._replace(seq=seq, **_MUTING))
             for said in doomed:
                 _blank(connection, user, said)
             stored = statements.current(connection, user, 0) + statements.hidden_by_resets(connection, user)
             for old, new in zip(stored, redacted(stored, doomed), strict=True):
                 if new != old:
                     statements.change(connection, user, [old.key], value=new.value, quote=new.quote)
-            summaries.blank(connection, user, sorted({said.seq for said in doomed}))
+            summaries.blank(connection, user, sorted({said.seq for said in doomed}.union(quoted)))
             erasure.mark(self.database, connection, user, notes, None)
             if not dry_run:
                 self._hide_echoes(connection, head, fact_state, doomed, set(notes))
@@ -174,8 +181,10 @@ class Eraser:
             return _Outcome(counts + erasure.remove(connection, user, notes), matches=matches)
 
         receipt = self._run(place, work, dry_run)
+        if not kept:
+            return receipt
         note = f"The messages that said it stay stored ({', '.join(kept)}). To erase them too, pass sources=True."
-        return replace(receipt, notes=[note] * bool(kept) + receipt.notes)
+        return replace(receipt, notes=[note, *receipt.notes])
 
     def finish(self, user: int, receipt: Receipt, *, scrub: bool = True) -> Receipt:
         """Rebuild what had other sources too, and then scrub."""
@@ -264,6 +273,16 @@ def _seqs(connection: Connection, user: int, place: ScopeKey, *where: ColumnElem
     return connection.scalars(query.order_by(_m.seq)).all()
 
 
+def quoted_messages(events: Sequence[Statement], others: Sequence[Statement]) -> dict[int, Statement]:
+    """Return the messages that case events quote and that report nothing themselves, each with an event that does.
+
+    A proposed step may take its problem from the message that it answers.
+    """
+    reporting = {said.seq for said in (*events, *others) if said.kind == "case"}
+    quoting = {said.also: said for said in events if said.kind == "case" and said.also is not None}
+    return {seq: said for seq, said in quoting.items() if seq not in reporting}
+
+
 def derived_only_from(fact_state: FactState, seqs: Collection[int]) -> Counter[str]:
     """Count the facts and cases that have no other source than these messages."""
     ids = {fact_state.message_id(said) for said in fact_state.reports if said.seq in seqs}
@@ -280,17 +299,17 @@ def worded(counts: Counter[str]) -> str:
     return ", ".join(f"{count} {kind}" for kind, count in sorted((+counts).items())) or "nothing matched"
 
 
-def _restate(connection: Connection, user: int, said: Statement) -> None:
-    if (head := users.numbered(connection, user)) and messages.stored(connection, user, [said.seq]):
-        part = statements.next_part(connection, user, said.seq)
-        statements.append(connection, user, head.version, [said._replace(part=part)])
+def _append(connection: Connection, head: UserState, said: Statement) -> None:
+    """Store a statement as the next part of its message, if that message is still stored."""
+    if messages.stored(connection, head.id, [said.seq]):
+        part = statements.next_part(connection, head.id, said.seq)
+        statements.append(connection, head.id, head.version, [said._replace(part=part)])
 
 
 def _blank(connection: Connection, user: int, said: Statement) -> None:
     """Erase a statement's words. The empty statement that is left keeps its message out of recall and summaries."""
-    empty = {"value": "", "quote": "", "day": None, "pinned": False, "expires": None}
     if said.kind == "fact":  # it stays a fact, so that the value which it replaced stays closed
         subject = USER if said.subject == USER else ""
-        statements.change(connection, user, [said.key], state="erased", subject=subject, **empty)
+        statements.change(connection, user, [said.key], state="erased", subject=subject, **_EMPTY)
     else:
-        statements.change(connection, user, [said.key], kind="forgetting", slot=ECHO, subject="", also=None, **empty)
+        statements.change(connection, user, [said.key], **_MUTING)

@@ -32,7 +32,7 @@ from bethink.records.names import (
 from bethink.records.receipts import Receipt
 from bethink.records.statements import Statement
 from bethink.records.times import When, moment, to_micros, zone_named
-from bethink.retention.erase import Eraser
+from bethink.retention.erase import Eraser, quoted_messages
 from bethink.retention.expire import Expirer
 from bethink.retention.text_matcher import TextMatcher
 from bethink.store import schema, statements, users
@@ -62,6 +62,8 @@ class RetentionService:
             return self.eraser.statements(place, derived, counts, dry_run)
         # The note of an `update` ends the old value without repeating it, and is the source of the new one.
         stating = [said.seq for said in derived if said.origin != NOTE or said.also is None]
+        if derived:
+            stating += quoted_messages(derived, self.fact_cache.fact_state(place, self.now()).reports)
         return self.eraser.messages(place, [], dry_run, {*seqs, *stating}, facts=derived)
 
     def erase(
