@@ -33,8 +33,8 @@ from langchain_core.messages import convert_to_messages
 from langgraph.store.base import PutOp
 from pydantic_ai import messages as ai
 
-from bethink import AsyncMemory, LocalEmbedder, Memory
-from bethink.integrations import adapter, langchain, langgraph, llamaindex, openai, openai_agents, pydantic_ai
+from bethink import Conversation, AsyncMemory, LocalEmbedder, Memory
+from bethink.integrations import langchain, langgraph, llamaindex, openai, openai_agents, pydantic_ai
 
 RUNS, SECONDS = 9, 0.5
 REWRITING = ("`import_file` of that", "`reset`", "`undo`", "`reindex`", "`archive`")
@@ -47,7 +47,7 @@ ENTRIES = {
     openai_agents.BethinkSession: ("_latest", "_fit"),
     llamaindex.BethinkMemory: ("get", "fit", "put_messages"),
     pydantic_ai.BethinkMemory: ("_fitted", "_record"),
-    adapter.Bridge: ("append",),
+    Conversation: ("append",),
 }
 
 

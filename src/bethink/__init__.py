@@ -20,6 +20,11 @@ from bethink.errors import (
 if TYPE_CHECKING:
     from bethink.aio import AsyncMemory, AsyncScope
     from bethink.extract.protocol import Extractor
+    from bethink.conversations.conversation import Conversation, MessageFormat
+    from bethink.conversations.erase_guard import EraseGuard
+    from bethink.conversations.exchange import Exchange
+    from bethink.conversations.window import ModelWindow
+    from bethink.items.store import ItemStore, ItemWrite
     from bethink.memory import Memory
     from bethink.models.embedders import Embedder, LocalEmbedder
     from bethink.models.endpoint import Endpoint
@@ -40,6 +45,13 @@ __all__ = [
     "Claim",
     "ConflictError",
     "Context",
+    "Conversation",
+    "MessageFormat",
+    "EraseGuard",
+    "Exchange",
+    "ModelWindow",
+    "ItemStore",
+    "ItemWrite",
     "Embedder",
     "Endpoint",
     "Extractor",
@@ -63,7 +75,12 @@ __all__ = [
 ]
 _HOMES = {
     "aio": ("AsyncMemory", "AsyncScope"),
+    'conversations.conversation': ('Conversation', 'MessageFormat'),
+    'conversations.erase_guard': ('EraseGuard',),
+    'conversations.exchange': ('Exchange',),
+    'conversations.window': ('ModelWindow',),
     "extract.protocol": ("Extractor",),
+    "items.store": ("ItemStore", "ItemWrite"),
     "memory": ("Memory",),
     "models.embedders": ("Embedder", "LocalEmbedder"),
     "models.endpoint": ("Endpoint",),

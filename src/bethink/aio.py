@@ -56,6 +56,8 @@ class AsyncScope(_Wrapper[Scope]):
     recall = _threaded(Scope.recall)
     why = _threaded(Scope.why)
     context = _threaded(Scope.context)
+    exchange = _threaded(Scope.exchange)
+    conversation = _threaded(Scope.conversation)
     preload = _threaded(Scope.preload)
     remember = _threaded(Scope.remember)
     facts = _threaded(Scope.facts)
@@ -101,6 +103,7 @@ class AsyncMemory(_Wrapper[Memory]):
 
     __init__ = _opening(Memory)
     user = _scoped(Memory.user)
+    items = _threaded(Memory.items)
     observe = _threaded(Memory.observe)
     flush = _threaded(Memory.flush)
     jobs = _threaded(Memory.jobs)

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from bethink.errors import BudgetError
-from bethink.integrations.erase_guard import EraseGuard
-from bethink.integrations.limits import Window
+from bethink.conversations.conversation import Conversation, MessageFormat
+from bethink.conversations.window import ModelWindow
 from bethink.models.chat import OverflowRefusal, stream_reply
 from bethink.models.endpoint import Endpoint
 from bethink.records.messages import Body
@@ -14,6 +14,7 @@ from bethink.records.results import Context
 from bethink.scope import Scope
 
 _MOST_REFITS = 8
+_OPENAI_MESSAGES = MessageFormat[Body](read=dict, write=dict, reword=lambda body, text: body | {"content": text})
 
 
 @dataclass
@@ -38,14 +39,16 @@ class Chat:
         messages = [{"role": "system", "content": self.system}] if self.system else []
         messages += [*self._unrecorded, {"role": "user", "content": text}]
         self._record(messages[-1])
-        guard, limits = EraseGuard.start(self.scope), Window(self.window, self.reserve, self.scope._services.counter)
+        conversation = self.scope.conversation(_OPENAI_MESSAGES, session=self.session)
+        conversation.begin()
+        limits = ModelWindow(self.window, self.reserve, self.scope._services.counter)
         self.refits, self.prompt_tokens = 0, None
         while True:
             self.context = context = self.scope.context(
                 messages, session=self.session, window=self.window, reserve=self.reserve
             )
             try:
-                yield from self._reply(context, guard)
+                yield from self._reply(context, conversation)
             except OverflowRefusal as refusal:
                 self.refits += 1
                 if self.refits > _MOST_REFITS:
@@ -56,7 +59,7 @@ class Chat:
                 limits.observe(context, self.prompt_tokens)
                 return
 
-    def _reply(self, context: Context, guard: EraseGuard) -> Iterator[str]:
+    def _reply(self, context: Context, conversation: Conversation[Body]) -> Iterator[str]:
         text = reasoning = ""
         for piece in stream_reply(self.endpoint, context.messages, **self.options):
             text, reasoning = text + piece.text, reasoning + piece.reasoning
@@ -64,7 +67,7 @@ class Chat:
             if piece.text:
                 yield piece.text
         reply = {"role": "assistant", "content": text} | ({"reasoning_content": reasoning} if reasoning else {})
-        if not guard.overtaken(self.scope):
+        if not conversation.erased():
             self._record(reply)
 
     def _record(self, message: Body) -> None:

@@ -12,6 +12,7 @@ from bethink.admin.stats import Stats
 from bethink.errors import InputError
 from bethink.extract.protocol import Extractor
 from bethink.hosting import Hosting
+from bethink.items.store import ItemStore
 from bethink.jobs.verification import Authority
 from bethink.models.embedders import DEFAULT_EMBEDDER, Embedder
 from bethink.models.endpoint import Endpoint
@@ -111,6 +112,20 @@ class Memory:
         text = None if containing is None else checked_name(containing, "containing")
         span = RowRange.checked(after=after, before=before, first=first, last=last)
         return self._services.stats.directory(checked_name(tenant, "tenant"), text, bool(in_review), span)
+
+    def items(self, *, user_at: int, tenant: str = "default") -> ItemStore:
+        """Return a tenant's key-value store. In each of its namespaces, the label at `user_at` names the user."""
+        services = self._services
+        return ItemStore(
+            database=services.database,
+            embedder=services.embedder,
+            space=services.space,
+            mask=services.mask,
+            clock=services.micros,
+            settings=self.settings,
+            tenant=tenant,
+            user_at=user_at,
+        )
 
     def observe(self, context: Context, prompt_tokens: int) -> None:
         """Learn from the size that the provider reported for a prompt, in its usage or in a refusal."""

@@ -5,10 +5,14 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from types import EllipsisType
-from typing import Any, Literal, Self, Unpack
+from typing import Any, Literal, Self, TypeVar, Unpack
 
 from bethink.admin.stats import Stats
 from bethink.context.service import ContextOptions
+from bethink.conversations.conversation import Conversation, MessageFormat
+from bethink.conversations.erase_guard import EraseGuard
+from bethink.conversations.exchange import Exchange
+from bethink.conversations.window import ModelWindow
 from bethink.extract.slots import USER
 from bethink.facts import permissions
 from bethink.facts.notes import note_body
@@ -42,6 +46,8 @@ from bethink.store.listing import MessagePage, RowRange
 from bethink.transfer.importer import Importer, Progress
 from bethink.transfer.reader import read
 from bethink.transfer.results import Exported, Imported
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -108,12 +114,12 @@ class Scope:
                 retracted. False says that all are new, except for known ids.
             ttl: How long the messages live.
         """
-        return self._add(messages, session, transcript, None if ttl is None else micros_in(ttl))
+        return self._services.messages.add(self._place, messages, session, transcript, None if ttl is None else micros_in(ttl))
 
     def regenerate(self, reply: Messages, *, session: str | None = None) -> Added:
         """Put a new reply in the place of all that follows the session's last user message. Returns as `add` does."""
         replies = [{"role": "assistant", "content": reply}] if isinstance(reply, str) else reply
-        return self._add(replies, session, "regenerate", None)
+        return self._services.messages.add(self._place, replies, session, "regenerate", None)
 
     def retract(self, id: str) -> None:
         """Keep the message with this id out of every recall and prompt. It stays stored."""
@@ -264,6 +270,45 @@ class Scope:
         )
         self._services.background.notice()
         return self._services.context.context(self._place, messages, options)
+
+    def exchange(
+        self,
+        request: dict[str, Any],
+        *,
+        session: str | None = None,
+        window: ModelWindow | None = None,
+        transcript: bool | None = None,
+        retried: bool = False,
+    ) -> Exchange:
+        """Fit the prompt of a chat completion request, and return the exchange that will record its reply.
+
+        Args:
+            request: The request's body, with `messages` and any `model`, `tools` and `max_tokens`.
+            session: With none, it is recognised from the messages, or else a new one is started.
+            window: The model's limits.
+            transcript: As in `add`. It counts only with a `session`.
+            retried: The client says that it has sent this request before, so the new reply replaces a lost one.
+        """
+        return Exchange(
+            self._services.conversations.parts(self._place, self.context),
+            request,
+            window or ModelWindow(),
+            session=None if session is None else session_named(session),
+            transcript=transcript,
+            retried=retried,
+        )
+
+    def conversation(
+        self, format: MessageFormat[T], *, session: str | None = None, guard: EraseGuard | None = None
+    ) -> Conversation[T]:
+        """Return one session, to be fitted and recorded in a framework's own message objects.
+
+        Args:
+            format: How those objects turn into OpenAI messages and back.
+            guard: What `Conversation.begin` returned, to go on with that run.
+        """
+        parts = self._services.conversations.parts(self._place, self.context)
+        return Conversation(parts, session_named(session), format, guard)
 
     def preload(self) -> None:
         """Load the user's index, facts and archived messages, and the embedder, ahead of their first question."""
@@ -557,8 +602,3 @@ class Scope:
         """Write the graded turns and the messages before them as a recall set for `bethink eval`. Return its counts."""
         return self._services.quality.export_graded(self._place, path)
 
-    def _add(self, messages: Messages, session: str | None, mode: Mode, ttl: int | None) -> Added:
-        return self._services.messages.add(self._place, messages, session, mode, ttl)
-
-    def _parse(self, messages: Messages) -> list[Incoming]:
-        return self._services.messages.parse(self._place, messages)

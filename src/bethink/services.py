@@ -9,6 +9,7 @@ from bethink.admin.doctor import Doctor
 from bethink.admin.reindex import Reindexer
 from bethink.admin.stats import StatsService
 from bethink.context.service import ContextService
+from bethink.conversations.service import ConversationService
 from bethink.errors import InputError
 from bethink.extract.llm.extractor import LLMExtractor, reply_tokens
 from bethink.extract.protocol import Extractor
@@ -192,6 +193,7 @@ class Services:
             database, self.redis, views, self.recaller, self.usage, self.tracer, self.mask, settings
         )
         self.messages = MessageService(database, self.writer, self.mask, settings, now, notice)
+        self.conversations = ConversationService(database, self.messages, self.counter, settings, self.micros)
         self.facts = FactService(database, self.fact_cache, self.fact_writer, now, catch_up, notice)
         self.notes = NoteService(database, self.writer, self.facts, self.mask, settings, now, catch_up, notice)
         self.summaries = SummaryService(database, self.fact_cache, now, catch_up)

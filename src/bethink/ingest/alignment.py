@@ -33,6 +33,8 @@ _WORD = re.compile(r"[a-z0-9À-ɏЀ-ӿ]+|\w")
 
 @dataclass
 class Alignment:
+    """How incoming messages relate to a session."""
+
     known: dict[int, MessageFingerprint] = field(default_factory=dict)
     """The stored form of each incoming message that is not new, by its position."""
     replaced: list[MessageFingerprint] = field(default_factory=list)
@@ -70,6 +72,7 @@ class Aligner:
         self._asked = question_start(self.incoming)
 
     def align(self) -> Alignment:
+        """Return which incoming messages are stored, and which stored ones they replace."""
         if not self.stored or not self.incoming:
             return Alignment()
         size = overlap(self.stored, self.incoming)
@@ -110,7 +113,7 @@ class Aligner:
             return {} if self.purpose != "adding" or self.incoming[0].key else None
         runs = self._trusted(shared_runs(self.stored, history))
         places = {run.position + step: run.place + step for run in runs for step in range(run.size)}
-        places |= self._redressed(places)
+        places |= self._unwrapped(places)
         return places if self._is_resend(places) else None
 
     def _trusted(self, runs: list[Run]) -> list[Run]:
@@ -128,7 +131,7 @@ class Aligner:
             runs.pop()
         return runs
 
-    def _redressed(self, places: dict[int, int]) -> dict[int, int]:
+    def _unwrapped(self, places: dict[int, int]) -> dict[int, int]:
         """Find the messages beside known ones that have only lost something, such as wrapping of no known shape."""
         used, pairs = set(places.values()), {}
         for position, place in places.items():
@@ -190,7 +193,7 @@ class Aligner:
     def _find_question(self, parent: int | None) -> int | None:
         """Return the place of a stored question that is this one, and was asked at this point of the conversation."""
         question = self.incoming[self._asked]
-        places = [place for place, trace in enumerate(self.stored) if is_same(trace, question)]
+        places = [place for place, fingerprint in enumerate(self.stored) if is_same(fingerprint, question)]
         if not (question.key or question.at is not None):
             is_at_work = self._asked == 0 and self.incoming[-1].role != "user"
             places = [place for place in places[-_SLACK:] if self._comes_after(place, parent) or is_at_work]
@@ -207,22 +210,22 @@ class Aligner:
 
     def _is_question(self, place: int, *, waiting: bool) -> bool:
         """Say whether a stored message with the question's words is the question itself, and no earlier asking."""
-        trace, question = self.stored[place], self.incoming[self._asked]
+        fingerprint, question = self.stored[place], self.incoming[self._asked]
         if question.key or question.at is not None:
             return True
         following = self.incoming[self._asked + 1 : self._asked + 2]
         has_same_reply = bool(following) and run_size(self.stored, place + 1, following, 0) > 0
         if has_same_reply and following[0].body.get("tool_calls"):
             return True
-        if not (waiting or has_same_reply) and self.now - trace.at > SITTING:
+        if not (waiting or has_same_reply) and self.now - fingerprint.at > SITTING:
             return False
-        is_plain = question.digest == question.whole_digest or trace.digest == question.whole_digest
-        return is_plain or holds(self.fetch([trace.seq]).get(trace.seq), question)
+        is_plain = question.digest == question.whole_digest or fingerprint.digest == question.whole_digest
+        return is_plain or holds(self.fetch([fingerprint.seq]).get(fingerprint.seq), question)
 
     def _regenerated(self, end: int, alignment: Alignment) -> list[MessageFingerprint]:
         """Return the session's last reply, if the incoming messages have or await another in its place."""
         rest = self.stored[end + 1 :]
-        if any(trace.role == "user" or trace.follows is not None for trace in rest):
+        if any(fingerprint.role == "user" or fingerprint.follows is not None for fingerprint in rest):
             return []
         position = max(alignment.known) + 1
         if self.purpose == "adding":
@@ -235,13 +238,13 @@ class Aligner:
         """Return the session's last exchange, if a chat request plainly rewords its question."""
         known = list(alignment.known.values())
         # One shared turn may be an opening that the client puts before every question.
-        if self.purpose == "adding" or _turns(known) < 2 or not any(trace.relayed for trace in known):
+        if self.purpose == "adding" or _turns(known) < 2 or not any(fingerprint.relayed for fingerprint in known):
             return []
         asked = question_start(self.stored)
         old = self.stored[asked]
         if not self._comes_after(asked, parent) or self.now - old.at > SITTING:
             return []
-        if any(trace.follows is not None for trace in self.stored[asked + 1 :]):
+        if any(fingerprint.follows is not None for fingerprint in self.stored[asked + 1 :]):
             return []
         found, new = self.fetch([old.seq]).get(old.seq), self.incoming[self._asked]
         if not found or found.name != new.name:

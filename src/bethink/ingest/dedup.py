@@ -26,10 +26,14 @@ class Resends:
 
     def tail(self, session: str, dialogue: Sequence[Incoming], transcript: bool | None) -> list[MessageFingerprint]:
         """Return as much of a session's end as aligning a dialogue needs."""
-        most = reach(dialogue, transcript, self.purpose)
+        return self.latest(session, reach(dialogue, transcript, self.purpose))
+
+    def latest(self, session: str, most: int) -> list[MessageFingerprint]:
+        """Return a session's latest messages, oldest first."""
         return messages.tail(self.connection, self.head.id, self.namespace, session, most)
 
     def align(self, stored: Sequence[MessageFingerprint], dialogue: Sequence[Incoming]) -> Alignment:
+        """Align a dialogue with the end of its session."""
         return Aligner(stored, dialogue, self.purpose, self.now, self._fetch).align()
 
     def recognise(
@@ -49,7 +53,7 @@ class Resends:
         erased = self._erased(dialogue, held, all_new=False)
         positions = [at for at in range(len(dialogue)) if at not in erased]
         whole = align_whole(stored, [dialogue[at] for at in positions])
-        return Alignment({positions[at]: trace for at, trace in whole.known.items()}, whole.replaced), erased
+        return Alignment({positions[at]: fingerprint for at, fingerprint in whole.known.items()}, whole.replaced), erased
 
     def _erased(self, dialogue: Sequence[Incoming], known: set[int], *, all_new: bool) -> set[int]:
         if not self.head.marked or len(known) == len(dialogue):

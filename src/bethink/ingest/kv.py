@@ -1,4 +1,4 @@
-"""Checks a LangGraph store's keys, namespaces and values, and spells them as they are stored."""
+"""Checks items' keys, namespaces and values, and spells them as they are stored."""
 
 import json
 from collections.abc import Sequence
@@ -12,20 +12,24 @@ _LONGEST_KEY = 1000
 
 
 def storable(name: str) -> str:
+    """Return a key or a path, or raise InputError if the database could not hold it."""
     if "\0" in name or repaired(name) != name or len(name.encode()) > _LONGEST_KEY:
         raise InputError(f"a key or a namespace must be text of at most {_LONGEST_KEY} bytes, not {name!r:.60}")
     return name
 
 
 def path_of(labels: Sequence[str]) -> str:
+    """Return a namespace as it is stored."""
     return storable("".join(f"{label}." for label in labels))
 
 
 def labels_of(path: str) -> tuple[str, ...]:
+    """Return the namespace that a stored path stands for."""
     return tuple(path.split(".")[:-1])
 
 
 def exactly(value: dict[str, Any], max_bytes: int) -> str:
+    """Return a value as JSON, or raise InputError if it is too large or would not come back the same."""
     try:
         text = json.dumps(value, separators=(",", ":"), allow_nan=False)
         same = len(text) > max_bytes or json.loads(text) == value

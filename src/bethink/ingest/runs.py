@@ -18,11 +18,11 @@ class Run(NamedTuple):
     size: int
 
 
-def is_same(trace: MessageFingerprint, message: Incoming) -> bool:
+def is_same(fingerprint: MessageFingerprint, message: Incoming) -> bool:
     """Say whether a stored message has the words of an incoming one, and any id or time that it gives."""
-    if trace.digest != message.digest and trace.digest != message.whole_digest:
+    if fingerprint.digest != message.digest and fingerprint.digest != message.whole_digest:
         return False
-    return trace.key == message.key if message.key else message.at in (None, trace.at)
+    return fingerprint.key == message.key if message.key else message.at in (None, fingerprint.at)
 
 
 def run_size(stored: Sequence[MessageFingerprint], place: int, incoming: Sequence[Incoming], position: int) -> int:
@@ -45,8 +45,8 @@ def overlap(stored: Sequence[MessageFingerprint], incoming: Sequence[Incoming]) 
 def shared_runs(stored: Sequence[MessageFingerprint], incoming: Sequence[Incoming]) -> list[Run]:
     """Match the incoming messages in order, each run as long as it can be. No stored message is used twice."""
     places: defaultdict[int, list[int]] = defaultdict(list)
-    for place, trace in enumerate(stored):
-        places[trace.digest].append(place)
+    for place, fingerprint in enumerate(stored):
+        places[fingerprint.digest].append(place)
     used = [False] * len(stored)
     runs: list[Run] = []
     position = 0

@@ -38,7 +38,11 @@ class MessageService:
 
     def add(self, place: ScopeKey, messages: Messages, session: str | None, mode: Mode, ttl: int | None) -> Added:
         """Store the messages that the session lacks, and return the outcome. `ttl` is in microseconds."""
-        batch = Batch(place, session_named(session), self.parse(place, messages), mode, ttl)
+        return self.write(Batch(place, session_named(session), self.parse(place, messages), mode, ttl))
+
+    def write(self, batch: Batch) -> Added:
+        """Like `add`, for messages that have been parsed."""
+        place = batch.place
         if place.private or not batch.incoming:
             return Added([message.key or "" for message in batch.incoming], 0, 0, [], len(batch.incoming))
         for message in batch.incoming:

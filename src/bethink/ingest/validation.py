@@ -25,7 +25,7 @@ Mask = Callable[[str], str]
 
 
 def parse_messages(messages: Messages, zone: tzinfo, max_bytes: int, mask: Mask) -> list[Incoming]:
-    """What it has returned may be passed again, so that a long transcript is checked only once in a turn."""
+    """Check and mask messages. Those that it has returned before pass through, so that none is checked twice."""
     if isinstance(messages, str):
         messages = [{"role": "user", "content": messages}]
     elif isinstance(messages, Mapping) or hasattr(messages, "model_dump"):
@@ -42,15 +42,17 @@ def parse_messages(messages: Messages, zone: tzinfo, max_bytes: int, mask: Mask)
 
 
 def parse_message(message: Mapping[str, Any], zone: tzinfo, max_bytes: int, mask: Mask) -> Incoming:
+    """Check and mask one message."""
     return _parse(message, zone, max_bytes, mask)
 
 
 def parse_note(fields: Mapping[str, Any], zone: tzinfo, max_bytes: int, mask: Mask) -> Incoming:
-    """`fields` are a note's body, with any id, time and metadata."""
+    """Check and mask a note. `fields` are its body, with any id, time and metadata."""
     return _parse({"role": NOTE, **fields}, zone, max_bytes, mask, note=True)
 
 
 def parse_tools(tools: Iterable[Mapping[str, Any]] | None, max_bytes: int) -> list[Body]:
+    """Check tool definitions, and return them as plain JSON."""
     if tools is None:
         return []
     listed = list(tools) if isinstance(tools, Iterable) else [tools]

@@ -40,7 +40,8 @@ class _Plan:
     """The stored form of each message that is not new, or an earlier position that it repeats."""
     skipped: set[int] = field(default_factory=set)
     replaced: list[MessageFingerprint] = field(default_factory=list)
-    follows: int | None = None
+    follows: dict[int, int] = field(default_factory=dict)
+    """The seq that a new message goes on from, where that is not the message stored just before it."""
 
 
 class Batch(NamedTuple):
@@ -55,10 +56,14 @@ class Batch(NamedTuple):
     """Take them even if they were erased before."""
     analyses: Sequence[Analysis] = ()
     """One for each message, from a caller that has made them already."""
+    request: Added | None = None
+    """The result of storing all but the last message, which is their reply, a moment ago."""
 
 
 @dataclass(frozen=True)
 class Writer:
+    """Writes and retracts messages."""
+
     database: Database
     space: int | None
     queues: Sequence[Queue]
@@ -66,15 +71,19 @@ class Writer:
     ttls: Mapping[str, int]
 
     def add(self, batches: Sequence[Batch], now: int) -> list[Added]:
+        """Store several batches in one transaction, and return what became of each."""
         ready = [self._rows(batch, now) for batch in batches]
         return self.database.write(
             lambda connection: [self._write(connection, *pair, now) for pair in zip(batches, ready, strict=True)]
         )
 
     def retract(self, place: ScopeKey, identifier: str, now: int) -> None:
+        """Hide a message from every recall and prompt, or raise NotFoundError."""
         def write(connection: Connection) -> None:
-            head = (seen := users.head(connection, place.owner)) and users.advance(connection, seen.id)
-            if not head or (found := locate(connection, head.id, place, identifier, now)) is None:
+            seen = users.head(connection, place.owner)
+            head = users.advance(connection, seen.id) if seen else None
+            found = locate(connection, head.id, place, identifier, now) if head else None
+            if head is None or found is None:
                 raise NotFoundError(f"this scope has no message {identifier!r}")
             # A client that resends its transcript must not bring the message back.
             erasure.mark(self.database, connection, head.id, [found], None)
@@ -85,17 +94,17 @@ class Writer:
         self.database.write(write)
 
     def _write(self, connection: Connection, batch: Batch, ready: dict[int, dict[str, Any]], now: int) -> Added:
-        place, session, incoming = batch[:3]
+        place, session, incoming = batch.place, batch.session, batch.incoming
         head = users.enter(self.database, connection, place.owner, self.space)
         plan = _plan(connection, head, batch, now)
         known, replaced, skipped = plan.known, plan.replaced, plan.skipped
         layer = "facts" if session == NO_SESSION else "messages"
-        standing = Lifetimes(self.ttls, head.policies).expiry(layer, place.namespace, now)
+        policy_end = Lifetimes(self.ttls, head.policies).expiry(layer, place.namespace, now)
         if batch.mode == "regenerate" and replaced:  # the new reply says the same things, so it lasts no longer
-            standing = earliest(standing, messages.earliest_end(connection, head.id, [old.seq for old in replaced]))
-        expires = now + batch.ttl if batch.ttl else standing
+            policy_end = earliest(policy_end, messages.earliest_end(connection, head.id, [old.seq for old in replaced]))
+        expires = now + batch.ttl if batch.ttl else policy_end
         if place.for_end_user:  # their own TTL may be shorter than the application's, but not longer
-            expires = earliest(expires, standing)
+            expires = earliest(expires, policy_end)
         shared = {"owner": head.id, "version": head.version, "expires": expires}
         new: list[dict[str, Any]] = []
         ids = []
@@ -108,17 +117,16 @@ class Writer:
                 ids.append(ids[found])
             else:
                 seq = head.messages + len(new)
-                new.append((ready.get(position) or row_for(place, session, message, now)) | shared | {"seq": seq})
+                row = ready.get(position) or row_for(place, session, message, now)
+                new.append(row | shared | {"seq": seq, "follows": plan.follows.get(position)})
                 ids.append(message.key or record_id(head.id, seq))
-        _retract(connection, head, [trace.seq for trace in replaced])
-        if first := next((row for row in new if row["role"] not in INSTRUCTION_ROLES), None):
-            first["follows"] = plan.follows
+        _retract(connection, head, [fingerprint.seq for fingerprint in replaced])
         if new:
             messages.append(connection, new)
             users.grow(connection, head.id, head.messages + len(new), self.space if head.space == self.space else None)
             for queue in self.queues:
                 queue.put(connection, head.id, [values["seq"] for values in new if values["passages"]])
-        gone = [trace.key or record_id(head.id, trace.seq) for trace in replaced]
+        gone = [fingerprint.key or record_id(head.id, fingerprint.seq) for fingerprint in replaced]
         return Added(ids, len(new), len(incoming) - len(new) - len(skipped), gone, len(skipped))
 
     def _rows(self, batch: Batch, now: int) -> dict[int, dict[str, Any]]:
@@ -160,7 +168,7 @@ def _plan(connection: Connection, head: UserState, batch: Batch, now: int) -> _P
     incoming = batch.incoming
     dialogue = [at for at, message in enumerate(incoming) if message.role not in INSTRUCTION_ROLES]
     alignment, erased = _recognise(connection, head, batch, [incoming[at] for at in dialogue], now)
-    plan = _Plan({dialogue[at]: trace for at, trace in alignment.known.items()}, follows=alignment.follows)
+    plan = _Plan({dialogue[at]: fingerprint for at, fingerprint in alignment.known.items()})
     plan.skipped = {at for at, message in enumerate(incoming) if message.hollow} | {dialogue[at] for at in erased}
     if head.marked and not batch.revive and len(dialogue) < len(incoming):
         system = tombstones.resent(connection, head.id, incoming, all_new=True).difference(dialogue)
@@ -182,19 +190,33 @@ def _plan(connection: Connection, head: UserState, batch: Batch, now: int) -> _P
                 plan.known[at] = keyed.get(key, earlier)
                 plan.skipped.discard(at)
         elif message.role in INSTRUCTION_ROLES and (
-            trace := messages.instruction(connection, head.id, batch.place.namespace, batch.session, message.digest)
+            fingerprint := messages.instruction(connection, head.id, batch.place.namespace, batch.session, message.digest)
         ):
-            plan.known[at] = trace
-    plan.replaced = [trace for trace in alignment.replaced if trace.key not in keyed]
-    if plan.replaced and plan.replaced[0].follows is None:  # the new messages take their place in the session's order
-        plan.follows = None
+            plan.known[at] = fingerprint
+    plan.replaced = [fingerprint for fingerprint in alignment.replaced if fingerprint.key not in keyed]
+    takes_their_place = bool(plan.replaced) and plan.replaced[0].follows is None
+    plan.follows = _branch_points(plan, dialogue, None if takes_their_place else alignment.follows)
     return plan
 
 
-def _is_stored_as(connection: Connection, user: int, trace: MessageFingerprint, message: Incoming) -> bool:
-    if trace.digest != message.digest or message.digest == message.whole_digest:
-        return trace.digest == message.whole_digest
-    return holds(messages.fetch_stored(connection, user, [trace.seq], UTC).get(trace.seq), message)
+def _branch_points(plan: _Plan, dialogue: Sequence[int], follows: int | None) -> dict[int, int]:
+    """Return what the new messages go on from: `follows` for the first, and the known message before each later run.
+
+    There is a later run when an edited earlier turn comes with a new question.
+    """
+    new = [at for at in dialogue if at not in plan.known and at not in plan.skipped]
+    points = {} if follows is None or not new else {new[0]: follows}
+    for at in new[1:]:
+        before = plan.known.get(at - 1)
+        if isinstance(before, MessageFingerprint) and before.role not in INSTRUCTION_ROLES:
+            points[at] = before.seq
+    return points
+
+
+def _is_stored_as(connection: Connection, user: int, fingerprint: MessageFingerprint, message: Incoming) -> bool:
+    if fingerprint.digest != message.digest or message.digest == message.whole_digest:
+        return fingerprint.digest == message.whole_digest
+    return holds(messages.fetch_stored(connection, user, [fingerprint.seq], UTC).get(fingerprint.seq), message)
 
 
 def _recognise(
@@ -205,6 +227,9 @@ def _recognise(
     if mode == "regenerate":
         return _regeneration(connection, head.id, batch, dialogue), set()
     head = head._replace(marked=head.marked and not batch.revive)
+    if batch.request:
+        resends = Resends(connection, head, namespace, "relaying", now)
+        return _recognise_reply(resends, batch.session, dialogue, batch.request)
     if mode == "relayed":
         return _recognise_relayed(Resends(connection, head, namespace, "relaying", now), batch.session, dialogue)
     resends = Resends(connection, head, namespace, "adding", now)
@@ -228,19 +253,37 @@ def _recognise_relayed(resends: Resends, session: str, dialogue: list[Incoming])
     return alignment, erased
 
 
+def _recognise_reply(
+    resends: Resends, session: str, dialogue: list[Incoming], added: Added
+) -> tuple[Alignment, set[int]]:
+    """Put a reply after its request, which is stored already. What has gone of that since stays out."""
+    request = dialogue[:-1]
+    stored = resends.latest(session, len(request) + _LONGEST_REPLY)
+    by_id = {one.key or record_id(resends.head.id, one.seq): one for one in stored}
+    known = {position: by_id[id] for position, id in enumerate(added.ids) if id in by_id}
+    gone = set(range(len(request))) - known.keys()
+    last = known.get(len(request) - 1)
+    if last is None:
+        return Alignment(known), gone | {len(request)}
+    if last != stored[-1]:  # another exchange has been recorded meanwhile
+        return Alignment(known, follows=last.seq), gone
+    return Alignment(known, resends.align(stored[: -added.stored], request).replaced), gone
+
+
 def _regeneration(connection: Connection, user: int, batch: Batch, reply: list[Incoming]) -> Alignment:
     if not reply or any(message.role == "user" for message in reply):
         raise InputError("regenerate takes the new reply alone: assistant and tool messages")
     stored = messages.tail(connection, user, batch.place.namespace, batch.session, _LONGEST_REPLY)
     if not stored:
         raise NotFoundError(f"session {batch.session!r} has no reply to regenerate")
-    asked = max((at for at, trace in enumerate(stored) if trace.role == "user"), default=-1)
+    asked = max((at for at, fingerprint in enumerate(stored) if fingerprint.role == "user"), default=-1)
     return align_whole(stored[asked + 1 :], reply)
 
 
 def row_for(
     place: ScopeKey, session: str, message: Incoming, now: int, analysis: Analysis | None = None
 ) -> dict[str, Any]:
+    """Return a message's row, without the columns that depend on its user and its place in the order."""
     at = now if message.at is None else message.at
     analysis = analysis or analyse(searchable(message.body, message.spans), from_micros(at, place.zone).date())
     return {

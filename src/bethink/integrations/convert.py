@@ -5,15 +5,12 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
-from bethink.records.messages import Body
-from bethink.text.content import without_base64
+from bethink.records.messages import INSTRUCTION_ROLES, NATIVE, UNSEEN, Body
+from bethink.text.content import spoken, text_field, without_base64
+
+__all__ = ["INSTRUCTION_ROLES", "NATIVE", "Body", "attachment", "call", "calls", "images", "reworded", "spoken", "text_field", "view"]
 
 P = TypeVar("P")
-
-UNSEEN = "unseen"
-"""The field for what costs tokens but is not stored, such as reasoning."""
-FAILED = "failed"
-"""Marks a reply that was cut off or rejected. It is not stored, and is left out of later turns."""
 
 _SEALED = re.compile(r'("(?:signature|encrypted_content)": ")([^"]*)')
 # Sealed reasoning is billed as the text within it, which is about this many times cheaper than its base64.
@@ -27,8 +24,11 @@ def view(
     unseen: Sequence[Any] = (),
     **fields: Any,
 ) -> Body:
+    """Return an OpenAI message. `unseen` is what costs tokens but is not stored, such as reasoning."""
     text = "\n".join(texts)
-    content = [*([{"type": "text", "text": text}] if text else []), *attachments] if attachments else text
+    content: str | list[Body] = text
+    if attachments:
+        content = [{"type": "text", "text": text}, *attachments] if text else list(attachments)
     body = {"role": role, "content": content or (None if role == "assistant" else ""), **fields}
     if unseen:
         written = json.dumps(unseen, ensure_ascii=False, default=str)
@@ -37,51 +37,57 @@ def view(
 
 
 def attachment(url: str | None, *, image: bool) -> Body:
-    """Of anything but an image, memory keeps only that it was there."""
+    """Return a content part for a file. Of anything but an image, memory keeps only that it was there."""
     return {"type": "image_url", "image_url": {"url": url}} if image and url else {"type": "file", "file": {}}
 
 
 def images(body: Body) -> list[str]:
-    parts = content if isinstance(content := body.get("content"), list) else []
-    found = (part.get("image_url") for part in parts)
+    """Return the URLs of a message's images."""
+    content = body.get("content")
+    found = [part.get("image_url") for part in content] if isinstance(content, list) else []
     return [image["url"] if isinstance(image, dict) else image for image in found if image]
 
 
 def call(id: str, name: str, arguments: object) -> Body:
-    """Arguments are spelled in one way, so that a call is known again after a framework has parsed it."""
-    text = json.dumps(parsed(arguments), ensure_ascii=False, sort_keys=True, default=str)
+    """Return a tool call. Its arguments are spelled in one way, so that it is recognised after being parsed."""
+    text = json.dumps(_parsed(arguments), ensure_ascii=False, sort_keys=True, default=str)
     return {"id": id, "type": "function", "function": {"name": name, "arguments": text}}
 
 
 def calls(body: Body) -> list[tuple[str, str, dict[str, Any]]]:
     """Return the id, name and arguments of each tool call."""
-    made = ((one["id"], one.get("function") or one.get("custom") or {}) for one in body.get("tool_calls") or ())
-    return [(id, what.get("name", ""), parsed(what.get("arguments", what.get("input")))) for id, what in made]
+    found = []
+    for one in body.get("tool_calls") or ():
+        function = one.get("function") or one.get("custom") or {}
+        found.append((one["id"], function.get("name", ""), _parsed(function.get("arguments", function.get("input")))))
+    return found
 
 
-def parsed(arguments: object) -> dict[str, Any]:
+def _parsed(arguments: object) -> dict[str, Any]:
     if isinstance(arguments, str) and arguments:
         try:
             arguments = json.loads(arguments)
         except ValueError:
             return {"input": arguments}
-    return arguments if isinstance(arguments, dict) else {"input": arguments} if arguments else {}
+    if isinstance(arguments, dict):
+        return arguments
+    return {"input": arguments} if arguments else {}
 
 
 def reworded(
-    parts: Iterable[P], text: str, text_of: Callable[[P], str | None], saying: Callable[[P | None, str], P]
+    parts: Iterable[P], text: str, text_of: Callable[[P], str | None], with_text: Callable[[P | None, str], P]
 ) -> list[P]:
     """Make a message's parts say `text`. If it only adds to one end, the other parts stay as they are."""
     result = list(parts)
     said = {at: found for at, part in enumerate(result) if (found := text_of(part)) is not None}
     if not said:
-        return [saying(None, text), *result]
+        return [with_text(None, text), *result]
     first, last, old = min(said), max(said), "\n".join(said.values())
     if text.endswith(old):
-        result[first] = saying(result[first], text[: len(text) - len(old)] + said[first])
+        result[first] = with_text(result[first], text[: len(text) - len(old)] + said[first])
     elif text.startswith(old):
-        result[last] = saying(result[last], said[last] + text[len(old) :])
+        result[last] = with_text(result[last], said[last] + text[len(old) :])
     else:
-        result[first] = saying(result[first], text)
+        result[first] = with_text(result[first], text)
         return [part for at, part in enumerate(result) if at == first or at not in said]
     return result

@@ -7,12 +7,10 @@ from typing import Annotated, Any, NotRequired
 
 from bethink.errors import needing
 from bethink.integrations import convert
-from bethink.integrations.adapter import Bridge, MessageFormat
-from bethink.integrations.erase_guard import EraseGuard
-from bethink.integrations.scopes import Whose, scope_for
-from bethink.records.messages import Body
-from bethink.records.names import session_named
-from bethink.text.content import spoken
+from bethink import Conversation, EraseGuard, InputError, MessageFormat, ModelWindow, Scope
+from bethink.integrations.convert import INSTRUCTION_ROLES, NATIVE, Body, spoken, text_field
+from bethink.records.defaults import DEFAULT_RESERVE, DEFAULT_WINDOW
+from bethink.integrations.scopes import ScopeSource, scope_for
 
 with needing("The LangChain middleware", "langchain"):
     from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
@@ -30,7 +28,7 @@ _GAVE_UP = "Model call failed after "
 
 
 class _State(AgentState[Any]):
-    # In the checkpoint, because another process may resume an interrupted run.
+    # The run's EraseGuard. It is in the checkpoint, because another process may resume an interrupted run.
     bethink_flight: NotRequired[Annotated[list[int], PrivateStateAttr]]
 
 
@@ -39,67 +37,87 @@ class BethinkMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
 
     state_schema = _State
 
-    def __init__(self, memory: Whose[Runtime[Any]], *, window: int = 8192, reserve: int = 1000) -> None:
-        self._whose, self._window, self._reserve = memory, window, reserve
+    def __init__(self, memory: ScopeSource[Runtime[Any]], *, window: int = DEFAULT_WINDOW, reserve: int = DEFAULT_RESERVE) -> None:
+        self._source, self._window, self._reserve = memory, window, reserve
 
     def before_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> dict[str, Any]:
-        return {"bethink_flight": list(EraseGuard.start(self._bridge(state, runtime).scope))}
+        """Begin the run's erasure guard."""
+        return {"bethink_flight": list(_conversation(self._scope(runtime), state).begin())}
 
     async def abefore_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> dict[str, Any]:
+        """Like `before_agent`, on a thread."""
         return await asyncio.to_thread(self.before_agent, state, runtime)
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> ModelResponse[Any]:
+        """Record the history so far, and call the model with a fitted prompt."""
         return handler(self._fitted(request))
 
     async def awrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]]
     ) -> ModelResponse[Any]:
+        """Like `wrap_model_call`, with memory's work on a thread."""
         return await handler(await asyncio.to_thread(self._fitted, request))
 
     def after_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> None:
-        """Only now is a reply final: other middleware may have retried, edited or refused it."""
-        _record(self._bridge(state, runtime), state["messages"])
+        """Record the reply. It is final only now: other middleware may have retried, edited or refused it."""
+        self._record(state, runtime)
 
     async def aafter_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> None:
+        """Like `after_agent`, on a thread."""
         await asyncio.to_thread(self.after_agent, state, runtime)
 
     def _fitted(self, request: ModelRequest[Any]) -> ModelRequest[Any]:
-        bridge, history = self._bridge(request.state, request.runtime), request.state["messages"]
-        if history and isinstance(history[-1], ToolMessage):  # a long run may be summarised before it ends
-            _record(bridge, history)
-        given = [*([request.system_message] if request.system_message else []), *request.messages]
+        # The run may be left or summarised before it ends, and recall should reach turns that memory has never seen.
+        history = request.state["messages"]
+        if history and not isinstance(history[-1], AIMessage):
+            self._record(request.state, request.runtime)
+        given = [request.system_message, *request.messages] if request.system_message else request.messages
         tools = [convert_to_openai_tool(tool) if isinstance(tool, BaseTool) else tool for tool in request.tools]
-        fitted = bridge.fit(given, self._window, self._reserve, tools=tools + _forms(request), catch_up=True)
+        conversation = _conversation(self._scope(request.runtime), request.state)
+        fitted = conversation.fit(given, window=self._window, reserve=self._reserve, tools=tools + _output_schemas(request))
         messages: list[Any] = fitted.items
         system = messages.pop(0) if isinstance(messages[0], SystemMessage) else None
-        if standing := fitted.standing:
-            system = _reword(system, f"{spoken(_read(system))}\n\n{standing}") if system else SystemMessage(standing)
+        if fitted.known and system:
+            system = _reword(system, f"{spoken(_read(system))}\n\n{fitted.known}")
+        elif fitted.known:
+            system = SystemMessage(fitted.known)
         return request.override(system_message=system, messages=messages)
 
-    def _bridge(self, state: Mapping[str, Any], runtime: Runtime[Any]) -> Bridge[Any]:
-        context, configured = runtime.context, get_config().get("configurable", {})
+    def _record(self, state: Mapping[str, Any], runtime: Runtime[Any]) -> None:
+        scope = self._scope(runtime)
+        conversation = _conversation(scope, state)
+        first = next((message for message in state["messages"] if isinstance(message, HumanMessage)), None)
+        first_id = None
+        if first and first.id:  # an application's own ids may repeat, in another thread or for an edited message
+            identity = ascii((scope.namespace, conversation.session, first.id, _read(first)))
+            first_id = hashlib.sha256(identity.encode()).hexdigest()[:32]
+        conversation.record(state["messages"], first_id=first_id)
+
+    def _scope(self, runtime: Runtime[Any]) -> Scope:
+        context = runtime.context
         user = context.get("user_id") if isinstance(context, Mapping) else getattr(context, "user_id", None)
-        user, thread = configured.get("user_id") if user is None else user, configured.get("thread_id")
-        session = session_named(None if thread is None else str(thread))
-        guard = EraseGuard(*state.get("bethink_flight", ()))
-        return Bridge(_DIALECT, scope_for(self._whose, runtime, user, _HOW), session, guard)
+        if user is None:
+            user = get_config().get("configurable", {}).get("user_id")
+        return scope_for(self._source, runtime, user, _HOW)
 
 
-def _record(bridge: Bridge[Any], messages: Sequence[BaseMessage]) -> None:
-    """An application's own ids may repeat, in another thread or for an edited message."""
-    first = next((message for message in messages if isinstance(message, HumanMessage)), None)
-    opening = first and first.id and ascii((bridge.scope.namespace, bridge.session, first.id, _read(first)))
-    bridge.record(messages, hashlib.sha256(opening.encode()).hexdigest()[:32] if opening else None)
+def _conversation(scope: Scope, state: Mapping[str, Any]) -> Conversation[Any]:
+    """Return the conversation of the run's thread, with the run's guard."""
+    thread = get_config().get("configurable", {}).get("thread_id")
+    guard = EraseGuard(*state["bethink_flight"]) if state.get("bethink_flight") else None
+    return scope.conversation(_FORMAT, session=None if thread is None else str(thread), guard=guard)
 
 
-def _forms(request: ModelRequest[Any]) -> list[Body]:
-    """The schemas of a structured reply."""
+def _output_schemas(request: ModelRequest[Any]) -> list[Body]:
+    """Return the schemas of a structured reply."""
     form = request.response_format
-    if specs := getattr(form, "schema_specs", None) or [*filter(None, [getattr(form, "schema_spec", None)])]:
-        return [spec.json_schema for spec in specs]
-    return [convert_to_openai_tool(schema)] if (schema := getattr(form, "schema", None)) else []
+    specs = getattr(form, "schema_specs", None) or [getattr(form, "schema_spec", None)]
+    if any(specs):
+        return [spec.json_schema for spec in specs if spec]
+    schema = getattr(form, "schema", None)
+    return [convert_to_openai_tool(schema)] if schema else []
 
 
 def _read(message: BaseMessage) -> Body:
@@ -134,20 +152,23 @@ def _write(body: Body) -> BaseMessage:
     if body["role"] == "tool":
         return ToolMessage(text, tool_call_id=body["tool_call_id"])
     images: list[Any] = [convert.attachment(url, image=True) for url in convert.images(body)]
-    return HumanMessage([_saying(None, text)] * bool(text) + images if images else text, name=body.get("name"))
+    parts = [_with_text(None, text), *images] if text else images
+    return HumanMessage(parts if images else text, name=body.get("name"))
 
 
 def _reword(message: BaseMessage, text: str) -> BaseMessage:
-    content = text if isinstance(message.content, str) else convert.reworded(message.content, text, _text_of, _saying)
+    content = text if isinstance(message.content, str) else convert.reworded(message.content, text, _text_of, _with_text)
     return message.model_copy(update={"content": content})
 
 
 def _text_of(part: str | Body) -> str | None:
-    return part if isinstance(part, str) else part.get("text") if part.get("type") == "text" else None
+    if isinstance(part, str):
+        return part
+    return part.get("text") if part.get("type") == "text" else None
 
 
-def _saying(part: str | Body | None, text: str) -> str | Body:
+def _with_text(part: str | Body | None, text: str) -> str | Body:
     return text if isinstance(part, str) else {"type": "text", **(part or {}), "text": text}
 
 
-_DIALECT = MessageFormat(_read, _write, _reword)
+_FORMAT = MessageFormat(_read, _write, _reword)

@@ -6,14 +6,12 @@ from typing import Any, Self
 
 from pydantic import PrivateAttr
 
-from bethink.errors import InputError, needing
+from bethink.errors import needing
 from bethink.integrations import convert
-from bethink.integrations.adapter import Bridge, MessageFormat
-from bethink.integrations.scopes import AnyScope, plain
-from bethink.records.messages import NATIVE, Body
-from bethink.records.names import session_named
-from bethink.text.content import spoken
-from bethink.text.quoting import blocks_in
+from bethink import Conversation, EraseGuard, InputError, MessageFormat, ModelWindow, Scope
+from bethink.integrations.convert import INSTRUCTION_ROLES, NATIVE, Body, spoken, text_field
+from bethink.records.defaults import DEFAULT_RESERVE, DEFAULT_WINDOW
+from bethink.integrations.scopes import AnyScope, sync_scope
 
 with needing("The LlamaIndex memory", "llamaindex"):
     from llama_index.core.agent.workflow import AgentOutput, FunctionAgent
@@ -29,87 +27,101 @@ _ROLES = {"model": "assistant", "chatbot": "assistant", "function": "tool"}
 class BethinkMemory(BaseMemory):
     """One conversation of one user. Each message is stored as it is put."""
 
-    window: int = 8192
-    reserve: int = 1000
-    _bridge: Bridge[ChatMessage] = PrivateAttr()
+    window: int = DEFAULT_WINDOW
+    reserve: int = DEFAULT_RESERVE
+    _scope: Scope = PrivateAttr()
+    _conversation: Conversation[ChatMessage] = PrivateAttr()
     _asked: dict[str, ChatMessage] = PrivateAttr(default_factory=dict)
     """The question in hand by its stored id, since the model must see it unmasked."""
-    _unput: str | None = PrivateAttr(None)
+    _pending_question: str | None = PrivateAttr(None)
     """The question of a chat engine that puts it only once it has the reply."""
 
-    def __init__(self, scope: AnyScope, session: str | None = None, *, window: int = 8192, reserve: int = 1000) -> None:
+    def __init__(self, scope: AnyScope, session: str | None = None, *, window: int = DEFAULT_WINDOW, reserve: int = DEFAULT_RESERVE) -> None:
         super().__init__(**{"window": window, "reserve": reserve})  # noqa: PIE804
-        self._bridge = Bridge(_DIALECT, plain(scope), session_named(session))
+        self._scope = sync_scope(scope)
+        self._conversation = self._scope.conversation(_FORMAT, session=session)
 
     @classmethod
     def class_name(cls) -> str:
+        """Return the name by which LlamaIndex knows this class."""
         return "BethinkMemory"
 
     @classmethod
     def from_defaults(cls, **kwargs: Any) -> Self:
+        """Make a memory from the constructor's keywords."""
         return cls(**kwargs)
 
     def get(self, input: str | None = None, **kwargs: Any) -> list[ChatMessage]:
         """Return the fitted history. A chat engine gives its question as `input`, and adds it to the prompt itself."""
-        if input and not (self._bridge.guard and any(one.content == input for one in self._asked.values())):
-            self._bridge.begin()
-            self._unput = input
+        if input and not (self._conversation.guard and any(one.content == input for one in self._asked.values())):
+            self._conversation.begin()
+            self._pending_question = input
         history = self._latest(_LATEST)
         asked = next((message for message in reversed(history) if message.role == "user"), None)
         answered = not asked or (history[-1].role == "assistant" and not _read(history[-1]).get("tool_calls"))
         if not input or (asked and not answered and asked.content == input):
             return self.fit(history) if history else []
-        fitted = self._bridge.fit([*history, ChatMessage(input, role="user")], self.window, self.reserve)
-        *history, question = fitted.items
-        known = "\n\n".join(filter(None, [fitted.standing, *blocks_in(question.content or "")]))
-        return _knowing(history, known) if history else [ChatMessage(known, role="system")] * bool(known)
+        fitted = self._conversation.fit([*history, ChatMessage(input, role="user")], window=self.window, reserve=self.reserve)
+        history = fitted.items[:-1]
+        known = "\n\n".join(filter(None, [fitted.known, fitted.recalled]))
+        if history:
+            return _with_memory(history, known)
+        return [ChatMessage(known, role="system")] if known else []
 
     def fit(self, messages: Sequence[ChatMessage], tools: Sequence[AsyncBaseTool] = ()) -> list[ChatMessage]:
         """Fit a whole prompt, with its system text and its tools."""
         schemas = [tool.metadata.to_openai_tool(skip_length_check=True) for tool in tools]
-        return _knowing(*self._bridge.fit(messages, self.window, self.reserve, tools=schemas))
+        fitted = self._conversation.fit(messages, window=self.window, reserve=self.reserve, tools=schemas)
+        return _with_memory(fitted.items, fitted.known)
 
     def get_all(self) -> list[ChatMessage]:
+        """Return the whole conversation, unfitted."""
         return self._latest(None)
 
     def put(self, message: ChatMessage) -> None:
+        """Store one message."""
         self.put_messages([message])
 
     def put_messages(self, messages: list[ChatMessage]) -> None:
+        """Store messages. A question begins a run, and a run that meets an erasure stores no more."""
         if len(messages) == 1 and messages[0].role == "user":
             self._ask(messages[0])
         else:
-            if any(message.role == "user" for message in messages[:1]):
-                self._bridge.begin()
-            self._bridge.relay(messages, _native)
+            if messages and messages[0].role == "user":
+                self._conversation.begin()
+            self._conversation.append_output(messages, _native)
 
     def set(self, messages: list[ChatMessage]) -> None:
-        """Stored messages that `messages` no longer has are retracted."""
-        self._bridge.append(messages, _native, whole=True)
+        """Replace the conversation. Stored messages that `messages` no longer has are retracted."""
+        self._conversation.replace(messages, _native)
 
     def reset(self) -> None:
-        """Erases the conversation for good, with all that was learned from it."""
+        """Erase the conversation for good, with all that was learned from it."""
         self._asked = {}
-        self._bridge.scope.erase(session=self._bridge.session)
+        self._scope.erase(session=self._conversation.session)
 
     def _ask(self, question: ChatMessage) -> None:
-        """A run that failed has left its question, which its retry must not store again."""
-        scope, late, self._unput = self._bridge.scope, question.content == self._unput, None
-        if not late:
-            self._bridge.begin()
-        elif self._bridge.overtaken:
+        """Store a question, unless a run that failed has left it at the session's end."""
+        conversation = self._conversation
+        is_answered = question.content == self._pending_question
+        self._pending_question = None
+        if not is_answered:
+            conversation.begin()
+        elif conversation.erased():
             return
-        last = [message for message in scope.messages(session=self._bridge.session, last=1) if message.role == "user"]
-        waiting = last and len({m.digest for m in scope._parse([last[0].body, _read(question)])}) == 1
-        (id,) = [last[0].message_id] if waiting else self._bridge.append([question], _native)
+        last = self._scope.messages(session=conversation.session, last=1)
+        if last and conversation.same(last[0].body, question):
+            id = last[0].message_id
+        else:
+            (id,) = conversation.append([question], _native)
         self._asked = {id: question}
 
     def _latest(self, most: int | None) -> list[ChatMessage]:
-        """Agents edit what they are given, so the question is copied."""
-        scope, asked = self._bridge.scope, {id: one.model_copy(deep=True) for id, one in self._asked.items()}
-        stored = scope.messages(session=self._bridge.session, last=most)
+        """Return the latest messages. The question in hand is a copy, because agents edit what they are given."""
+        asked = {id: question.model_copy(deep=True) for id, question in self._asked.items()}
+        stored = self._scope.messages(session=self._conversation.session, last=most)
         found = [asked.get(message.message_id) or _write(message.body) for message in stored]
-        return [*found, *asked.values()] if scope.private else found
+        return [*found, *asked.values()] if self._scope.private else found
 
 
 class BethinkAgent(FunctionAgent):
@@ -118,6 +130,7 @@ class BethinkAgent(FunctionAgent):
     async def take_step(
         self, ctx: Any, llm_input: list[ChatMessage], tools: Sequence[AsyncBaseTool], memory: BaseMemory
     ) -> AgentOutput:
+        """Fit the prompt with the tools and this run's results, and call the model."""
         if not isinstance(memory, BethinkMemory):
             raise InputError("this run names no user: pass memory=BethinkMemory(scope, session)")
         steps = await ctx.store.get(self.scratchpad_key, default=[])
@@ -130,8 +143,8 @@ class BethinkAgent(FunctionAgent):
             await ctx.store.set(self.scratchpad_key, steps + await ctx.store.get(self.scratchpad_key))
 
 
-def _knowing(messages: list[ChatMessage], known: str) -> list[ChatMessage]:
-    """It joins the first message: the agent may yet add system text, and some servers take that only once."""
+def _with_memory(messages: list[ChatMessage], known: str) -> list[ChatMessage]:
+    """Add memory to the first message, since the agent may add system text and some servers take only one."""
     if not known:
         return messages
     first, text = messages[0], messages[0].content or ""
@@ -190,4 +203,4 @@ def _text_of(block: Any) -> str | None:
     return block.text if isinstance(block, TextBlock) else None
 
 
-_DIALECT = MessageFormat(_read, _write, _reword)
+_FORMAT = MessageFormat(_read, _write, _reword)

@@ -9,16 +9,12 @@ from typing import Any, TypeVar
 
 import openai
 
-from bethink.errors import BudgetError, InputError
-from bethink.integrations.exchange import Exchange
-from bethink.integrations.limits import MOST_REFITS, Window
-from bethink.integrations.scopes import Whose, scope_for
-from bethink.integrations.sessions import Answers
-from bethink.integrations.streaming import Reply, Splitter
-from bethink.models.chat import overflow_in
-from bethink.models.counters import Counter
-from bethink.records.messages import Body
-from bethink.records.names import checked_count, checked_name
+from bethink import Conversation, EraseGuard, InputError, MessageFormat, ModelWindow, Scope
+from bethink.integrations.convert import INSTRUCTION_ROLES, NATIVE, Body, spoken, text_field
+from bethink.records.defaults import DEFAULT_RESERVE, DEFAULT_WINDOW
+from bethink.integrations.scopes import ScopeSource, scope_for
+from bethink.integrations.streaming import Reply, EventSplitter
+from bethink.records.names import checked_count
 
 C = TypeVar("C", bound=openai.OpenAI | openai.AsyncOpenAI)
 
@@ -30,79 +26,75 @@ _PARSED = {"parsed": True, "tool_calls": {"__all__": {"function": {"parsed_argum
 
 
 def with_memory(
-    client: C, memory: Whose[Body], *, session: str | None = None, window: int = 8192, reserve: int = 1000
+    client: C, memory: ScopeSource[Body], *, session: str | None = None, window: int = DEFAULT_WINDOW, reserve: int = DEFAULT_RESERVE
 ) -> C:
     """Return a copy of the client whose chats are fitted to `window` and recorded. A function is given the request."""
     if not isinstance(client, openai.OpenAI | openai.AsyncOpenAI):
         raise InputError(f"client must be an OpenAI or an AsyncOpenAI, not {type(client).__name__}")
-    chats = _Chats(memory, session, checked_count(window, "window"), checked_count(reserve, "reserve"))
-    wrapped: C = _copy(chats, client)
+    settings = _Options(memory, session, checked_count(window, "window"), checked_count(reserve, "reserve"))
+    wrapped: C = _copy(settings, client)
     return wrapped
 
 
-def _copy(chats: "_Chats", client: Any, **options: Any) -> Any:
-    """`create`, `parse` and `stream` all end in `post`, by which time their arguments are plain JSON."""
+def _copy(settings: "_Options", client: Any, **options: Any) -> Any:
+    """Copy a client and intercept its `post`, in which `create`, `parse` and `stream` all end with plain JSON."""
     copy = type(client).copy(client, **options)
     relay = _relay_async if isinstance(copy, openai.AsyncOpenAI) else _relay
     post = copy.post
 
     def posting(path: str, **arguments: Any) -> Any:
-        return relay(_Chat(chats, post, arguments)) if path == _PATH else post(path, **arguments)
+        return relay(_Chat(settings, post, arguments)) if path == _PATH else post(path, **arguments)
 
     copy.post = posting
-    copy.copy = copy.with_options = functools.partial(_copy, chats, copy)
+    copy.copy = copy.with_options = functools.partial(_copy, settings, copy)
     return copy
 
 
 @dataclass
-class _Chats:
-    whose: Whose[Body]
+class _Options:
+    """What `with_memory` was given."""
+
+    source: ScopeSource[Body]
     session: str | None
     window: int
     reserve: int
-    windows: dict[tuple[str, Counter], Window] = field(default_factory=dict)
+    windows: dict[str, ModelWindow] = field(default_factory=dict)
     """What each model's server has since said of its window."""
 
 
 class _Chat:
     """One request. Every method but `send` blocks."""
 
-    def __init__(self, chats: _Chats, post: Callable[..., Any], arguments: dict[str, Any]) -> None:
-        self._chats, self._post, self._arguments = chats, post, arguments
-        self._reply, self._splitter = Reply(), Splitter()
-        self._refits, self._recorded = 0, False
+    def __init__(self, settings: _Options, post: Callable[..., Any], arguments: dict[str, Any]) -> None:
+        self._settings, self._post, self._arguments = settings, post, arguments
+        self._reply, self._splitter = Reply(), EventSplitter()
+        self._recorded = False
         self.streamed = bool(arguments.get("stream"))
 
     def open(self) -> None:
-        chats, options = self._chats, dict(self._arguments.get("options") or {})
+        """Find the request's user and session, and fit its prompt."""
+        settings, options = self._settings, dict(self._arguments.get("options") or {})
         headers: Mapping[str, Any] = options.get("headers") or {}
         ours = {name.lower(): value for name, value in headers.items() if name.lower() in (_USER, _SESSION)}
         self._arguments["options"] = options | {"headers": {k: v for k, v in headers.items() if k.lower() not in ours}}
         request = self._arguments["body"] | dict(options.get("extra_json") or {})
-        if not all(isinstance(message, dict) for message in request["messages"]):
-            raise InputError("messages must be a list of OpenAI messages")
         user = ours.get(_USER) or request.get("user") or request.get("safety_identifier") or None
-        scope, named = scope_for(chats.whose, request, user, _HOW), ours.get(_SESSION, chats.session)
-        counter = scope._services.counter
-        window = chats.windows.setdefault((request["model"], counter), Window(chats.window, chats.reserve, counter))
-        session = None if named is None else checked_name(named, "session")
+        scope = scope_for(settings.source, request, user, _HOW)
+        window = settings.windows.setdefault(request["model"], ModelWindow(settings.window, settings.reserve))
         # The SDK retries within `post`, so no request comes here twice.
-        self._exchange = Exchange(Answers(), scope, request, window, session, None, retried=False, brief=True)
-        self._exchange.open()
+        self._exchange = scope.exchange(request, session=ours.get(_SESSION, settings.session), window=window)
 
     def send(self) -> Any:
+        """Send the fitted request, and return the SDK's result, or an awaitable of it."""
         body = self._arguments["body"] | {"messages": self._exchange.context.messages}
         return self._post(_PATH, **self._arguments | {"body": body})
 
-    def refitted(self, error: openai.APIStatusError) -> bool:
-        self._refits += 1
-        if self._refits <= MOST_REFITS and (refusal := overflow_in(error.status_code, str(error), error.body)):
-            with contextlib.suppress(BudgetError):  # then the server's own refusal says it best
-                self._exchange.refit(refusal)
-                return True
-        return False
+    def refit(self, error: openai.APIStatusError) -> bool:
+        """Shorten the prompt if it was refused as too long, and say whether to send it again."""
+        return self._exchange.refit(error.status_code, str(error), error.body)
 
     def take_whole(self, result: Any) -> None:
+        """Record a reply that was not streamed."""
         if response := _response(result):
             self._reply.take_whole(response.content)
         elif isinstance(result, openai.BaseModel):
@@ -117,15 +109,21 @@ class _Chat:
             self._reply.take_event(event)
         return self._reply.complete and not self._recorded
 
+    def record_question(self) -> None:
+        """Keep what was asked as a stream opens, because the caller may leave it at any time without closing it."""
+        self._exchange.record()
+
     def record(self) -> None:
-        """Of a reply that failed, only the question is kept."""
+        """Record the reply once, if it is complete, and learn from any usage that has come."""
         if not self._recorded:
             self._recorded = True
-            self._exchange.record(self._reply.message if self._reply.complete else None)
+            if self._reply.complete:
+                self._exchange.record(self._reply.message)
         prompt_tokens, self._reply.prompt_tokens = self._reply.prompt_tokens, None
         self._exchange.observe(prompt_tokens)
 
     def end(self, response: Any) -> None:
+        """Finish a stream, and raise if it was cut off."""
         for event in self._splitter.rest():
             self._reply.take_event(event)
         self.record()
@@ -134,6 +132,7 @@ class _Chat:
 
     @property
     def counted(self) -> bool:
+        """Whether a complete reply has usage that is still to be learned from."""
         return self._reply.complete and self._reply.prompt_tokens is not None
 
 
@@ -144,7 +143,7 @@ def _relay(chat: _Chat) -> Any:
             result = chat.send()
             break
         except openai.APIStatusError as error:
-            if not chat.refitted(error):
+            if not chat.refit(error):
                 raise
     response = _response(result)
     if not chat.streamed:
@@ -152,6 +151,11 @@ def _relay(chat: _Chat) -> Any:
             response.read()
         chat.take_whole(result)
         return result
+    try:
+        chat.record_question()
+    except BaseException:
+        response.close()
+        raise
     read = response.iter_bytes
 
     def watched(*arguments: Any, **options: Any) -> Iterator[bytes]:
@@ -172,7 +176,7 @@ async def _relay_async(chat: _Chat) -> Any:
             result = await chat.send()
             break
         except openai.APIStatusError as error:
-            if not await asyncio.to_thread(chat.refitted, error):
+            if not await asyncio.to_thread(chat.refit, error):
                 raise
     response = _response(result)
     if not chat.streamed:
@@ -180,6 +184,11 @@ async def _relay_async(chat: _Chat) -> Any:
             await response.aread()
         await asyncio.to_thread(chat.take_whole, result)
         return result
+    try:
+        await asyncio.to_thread(chat.record_question)
+    except BaseException:
+        await response.aclose()
+        raise
     read = response.aiter_bytes
 
     async def watched(*arguments: Any, **options: Any) -> AsyncIterator[bytes]:

@@ -4,16 +4,17 @@ import asyncio
 import json
 import threading
 import uuid
+import weakref
 from collections.abc import Sequence
 from typing import Any, cast
 
 from bethink.errors import needing
 from bethink.integrations import convert
-from bethink.integrations.adapter import Bridge, MessageFormat
-from bethink.integrations.scopes import AnyScope, plain
-from bethink.records.messages import INSTRUCTION_ROLES, NATIVE, Body
+from bethink import Conversation, EraseGuard, InputError, MessageFormat, ModelWindow, Scope
+from bethink.integrations.convert import INSTRUCTION_ROLES, NATIVE, Body, spoken, text_field
+from bethink.records.defaults import DEFAULT_RESERVE, DEFAULT_WINDOW
+from bethink.integrations.scopes import AnyScope, sync_scope
 from bethink.records.names import checked_name
-from bethink.text.content import spoken, text_field
 
 with needing("The Agents SDK session", "openai-agents"):
     from agents import (
@@ -38,76 +39,89 @@ _ATTACHMENTS = ("input_image", "input_file", "input_audio", "computer_screenshot
 
 
 class BethinkSession(SessionABC):
-    """One conversation of one user. Pass it to a run together with its `run_config()`."""
+    """One conversation of one user. Pass it to a run together with its `run_config()`.
 
-    def __init__(self, scope: AnyScope, session_id: str, *, window: int = 8192, reserve: int = 1000) -> None:
+    The SDK passes a run's context as `wrapper` if all four history methods take it, which shows when a run begins.
+    """
+
+    def __init__(self, scope: AnyScope, session_id: str, *, window: int = DEFAULT_WINDOW, reserve: int = DEFAULT_RESERVE) -> None:
         self.session_id = checked_name(session_id, "session_id")
-        self._scope, self._window, self._reserve = plain(scope), window, reserve
-        self._bridge = Bridge(_DIALECT, self._scope, self.session_id)
+        self._scope, self._window, self._reserve = sync_scope(scope), window, reserve
+        self._conversation = self._scope.conversation(_FORMAT, session=self.session_id)
+        self._run: weakref.ref[RunContextWrapper[Any]] | None = None
         self._popping = threading.Lock()
 
     def run_config(self, **options: Any) -> RunConfig:
-        """A session is never shown the question, so recall needs this too. Takes the keywords of `RunConfig`."""
+        """Return the configuration that recalls and fits each prompt. Takes the keywords of `RunConfig`."""
         options.setdefault("session_settings", SessionSettings(limit=_LATEST_ITEMS))
         return RunConfig(call_model_input_filter=self.fit, **options)
 
     async def fit(self, data: CallModelData[Any]) -> ModelInputData:
-        """A `call_model_input_filter`. What it adds goes to the model, and never into the session."""
+        """Fit a prompt, as a `call_model_input_filter`. What it adds goes to the model, and not into the session."""
         served = await data.agent.get_mcp_tools(RunContextWrapper(data.context))
         return await asyncio.to_thread(self._fit, data.model_data, data.agent, served)
 
-    async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:
+    async def get_items(self, limit: int | None = None, *, wrapper: RunContextWrapper[Any] | None = None) -> list[TResponseInputItem]:
+        """Return the latest `limit` items, oldest first."""
+        if wrapper is not None and (self._run is None or self._run() is not wrapper):
+            self._run = weakref.ref(wrapper)
+            await asyncio.to_thread(self._conversation.begin)
         if limit is None and self.session_settings:
             limit = self.session_settings.limit
         return await asyncio.to_thread(self._latest, None if limit is None or limit < 0 else limit)
 
-    async def add_items(self, items: list[TResponseInputItem]) -> None:
+    async def add_items(self, items: list[TResponseInputItem], *, wrapper: RunContextWrapper[Any] | None = None) -> None:
+        """Store items, unless their run has met an erasure."""
         await asyncio.to_thread(self._add, _messages(items))
 
-    async def pop_item(self) -> TResponseInputItem | None:
-        """The item is retracted, which keeps it out of every recall and prompt."""
+    async def pop_item(self, *, wrapper: RunContextWrapper[Any] | None = None) -> TResponseInputItem | None:
+        """Retract the last item, which keeps it out of every recall and prompt, and return it."""
         return await asyncio.to_thread(self._pop)
 
-    async def clear_session(self) -> None:
-        """Erases the conversation for good, with all that was learned from it."""
+    async def clear_session(self, *, wrapper: RunContextWrapper[Any] | None = None) -> None:
+        """Erase the conversation for good, with all that was learned from it."""
         await asyncio.to_thread(self._scope.erase, session=self.session_id)
 
     def _add(self, messages: Sequence[Items]) -> None:
         # A new question follows a run that failed, or else the first prompt of a streamed run.
-        if self._bridge.guard and messages and _role(messages[-1][0]) == "user":
-            self._bridge.begin()
-        self._bridge.relay(messages, list)
+        if self._conversation.guard and messages and _role(messages[-1][0]) == "user":
+            self._conversation.begin()
+        self._conversation.append_output(messages, list)
 
     def _latest(self, limit: int | None) -> Items:
         stored = self._scope.messages(session=self.session_id, last=limit)
-        return [item for message in stored for item in _write(message.body)][-limit if limit else None :]
+        items = [item for message in stored for item in _write(message.body)]
+        return items[-limit:] if limit else items
 
     def _pop(self) -> TResponseInputItem | None:
         with self._popping:
             for message in self._scope.messages(session=self.session_id, last=1):
                 *rest, last = _write(message.body)
-                self._bridge.append(_messages(rest), list)
+                self._conversation.append(_messages(rest), list)
                 self._scope.retract(message.id)
                 return cast(TResponseInputItem, last)
         return None
 
     def _fit(self, given: ModelInputData, agent: Agent[Any], served: Sequence[Any]) -> ModelInputData:
-        if not self._bridge.guard:
-            self._bridge.begin()
+        if not self._conversation.guard:
+            self._conversation.begin()
         messages = _messages(given.input)
-        bridge = self._bridge if self._is_ours(messages) else Bridge(_DIALECT, self._scope, uuid.uuid4().hex)
-        fitted = bridge.fit(messages, self._window, self._reserve, given.instructions, _schemas(agent, served))
-        instructions = "\n\n".join(filter(None, [given.instructions, fitted.standing])) or None
+        conversation = self._conversation
+        if not self._is_ours(messages):
+            conversation = self._scope.conversation(_FORMAT, session=uuid.uuid4().hex)
+        fitted = conversation.fit(
+            messages, window=self._window, reserve=self._reserve, instructions=given.instructions, tools=_schemas(agent, served)
+        )
+        instructions = "\n\n".join(filter(None, [given.instructions, fitted.known])) or None
         return ModelInputData([item for items in fitted.items for item in items], instructions)
 
     def _is_ours(self, messages: Sequence[Items]) -> bool:
-        """An agent that is called as a tool inherits the filter. It may recall, but this is not its conversation."""
+        """Say whether a prompt is of this session. An agent that is called as a tool inherits the filter."""
         asked = [items for items in messages if items[0].get("role") == "user"]
         if len(asked) != 1:
             return True
         stored = self._scope.messages(session=self.session_id, last=len(messages))
-        said = self._scope._services.mask(spoken(_read(asked[0])))
-        return any(message.role == "user" and spoken(message.body) == said for message in stored)
+        return any(self._conversation.same(message.body, asked[0]) for message in stored if message.role == "user")
 
 
 def _schemas(agent: Agent[Any], served: Sequence[Any]) -> list[Body]:
@@ -147,8 +161,11 @@ def _field(item: Body) -> str | None:
 
 
 def _parts(item: Body) -> list[Any]:
-    held = item.get(field) if (field := _field(item)) else None
-    return held if isinstance(held, list) else [] if held is None else [held]
+    field = _field(item)
+    held = item.get(field) if field else None
+    if held is None:
+        return []
+    return held if isinstance(held, list) else [held]
 
 
 def _read(items: Items) -> Body:
@@ -182,17 +199,17 @@ def _write(body: Body) -> Items:
         for id, name, arguments in convert.calls(body)
     ]
     images = [{"type": "input_image", "image_url": url, "detail": "auto"} for url in convert.images(body)]
-    content = [_saying(None, text), *images] if images and role == "user" else text
-    return [{"role": role, "content": content}] * bool(text or not calls) + calls
+    content = [_with_text(None, text), *images] if images and role == "user" else text
+    return [{"role": role, "content": content}, *calls] if text or not calls else calls
 
 
 def _reword(items: Items, text: str) -> Items:
-    """The first item that speaks takes the text, and any other that spoke goes."""
+    """Put the text in the first item that has any, and drop the others that have."""
     first, *others = [item for item in items if _field(item)] or [None]
     if first is None:
         return items
     field = _field(first) or ""
-    said: Any = text if isinstance(first.get(field), str) else convert.reworded(_parts(first), text, _text_of, _saying)
+    said: Any = text if isinstance(first.get(field), str) else convert.reworded(_parts(first), text, _text_of, _with_text)
     if first.get("type") == "shell_call_output":
         said = [{**_parts(first)[-1], "stdout": text, "stderr": ""}]
     return [first | {field: said} if item is first else item for item in items if not any(item is o for o in others)]
@@ -206,9 +223,9 @@ def _text_of(part: Any) -> str | None:
     return None if part.get("type") in _ATTACHMENTS else json.dumps(part, ensure_ascii=False)
 
 
-def _saying(part: Any, text: str) -> Body:
+def _with_text(part: Any, text: str) -> Body:
     field = text_field(part) if isinstance(part, dict) else None
     return part | {field: text} if field else {"type": "input_text", "text": text}
 
 
-_DIALECT = MessageFormat(_read, _write, _reword)
+_FORMAT = MessageFormat(_read, _write, _reword)

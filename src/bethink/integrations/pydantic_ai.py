@@ -7,12 +7,10 @@ from typing import Any, NamedTuple, Self
 
 from bethink.errors import needing
 from bethink.integrations import convert
-from bethink.integrations.adapter import Bridge, MessageFormat
-from bethink.integrations.erase_guard import EraseGuard
-from bethink.integrations.scopes import Whose, scope_for
-from bethink.records.messages import Body
-from bethink.records.names import session_named
-from bethink.text.content import spoken
+from bethink import Conversation, EraseGuard, InputError, MessageFormat, ModelWindow, Scope
+from bethink.integrations.convert import INSTRUCTION_ROLES, NATIVE, Body, spoken, text_field
+from bethink.records.defaults import DEFAULT_RESERVE, DEFAULT_WINDOW
+from bethink.integrations.scopes import ScopeSource, scope_for
 
 with needing("The pydantic-ai capability", "pydantic-ai"):
     from pydantic_ai import AgentRunResult, RunContext
@@ -28,7 +26,7 @@ class _Piece(NamedTuple):
 
     message: ai.ModelMessage
     part: Any = None
-    disowned: bool = False
+    unsaid: bool = False
     """A response that was rejected, or a prompt that a tool supplied and the user never said."""
 
 
@@ -36,46 +34,54 @@ class _Piece(NamedTuple):
 class BethinkMemory(AbstractCapability[Any]):
     """The run's `user_id` is the user and its `conversation_id` the session. A function is given the RunContext."""
 
-    memory: Whose[RunContext[Any]]
+    memory: ScopeSource[RunContext[Any]]
     _: KW_ONLY
-    window: int = 8192
-    reserve: int = 1000
+    window: int = DEFAULT_WINDOW
+    reserve: int = DEFAULT_RESERVE
     _guard: EraseGuard | None = field(default=None, init=False, repr=False)
 
     @classmethod
     def get_serialization_name(cls) -> None:
-        """An open Memory cannot be written in an agent's spec."""
+        """Return None, because an open Memory cannot be written in an agent's spec."""
 
     async def for_run(self, ctx: RunContext[Any]) -> Self:
+        """Return a copy, so that each run has its own guard."""
         return replace(self)
 
     async def before_run(self, ctx: RunContext[Any]) -> None:
-        self._guard = await asyncio.to_thread(lambda: EraseGuard.start(self._bridge(ctx).scope))
+        """Begin the run's erasure guard."""
+        self._guard = await asyncio.to_thread(lambda: self._conversation(ctx).begin())
 
     async def prepare_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
     ) -> ModelRequestContext:
-        """What this hook changes is sent, and is not kept in the history."""
+        """Record the run's question, and return a fitted request, which is sent but not kept in the history."""
         return await asyncio.to_thread(self._fitted, ctx, request_context)
 
     async def after_run(self, ctx: RunContext[Any], *, result: AgentRunResult[Any]) -> AgentRunResult[Any]:
+        """Record the run's steps and its reply."""
         await asyncio.to_thread(self._record, ctx, result.all_messages())
         return result
 
     def _record(self, ctx: RunContext[Any], messages: Sequence[ai.ModelMessage]) -> None:
-        self._bridge(ctx).record(_pieces(messages))
+        self._conversation(ctx).record(_pieces(messages))
 
-    def _bridge(self, ctx: RunContext[Any]) -> Bridge[_Piece]:
+    def _conversation(self, ctx: RunContext[Any]) -> Conversation[_Piece]:
         scope = scope_for(self.memory, ctx, ctx.user_id, _HOW)
-        return Bridge(_DIALECT, scope, session_named(ctx.conversation_id), self._guard)
+        return scope.conversation(_FORMAT, session=ctx.conversation_id, guard=self._guard)
 
     def _fitted(self, ctx: RunContext[Any], request: ModelRequestContext) -> ModelRequestContext:
         parameters = request.model_request_parameters
         instructions = parameters.instruction_parts or []
         text, pieces = "\n\n".join(part.content for part in instructions), _pieces(request.messages)
-        fitted = self._bridge(ctx).fit(pieces, self.window, self.reserve, text, _schemas(parameters), catch_up=True)
-        if fitted.standing:
-            known = ai.InstructionPart(fitted.standing, dynamic=True)
+        conversation = self._conversation(ctx)
+        # The run may be left before it ends, and recall should reach turns that memory has never seen.
+        if not any(isinstance(m, ai.ModelResponse) and m.run_id == ctx.run_id for m in ctx.messages):
+            conversation.record(_pieces(ctx.messages))
+        tools = _schemas(parameters)
+        fitted = conversation.fit(pieces, window=self.window, reserve=self.reserve, instructions=text, tools=tools)
+        if fitted.known:
+            known = ai.InstructionPart(fitted.known, dynamic=True)
             parameters = replace(parameters, instruction_parts=[*instructions, known])
         return replace(request, messages=_messages(fitted.items), model_request_parameters=parameters)
 
@@ -98,7 +104,7 @@ def _pieces(messages: Sequence[ai.ModelMessage]) -> list[_Piece]:
         before = pieces[-1] if pieces and pieces[-1].part is None else None
         results = [part for part in message.parts if isinstance(part, ai.ToolReturnPart)]
         if before and not results and any(isinstance(part, ai.RetryFeedbackPart) for part in message.parts):
-            pieces[-1] = before._replace(disowned=True)
+            pieces[-1] = before._replace(unsaid=True)
         from_tools = bool(before and results and message.run_id and message.run_id == before.message.run_id)
         pieces += [_Piece(message, part) for part in results]
         pieces += [_Piece(message, p, from_tools) for p in message.parts if not isinstance(p, ai.ToolReturnPart)]
@@ -121,14 +127,14 @@ def _messages(pieces: Sequence[_Piece]) -> list[ai.ModelMessage]:
 
 
 def _read(piece: _Piece) -> Body:
-    message, part, disowned = piece
+    message, part, unsaid = piece
     if isinstance(message, ai.ModelResponse):
         texts = [one.content for one in message.parts if isinstance(one, ai.TextPart)]
         calls = [convert.call(one.tool_call_id, one.tool_name, one.args) for one in message.tool_calls]
         files = [_attachment(file) for file in message.files]
         seen = ai.TextPart | ai.ToolCallPart | ai.FilePart
         unseen = [vars(one) for one in message.parts if not isinstance(one, seen)]
-        return convert.view("assistant", texts, files, unseen, tool_calls=calls, failed=disowned)
+        return convert.view("assistant", texts, files, unseen, tool_calls=calls, failed=unsaid)
     if isinstance(part, ai.ToolReturnPart):
         files = [_attachment(file) for file in part.files]
         return convert.view("tool", [part.model_response_str()], files, tool_call_id=part.tool_call_id)
@@ -136,7 +142,7 @@ def _read(piece: _Piece) -> Body:
         items = [part.content] if isinstance(part.content, str) else part.content
         texts = [text for item in items if (text := _text_of(item)) is not None]
         files = [_attachment(item) for item in items if isinstance(item, ai.MULTI_MODAL_CONTENT_TYPES)]
-        return convert.view("system" if disowned else "user", texts, files)
+        return convert.view("system" if unsaid else "user", texts, files)
     if isinstance(part, ai.RetryFeedbackPart):
         return convert.view("system", [part.model_response()], failed=True)
     return convert.view("system", [str(getattr(part, "content", None) or part)])
@@ -152,7 +158,7 @@ def _write(body: Body) -> _Piece:
     text = spoken(body)
     if body["role"] == "assistant":
         calls = [ai.ToolCallPart(name, arguments, id) for id, name, arguments in convert.calls(body)]
-        return _Piece(ai.ModelResponse([*[ai.TextPart(text)] * bool(text), *calls]))
+        return _Piece(ai.ModelResponse([ai.TextPart(text), *calls] if text else calls))
     if body["role"] == "tool":
         return _Piece(ai.ModelRequest([]), ai.ToolReturnPart("", text, body["tool_call_id"]))
     urls = convert.images(body)
@@ -163,26 +169,28 @@ def _write(body: Body) -> _Piece:
 def _reword(piece: _Piece, text: str) -> _Piece:
     message, part, _ = piece
     if isinstance(message, ai.ModelResponse):
-        parts = convert.reworded(message.parts, text, _text_of, _saying)
+        parts = convert.reworded(message.parts, text, _text_of, _with_text)
         return piece._replace(message=replace(message, parts=parts))
     if isinstance(part, ai.ToolReturnPart):
         return piece._replace(part=replace(part, content=[text, *part.files] if part.files else text))
     if isinstance(part, ai.UserPromptPart) and not isinstance(part.content, str):
-        return piece._replace(part=replace(part, content=convert.reworded(part.content, text, _text_of, _plain)))
+        return piece._replace(part=replace(part, content=convert.reworded(part.content, text, _text_of, _bare_text)))
     plain = isinstance(part, ai.UserPromptPart | ai.SystemPromptPart)
     return piece._replace(part=replace(part, content=text) if plain else ai.SystemPromptPart(text))
 
 
 def _text_of(item: Any) -> str | None:
-    return item if isinstance(item, str) else item.content if isinstance(item, ai.TextContent | ai.TextPart) else None
+    if isinstance(item, str):
+        return item
+    return item.content if isinstance(item, ai.TextContent | ai.TextPart) else None
 
 
-def _saying(part: Any, text: str) -> Any:
+def _with_text(part: Any, text: str) -> Any:
     return replace(part, content=text) if part else ai.TextPart(text)
 
 
-def _plain(_: Any, text: str) -> Any:
+def _bare_text(_: Any, text: str) -> Any:
     return text
 
 
-_DIALECT = MessageFormat(_read, _write, _reword)
+_FORMAT = MessageFormat(_read, _write, _reword)

@@ -12,26 +12,32 @@ _REPEATED = ("role", "type", "id", "name", "format")
 """A stream may give these in every chunk. Any other text comes in pieces."""
 
 
-class Splitter:
+class EventSplitter:
     """Gives each server-sent event as soon as it is whole, wherever the reads fall."""
 
     def __init__(self) -> None:
         self._buffer = bytearray()
 
     def feed(self, chunk: bytes) -> Iterator[bytes]:
+        """Take the next bytes, and yield the events that they complete."""
         searched = max(len(self._buffer) - 3, 0)
         self._buffer += chunk
         while match := _EVENT_END.search(self._buffer, searched):
-            event, self._buffer, searched = bytes(self._buffer[: match.end()]), self._buffer[match.end() :], 0
+            event = bytes(self._buffer[: match.end()])
+            self._buffer = self._buffer[match.end() :]
+            searched = 0
             yield event
 
     def rest(self) -> Iterator[bytes]:
-        if (left := self._buffer.strip()).endswith(b"[DONE]"):
+        """Yield a closing `[DONE]` that lacks its blank line."""
+        left = self._buffer.strip()
+        if left.endswith(b"[DONE]"):
             yield bytes(left) + b"\n\n"
 
 
 async def events(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
-    splitter = Splitter()
+    """Yield the server-sent events in a stream of bytes."""
+    splitter = EventSplitter()
     async for chunk in chunks:
         for event in splitter.feed(chunk):
             yield event
@@ -40,7 +46,7 @@ async def events(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
 
 
 class Reply:
-    """Of several choices, the first is the one recorded."""
+    """Assembles a chat completion's reply. Of several choices, the first is the one recorded."""
 
     def __init__(self) -> None:
         self.prompt_tokens: object = None
@@ -52,16 +58,19 @@ class Reply:
 
     @property
     def complete(self) -> bool:
+        """Whether the reply has ended without an error."""
         return not self.failed and (self.done or (bool(self._finished) and all(self._finished.values())))
 
     @property
     def message(self) -> Body | None:
+        """The assistant's message so far, or None if it is empty."""
         fields = {key: value for key, value in self._fields.items() if value and key not in ("id", "at", "metadata")}
         if isinstance(calls := fields.get("tool_calls"), list):
             fields["tool_calls"] = [{k: v for k, v in call.items() if k != "index"} for call in _dicts(calls)]
         return {"content": None, **fields, "role": "assistant"} if fields.keys() - {"role"} else None
 
     def take_event(self, event: bytes) -> None:
+        """Take one event of a streamed reply."""
         data = b"\n".join(line[5:].strip() for line in event.splitlines() if line.startswith(b"data:"))
         if data == b"[DONE]":
             self.done = True
@@ -69,6 +78,7 @@ class Reply:
             self._take(data, "delta")
 
     def take_whole(self, body: bytes) -> None:
+        """Take the body of a reply that was not streamed."""
         self._take(body, "message")
         self.done = True
 
@@ -86,7 +96,7 @@ class Reply:
 
 
 def json_object(data: bytes) -> Body:
-    """Return an empty one for anything else."""
+    """Return the JSON object in some bytes, or an empty one if they hold anything else."""
     try:
         value = json.loads(data)
     except (ValueError, RecursionError):

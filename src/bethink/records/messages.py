@@ -14,6 +14,10 @@ NOTE, NO_SESSION = "note", ""
 RESULT_ROLES = ("tool", "function")
 NATIVE = "native"
 """The field in which an adapter stores a framework's own form of a message. No prompt holds it."""
+UNSEEN = "unseen"
+"""The field in which an adapter shows what costs tokens but is not stored, such as reasoning."""
+FAILED = "failed"
+"""The field by which an adapter marks a reply that was cut off or rejected. It is not stored, or shown again."""
 RELAYED = "relayed_from"
 """The key, in a reply's metadata, of the model that the proxy had it from."""
 

@@ -1,36 +1,41 @@
-"""How much a model takes, and how its server's answers correct that."""
+"""A model's context window, and how its server's answers correct it."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bethink.models.chat import OverflowRefusal
 from bethink.models.counters import Counter
-from bethink.records.messages import Body
+from bethink.records.defaults import DEFAULT_RESERVE, DEFAULT_WINDOW
 from bethink.records.results import Context
 from bethink.text.content import text_field
 
-MOST_REFITS = 4
 _PLAUSIBLE = 3
 """Usage beyond this many times our count is the provider's own additions, such as search results."""
 
 
 @dataclass
-class Window:
-    window: int
-    reserve: int
-    counter: Counter
+class ModelWindow:
+    """One model's limits, in tokens. Keep one for each model: an exchange lowers it if the server states less."""
 
-    def reserving(self, asked: object) -> int:
-        """Clients often ask for a longer reply than a small window could hold, so it gets half at most."""
+    window: int = DEFAULT_WINDOW
+    reserve: int = DEFAULT_RESERVE
+    counter: Counter | None = None
+    """Stands in for the Memory's tokenizer."""
+
+    def reserve_for(self, asked: object) -> int:
+        """Return the room to keep for a reply of at most `asked` tokens, which is never over half of the window."""
         return min(asked if isinstance(asked, int) and asked > 0 else self.reserve, self.window // 2)
 
     def observe(self, context: Context, prompt_tokens: object) -> bool:
-        """A model's counter serves every user, so it learns only from plain text. Says whether it did."""
+        """Teach the counter what the server counted for a prompt, and say whether it learned.
+
+        A model's counter serves every user, so it learns only from plausible counts of plain text.
+        """
         if not isinstance(prompt_tokens, int) or not 0 < prompt_tokens < _PLAUSIBLE * context.tokens:
             return False
-        if plain := not _has_attachments(context.messages):
-            self.counter.observe(context.messages, context.tools, prompt_tokens)
-        return plain
+        if self.counter is None or _has_attachments(context):
+            return False
+        self.counter.observe(context.messages, context.tools, prompt_tokens)
+        return True
 
     def shrink(self, context: Context, refusal: OverflowRefusal) -> bool:
         """Take the server's word for its window and its count. If it gives neither, aim a quarter lower.
@@ -47,6 +52,9 @@ class Window:
         return False
 
 
-def _has_attachments(messages: Sequence[Body]) -> bool:
-    lists = (content for message in messages if isinstance(content := message.get("content"), list))
-    return any(not text_field(part) for parts in lists for part in parts)
+def _has_attachments(context: Context) -> bool:
+    for message in context.messages:
+        content = message.get("content")
+        if isinstance(content, list) and not all(map(text_field, content)):
+            return True
+    return False

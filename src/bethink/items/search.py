@@ -1,4 +1,4 @@
-"""Which of a LangGraph store's items a search asks for: by filter, by namespace, and by query."""
+"""Filters items, and scores them for a query."""
 
 import operator
 from collections.abc import Callable, Mapping, Sequence
@@ -27,7 +27,9 @@ def condition(wanted: Any) -> Callable[[Any], bool]:
         return lambda value: isinstance(value, dict) and all(test(value.get(key)) for key, test in fields)
     if isinstance(wanted, list | tuple):
         tests = [condition(inner) for inner in wanted]
-        return lambda v: isinstance(v, list) and len(v) == len(tests) and all(map(operator.call, tests, v))
+        return lambda value: (
+            isinstance(value, list) and len(value) == len(tests) and all(map(operator.call, tests, value))
+        )
     return lambda value: bool(value == wanted)
 
 
@@ -46,16 +48,13 @@ def _operation(name: str, operand: Any) -> Callable[[Any], bool]:
     return test
 
 
-def starts_with(labels: Sequence[str], pattern: Sequence[str]) -> bool:
-    return len(labels) >= len(pattern) and all(one in ("*", label) for one, label in zip(pattern, labels, strict=False))
-
-
 def terms_of(text: str) -> bytes:
+    """Return a text's terms, packed as they are stored."""
     return np.array([*terms.stream(terms.folded(text))[:_MOST_TERMS], 0], "<u4").tobytes()
 
 
 def scores(query: str, streams: Sequence[bytes], direction: Array | None, vectors: Sequence[bytes]) -> Array:
-    """From 0 to 1: the query's share of BM25, averaged with the cosine if there is a `direction`."""
+    """Return each item's score from 0 to 1: its share of BM25, averaged with the cosine if there is a `direction`."""
     postings, found = Postings(), weighted(terms.folded(query))
     postings.extend(np.frombuffer(b"".join(streams), "<u4"), np.fromiter(map(len, streams), np.int64) // 4)
     matches = postings.lookup(np.array(list(found), np.uint32))

@@ -1,0 +1,1 @@
+"""A key-value store of JSON items that belong to users."""
