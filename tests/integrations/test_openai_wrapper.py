@@ -6,7 +6,8 @@ import pytest
 from servers import END, delta, event
 from talk import assistant, contents, small_talk, system, user
 
-from bethink import AsyncMemory, InputError, Scope
+from bethink import AsyncMemory, InputError
+from bethink.ingest.service import MessageService
 from bethink.integrations.openai import with_memory
 
 pytestmark = pytest.mark.slow
@@ -115,7 +116,7 @@ def test_a_stream_is_recorded_as_it_ends_and_a_cut_one_is_an_error(client, plain
         list(ask(client, user("Again"), stream=True))
     with ask(client, user("Left"), stream=True) as stream:
         next(stream)
-    assert contents(plain) == ["Hi", "你好", "Again"]
+    assert contents(plain) == ["Hi", "你好", "Again", "Left"]
 
 
 def test_the_sdks_retry_records_once(client, plain, upstream):
@@ -138,10 +139,10 @@ def test_an_overflow_is_refitted_and_the_window_remembered(client, plain, upstre
 def test_conversations_are_told_apart_and_only_the_end_of_a_long_one_is_read(client, plain, upstream, monkeypatch):
     upstream.saying("Fine")
     long, short = [system("Be brief"), *small_talk(300), user("One")], [user("Hello")]
-    sizes, parse = [], Scope._parse
+    sizes, parse = [], MessageService.parse
     for history in (long, short):
         ask(client, *history)
-    monkeypatch.setattr(Scope, "_parse", lambda self, messages: sizes.append(len(messages)) or parse(self, messages))
+    monkeypatch.setattr(MessageService, "parse", lambda *given: sizes.append(len(given[-1])) or parse(*given))
     for history in (short, long):
         ask(client, *history, assistant("Fine"), user("Two"))
     assert upstream.requests[-1]["messages"][0]["content"].startswith("Be brief") and max(sizes) < 150

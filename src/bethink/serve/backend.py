@@ -11,7 +11,6 @@ from typing import Any, Literal, TypeVar
 from bethink import Endpoint
 from bethink.demo import story
 from bethink.errors import InputError, ModelError
-from bethink.integrations.sessions import Answers
 from bethink.memory import Memory
 from bethink.records.times import zone_named
 from bethink.serve.batching import KEPT_SECONDS, SharedLocal, SharedRemote

@@ -1,10 +1,10 @@
 """The OpenAI-compatible endpoints. No thread or lock is held while the upstream is at work."""
 
 import asyncio
-import contextlib
+import functools
 import logging
 from collections.abc import Callable
-from typing import Any, cast, get_args
+from typing import Any, TypeVar, cast, get_args
 from urllib.parse import quote
 
 import httpx2
@@ -25,6 +25,7 @@ from bethink.serve.errors import ApiError
 from bethink.serve.upstream import Upstream
 
 log = logging.getLogger("bethink.serve")
+T = TypeVar("T")
 
 _CHORE_OPENING = 600
 _FLAGS = {None: None, "true": True, "false": False}
@@ -60,6 +61,7 @@ class Relay:
         self._use = _use(caller, profile.memory if not _is_chore(backend, request) else "off")
         caller.require("write" if self._use == "on" else "read")
         self._state: str = self._use
+        self._start_exchange: Callable[[], Exchange] | None = None
         self._exchange: Exchange | None = None
         self._reply = Reply()
         self._unrecorded = False
@@ -72,22 +74,25 @@ class Relay:
             session = None if named is None else checked_name(named, "session")
             retried = caller.header("X-Stainless-Retry-Count") not in (None, "0")
             memory = caller.scope(backend, user, private=self._use == "read")
-            self._exchange = Exchange(backend.answers, memory, request, profile, session, _FLAGS[whole], retried)
+            self._start_exchange = functools.partial(
+                memory.exchange, request, session=session, window=profile, transcript=_FLAGS[whole], retried=retried
+            )
 
     async def run(self) -> None:
-        if self._exchange:
+        if self._start_exchange:
             try:
-                await self._fit(self._open, self._exchange)
+                self._exchange = await self._fit(self._open, self._start_exchange)
+                self._note_prompt()
             except BudgetError as error:
                 raise BudgetError(f"{error} If the model has a larger window, set the server's `window`.") from error
-        for refits_left in range(MOST_REFITS, -1, -1):
+        while True:
             fitted = {"messages": self._exchange.context.messages} if self._exchange else {}
             async with self._upstream.calling("chat/completions", self._request | fitted) as response:
                 if response.is_success and "text/event-stream" in response.headers.get("content-type", ""):
                     await self._stream(response)
                     break
                 await response.aread()
-            if not (refits_left and await self._refitted(response)):
+            if not await self._refitted(response):
                 await self._whole(response)
                 return
         self.over = True
@@ -100,34 +105,36 @@ class Relay:
             await self._backend.run("read", self._exchange.observe, self._reply.prompt_tokens)
         self._backend.metrics.chats.labels(self._state).inc()
 
-    def _open(self, exchange: Exchange) -> None:
+    def _open(self, start: Callable[[], Exchange]) -> Exchange:
         with self._backend.metrics.fitting.time():
-            exchange.open()
+            return start()
 
-    async def _fit(self, work: Callable[..., None], *arguments: Any) -> None:
+    async def _fit(self, work: Callable[..., T], *arguments: Any) -> T | None:
+        """Return the result of fitting the prompt, or None if the store failed and the chat goes on without memory."""
         try:
-            await self._backend.promptly("read", work, *arguments)
+            return await self._backend.promptly("read", work, *arguments)
         except (InputError, BudgetError):
             raise
         except Exception as error:
             log.warning("a chat went on without memory: %s", error)
             self._exchange, self._state = None, "unavailable"
-        else:
-            if self._exchange:
-                self._backend.metrics.tokens.inc(self._exchange.context.tokens)
-                if self._exchange.context.report.degraded:
-                    self._state = "degraded"
+            return None
+
+    def _note_prompt(self) -> None:
+        if self._exchange:
+            self._backend.metrics.tokens.inc(self._exchange.context.tokens)
+            if self._exchange.context.report.degraded:
+                self._state = "degraded"
 
     async def _refitted(self, response: httpx2.Response) -> bool:
+        """Shorten the prompt if the upstream refused it as too long, and say whether to send it again."""
         if not self._exchange or response.is_success:
             return False
         error = json_object(response.content).get("error")
-        if not (refusal := overflow_in(response.status_code, response.text, error)):
+        if await self._fit(self._exchange.refit, response.status_code, response.text, error) is False:
             return False
-        with contextlib.suppress(BudgetError):  # then the upstream's own refusal says it best
-            await self._fit(self._exchange.refit, refusal)
-            return True
-        return False
+        self._note_prompt()
+        return True
 
     async def _whole(self, response: httpx2.Response) -> None:
         if response.is_success:
@@ -173,7 +180,7 @@ class Relay:
     def _headers(self) -> dict[str, str]:
         headers = {"x-bethink-memory": self._state}
         if exchange := self._exchange:
-            headers["x-bethink-session"] = quote(exchange.place.session)
+            headers["x-bethink-session"] = quote(exchange.session)
             headers["x-bethink-tokens"] = str(exchange.context.tokens)
             if exchange.context.turn:
                 headers["x-bethink-turn"] = exchange.context.turn
