@@ -33,7 +33,7 @@ from langchain_core.messages import convert_to_messages
 from langgraph.store.base import PutOp
 from pydantic_ai import messages as ai
 
-from bethink import Conversation, AsyncMemory, LocalEmbedder, Memory
+from bethink import AsyncMemory, Conversation, LocalEmbedder, Memory
 from bethink.integrations import langchain, langgraph, llamaindex, openai, openai_agents, pydantic_ai
 
 RUNS, SECONDS = 9, 0.5

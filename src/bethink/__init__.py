@@ -19,11 +19,11 @@ from bethink.errors import (
 
 if TYPE_CHECKING:
     from bethink.aio import AsyncMemory, AsyncScope
-    from bethink.extract.protocol import Extractor
     from bethink.conversations.conversation import Conversation, MessageFormat
     from bethink.conversations.erase_guard import EraseGuard
     from bethink.conversations.exchange import Exchange
     from bethink.conversations.window import ModelWindow
+    from bethink.extract.protocol import Extractor
     from bethink.items.store import ItemStore, ItemWrite
     from bethink.memory import Memory
     from bethink.models.embedders import Embedder, LocalEmbedder
@@ -46,26 +46,26 @@ __all__ = [
     "ConflictError",
     "Context",
     "Conversation",
-    "MessageFormat",
-    "EraseGuard",
-    "Exchange",
-    "ModelWindow",
-    "ItemStore",
-    "ItemWrite",
     "Embedder",
     "Endpoint",
+    "EraseGuard",
+    "Exchange",
     "Extractor",
     "Fact",
     "ForbiddenError",
     "Hit",
     "InputError",
+    "ItemStore",
+    "ItemWrite",
     "LocalEmbedder",
     "Lookup",
     "Memory",
     "Message",
+    "MessageFormat",
     "MissingExtraError",
     "ModelError",
     "ModelUnavailableError",
+    "ModelWindow",
     "NotFoundError",
     "Recalled",
     "Receipt",
@@ -75,10 +75,10 @@ __all__ = [
 ]
 _HOMES = {
     "aio": ("AsyncMemory", "AsyncScope"),
-    'conversations.conversation': ('Conversation', 'MessageFormat'),
-    'conversations.erase_guard': ('EraseGuard',),
-    'conversations.exchange': ('Exchange',),
-    'conversations.window': ('ModelWindow',),
+    "conversations.conversation": ("Conversation", "MessageFormat"),
+    "conversations.erase_guard": ("EraseGuard",),
+    "conversations.exchange": ("Exchange",),
+    "conversations.window": ("ModelWindow",),
     "extract.protocol": ("Extractor",),
     "items.store": ("ItemStore", "ItemWrite"),
     "memory": ("Memory",),

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from bethink.errors import BudgetError
 from bethink.conversations.conversation import Conversation, MessageFormat
 from bethink.conversations.window import ModelWindow
+from bethink.errors import BudgetError
 from bethink.models.chat import OverflowRefusal, stream_reply
 from bethink.models.endpoint import Endpoint
 from bethink.records.messages import Body

@@ -18,7 +18,6 @@ from bethink.facts import permissions
 from bethink.facts.notes import note_body
 from bethink.facts.review import approve, pinning, reject, revert
 from bethink.ingest.validation import Messages
-from bethink.ingest.writer import Mode
 from bethink.models.counters import Counter
 from bethink.recall.service import Order, RecallOptions
 from bethink.records.cases import Case
@@ -34,7 +33,7 @@ from bethink.records.filters import FilterArguments
 from bethink.records.graphs import Graph
 from bethink.records.lifetimes import Duration, Layer, micros_in
 from bethink.records.listings import Session
-from bethink.records.messages import Incoming, Message
+from bethink.records.messages import Message
 from bethink.records.names import Actor, ScopeKey, checked_actor, checked_name, require_recording, session_named
 from bethink.records.quality import Feedback, Grade, Judgement, Quality, RecallSet, Selection, Sorting, Thumbs, Turn
 from bethink.records.receipts import Receipt
@@ -114,7 +113,9 @@ class Scope:
                 retracted. False says that all are new, except for known ids.
             ttl: How long the messages live.
         """
-        return self._services.messages.add(self._place, messages, session, transcript, None if ttl is None else micros_in(ttl))
+        return self._services.messages.add(
+            self._place, messages, session, transcript, None if ttl is None else micros_in(ttl)
+        )
 
     def regenerate(self, reply: Messages, *, session: str | None = None) -> Added:
         """Put a new reply in the place of all that follows the session's last user message. Returns as `add` does."""
@@ -601,4 +602,3 @@ class Scope:
     def export_graded(self, path: str | os.PathLike[str]) -> RecallSet:
         """Write the graded turns and the messages before them as a recall set for `bethink eval`. Return its counts."""
         return self._services.quality.export_graded(self._place, path)
-

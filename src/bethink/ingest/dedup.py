@@ -53,7 +53,9 @@ class Resends:
         erased = self._erased(dialogue, held, all_new=False)
         positions = [at for at in range(len(dialogue)) if at not in erased]
         whole = align_whole(stored, [dialogue[at] for at in positions])
-        return Alignment({positions[at]: fingerprint for at, fingerprint in whole.known.items()}, whole.replaced), erased
+        return Alignment(
+            {positions[at]: fingerprint for at, fingerprint in whole.known.items()}, whole.replaced
+        ), erased
 
     def _erased(self, dialogue: Sequence[Incoming], known: set[int], *, all_new: bool) -> set[int]:
         if not self.head.marked or len(known) == len(dialogue):

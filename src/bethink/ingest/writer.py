@@ -79,6 +79,7 @@ class Writer:
 
     def retract(self, place: ScopeKey, identifier: str, now: int) -> None:
         """Hide a message from every recall and prompt, or raise NotFoundError."""
+
         def write(connection: Connection) -> None:
             seen = users.head(connection, place.owner)
             head = users.advance(connection, seen.id) if seen else None
@@ -190,7 +191,9 @@ def _plan(connection: Connection, head: UserState, batch: Batch, now: int) -> _P
                 plan.known[at] = keyed.get(key, earlier)
                 plan.skipped.discard(at)
         elif message.role in INSTRUCTION_ROLES and (
-            fingerprint := messages.instruction(connection, head.id, batch.place.namespace, batch.session, message.digest)
+            fingerprint := messages.instruction(
+                connection, head.id, batch.place.namespace, batch.session, message.digest
+            )
         ):
             plan.known[at] = fingerprint
     plan.replaced = [fingerprint for fingerprint in alignment.replaced if fingerprint.key not in keyed]

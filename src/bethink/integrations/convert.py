@@ -8,7 +8,19 @@ from typing import Any, TypeVar
 from bethink.records.messages import INSTRUCTION_ROLES, NATIVE, UNSEEN, Body
 from bethink.text.content import spoken, text_field, without_base64
 
-__all__ = ["INSTRUCTION_ROLES", "NATIVE", "Body", "attachment", "call", "calls", "images", "reworded", "spoken", "text_field", "view"]
+__all__ = [
+    "INSTRUCTION_ROLES",
+    "NATIVE",
+    "Body",
+    "attachment",
+    "call",
+    "calls",
+    "images",
+    "reworded",
+    "spoken",
+    "text_field",
+    "view",
+]
 
 P = TypeVar("P")
 

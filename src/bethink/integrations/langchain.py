@@ -2,15 +2,15 @@
 
 import asyncio
 import hashlib
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Annotated, Any, NotRequired
 
+from bethink import Conversation, EraseGuard, MessageFormat, Scope
 from bethink.errors import needing
 from bethink.integrations import convert
-from bethink import Conversation, EraseGuard, InputError, MessageFormat, ModelWindow, Scope
-from bethink.integrations.convert import INSTRUCTION_ROLES, NATIVE, Body, spoken, text_field
-from bethink.records.defaults import DEFAULT_RESERVE, DEFAULT_WINDOW
+from bethink.integrations.convert import Body, spoken
 from bethink.integrations.scopes import ScopeSource, scope_for
+from bethink.records.defaults import DEFAULT_RESERVE, DEFAULT_WINDOW
 
 with needing("The LangChain middleware", "langchain"):
     from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
@@ -37,7 +37,9 @@ class BethinkMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
 
     state_schema = _State
 
-    def __init__(self, memory: ScopeSource[Runtime[Any]], *, window: int = DEFAULT_WINDOW, reserve: int = DEFAULT_RESERVE) -> None:
+    def __init__(
+        self, memory: ScopeSource[Runtime[Any]], *, window: int = DEFAULT_WINDOW, reserve: int = DEFAULT_RESERVE
+    ) -> None:
         self._source, self._window, self._reserve = memory, window, reserve
 
     def before_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> dict[str, Any]:
@@ -76,7 +78,9 @@ class BethinkMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
         given = [request.system_message, *request.messages] if request.system_message else request.messages
         tools = [convert_to_openai_tool(tool) if isinstance(tool, BaseTool) else tool for tool in request.tools]
         conversation = _conversation(self._scope(request.runtime), request.state)
-        fitted = conversation.fit(given, window=self._window, reserve=self._reserve, tools=tools + _output_schemas(request))
+        fitted = conversation.fit(
+            given, window=self._window, reserve=self._reserve, tools=tools + _output_schemas(request)
+        )
         messages: list[Any] = fitted.items
         system = messages.pop(0) if isinstance(messages[0], SystemMessage) else None
         if fitted.known and system:
@@ -157,7 +161,9 @@ def _write(body: Body) -> BaseMessage:
 
 
 def _reword(message: BaseMessage, text: str) -> BaseMessage:
-    content = text if isinstance(message.content, str) else convert.reworded(message.content, text, _text_of, _with_text)
+    content = (
+        text if isinstance(message.content, str) else convert.reworded(message.content, text, _text_of, _with_text)
+    )
     return message.model_copy(update={"content": content})
 
 

@@ -6,12 +6,12 @@ from typing import Any, Self
 
 from pydantic import PrivateAttr
 
+from bethink import Conversation, InputError, MessageFormat, Scope
 from bethink.errors import needing
 from bethink.integrations import convert
-from bethink import Conversation, EraseGuard, InputError, MessageFormat, ModelWindow, Scope
-from bethink.integrations.convert import INSTRUCTION_ROLES, NATIVE, Body, spoken, text_field
-from bethink.records.defaults import DEFAULT_RESERVE, DEFAULT_WINDOW
+from bethink.integrations.convert import NATIVE, Body, spoken
 from bethink.integrations.scopes import AnyScope, sync_scope
+from bethink.records.defaults import DEFAULT_RESERVE, DEFAULT_WINDOW
 
 with needing("The LlamaIndex memory", "llamaindex"):
     from llama_index.core.agent.workflow import AgentOutput, FunctionAgent
@@ -36,7 +36,14 @@ class BethinkMemory(BaseMemory):
     _pending_question: str | None = PrivateAttr(None)
     """The question of a chat engine that puts it only once it has the reply."""
 
-    def __init__(self, scope: AnyScope, session: str | None = None, *, window: int = DEFAULT_WINDOW, reserve: int = DEFAULT_RESERVE) -> None:
+    def __init__(
+        self,
+        scope: AnyScope,
+        session: str | None = None,
+        *,
+        window: int = DEFAULT_WINDOW,
+        reserve: int = DEFAULT_RESERVE,
+    ) -> None:
         super().__init__(**{"window": window, "reserve": reserve})  # noqa: PIE804
         self._scope = sync_scope(scope)
         self._conversation = self._scope.conversation(_FORMAT, session=session)
@@ -61,7 +68,9 @@ class BethinkMemory(BaseMemory):
         answered = not asked or (history[-1].role == "assistant" and not _read(history[-1]).get("tool_calls"))
         if not input or (asked and not answered and asked.content == input):
             return self.fit(history) if history else []
-        fitted = self._conversation.fit([*history, ChatMessage(input, role="user")], window=self.window, reserve=self.reserve)
+        fitted = self._conversation.fit(
+            [*history, ChatMessage(input, role="user")], window=self.window, reserve=self.reserve
+        )
         history = fitted.items[:-1]
         known = "\n\n".join(filter(None, [fitted.known, fitted.recalled]))
         if history:

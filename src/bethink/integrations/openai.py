@@ -9,11 +9,11 @@ from typing import Any, TypeVar
 
 import openai
 
-from bethink import Conversation, EraseGuard, InputError, MessageFormat, ModelWindow, Scope
-from bethink.integrations.convert import INSTRUCTION_ROLES, NATIVE, Body, spoken, text_field
-from bethink.records.defaults import DEFAULT_RESERVE, DEFAULT_WINDOW
+from bethink import InputError, ModelWindow
+from bethink.integrations.convert import Body
 from bethink.integrations.scopes import ScopeSource, scope_for
-from bethink.integrations.streaming import Reply, EventSplitter
+from bethink.integrations.streaming import EventSplitter, Reply
+from bethink.records.defaults import DEFAULT_RESERVE, DEFAULT_WINDOW
 from bethink.records.names import checked_count
 
 C = TypeVar("C", bound=openai.OpenAI | openai.AsyncOpenAI)
@@ -26,7 +26,12 @@ _PARSED = {"parsed": True, "tool_calls": {"__all__": {"function": {"parsed_argum
 
 
 def with_memory(
-    client: C, memory: ScopeSource[Body], *, session: str | None = None, window: int = DEFAULT_WINDOW, reserve: int = DEFAULT_RESERVE
+    client: C,
+    memory: ScopeSource[Body],
+    *,
+    session: str | None = None,
+    window: int = DEFAULT_WINDOW,
+    reserve: int = DEFAULT_RESERVE,
 ) -> C:
     """Return a copy of the client whose chats are fitted to `window` and recorded. A function is given the request."""
     if not isinstance(client, openai.OpenAI | openai.AsyncOpenAI):

@@ -8,12 +8,12 @@ import weakref
 from collections.abc import Sequence
 from typing import Any, cast
 
+from bethink import MessageFormat
 from bethink.errors import needing
 from bethink.integrations import convert
-from bethink import Conversation, EraseGuard, InputError, MessageFormat, ModelWindow, Scope
 from bethink.integrations.convert import INSTRUCTION_ROLES, NATIVE, Body, spoken, text_field
-from bethink.records.defaults import DEFAULT_RESERVE, DEFAULT_WINDOW
 from bethink.integrations.scopes import AnyScope, sync_scope
+from bethink.records.defaults import DEFAULT_RESERVE, DEFAULT_WINDOW
 from bethink.records.names import checked_name
 
 with needing("The Agents SDK session", "openai-agents"):
@@ -44,7 +44,9 @@ class BethinkSession(SessionABC):
     The SDK passes a run's context as `wrapper` if all four history methods take it, which shows when a run begins.
     """
 
-    def __init__(self, scope: AnyScope, session_id: str, *, window: int = DEFAULT_WINDOW, reserve: int = DEFAULT_RESERVE) -> None:
+    def __init__(
+        self, scope: AnyScope, session_id: str, *, window: int = DEFAULT_WINDOW, reserve: int = DEFAULT_RESERVE
+    ) -> None:
         self.session_id = checked_name(session_id, "session_id")
         self._scope, self._window, self._reserve = sync_scope(scope), window, reserve
         self._conversation = self._scope.conversation(_FORMAT, session=self.session_id)
@@ -61,7 +63,9 @@ class BethinkSession(SessionABC):
         served = await data.agent.get_mcp_tools(RunContextWrapper(data.context))
         return await asyncio.to_thread(self._fit, data.model_data, data.agent, served)
 
-    async def get_items(self, limit: int | None = None, *, wrapper: RunContextWrapper[Any] | None = None) -> list[TResponseInputItem]:
+    async def get_items(
+        self, limit: int | None = None, *, wrapper: RunContextWrapper[Any] | None = None
+    ) -> list[TResponseInputItem]:
         """Return the latest `limit` items, oldest first."""
         if wrapper is not None and (self._run is None or self._run() is not wrapper):
             self._run = weakref.ref(wrapper)
@@ -70,7 +74,9 @@ class BethinkSession(SessionABC):
             limit = self.session_settings.limit
         return await asyncio.to_thread(self._latest, None if limit is None or limit < 0 else limit)
 
-    async def add_items(self, items: list[TResponseInputItem], *, wrapper: RunContextWrapper[Any] | None = None) -> None:
+    async def add_items(
+        self, items: list[TResponseInputItem], *, wrapper: RunContextWrapper[Any] | None = None
+    ) -> None:
         """Store items, unless their run has met an erasure."""
         await asyncio.to_thread(self._add, _messages(items))
 
@@ -110,7 +116,11 @@ class BethinkSession(SessionABC):
         if not self._is_ours(messages):
             conversation = self._scope.conversation(_FORMAT, session=uuid.uuid4().hex)
         fitted = conversation.fit(
-            messages, window=self._window, reserve=self._reserve, instructions=given.instructions, tools=_schemas(agent, served)
+            messages,
+            window=self._window,
+            reserve=self._reserve,
+            instructions=given.instructions,
+            tools=_schemas(agent, served),
         )
         instructions = "\n\n".join(filter(None, [given.instructions, fitted.known])) or None
         return ModelInputData([item for items in fitted.items for item in items], instructions)
@@ -209,7 +219,9 @@ def _reword(items: Items, text: str) -> Items:
     if first is None:
         return items
     field = _field(first) or ""
-    said: Any = text if isinstance(first.get(field), str) else convert.reworded(_parts(first), text, _text_of, _with_text)
+    said: Any = (
+        text if isinstance(first.get(field), str) else convert.reworded(_parts(first), text, _text_of, _with_text)
+    )
     if first.get("type") == "shell_call_output":
         said = [{**_parts(first)[-1], "stdout": text, "stderr": ""}]
     return [first | {field: said} if item is first else item for item in items if not any(item is o for o in others)]

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
+from bethink import Conversation, EraseGuard, MessageFormat
 from bethink.errors import needing
 from bethink.integrations import convert
-from bethink import Conversation, EraseGuard, InputError, MessageFormat, ModelWindow, Scope
-from bethink.integrations.convert import INSTRUCTION_ROLES, NATIVE, Body, spoken, text_field
-from bethink.records.defaults import DEFAULT_RESERVE, DEFAULT_WINDOW
+from bethink.integrations.convert import Body, spoken
 from bethink.integrations.scopes import ScopeSource, scope_for
+from bethink.records.defaults import DEFAULT_RESERVE, DEFAULT_WINDOW
 
 with needing("The pydantic-ai capability", "pydantic-ai"):
     from pydantic_ai import AgentRunResult, RunContext
