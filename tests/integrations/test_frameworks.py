@@ -81,6 +81,12 @@ class TestLangChain:
         driver.agent.invoke(None, {"configurable": before.config["configurable"] | {"user_id": "mei"}})
         assert contents(mei)[2 * turns - 2 :] == [f"Question {turns - 1}", f"Reply {turns + 1}."]
 
+    def test_a_stream_that_is_left_keeps_its_question(self, driver, mei):
+        steps = self.agent(driver).stream({"messages": "My bicycle is green"}, driver.config("mei", "mon"))
+        next(step for step in steps if "model" in step)
+        steps.close()
+        assert contents(mei) == ["My bicycle is green"]
+
     def test_a_fork_is_stored_once(self, driver, mei):
         agent, history = self.agent(driver), small_talk(4)
         mei.add([*history, user("Abandoned"), assistant("Indeed")])
@@ -204,6 +210,17 @@ class TestAgents:
         given = [{"type": "message", "id": "m", "role": "assistant", "status": "incomplete", "content": said}]
         asyncio.run(driver.session().add_items(given))
         assert driver.history("mei", "mon") == given and not mei.recall("zebra").hits
+
+    def test_a_run_without_the_config_is_guarded_too(self, driver, mei):
+        from agents import Runner
+
+        session = driver.session()
+        asyncio.run(Runner.run(driver.agent, "My locker code is zebra-4471", session=session))
+        driver.script.reply, driver.script.meanwhile = "It is zebra-4471.", [lambda: mei.erase(containing="zebra")]
+        asyncio.run(Runner.run(driver.agent, "What is my locker code?", session=session))
+        driver.script.reply = "Welcome."
+        asyncio.run(Runner.run(driver.agent, "Thanks", session=session))
+        assert "zebra" not in repr(mei.messages(retracted=True)) and contents(mei)[-2:] == ["Thanks", "Welcome."]
 
     def test_a_long_session_is_read_from_its_end(self, driver, mei):
         mei.add([user(ORDER), assistant("Noted"), *small_talk(300)], session="mon")
@@ -337,7 +354,13 @@ class TestPydanticAI:
                 await result.cancel()
 
         asyncio.run(leave())
-        assert "assistant" not in [message.role for message in mei.messages()]
+        assert contents(mei) == ["Hello"]
+
+    def test_a_repeated_turn_without_a_history_is_kept(self, driver, mei):
+        driver.script.reply = "Counted."
+        for _ in range(3):
+            driver.agent.run_sync("One more lap", user_id="mei", conversation_id="mon")
+        assert contents(mei) == ["One more lap", "Counted."] * 3
 
     def test_what_a_tool_supplies_is_not_the_users_word(self, driver, mei):
         from pydantic_ai import ToolReturn

@@ -150,3 +150,45 @@ def test_conversations_are_told_apart_and_only_the_end_of_a_long_one_is_read(cli
     sessions = dict.fromkeys(message.session for message in plain.messages())
     assert [len(plain.messages(session=session)) for session in sessions] == [604, 4]
     assert contents(plain)[-2:] == ["Two, edited", "Fine"]
+
+
+def streaming(upstream, text):
+    upstream.script = lambda out, body: (out.begin(), out.wfile.write(delta(content=text) + END))
+
+
+def test_a_stream_that_is_never_closed_keeps_its_question_once(client, plain, upstream):
+    streaming(upstream, "Certainly")
+    named = {"stream": True, "extra_headers": {"X-Bethink-Session": "s"}}
+    with ask(client, user("My bicycle is green"), **named):
+        assert contents(plain) == ["My bicycle is green"]
+        list(ask(client, user("My bicycle is green"), **named))
+    assert contents(plain) == ["My bicycle is green", "Certainly"]
+
+
+def test_streams_that_overlap_in_one_session_make_no_copies(client, plain, upstream):
+    streaming(upstream, "Certainly")
+    named = {"stream": True, "extra_headers": {"X-Bethink-Session": "s"}}
+    for stream in [ask(client, user(text), **named) for text in ("First", "Second")]:
+        list(stream)
+    assert contents(plain) == ["First", "Second", "Certainly", "Certainly"]
+
+
+def test_a_streamed_rewording_replaces_the_last_exchange_only_once_it_is_answered(client, plain, upstream):
+    history = []
+    for number, text in enumerate(["Hello", "I need a room", "Book it for two nights"]):
+        streaming(upstream, f"Answer {number}")
+        list(ask(client, *history, user(text), stream=True))
+        history += [user(text), assistant(f"Answer {number}")]
+    streaming(upstream, "Booked")
+    stream = ask(client, *history[:4], user("Book it for five nights"), stream=True)
+    assert contents(plain)[4:] == ["Book it for two nights", "Answer 2", "Book it for five nights"]
+    list(stream)
+    assert contents(plain)[4:] == ["Book it for five nights", "Booked"]
+
+
+def test_a_reply_is_dropped_if_a_new_user_is_erased_during_their_first_stream(client, plain, upstream):
+    streaming(upstream, "Your code is otter-19")
+    stream = ask(client, user("My code is otter-19"), stream=True)
+    plain.erase()
+    list(stream)
+    assert plain.messages(retracted=True) == []

@@ -56,7 +56,7 @@ class Conversation(Generic[T]):
         """The guard of the run in hand, if one has begun."""
 
     def begin(self) -> EraseGuard:
-        """Begin a run, and return its guard. If anything of the user's is erased from now on, the run stores no more."""
+        """Begin a run, and return its guard. If anything of the user's is then erased, the run stores no more."""
         self.guard = self._parts.erasures.start()
         return self.guard
 
@@ -73,7 +73,7 @@ class Conversation(Generic[T]):
         instructions: str | None = None,
         tools: Sequence[Mapping[str, Any]] = (),
     ) -> Fitted[T]:
-        """Fit a history and memory into `window - reserve` tokens, less `instructions` and `tools`. It stores nothing."""
+        """Fit a history and memory into `window - reserve`, less `instructions` and `tools`. It stores nothing."""
         given, bodies, _ = prompt_tail(items, self._format.read, self._parts.settings, window)
         questions = [at for at, body in enumerate(bodies) if body["role"] == "user"]
         asked = questions[-1] if questions else 0
@@ -128,7 +128,7 @@ class Conversation(Generic[T]):
     def append(self, items: Sequence[T], native: Callable[[T], Any]) -> list[str]:
         """Store messages as new, for a framework that keeps its history here, and return their ids.
 
-        `native` gives an object as JSON, which is stored in the message's `native` field if `write` would not restore it.
+        `native` gives an object as JSON, which is kept in the `native` field if `write` would not restore it.
         """
         bodies = [self._with_native(item, native, always_new=True) for item in items]
         return self._add(bodies, transcript=False).ids
@@ -163,7 +163,7 @@ class Conversation(Generic[T]):
         return body if native(self._format.write(body)) == exact else body | {NATIVE: exact}
 
     def _unrecorded(self, bodies: list[Body], omitted: int, hashes: Sequence[int]) -> list[Body]:
-        """Return the part of a history that may hold something new. Its first `omitted` messages are its older turns."""
+        """Return the part of a history that may hold something new. The first `omitted` messages are older turns."""
         if omitted and self._parts.recorded.covers(hashes, omitted):
             end = bodies[omitted:]
             start = self._own_start(end)

@@ -29,6 +29,7 @@ SITTING = DAY // 2
 """After this long, the same question is asked anew."""
 _EDIT_LIKENESS, _LONGEST_COMPARED = 0.7, 600
 _WORD = re.compile(r"[a-z0-9À-ɏЀ-ӿ]+|\w")
+_INSIDE_WORD = re.compile(r"[A-Za-z0-9À-ɏЀ-ӿ]{2}")
 
 
 @dataclass
@@ -102,6 +103,9 @@ class Aligner:
     def _is_repeat(self) -> bool:
         """Say whether a call that holds nothing new is a short exchange said again, and not a retry."""
         if any(message.key or message.at is not None for message in self.incoming):
+            return False
+        roles = [message.role for message in self.incoming]
+        if "assistant" in roles and roles[-1] != "assistant":  # a run that still awaits its reply is being resumed
             return False
         turns, age = _turns(self.incoming), self.now - self.stored[-1].at
         return (turns <= 1 and age > _RETRY) or (turns == 2 and age > SITTING)
@@ -267,7 +271,23 @@ def holds(stored: Stored | None, message: Incoming) -> bool:
     if any(part not in _attachments(stored.message.body) for part in _attachments(message.body)):
         return False
     text = searchable(message.body, message.spans).strip()
-    return (text in searchable(stored.message.body) or text in stored.text) if text else not stored.text
+    if not text:
+        return not stored.text
+    wholes = (searchable(stored.message.body), stored.text)
+    if message.role == "user":  # who may have edited "25" to "2", whereas a reply may have been cut anywhere
+        return any(_has_words(whole, text) for whole in wholes)
+    return any(text in whole for whole in wholes)
+
+
+def _has_words(whole: str, part: str) -> bool:
+    """Say whether one text occurs in another without starting or ending inside a word or a number."""
+    start = whole.find(part)
+    while start >= 0:
+        edges = (start, start + len(part))
+        if not any(edge > 0 and _INSIDE_WORD.match(whole, edge - 1) for edge in edges):
+            return True
+        start = whole.find(part, start + 1)
+    return False
 
 
 def _attachments(body: dict[str, object]) -> list[object]:

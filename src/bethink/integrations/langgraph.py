@@ -49,7 +49,7 @@ class BethinkStore(BaseStore):
         self.ttl_config = ttl
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
-        """Run operations, and return the result of each. Reads see the store as it was before, and writes are atomic."""
+        """Run operations, and return their results. Reads see the store as it was before, and writes are atomic."""
         listed = list(ops)
         for op in listed:
             validate_op_namespace(op)

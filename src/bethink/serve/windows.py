@@ -1,7 +1,7 @@
 """Each model's window and token counter: as configured, and as its server has since corrected them."""
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
 from bethink.hosting import counter_from
@@ -33,4 +33,4 @@ class Profiles:
         tokenizer = model.tokenizer or config.tokenizer
         counter = self._counters[tokenizer] if tokenizer else counter_from(None, self._attachment_tokens)
         reserve = config.reserve if model.reserve is None else model.reserve
-        return Profile(model.window or config.window, reserve, counter, model.memory)
+        return Profile(model.window or config.window, reserve, counter=counter, memory=model.memory)
