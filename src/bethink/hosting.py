@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from bethink.ingest.validation import parse_messages, parse_tools
-from bethink.models.chat import overflow_in
 from bethink.models.counters import Counter, counter_from
 from bethink.models.embedders import DEFAULT_EMBEDDER, RemoteEmbedder
 from bethink.records.facts import Fact
@@ -25,6 +24,7 @@ __all__ = [
     "DEFAULT_EMBEDDER",
     "RIGHTS",
     "ApiKeys",
+    "Counter",
     "Hosting",
     "IdempotencyRecords",
     "Key",
@@ -32,7 +32,6 @@ __all__ = [
     "RemoteEmbedder",
     "Role",
     "counter_from",
-    "overflow_in",
     "parse_pairs",
     "quoted",
     "text_field",

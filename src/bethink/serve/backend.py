@@ -40,7 +40,6 @@ class Backend:
         self.memory = memory or _open_memory(config, self._embedder)
         self.hosting = self.memory.hosting
         self.metrics = Metrics()
-        self.answers = Answers()
         self._threads = {lane: ThreadPoolExecutor(count, f"bethink {lane}") for lane, count in _THREADS.items()}
 
     async def run(self, lane: Lane, work: Callable[..., T], *arguments: Any) -> T:

@@ -11,10 +11,9 @@ import httpx2
 from starlette.requests import Request
 from starlette.types import Receive, Scope, Send
 
+from bethink import Exchange
 from bethink.errors import BudgetError, InputError
-from bethink.hosting import overflow_in, text_field
-from bethink.integrations.exchange import Exchange
-from bethink.integrations.limits import MOST_REFITS
+from bethink.hosting import text_field
 from bethink.integrations.streaming import Reply, events, json_object
 from bethink.records.messages import Body
 from bethink.records.names import checked_name

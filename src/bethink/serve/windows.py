@@ -4,16 +4,17 @@ import functools
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
-from bethink.hosting import counter_from
-from bethink.integrations.limits import Window
+from bethink import ModelWindow
+from bethink.hosting import Counter, counter_from
 from bethink.serve.config import Config, Model, Use
 
 
 @dataclass
-class Profile(Window):
+class Profile(ModelWindow):
     """A model's window, reserve and counter, and whether its chats use memory."""
 
-    memory: Use
+    counter: Counter = field(kw_only=True)
+    memory: Use = field(kw_only=True)
 
 
 class Profiles:
