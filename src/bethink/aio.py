@@ -37,15 +37,18 @@ def _opening(make: Callable[P, T]) -> Callable[Concatenate[_Wrapper[T], P], None
 
 
 class AsyncScope(_Wrapper[Scope]):
+    """The methods of `Scope` as coroutines, with the same arguments and results. `AsyncMemory.user` returns it."""
+
     def __init__(self, scope: Scope) -> None:
         self.sync = scope
 
     @property
     def actor(self) -> Actor:
+        """Who acts through this scope."""
         return self.sync.actor
 
     def acting_as(self, actor: Actor) -> "AsyncScope":
-        """It does no I/O, so it is not awaited."""
+        """Return the same memory for another actor. It does no I/O, so it is not awaited."""
         return AsyncScope(self.sync.acting_as(actor))
 
     add = _threaded(Scope.add)
@@ -99,7 +102,7 @@ def _scoped(
 
 
 class AsyncMemory(_Wrapper[Memory]):
-    """Takes the arguments of `Memory`. `user` does no I/O, so it is not awaited."""
+    """The methods of `Memory` as coroutines, with the same arguments. `user` does no I/O, so it is not awaited."""
 
     __init__ = _opening(Memory)
     user = _scoped(Memory.user)

@@ -90,6 +90,7 @@ class Memory:
         return Scope(self._services, _place(id, tenant, namespace, timezone, private))
 
     def users(self, *, tenant: str = DEFAULT_TENANT) -> list[str]:
+        """Return the ids of a tenant's users, oldest first."""
         return self._services.stats.user_names(checked_name(tenant, "tenant"))
 
     def directory(
@@ -213,6 +214,7 @@ class Memory:
         return self._services.reindexer.run(all_vectors, progress)
 
     def stats(self) -> Stats:
+        """Return how much the whole store holds of each kind of record."""
         return self._services.stats.stats(None)
 
     def quality(
@@ -260,7 +262,7 @@ class Memory:
         return self._services.doctor.examine(chat, upstream)
 
     def close(self) -> None:
-        """Jobs that are still waiting stay in the store, and resume when it is next opened."""
+        """Stop the background work and close the store. Waiting jobs resume when it is next opened."""
         self._services.close()
 
     def __enter__(self) -> Self:

@@ -49,6 +49,8 @@ ADVICE = {
 
 @dataclass(frozen=True, slots=True)
 class Check:
+    """The result of one check: what it found and, if it failed, what to do."""
+
     name: str
     ok: bool
     detail: str
@@ -56,6 +58,7 @@ class Check:
 
 
 def failed(name: str, error: Exception) -> Check:
+    """Return the failed check for an error, with the advice for that check."""
     detail = reason_for(error)
     return Check(name, False, detail[:500], ADVICE[name])
 

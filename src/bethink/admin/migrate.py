@@ -14,6 +14,7 @@ from bethink.transfer.results import Migrated
 
 
 def migrate(source: Database, to: object, progress: Callable[[float], object] | None) -> Migrated:
+    """Copy a SQLite store into the empty PostgreSQL store at the URL `to`, verify it, and return the counts."""
     if not isinstance(source.dialect, SQLite):
         raise InputError("migrate copies from a SQLite store; between PostgreSQL servers, use pg_dump and pg_restore")
     if not isinstance(to, str) or not to.startswith("postgres") or "://" not in to:

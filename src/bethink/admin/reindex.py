@@ -29,6 +29,8 @@ from bethink.text.spans import divide
 
 @dataclass(frozen=True, slots=True)
 class Reindexed:
+    """How many messages a reindex read, changed and queued."""
+
     messages: int = 0
     changed: int = 0
     """Those whose passages or terms came out differently."""

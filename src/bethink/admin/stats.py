@@ -16,6 +16,8 @@ from bethink.store.stats import count_derived, count_messages, database_bytes, f
 
 @dataclass(frozen=True, slots=True)
 class Tier:
+    """How many messages one tier of storage holds, and its size."""
+
     messages: int
     bytes: int | None
     """None where it is not known apart from the rest of the store."""
@@ -23,6 +25,8 @@ class Tier:
 
 @dataclass(frozen=True, slots=True)
 class Stats:
+    """How much a store or a scope holds of each kind of record."""
+
     users: int
     sessions: int
     messages: int

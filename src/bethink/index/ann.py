@@ -14,13 +14,14 @@ _ENOUGH = 28
 
 
 def keys_of(messages: Columns, passages: Columns, rows: Array) -> Array:
+    """Return the vector index's key for each of some passages: its message's seq, and its part."""
     seqs = passages.seq[rows].astype(np.int64)
     keys: Array = seqs << PART_BITS | (rows - messages.first_row[seqs])
     return keys
 
 
 class OutsideVectors(Vectors):
-    """It holds each row's scale, a sample to measure the spread by, and the vectors that came after the pages."""
+    """Vectors that are kept in a vector index. Memory holds only their scales, a sample, and the newest."""
 
     def __init__(self, index: Index, home: VectorIndex, name: str, sample: Array, sample_scale: Array) -> None:
         super().__init__(sample.shape[1], 0)
@@ -34,9 +35,11 @@ class OutsideVectors(Vectors):
 
     @property
     def nbytes(self) -> int:
+        """The memory that it takes."""
         return self.rows.nbytes + self.newer.nbytes + self._sample[0].nbytes
 
     def meet(self, unit: Array, allowed: Array) -> "Partial":
+        """Return a query's similarity to the allowed passages, known at first only for the nearest and newest."""
         direction, newer = self.direction(unit), self.newer.row
         sampled = self.project(*self._sample, direction)
         known = self.project(self.newer.vector[: len(newer)], self.rows.scale[newer], direction)
@@ -90,7 +93,7 @@ class OutsideVectors(Vectors):
 
 
 class Partial(Meaning):
-    """The similarity of a row that is outside stays zero until it is settled."""
+    """Similarities of which only some are known. That of a row in the vector index is zero until it is fetched."""
 
     _vectors: OutsideVectors
 

@@ -31,9 +31,11 @@ class Columns:
 
     @property
     def nbytes(self) -> int:
+        """The memory that the arrays take, with their spare room."""
         return sum(array.nbytes for array in self._arrays.values())
 
     def arrays(self) -> dict[str, Array]:
+        """Return the arrays by name."""
         return {name: getattr(self, name) for name in self._arrays}
 
     def load(self, arrays: Mapping[str, Array]) -> None:
@@ -41,6 +43,7 @@ class Columns:
         self.extend(len(arrays[next(iter(self._arrays))]), **arrays)
 
     def extend(self, count: int, **values: ArrayLike) -> None:
+        """Append `count` rows. A column that is not given is filled with zeros."""
         start, self._length = self._length, self._length + count
         for name, array in self._arrays.items():
             if self._length > len(array):
@@ -63,6 +66,7 @@ class Codebook(Generic[K]):
         return len(self.codes)
 
     def encode(self, values: Iterable[K]) -> Array:
+        """Return the number of each value, giving new values the next numbers."""
         return np.fromiter(map(self._numbering.__getitem__, values), np.int32)
 
 
@@ -74,6 +78,7 @@ def ranges(starts: Array, counts: Array) -> Array:
 
 
 def relative(scores: Array) -> Array:
+    """Return scores divided by the highest of them."""
     return scores / max(float(scores.max(initial=0)), 1e-9)
 
 
@@ -91,6 +96,8 @@ def top(scores: Array, count: int) -> Array:
 
 
 class PageKind(enum.IntEnum):
+    """The part of an index that a page holds."""
+
     ABOUT = 0
     HEAD = 1
     """What a process holds of the index. It is read whole."""
@@ -112,6 +119,7 @@ Read = Callable[[PageKind, Sequence[int]], list[bytes]]
 
 
 def cut(kind: PageKind, data: bytes) -> Iterator[tuple[int, int, bytes]]:
+    """Return the pages of one part of an index, each as its kind, number and bytes."""
     size = _PAGE_BYTES if kind in DTYPES else _HEAD_PAGE_BYTES
     return ((int(kind), start // size, data[start : start + size]) for start in range(0, len(data), size))
 
@@ -124,6 +132,7 @@ class PagedTerms:
         self._read, self.firsts = read, firsts
 
     def frequencies(self, codes: Array) -> Array:
+        """Return how many of the paged passages hold each term."""
         return self._entries(codes)["frequency"].astype(np.int64)
 
     def lookup(self, codes: Array) -> tuple[Array, Array, Array]:
@@ -134,6 +143,7 @@ class PagedTerms:
         return frequency, postings["row"].astype(np.intp), postings["count"]
 
     def stream(self, positions: Array) -> Array:
+        """Return the terms at some positions of the term stream."""
         return self._take(PageKind.STREAM, positions)
 
     def _entries(self, codes: Array) -> Array:

@@ -23,7 +23,7 @@ from bethink.text.analysis import PASSAGE
 
 
 def catch_up(pager: Pager, index: Index, head: users.UserState) -> None:
-    """If this fails, the index may hold half an update."""
+    """Apply to an index all that was written after its version. If this fails, it may hold half an update."""
     if not index.version:
         pager.open(index)
     # Messages are read last, so that all which the other two refer to are among them.
@@ -65,6 +65,8 @@ _ASK_AGAIN = 60.0
 
 
 class Indexes(ForkAware):
+    """The cache of users' indexes. Past its size, it drops those that were used least recently."""
+
     def __init__(
         self, pager: Pager, most_bytes: int, ask: Callable[[int], object], sharing: SnapshotSharing | None
     ) -> None:
@@ -75,6 +77,7 @@ class Indexes(ForkAware):
         super().__init__()
 
     def after_fork_in_child(self) -> None:
+        """Start with fresh locks and state, since the parent's threads are not in this process."""
         self._lock = threading.Lock()
         # `_account` applies the limit, because the latest index must stay even if it alone is larger.
         self._indexes: LRUCache[int, Index] = LRUCache(math.inf, getsizeof=lambda index: index.nbytes)
@@ -100,6 +103,7 @@ class Indexes(ForkAware):
                 return index
 
     def drop(self, user: int) -> None:
+        """Drop a user's index and archive segments from this process."""
         with self._lock:
             self._drop(user)
 

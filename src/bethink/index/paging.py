@@ -32,6 +32,8 @@ class _About(NamedTuple):
 
 @dataclass(frozen=True)
 class Pager:
+    """Makes and opens the pages of users who have at least `large` passages."""
+
     database: Database
     space: int | None
     vector_indexes: Sequence[VectorIndex]
@@ -39,6 +41,7 @@ class Pager:
 
     @property
     def possible(self) -> bool:
+        """Whether pages can be made: with an embedder, that needs a vector index."""
         return self.space is None or bool(self.vector_indexes)
 
     def due(self, index: Index) -> bool:
@@ -55,7 +58,7 @@ class Pager:
         return self.space is None or len(index.lacking_vectors(index.messages.live)) * _NEWER_SHARE < rows
 
     def pages(self, index: Index, collection: Collection | None) -> Iterator[tuple[int, int, bytes]]:
-        """The collection holds the index's vectors, if it has any."""
+        """Return an index's pages, each as its kind, number and bytes. `collection` holds its vectors, if any."""
         parts, arrays = snapshot.outline(index), index.postings.merged()
         parts["terms"] = {"firsts": arrays[PageKind.TERMS]["code"][::TERMS_IN_A_PAGE]}
         if vectors := index.vectors:

@@ -24,6 +24,8 @@ class Matches(NamedTuple):
 
 
 class PostingSegment(NamedTuple):
+    """The postings of a run of passages, sorted by term."""
+
     first: int
     size: int
     terms: Array
@@ -32,10 +34,13 @@ class PostingSegment(NamedTuple):
     counts: Array
 
     def spans(self, codes: Array) -> tuple[Array, Array]:
+        """Return where each term's postings start, and where they end."""
         return self.offsets[self.terms.searchsorted(codes)], self.offsets[self.terms.searchsorted(codes, "right")]
 
 
 class Postings:
+    """One user's inverted index, from terms to the passages that hold them."""
+
     def __init__(self) -> None:
         self.paged: PagedTerms | None = None
         """Has the first passages' terms, for a very large user. The stream and the segments have the rest."""
@@ -46,11 +51,13 @@ class Postings:
 
     @property
     def nbytes(self) -> int:
+        """The memory that it takes."""
         arrays = [array for segment in self.segments for array in segment[2:]]
         return self.stream.nbytes + self.rows.nbytes + sum(array.nbytes for array in arrays)
 
     @property
     def mean_length(self) -> float:
+        """The mean number of terms in a passage, and at least 1."""
         return max(self._end / max(len(self.rows), 1), 1.0)
 
     @property
@@ -58,6 +65,7 @@ class Postings:
         return int(self.rows.offset[-1]) + int(self.rows.length[-1]) if len(self.rows) else 0
 
     def extend(self, codes: Array, lengths: Array) -> None:
+        """Index new passages, given their terms in one array and the length of each."""
         first = len(self.rows)
         offsets = self._end + np.cumsum(lengths, dtype=np.int64) - lengths
         self.rows.extend(len(lengths), offset=offsets, length=lengths)
@@ -86,6 +94,7 @@ class Postings:
         return words[words >= WORD], held.sum(axis=0)[words >= WORD]
 
     def frequencies(self, codes: Array) -> Array:
+        """Return how many passages hold each term."""
         total = self.paged.frequencies(codes) if self.paged else np.zeros(len(codes), np.int64)
         for segment in self.segments:
             starts, ends = segment.spans(codes)
@@ -93,6 +102,7 @@ class Postings:
         return total
 
     def lookup(self, codes: Array) -> Matches:
+        """Return every passage that holds each term, with how often it does."""
         terms, rows, counts = [np.zeros(0, np.intp)], [np.zeros(0, np.intp)], [np.zeros(0, np.uint8)]
         frequency = np.zeros(len(codes), np.int64)
         if self.paged:
@@ -110,6 +120,7 @@ class Postings:
         return Matches(np.concatenate(terms), np.concatenate(rows), np.concatenate(counts, dtype=np.float32), frequency)
 
     def idf(self, frequency: Array) -> Array:
+        """Return BM25's inverse document frequency for each count of passages."""
         rarity: Array = np.log1p((len(self.rows) - frequency + 0.5) / (frequency + 0.5)).astype(np.float32)
         return rarity
 

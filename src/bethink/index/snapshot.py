@@ -27,7 +27,7 @@ _SEGMENT_ARRAYS = PostingSegment._fields[2:]
 
 
 def packed(index: Index) -> bytes:
-    """Call it under the lock of an index that does not stand on pages."""
+    """Return an index as bytes. Call it under the index's lock, and not for one that is read from pages."""
     postings, parts = index.postings, outline(index)
     parts["stream"] = postings.stream.arrays()
     parts["segments"] = {"spans": np.array([segment[:2] for segment in postings.segments], np.int64)}
@@ -39,7 +39,7 @@ def packed(index: Index) -> bytes:
 
 
 def unpack(index: Index, data: bytes) -> None:
-    """Fill a new index."""
+    """Fill a new index from what `packed` returned."""
     postings, parts = index.postings, split(data)
     fill_outline(index, parts)
     postings.stream.load(parts["stream"])
@@ -50,7 +50,7 @@ def unpack(index: Index, data: bytes) -> None:
 
 
 def outline(index: Index) -> Parts:
-    """All but the terms and the vectors."""
+    """Return an index's arrays, apart from its terms and vectors."""
     names = {name: list(book.codes) for name, book in _codebooks(index).items()}
     about = json.dumps({"version": index.version, "next_expiry": index.next_expiry, "names": names})
     return {
@@ -63,6 +63,7 @@ def outline(index: Index) -> Parts:
 
 
 def fill_outline(index: Index, parts: Parts) -> None:
+    """Fill a new index from what `outline` returned."""
     about = json.loads(parts["about"]["json"].tobytes())
     for name, book in _codebooks(index).items():
         book.encode(tuple(value) if isinstance(value, list) else value for value in about["names"][name])
@@ -74,6 +75,7 @@ def fill_outline(index: Index, parts: Parts) -> None:
 
 
 def fill_vectors(index: Index, vectors: Vectors, held: Mapping[str, Array]) -> None:
+    """Load saved arrays into `vectors`, and make those the index's."""
     vectors.rows.load(held)
     vectors.total += held["total"]
     vectors.count = int(np.count_nonzero(held["scale"]))
@@ -81,11 +83,13 @@ def fill_vectors(index: Index, vectors: Vectors, held: Mapping[str, Array]) -> N
 
 
 def joined(parts: Parts) -> bytes:
+    """Return groups of named arrays as one safetensors file."""
     arrays = {f"{part}/{name}": array for part, held in parts.items() for name, array in held.items()}
     return safetensors.numpy.save({name: np.ascontiguousarray(array) for name, array in arrays.items()})
 
 
 def split(data: bytes) -> Parts:
+    """Return the groups of arrays that `joined` wrote."""
     parts: dict[str, dict[str, Array]] = {}
     for path, array in safetensors.numpy.load(data).items():
         part, name = path.split("/")
@@ -110,6 +114,8 @@ _NEWER_SHARE, _LEAST_NEWER = 10, 20
 
 @dataclass(frozen=True)
 class SnapshotSharing:
+    """Saves indexes to Redis and starts new ones from it, which is quicker than reading the database."""
+
     database: Database
     shared: Shared
     space: int | None
@@ -121,7 +127,7 @@ class SnapshotSharing:
             index.packed = len(index.messages)
 
     def offer(self, index: Index) -> None:
-        """Call it under the lock of an index that has just caught up."""
+        """Send an index to Redis in the background if enough is new. Call it under its lock, once it is current."""
         due = not index.packed or len(index.messages) - index.packed >= max(index.packed // _NEWER_SHARE, _LEAST_NEWER)
         whole = index.offered is None and not index.missing
         if due and whole and index.nbytes <= _MOST_BYTES and self.shared.link.up:

@@ -45,6 +45,8 @@ class _Stretch(NamedTuple):
 
 
 class Extraction:
+    """Runs the jobs of one extractor, and saves the claims that the messages support."""
+
     def __init__(
         self, fact_writer: FactWriter, extractor: Extractor, name: str, verifying: Queue, attempts: int
     ) -> None:
@@ -53,9 +55,10 @@ class Extraction:
         self.queue = Queue(fact_writer.database, f"extract:{name}", attempts)
 
     def catch_up(self) -> None:
-        """The learner queues these."""
+        """Do nothing, since the learner queues these jobs."""
 
     def run(self, tasks: Sequence[Task]) -> Mapping[Task, Exception]:
+        """Run extraction jobs, and return the error of each that failed. An outage is raised."""
         failures: dict[Task, Exception] = {}
         for task in sorted(tasks, key=lambda task: task[:2]):
             epoch = self._epoch(task.user)

@@ -34,6 +34,8 @@ _REST_SECONDS = 30
 
 
 class Learner(ForkAware):
+    """Reads each user's new messages for facts and cases, and keeps their summaries current."""
+
     def __init__(
         self, fact_writer: FactWriter, settings: Settings, verifying: Queue, extracting: Sequence[Queue]
     ) -> None:
@@ -44,6 +46,7 @@ class Learner(ForkAware):
         super().__init__()
 
     def after_fork_in_child(self) -> None:
+        """Start with fresh locks and state, since the parent's threads are not in this process."""
         self._lock = threading.Lock()
         self._resting: dict[int, float] = {}
 

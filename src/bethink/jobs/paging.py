@@ -26,6 +26,8 @@ _PAGES_AT_ONCE = 2000
 
 
 class Paging(ForkAware):
+    """Runs the jobs that write very large users' indexes as pages."""
+
     def __init__(self, pager: Pager, attempts: int) -> None:
         self._pager, self._database = pager, pager.database
         home = pager.vector_indexes[0].home if pager.vector_indexes and pager.space is not None else ""
@@ -34,6 +36,7 @@ class Paging(ForkAware):
         super().__init__()
 
     def after_fork_in_child(self) -> None:
+        """Start with fresh locks and state, since the parent's threads are not in this process."""
         self._asking: list[threading.Thread] = []
 
     def ask(self, user: int) -> None:
@@ -48,6 +51,7 @@ class Paging(ForkAware):
         self._asking = [*filter(threading.Thread.is_alive, self._asking), thread]
 
     def catch_up(self) -> None:
+        """Queue a job for each very large user who has no pages yet."""
         for thread in self._asking:
             thread.join()
         with self._database.connection() as connection:
@@ -55,6 +59,7 @@ class Paging(ForkAware):
         self._put(unpaged)
 
     def run(self, tasks: Sequence[Task]) -> Mapping[Task, Exception]:
+        """Write each task's user's pages, and return the error of each task that failed."""
         failures = {}
         for task in tasks:
             try:

@@ -18,6 +18,8 @@ _QUIET_SECONDS, _LONGEST_WAIT = 0.5, 5.0
 
 
 class Scheduler(ForkAware):
+    """Calls `learn` when adding pauses, and `tidy` at intervals, on one thread."""
+
     def __init__(self, learn: Callable[[float], object], tidy: Callable[[bool], object], settings: Settings) -> None:
         """`learn` takes a deadline, and says whether more is left. `tidy` is told whether a full sweep is due."""
         self._learn, self._tidy, self._settings = learn, tidy, settings
@@ -26,12 +28,14 @@ class Scheduler(ForkAware):
         super().__init__()
 
     def after_fork_in_child(self) -> None:
+        """Start with fresh locks and state, since the parent's threads are not in this process."""
         self._wake = threading.Event()
         self._lock = threading.Lock()
         self._thread: threading.Thread | None = None
         self._last_add = -math.inf
 
     def notice(self, count: int = 0) -> None:
+        """Start the thread if it is not running, and wake it if `count` messages were stored."""
         if self._settings.background and not self._thread:
             with self._lock:
                 if not self._thread:
@@ -43,6 +47,7 @@ class Scheduler(ForkAware):
                 self._wake.set()
 
     def stop(self, seconds: float) -> None:
+        """Tell the thread to stop, and wait for it for at most so many seconds."""
         self._stopped = True
         self._wake.set()
         if self._thread:

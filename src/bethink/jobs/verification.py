@@ -18,6 +18,7 @@ Authority = Callable[[Lookup], object] | Mapping[str, object]
 
 
 def checked_authorities(given: object) -> dict[str, Authority]:
+    """Return the authorities by slot. Raises InputError unless each is a function or a mapping."""
     if not isinstance(given, Mapping) or not all(callable(one) or isinstance(one, Mapping) for one in given.values()):
         raise InputError("authorities must map each slot to a function of a Lookup, or to a dict by user id")
     return {slot_named(checked_name(slot, "slot")): authority for slot, authority in given.items()}
@@ -32,14 +33,17 @@ def guard_slots(database: Database, slots: Collection[str]) -> None:
 
 
 class Verifying:
+    """Runs the jobs that ask an authority about a claim."""
+
     def __init__(self, fact_writer: FactWriter, queue: Queue, authorities: Mapping[str, Authority]) -> None:
         self._fact_writer, self._authorities = fact_writer, authorities
         self.queue = queue
 
     def catch_up(self) -> None:
-        """Any process queues these, with or without the authority."""
+        """Do nothing, since every process queues these jobs, with or without the authority."""
 
     def run(self, tasks: Sequence[Task]) -> Mapping[Task, Exception]:
+        """Ask the authorities, save their answers, and return the error of each task that failed."""
         failures: dict[Task, Exception] = {}
         for task in tasks:
             try:

@@ -24,6 +24,8 @@ _LONGEST_RETRY_AFTER = 900.0
 
 
 class Handler(Protocol):
+    """Does one kind of job, which a `Worker` takes from `queue`."""
+
     queue: Queue
 
     def catch_up(self) -> None:
@@ -34,6 +36,8 @@ class Handler(Protocol):
 
 
 class Worker(ForkAware):
+    """Claims jobs from one handler's queue, runs them, and records their failures."""
+
     def __init__(self, handler: Handler, settings: Settings) -> None:
         self.handler = handler
         self._queue = handler.queue
@@ -47,6 +51,7 @@ class Worker(ForkAware):
         super().__init__()
 
     def after_fork_in_child(self) -> None:
+        """Start with fresh locks and state, since the parent's threads are not in this process."""
         self._wake = threading.Event()
         self._lock = threading.Lock()
         self._batch_done = threading.Condition()
@@ -55,7 +60,7 @@ class Worker(ForkAware):
         self._unseen = 0
 
     def notice(self, count: int = 0) -> None:
-        """Hear that jobs were queued, and start the thread if this process has none yet."""
+        """Count `count` newly queued jobs, and start the thread if this process has none yet."""
         self._unseen += count
         if self._settings.background and not self._thread:
             self._start()
@@ -83,11 +88,15 @@ class Worker(ForkAware):
                 self._flushing -= 1
 
     def take_no_more(self) -> None:
+        """Let the batch in hand finish, and claim no other."""
         self._last_call = -math.inf
         self._wake.set()
 
     def stop(self, seconds: float, *, finish: bool) -> None:
-        """With `finish`, first run what is due. A batch that outlasts `seconds` resumes when its lease ends."""
+        """Stop the thread. With `finish`, it first runs what is due.
+
+        A batch that outlasts `seconds` is run again when its lease ends.
+        """
         self._last_call = min(self._last_call, time.monotonic() + (seconds / 2 if finish else 0))
         self._wake.set()
         if self._thread:

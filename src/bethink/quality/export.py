@@ -26,6 +26,7 @@ _m = schema.messages.c
 
 
 def export_graded(database: Database, span: TraceRange, path: str | os.PathLike[str]) -> RecallSet:
+    """Write a range's graded turns to a file, and return the counts. Raises NotFoundError if none is usable."""
     file, counts = checked_path(path), Counter[str]()
     with replacing(database, file) as part, part.open("w", encoding="utf-8") as lines:
         with transfer.snapshot(database) as connection:

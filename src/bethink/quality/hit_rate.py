@@ -51,12 +51,16 @@ _PARTICLES = frozenset(map(ord, "的了是在我你您他她它们和与也都�
 
 
 class Mention(NamedTuple):
+    """One earlier message that a reply refers to."""
+
     seq: int
     found: bool
     """Whether the prompt's memory held what was mentioned."""
 
 
 class Prompt(NamedTuple):
+    """What a prompt held, as far as the hit rate needs to know."""
+
     shown: Collection[int]
     """The messages that stood whole in it, the question among them."""
     given: Array
@@ -74,7 +78,10 @@ def terms_in(texts: Iterable[str]) -> Array:
 
 
 def mentions(index: Index, past: Array, reply: str, prompt: Prompt) -> list[Mention]:
-    """`past` says for each message whether it could have been recalled. Hold the index's lock."""
+    """Return the earlier messages that a reply refers to. Call it under the index's lock.
+
+    `past` says for each message whether it could have been recalled.
+    """
     texts = _SENTENCES.findall(reply[:_LONGEST_REPLY])[:_MOST_SENTENCES]
     direct = len(texts) if len(texts) <= _DIRECT else 1
     telling = [(text, at < direct) for at, text in enumerate(texts) if at < direct or _SIGNS.search(text.lower())]
@@ -206,6 +213,7 @@ def _link(trace: Waiting, said: Rows) -> tuple[int | None, int | None, bool]:
 
 
 def replies(connection: Connection, user: int, found: dict[TurnKey, Link]) -> dict[int, Body]:
+    """Return the bodies of the replies that some traces are linked to, by seq."""
     seqs = sorted({reply for _, reply in found.values() if reply is not None})
     return {seq: body for body, _, seq in messages.bodies(connection, user, seqs)}
 

@@ -40,6 +40,8 @@ _TOKENS_AROUND_A_MESSAGE = 3
 
 
 class TraceDraft(NamedTuple):
+    """What `context` notes about one prompt, until it is worked into a trace and written."""
+
     key: TurnKey
     place: ScopeKey
     session: str
@@ -51,7 +53,10 @@ class TraceDraft(NamedTuple):
 
 
 class Tracer(ForkAware):
-    """A crash loses the last few seconds of traces. So does an erasure by another process, for that user."""
+    """Collects traces in memory, and writes them every few seconds.
+
+    A crash loses the last few seconds of traces. So does an erasure by another process, for that user.
+    """
 
     def __init__(self, database: Database, indexes: Indexes, now: Callable[[], int], days: float) -> None:
         self._database, self._indexes, self._now = database, indexes, now
@@ -61,6 +66,7 @@ class Tracer(ForkAware):
         super().__init__()
 
     def after_fork_in_child(self) -> None:
+        """Start with fresh locks and state, since the parent's threads are not in this process."""
         self._lock, self._saving = threading.Lock(), threading.Lock()
         self._drafts: deque[TraceDraft] = deque(maxlen=_MOST_DRAFTS)
         self._timer: threading.Timer | None = None
@@ -70,7 +76,7 @@ class Tracer(ForkAware):
     def note(
         self, place: ScopeKey, session: str, index: Index | None, prompt_trace: PromptTrace, report: Report
     ) -> str | None:
-        """Return the turn's id, unless tracing is off."""
+        """Note a prompt for tracing. Return its turn's id, or None if tracing is off."""
         if not self.lifetime:
             return None
         key = TurnKey(self._now(), next(self._numbers) % 2**31)
@@ -83,20 +89,22 @@ class Tracer(ForkAware):
         self._save(lambda _: True, ())
 
     def settle(self, tenant: str | None = None) -> None:
-        """Also judge the replies that have come since, to any process's traces."""
+        """Write this process's traces, and judge the replies that have come to any process's traces."""
         with self._database.connection() as connection:
             owners = traces.owners_waiting(connection, tenant)
         self._save(lambda owner: tenant in (None, owner.tenant), owners)
 
     def settle_for(self, owner: UserKey) -> None:
+        """Do as `settle` for one user."""
         self._save(owner.__eq__, [owner])
 
     def abandon(self, whose: Callable[[UserKey], bool]) -> None:
-        """Drop what cannot be written because its user has no messages."""
+        """Drop the traces of the users whom `whose` picks, if they had no message when the prompt was built."""
         with self._saving:
             self._take(whose, only_first=True)
 
     def close(self) -> None:
+        """Write the remaining traces, and stop the timer."""
         self._closed = True
         self.save()
         if self._timer:

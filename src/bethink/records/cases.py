@@ -9,6 +9,8 @@ Outcome = Literal["proposed", "failed", "verified"]
 
 @dataclass(frozen=True, slots=True)
 class Step:
+    """One thing that was proposed or tried for a problem, and what came of it."""
+
     text: str
     outcome: Outcome
     at: datetime
@@ -17,6 +19,8 @@ class Step:
 
 @dataclass(frozen=True, slots=True)
 class Case:
+    """A problem that a user reported, with the steps that were tried for it."""
+
     id: str
     problem: str
     reference: str | None
@@ -30,5 +34,6 @@ class Case:
     sessions: list[str]
 
     def in_zone(self, zone: tzinfo) -> "Case":
+        """Return the same case with its times in a zone."""
         steps = [replace(step, at=step.at.astimezone(zone)) for step in self.steps]
         return replace(self, steps=steps, opened=self.opened.astimezone(zone), updated=self.updated.astimezone(zone))

@@ -7,6 +7,8 @@ from typing import Literal, NamedTuple
 
 @dataclass(frozen=True, slots=True)
 class Claim:
+    """One thing that a message says about somebody, as an extractor returns it."""
+
     # "user" for whoever is speaking, a name as written, or "user.sister" for a relative or pet with no name.
     subject: str
     slot: str

@@ -10,6 +10,8 @@ STATUSES = get_args(Status)
 
 @dataclass(frozen=True, slots=True)
 class Fact:
+    """One value of a subject's slot, with where it came from and when it held."""
+
     id: str
     subject: str
     slot: str
@@ -40,6 +42,8 @@ class Fact:
 
 @dataclass(frozen=True, slots=True)
 class Summary:
+    """What a session, or a run of its turns, was about and came to."""
+
     session: str
     namespace: str
     problem: str
@@ -58,6 +62,8 @@ class Summary:
 
 @dataclass(frozen=True, slots=True)
 class AuditEntry:
+    """One decision or deletion: what was done, by whom and why."""
+
     number: int
     at: datetime
     action: str
@@ -70,7 +76,7 @@ class AuditEntry:
 
 @dataclass(frozen=True, slots=True)
 class Write:
-    """What one message set off."""
+    """The write log's entry for one message: which triggers it fired, and which facts came of it."""
 
     message_id: str
     triggers: list[str]

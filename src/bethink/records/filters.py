@@ -41,6 +41,8 @@ class FilterArguments(TypedDict, total=False):
 
 @dataclass(frozen=True, slots=True)
 class RecallFilters:
+    """The checked filters of a recall. None sets no limit, and times are in microseconds."""
+
     sessions: frozenset[str] | None = None
     roles: frozenset[str] | None = None
     kinds: frozenset[str] | None = None
@@ -50,10 +52,12 @@ class RecallFilters:
     metadata: tuple[str, ...] = ()
 
     def only(self, kind: str) -> bool:
+        """Return whether the filters ask for this kind of record and no other."""
         return self.kinds == frozenset([kind])
 
 
 def parse_filters(arguments: Mapping[str, Any], zone: tzinfo) -> RecallFilters:
+    """Return the filters that a caller's keywords give. Raises InputError if one is not valid."""
     known = list(FilterArguments.__annotations__)
     if unknown := arguments.keys() - known:
         raise InputError(f"unknown filter {min(unknown)!r}; the filters are {', '.join(known)}")

@@ -13,6 +13,8 @@ _CYPHER_ESCAPES = str.maketrans({"\\": "\\\\", "'": "\\'", "\n": "\\n", "\r": "\
 
 @dataclass(frozen=True, slots=True)
 class Entity:
+    """A person or thing, with its other names and the facts about it."""
+
     name: str
     kind: str
     aliases: list[str]
@@ -21,6 +23,8 @@ class Entity:
 
 @dataclass(frozen=True, slots=True)
 class Relation:
+    """A link from one entity to another, with the id of the fact that states it."""
+
     subject: str
     slot: str
     object: str
@@ -29,11 +33,13 @@ class Relation:
 
 @dataclass(frozen=True, slots=True)
 class Graph:
+    """The entities that a scope's facts name, and the relations between them."""
+
     entities: list[Entity]
     relations: list[Relation]
 
     def entity(self, name: str) -> Entity | None:
-        """Find one by its name or an alias, in any case."""
+        """Return the entity with this name or alias, in any case, or None."""
         wanted = name.casefold()
         return next((e for e in self.entities if wanted in map(str.casefold, [e.name, *e.aliases])), None)
 
@@ -46,7 +52,7 @@ class Graph:
         return Graph([entity for entity in self.entities if entity.name in near], relations)
 
     def follow(self, name: str, *slots: str) -> list[Fact]:
-        """Walk from an entity along slots: `follow("user", "sister", "allergy")`."""
+        """Return the facts reached from an entity along slots, as in `follow("user", "sister", "allergy")`."""
         here, facts = [self.entity(name)], []
         for slot in slots:
             starts = [entity for entity in here if entity]
@@ -56,6 +62,7 @@ class Graph:
         return facts
 
     def graphml(self) -> str:
+        """Return the graph as a GraphML document."""
         root = ElementTree.Element("graphml", xmlns="http://graphml.graphdrawing.org/xmlns")
         properties = {entity.name: _properties(entity) for entity in self.entities}
         names = dict.fromkeys(name for found in properties.values() for name in found)
@@ -76,6 +83,7 @@ class Graph:
         return ElementTree.tostring(root, "unicode") + "\n"
 
     def cypher(self) -> str:
+        """Return Cypher statements that merge the graph into a graph database."""
         lines = []
         for entity in self.entities:
             fields = ", ".join(f"{_identifier(name)}: {_literal(text)}" for name, text in _properties(entity).items())

@@ -20,6 +20,7 @@ _LONGEST_SECONDS = 200 * 366 * 86_400
 
 
 def micros_in(duration: Duration, what: str = "ttl") -> int:
+    """Return a duration in microseconds. Raises InputError, naming `what`, if it is not valid."""
     seconds: object = duration.total_seconds() if isinstance(duration, timedelta) else duration
     if isinstance(duration, str) and (match := _DURATION.fullmatch(duration.strip().lower())):
         seconds = float(match[1]) * _UNITS[(match[2] or "s")[0]]
@@ -29,6 +30,7 @@ def micros_in(duration: Duration, what: str = "ttl") -> int:
 
 
 def checked_layer(layer: object) -> str:
+    """Return a layer's name. Raises InputError if there is no such layer."""
     if layer not in LAYERS:
         raise InputError(f"layer must be one of {', '.join(LAYERS)}, not {layer!r:.40}")
     return str(layer)
@@ -42,6 +44,7 @@ class Lifetimes:
         self._all = [*(("", layer, ttl) for layer, ttl in defaults.items()), *self._own]
 
     def expiry(self, layer: str, namespace: str, now: int) -> int | None:
+        """Return when a record of a layer and namespace expires, counting from a time, or None if it does not."""
         ends = (now + ttl for root, kind, ttl in self._all if kind == layer and within(namespace, root))
         return min(ends, default=None)
 

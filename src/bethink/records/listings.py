@@ -8,6 +8,8 @@ from bethink.records.facts import Summary
 
 @dataclass(frozen=True, slots=True)
 class ListedUser:
+    """One user in a tenant's directory."""
+
     user: str
     number: int
     """Rises with each new user. `before` and `after` take it."""
@@ -21,6 +23,8 @@ class ListedUser:
 
 @dataclass(frozen=True, slots=True)
 class Session:
+    """One conversation: its size, its times and its summary."""
+
     session: str
     namespace: str
     messages: int

@@ -53,6 +53,7 @@ class Incoming:
 
     @property
     def role(self) -> str:
+        """The message's role."""
         return str(self.body["role"])
 
     @property
@@ -98,6 +99,8 @@ class Source(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Message:
+    """A stored message. `body` is the OpenAI message itself."""
+
     id: str
     message_id: str
     """The caller's own id, or `id` if it gave none."""
@@ -110,8 +113,10 @@ class Message:
 
     @property
     def role(self) -> str:
+        """The message's role, such as "user" or "assistant"."""
         return str(self.body["role"])
 
     @property
     def name(self) -> str | None:
+        """The speaker's name, if the message has one."""
         return self.body.get("name")

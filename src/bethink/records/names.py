@@ -21,13 +21,15 @@ END_USERS = ("user", "model")
 
 
 class UserKey(NamedTuple):
+    """The tenant and the name that identify a user."""
+
     tenant: str
     user: str
 
 
 @dataclass(frozen=True, slots=True)
 class ScopeKey:
-    """What a scope stands for."""
+    """Whose memory a scope reaches, in which namespace and time zone, and who acts through it."""
 
     owner: UserKey
     namespace: str
@@ -37,17 +39,19 @@ class ScopeKey:
 
     @property
     def for_end_user(self) -> bool:
+        """Whether the actor has only an end user's powers."""
         return self.actor in END_USERS
 
 
 def checked_actor(value: object, what: str = "actor") -> Actor:
+    """Return an actor. Raises InputError if there is no such actor."""
     if value not in get_args(Actor):
         raise InputError(f"{what} must be one of {', '.join(get_args(Actor))}, not {value!r:.40}")
     return cast(Actor, value)
 
 
 def checked_name(value: object, what: str) -> str:
-    """Names are compared exactly: no character in one is a wildcard or a separator."""
+    """Return a name that can be stored, or raise InputError. No character in it is a wildcard or a separator."""
     if isinstance(value, int) and not isinstance(value, bool):
         return str(value)
     if not isinstance(value, str) or not value.strip():
@@ -71,6 +75,7 @@ def require_recording(place: ScopeKey) -> None:
 
 
 def checked_namespace(value: object) -> str:
+    """Return a namespace's path without outer slashes. Raises InputError if it is not valid."""
     path = checked_name(value, "namespace").strip("/")
     if not all(part.strip() not in ("", ".", "..") for part in path.split("/")):
         raise InputError(f"namespace must be a path such as 'math/fractions', not {value!r}")
@@ -78,17 +83,19 @@ def checked_namespace(value: object) -> str:
 
 
 def checked_count(value: object, what: str) -> int:
+    """Return a whole number that is 0 or more, or raise InputError."""
     if not isinstance(value, int) or isinstance(value, bool) or value < 0:
         raise InputError(f"{what} must be a whole number, 0 or more, not {value!r:.60}")
     return value
 
 
 def within(namespace: str, root: str) -> bool:
+    """Return whether a namespace is `root` or lies within it."""
     return not root or namespace == root or namespace.startswith(root + "/")
 
 
 def record_id(user: int, seq: int, part: int | None = None, kind: str = MESSAGE) -> str:
-    """A passage, fact or case has its message's numbers, and a part after another dot."""
+    """Return a record's public id. A passage, fact or case has its message's numbers, and then a part."""
     return f"{kind}{user}.{seq}" if part is None else f"{kind}{user}.{seq}.{part}"
 
 

@@ -22,6 +22,8 @@ STAGES = ("index", "history", "facts", "summaries", "recall", "fitting")
 
 @dataclass(frozen=True, slots=True)
 class Feedback:
+    """What an end user has said of one turn."""
+
     turn: str
     thumbs: Thumbs | None
     completed: bool | None
@@ -29,6 +31,8 @@ class Feedback:
 
 @dataclass(frozen=True, slots=True)
 class Grade:
+    """A grader's verdict on whether a turn's prompt held the memory that it needed."""
+
     verdict: Judgement
     needed: list[str]
     """The `message_id` of each message that the turn needed."""
@@ -37,6 +41,8 @@ class Grade:
 
 @dataclass(frozen=True, slots=True)
 class Turn:
+    """One traced question and its reply, with what the prompt held."""
+
     id: str
     user: str
     namespace: str
@@ -83,13 +89,15 @@ class Measures:
 
 @dataclass(frozen=True, slots=True)
 class Day:
+    """The measures of one day."""
+
     day: date
     measures: Measures
 
 
 @dataclass(frozen=True, slots=True)
 class Latency:
-    """In milliseconds."""
+    """The median, the 95th percentile and the mean of a stage's time, in milliseconds."""
 
     p50: float
     p95: float
@@ -98,6 +106,8 @@ class Latency:
 
 @dataclass(frozen=True, slots=True)
 class Sessions:
+    """How many sessions had traced turns, and how long they were."""
+
     count: int
     mean_turns: float | None
     median_turns: float | None
@@ -106,6 +116,8 @@ class Sessions:
 
 @dataclass(frozen=True, slots=True)
 class Grades:
+    """How many graded turns had each verdict."""
+
     present: int
     missing: int
     unneeded: int
@@ -115,6 +127,8 @@ class Grades:
 
 @dataclass(frozen=True, slots=True)
 class Quality:
+    """The measures of how well memory served some turns."""
+
     total: Measures
     days: list[Day]
     """Oldest first. A day without a turn is left out."""
@@ -126,6 +140,8 @@ class Quality:
 
 @dataclass(frozen=True, slots=True)
 class RecallSet:
+    """The file that `export_graded` wrote, and what it holds."""
+
     path: str
     conversations: int
     questions: int

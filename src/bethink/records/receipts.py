@@ -19,6 +19,8 @@ class Match:
 
 @dataclass(frozen=True, slots=True)
 class Receipt:
+    """What an erasure, reset, undo, expiry, sweep or archiving did or, in a dry run, would do."""
+
     action: Literal["erase", "reset", "undo", "expire", "sweep", "archive"]
     dry_run: bool = False
     counts: dict[str, int] = field(default_factory=dict)
@@ -34,8 +36,10 @@ class Receipt:
 
     @property
     def messages(self) -> int:
+        """How many messages it reached."""
         return self.counts.get("messages", 0)
 
     @property
     def facts(self) -> int:
+        """How many facts it reached."""
         return self.counts.get("facts", 0)

@@ -9,6 +9,8 @@ from bethink.records.messages import Body
 
 @dataclass(frozen=True, slots=True)
 class Added:
+    """What `add` did with the messages that it was given."""
+
     ids: list[str]
     """For each message passed, in order, its `message_id`."""
     stored: int
@@ -21,6 +23,8 @@ class Added:
 
 @dataclass(frozen=True, slots=True)
 class Hit:
+    """One message, passage, fact or summary that a recall found."""
+
     id: str
     message_id: str
     text: str
@@ -40,12 +44,14 @@ class Hit:
     """What has become of it since: that it is outdated, was changed later, or is only a claim."""
 
     def recast(self, id: str, kind: str, text: str, at: datetime | None = None) -> "Hit":
-        """Stand for a record that was derived from this one."""
+        """Return a copy that stands for a record derived from this one."""
         return replace(self, id=id, kind=kind, text=text, at=at or self.at, remark=None)
 
 
 @dataclass(frozen=True, slots=True)
 class Recalled:
+    """What a recall found, as text for a prompt and as hits."""
+
     text: str
     tokens: int
     hits: list[Hit]
@@ -59,6 +65,8 @@ class Recalled:
 
 @dataclass(frozen=True, slots=True)
 class Dropped:
+    """Something that was left out of a prompt, and why."""
+
     what: str
     why: str
     count: int = 1
@@ -66,6 +74,8 @@ class Dropped:
 
 @dataclass(frozen=True, slots=True)
 class Report:
+    """What a prompt holds, what was left out of it, and how long it took to build."""
+
     window: int
     reserve: int
     sections: dict[str, int]
@@ -85,6 +95,8 @@ class Report:
 
 @dataclass(frozen=True, slots=True)
 class Context:
+    """A prompt that is ready to send, with its size and a report on it."""
+
     messages: list[Any]
     """OpenAI messages. Typed loosely so that any client's signature takes them."""
     tokens: int
@@ -109,6 +121,8 @@ class Verdict:
 
 @dataclass(frozen=True, slots=True)
 class Job:
+    """A background job that is waiting or has failed."""
+
     kind: str
     tenant: str
     user: str
@@ -120,5 +134,7 @@ class Job:
 
 @dataclass(frozen=True, slots=True)
 class Backlog:
+    """How many background jobs are waiting, and how many have failed."""
+
     pending: int = 0
     failed: int = 0

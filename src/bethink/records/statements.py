@@ -29,7 +29,11 @@ LAYER_OF = {"fact": "facts", "case": "cases"}
 
 
 class Statement(NamedTuple):
-    """A case event keeps its reference, kind and step, and a correction its old and new, as subject and value."""
+    """One thing read from one message: a fact, a case event, a correction or a request to forget.
+
+    A case event keeps its reference, kind and step as subject, slot and value.
+    A correction keeps the old as its subject, and the new as its value.
+    """
 
     seq: int
     part: int
@@ -58,6 +62,7 @@ class Statement(NamedTuple):
 
     @property
     def key(self) -> Key:
+        """The seq and part that identify it."""
         return self.seq, self.part
 
 

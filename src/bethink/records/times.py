@@ -12,6 +12,7 @@ _MICROSECOND = timedelta(microseconds=1)
 
 
 def zone_named(name: str) -> ZoneInfo:
+    """Return the time zone with this IANA name. Raises InputError if there is none."""
     try:
         return ZoneInfo(str(name))
     except (ZoneInfoNotFoundError, ValueError, OSError):
@@ -34,16 +35,20 @@ def moment(value: When, zone: tzinfo, what: str) -> datetime:
 
 
 def earliest(*times: int | None) -> int | None:
+    """Return the earliest of the times that are not None, or None if all are."""
     return min((time for time in times if time is not None), default=None)
 
 
 def passed(expires: int | None, now: int) -> bool:
+    """Return whether an expiry time has come. None never does."""
     return expires is not None and expires <= now
 
 
 def to_micros(at: datetime) -> int:
+    """Return a datetime as microseconds since 1970."""
     return (at - _EPOCH) // _MICROSECOND
 
 
 def from_micros(micros: int, zone: tzinfo = UTC) -> datetime:
+    """Return microseconds since 1970 as a datetime in a zone."""
     return (_EPOCH + micros * _MICROSECOND).astimezone(zone)

@@ -12,6 +12,8 @@ _TURN_ID = re.compile(r"t-([0-9a-f]{15})-([0-7][0-9a-f]{7})-[0-9a-f]{4}")
 
 
 class TurnKey(NamedTuple):
+    """Identifies a user's turn: its time, and a number that tells apart the turns of one microsecond."""
+
     at: int
     number: int
 
@@ -35,13 +37,13 @@ class PromptTrace(NamedTuple):
 
 
 def turn_id(owner: UserKey, key: TurnKey) -> str:
-    """It says all that is needed to store feedback on a turn whose trace another process has yet to write."""
+    """Return a turn's public id. It holds enough to store feedback before the trace itself is written."""
     check = zlib.crc32(f"{owner.tenant}\0{owner.user}\0{key.at}\0{key.number}".encode()) & 0xFFFF
     return f"t-{key.at % 16**15:015x}-{key.number:08x}-{check:04x}"
 
 
 def turn_key(owner: UserKey, identifier: str) -> TurnKey | None:
-    """None unless it is the id of a turn of this user's."""
+    """Return the key in a turn's id, or None unless it is the id of a turn of this user's."""
     match = _TURN_ID.fullmatch(identifier)
     key = TurnKey(int(match[1], 16), int(match[2], 16)) if match else None
     return key if key and turn_id(owner, key) == identifier else None

@@ -133,7 +133,7 @@ class Eraser:
         return self._run(place, work, dry_run, scrub=scrub)
 
     def containing(self, place: ScopeKey, text: str) -> set[int]:
-        """Find the scope's messages that hold a text anywhere, hidden ones too."""
+        """Return the seqs of the scope's messages that hold a text anywhere, hidden ones too."""
         sought, found = TextMatcher(text), set[int]()
         with self.database.connection() as connection:
             user = users.id_of(connection, place.owner)
@@ -187,7 +187,7 @@ class Eraser:
         return replace(receipt, notes=[note, *receipt.notes])
 
     def finish(self, user: int, receipt: Receipt, *, scrub: bool = True) -> Receipt:
-        """Rebuild what had other sources too, and then scrub."""
+        """Drop a user's caches, rebuild what had other sources too, scrub, and return the final receipt."""
         self.evict(user)
         with self.database.connection() as connection:
             head = users.numbered(connection, user)
@@ -196,6 +196,7 @@ class Eraser:
         return self.scrubbed(receipt) if scrub else receipt
 
     def scrubbed(self, receipt: Receipt, *, force: bool = False) -> Receipt:
+        """Scrub the files, and return the receipt with the outcome. `force` rewrites even a large file now."""
         problems = self.scrubber.run(sparing=True, force=force)
         notes = [*receipt.notes, *(f"The scrub is pending: {problem}." for problem in problems)]
         if not problems and not self.database.dialect.scrubs:
@@ -296,6 +297,7 @@ def _lost(fact_state: FactState, seqs: Collection[int]) -> list[FactVersion]:
 
 
 def worded(counts: Counter[str]) -> str:
+    """Return counts as text for the audit trail, such as "2 facts, 5 messages"."""
     return ", ".join(f"{count} {kind}" for kind, count in sorted((+counts).items())) or "nothing matched"
 
 

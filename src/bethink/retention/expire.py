@@ -46,6 +46,7 @@ class Expirer:
     undo_days: float
 
     def reset(self, place: ScopeKey, dry_run: bool) -> Receipt:
+        """Hide the scope's namespace and all within it until `undo_days` have passed, and return a receipt."""
         now = self.now()
         seen = users.current(self.database, place.owner)
         if not seen:
@@ -76,6 +77,7 @@ class Expirer:
         return Receipt("reset", dry_run, dict(counts), identifier, None, undo_until, permissions.kept_note(len(kept)))
 
     def undo(self, place: ScopeKey, identifier: str | None, dry_run: bool) -> Receipt:
+        """Bring back what the reset with this receipt id hid, or else the latest reset, and return a receipt."""
         seen = users.current(self.database, place.owner)
         user = seen.id if seen else 0
 
@@ -98,6 +100,7 @@ class Expirer:
         return Receipt("undo", False, dict(counts), done)
 
     def expire_layers(self, place: ScopeKey, layers: Sequence[str], ttl: int | None, dry_run: bool) -> Receipt:
+        """Set the TTL, in microseconds, of some layers of the scope's namespace, or lift it. Return a receipt."""
         permissions.require_application(place, "set or lift a namespace's TTL; name one record")
         now = self.now()
         seen = users.current(self.database, place.owner)
@@ -154,7 +157,7 @@ class Expirer:
         )
 
     def sweep(self, dry_run: bool = False) -> Counter[str]:
-        """Delete what has expired, and what was reset too long ago to be undone."""
+        """Delete what has expired, and what was reset too long ago to be undone. Return the counts."""
         database, now = self.database, self.now()
         self.buffer.settle()
         with database.connection() as connection:

@@ -38,11 +38,13 @@ class TextMatcher:
         self._pattern = _whole_words(self._key)
 
     def is_in(self, message: Message) -> bool:
+        """Return whether a message's content or metadata holds the text."""
         structure = _NOTE_STRUCTURE if message.body["role"] == NOTE else _STRUCTURE
         metadata = {key: value for key, value in message.metadata.items() if key not in _OWN_METADATA}
         return self.is_among([searchable(message.body), *_texts(message.body, structure), metadata])
 
     def is_among(self, values: list[Any]) -> bool:
+        """Return whether any of some JSON values holds the text, at any depth."""
         text = repaired("\n".join(_texts(values, ())))  # an item's value is stored as it came
         if len(self._key) < _TOO_LONG_FOR_CHANCE:
             text = without_base64(text).replace("[data]", " ")

@@ -19,7 +19,7 @@ from bethink.store.schema import scrubs
 
 
 def prune(database: Database, vector_indexes: Sequence[VectorIndex]) -> str | None:
-    """Return why any of it is still to be done."""
+    """Remove deleted vectors from the vector indexes. Return why that is not finished, or None if it is."""
     with database.connection() as connection:
         stale = ann_state.stale(connection)
     problem = None
@@ -59,6 +59,8 @@ _ABANDONED_SECONDS = 3600
 
 
 class Scrubber:
+    """Removes the copies of deleted data that outlast the transaction that deleted it."""
+
     def __init__(self, database: Database, vector_indexes: Sequence[VectorIndex], shared: Shared | None) -> None:
         self._shared = shared
         self._database = database

@@ -17,6 +17,8 @@ _c = collections.c
 
 
 class Collection(NamedTuple):
+    """One copy of a user's vectors in a vector index. Its `space` is None once it is to be dropped."""
+
     owner: int
     name: str
     home: str
@@ -26,6 +28,7 @@ class Collection(NamedTuple):
 
 
 def live(connection: Connection, user: int) -> list[Collection]:
+    """Return a user's collections that are still wanted."""
     query = select(collections).where(_c.owner == user, _c.space.is_not(None))
     return [Collection(*row) for row in connection.execute(query)]
 
@@ -43,6 +46,7 @@ def begin(connection: Connection, user: int, epoch: int, home: str, space: int) 
 
 
 def doom(connection: Connection, user: int, *where: ColumnElement[bool]) -> None:
+    """Mark a user's collections that meet some conditions, so that the next scrub drops them."""
     connection.execute(update(collections).where(_c.owner == user, *where).values(space=None))
 
 
@@ -53,21 +57,24 @@ def hold(connection: Connection, collection: Collection, seconds: float) -> bool
 
 
 def stale(connection: Connection) -> list[Collection]:
-    """Each has the user's present epoch in place of its own."""
+    """Return the collections to prune or drop, each with its user's present epoch in place of its own."""
     present = select(users.c.epoch).where(users.c.id == _c.owner).scalar_subquery()
     query = select(_c.owner, _c.name, _c.home, _c.space, present, _c.until)
     return [Collection(*row) for row in connection.execute(query.where(_c.space.is_(None) | (_c.epoch != present)))]
 
 
 def kept_seqs(connection: Connection, user: int) -> Sequence[int]:
+    """Return the seqs of all of a user's stored messages."""
     return connection.scalars(select(messages.c.seq).where(messages.c.owner == user)).all()
 
 
 def pruned(collection: Collection, connection: Connection) -> None:
+    """Record that a collection holds no deleted vector, as of its epoch."""
     connection.execute(update(collections).where(*_one(collection)).values(epoch=collection.epoch))
 
 
 def forget(collection: Collection, connection: Connection) -> None:
+    """Delete the record of a collection that has been dropped."""
     connection.execute(delete(collections).where(*_one(collection)))
 
 

@@ -33,6 +33,7 @@ def unused(connection: Connection, user: int, learned: int, since: int, now: int
 
 
 def contents(connection: Connection, user: int, space: int | None, seqs: Sequence[int]) -> list[dict[str, Any]]:
+    """Return the rows to archive for some messages, each with its vectors in one space joined."""
     joined = dict.fromkeys(seqs, b"")
     for seq, _, vector in sorted(_VECTORS.run(connection, seqs, user=user, space=space)) if space else ():
         joined[seq] += vector
@@ -42,6 +43,7 @@ def contents(connection: Connection, user: int, space: int | None, seqs: Sequenc
 
 
 def begin(connection: Connection, **values: Any) -> int:
+    """Record a segment that is about to be written, and return its number."""
     return int(connection.execute(insert(segments).values(state="writing", **values).returning(_c.id)).scalar_one())
 
 
@@ -99,15 +101,17 @@ def thaw(connection: Connection, user: int, number: int, seqs: Collection[int]) 
 
 
 def doom(connection: Connection, number: int) -> None:
+    """Mark a segment, so that the next scrub deletes its file."""
     connection.execute(update(segments).where(_c.id == number).values(state="doomed"))
 
 
 def give_up(connection: Connection, number: int) -> bool:
-    """Doom a segment that is still being written."""
+    """Mark a segment for deletion if it is still being written, and return whether it was."""
     return _finish(connection, number, "doomed")
 
 
 def state_of(connection: Connection, number: int) -> str | None:
+    """Return a segment's state, or None if there is no such segment."""
     state: str | None = connection.scalar(select(_c.state).where(_c.id == number))
     return state
 
@@ -118,9 +122,11 @@ def _finish(connection: Connection, number: int, state: str) -> bool:
 
 
 def unwanted(connection: Connection, abandoned_before: int) -> Sequence[Row[Any]]:
+    """Return the segments whose files are to be deleted: the marked ones, and those left half written."""
     abandoned = (_c.state == "writing") & (_c.created < abandoned_before)
     return connection.execute(select(segments).where(unsettled, (_c.state == "doomed") | abandoned)).all()
 
 
 def forget(connection: Connection, number: int) -> None:
+    """Delete the record of a segment."""
     connection.execute(delete(segments).where(_c.id == number))

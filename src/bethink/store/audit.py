@@ -14,7 +14,7 @@ _c = audit.c
 
 
 class Event(NamedTuple):
-    """`action`, `actor` and `reason` never hold the user's words."""
+    """One entry of the audit trail. `action`, `actor` and `reason` never hold the user's words."""
 
     namespace: str
     action: str

@@ -16,7 +16,7 @@ from bethink.store.database import Database
 
 
 class Surroundings(NamedTuple):
-    """What running processes and the archive know of a store, and so what must outlast its contents."""
+    """The rows that a restore keeps, because running processes and the archive depend on them."""
 
     spaces: list[dict[str, Any]]
     segments: list[dict[str, Any]]
@@ -33,7 +33,7 @@ def _opened(path: Path, query: str = "") -> Iterator[sqlite3.Connection]:
 
 
 def copy_out(database: Database, target: Path) -> None:
-    """It is one snapshot, taken while others write, and holds none of the bytes of deleted rows."""
+    """Write a snapshot of the store to a file while others write. It holds no bytes of deleted rows."""
     with database.connection() as connection:
         connection.exec_driver_sql("VACUUM INTO :path", {"path": str(target)})
 
@@ -91,11 +91,14 @@ def _detach(connection: Connection) -> None:
 
 
 def totals(connection: Connection) -> tuple[int, int]:
+    """Return the store's numbers of users and of messages."""
     named = connection.execute(select(func.count(s.users.c.name))).scalar_one()
     return named, connection.execute(select(func.count()).select_from(s.messages)).scalar_one()
 
 
 def surroundings(connection: Connection) -> Surroundings:
+    """Return the rows of a store that a restore must keep."""
+
     def rows(table: Table) -> list[dict[str, Any]]:
         return [dict(row) for row in connection.execute(select(table)).mappings()]
 
@@ -129,7 +132,7 @@ def fit(around: Surroundings, connection: Connection) -> None:
 
 
 def overwrite(connection: Connection, source: Path) -> None:
-    """SQLite does this as one transaction, so a reader sees the old store or the new."""
+    """Replace the store with a file, in one transaction, so that a reader sees the old store or the new."""
     target = connection.connection.driver_connection
     assert isinstance(target, sqlite3.Connection)
     with _opened(source) as copy:

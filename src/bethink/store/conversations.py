@@ -21,6 +21,7 @@ def saying(connection: Connection, user: int, namespace: str, digest: int, most:
 
 
 def erased_since(connection: Connection, user: int, since: int) -> bool:
+    """Return whether the audit trail has an erasure for this user at or after a time."""
     a = audit.c
     query = select(a.number).where(a.owner == user, a.action == "erased", a.at >= since).limit(1)
     return connection.scalar(query) is not None

@@ -27,6 +27,8 @@ _DEADLOCK_PAUSES = (0.05, 0.25, 1.0)
 
 
 class Database(ForkAware):
+    """One store's connections. Opening it creates or migrates the schema."""
+
     def __init__(self, location: object) -> None:
         try:
             self.dialect = dialect_for(location)
@@ -54,6 +56,7 @@ class Database(ForkAware):
 
     @contextlib.contextmanager
     def connection(self) -> Iterator[Connection]:
+        """Lend a connection for reading. Raises StoreError if the store is closed."""
         with self._gate:
             self._gate.wait_for(lambda: self._turns or not self._draining)
             if self._closed:
@@ -179,6 +182,7 @@ class Database(ForkAware):
             raise StoreError(f"{self.dialect.name} has format {found}, newer than {FORMAT}; upgrade bethink")
 
     def close(self) -> None:
+        """Refuse new work, wait for the connections in use, and close them all."""
         with self._gate:
             self._closed = True
             self._drain()
@@ -188,17 +192,19 @@ class Database(ForkAware):
         self.dialect.release()
 
     def before_fork(self) -> None:
-        """A child that inherits an open SQLite file believes that it holds its parent's locks."""
+        """Close every connection, since a child that inherits an SQLite file believes that it holds its locks."""
         with self._gate:
             self._draining += 1
             self._drain()
 
     def after_fork_in_parent(self) -> None:
+        """Allow connections again."""
         with self._gate:
             self._draining = max(self._draining - 1, 0)
             self._gate.notify_all()
 
     def after_fork_in_child(self) -> None:
+        """Start with fresh locks and state, since the parent's threads are not in this process."""
         self._reset()
 
 

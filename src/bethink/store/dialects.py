@@ -46,7 +46,7 @@ _SAMPLED = {"role", "kind", "state"}
 
 
 class Dialect:
-    """Reads are single statements in autocommit. Writes begin their own transaction."""
+    """What differs between databases. Reads are single statements in autocommit; writes begin a transaction."""
 
     name: str
     engine: Engine
@@ -58,39 +58,39 @@ class Dialect:
 
     @staticmethod
     def insert(table: Table) -> Any:
-        """An insert that can say what to do on a conflict. It is static, so statements can be cached under it."""
+        """Return an insert that can say what to do on a conflict. It is static, so that it can key a cache."""
         raise NotImplementedError
 
     def identity(self, connection: Connection) -> str:
-        """Tells this store from any other, a copy of it included, by whatever address it is reached."""
+        """Return a text that tells this store from any other, even a copy, by whatever address it is reached."""
         raise NotImplementedError
 
     def writing(self) -> contextlib.AbstractContextManager[object]:
-        """Held around each write transaction."""
+        """Return the lock to hold around each write transaction."""
         return contextlib.nullcontext()
 
     def prepare(self, connection: Connection) -> None:
-        """Called before the transaction that migrates."""
+        """Set the database up, before the transaction that migrates."""
 
     def lock_schema(self, connection: Connection) -> None:
-        """Called within it, first."""
+        """Keep other migrations out. It is the first step of the transaction that migrates."""
 
     def finish_schema(self, connection: Connection) -> None:
-        """Called within it, last."""
+        """Adjust the new tables. It is the last step of the transaction that migrates."""
 
     def try_lock(self, connection: Connection, user: int) -> bool:
         """Take a user's advisory lock until the transaction ends, unless another process has it."""
         return True
 
     def rewrite(self, connection: Connection) -> None:
-        """The first step in getting deleted rows out of the files."""
+        """Rewrite the files without their deleted rows. `truncate_log` must follow."""
 
     def truncate_log(self, connection: Connection) -> bool:
-        """The second. Returns whether it could be done now."""
+        """Empty the write-ahead log, and return whether that could be done now."""
         return True
 
     def size(self) -> int:
-        """The bytes that `rewrite` has to go through."""
+        """Return the number of bytes that `rewrite` has to go through."""
         return 0
 
     def release(self) -> None:
@@ -99,6 +99,8 @@ class Dialect:
 
 
 class SQLite(Dialect):
+    """A store in one SQLite file, in WAL mode."""
+
     # A read transaction that turns into a write fails at once if another has written since.
     begin = "BEGIN IMMEDIATE"
     scrubs = True
@@ -123,14 +125,16 @@ class SQLite(Dialect):
 
     @staticmethod
     def insert(table: Table) -> Any:
+        """Return SQLite's insert."""
         return sqlite.insert(table)
 
     def identity(self, connection: Connection) -> str:
+        """Return the file's name and inode."""
         return f"{self.path.name} {self.path.stat().st_ino}"
 
     @contextlib.contextmanager
     def writing(self) -> Iterator[None]:
-        """A commit may checkpoint, and before SQLite 3.51.3 that must not race another process's write."""
+        """Hold the lock file. Before SQLite 3.51.3, a commit's checkpoint must not race another process's write."""
         if self._lock is None:
             self._lock = os.open(f"{self.path}.lock", os.O_CREAT | os.O_RDWR, self.path.stat().st_mode & 0o666)
         deadline = time.monotonic() + _WAIT_SECONDS
@@ -144,16 +148,17 @@ class SQLite(Dialect):
             unlock_descriptor(self._lock)
 
     def prepare(self, connection: Connection) -> None:
+        """Set the page size and WAL mode."""
         # Each table and index takes a page even when empty. This size makes small and large stores alike the smallest.
         connection.exec_driver_sql("PRAGMA page_size=2048")
         connection.exec_driver_sql("PRAGMA journal_mode=WAL")
 
     def rewrite(self, connection: Connection) -> None:
-        """`secure_delete` is not enough: rows that moved between pages leave copies in the gaps."""
+        """Vacuum the file. `secure_delete` is not enough: rows that moved between pages leave copies in the gaps."""
         connection.exec_driver_sql("VACUUM")
 
     def truncate_log(self, connection: Connection) -> bool:
-        """A reader of an older snapshot blocks this. Writers are waiting meanwhile, so it gives up soon."""
+        """Checkpoint and empty the log. Return False soon if a reader blocks it, since writers are waiting."""
         try:
             connection.exec_driver_sql(f"PRAGMA busy_timeout={_READER_MILLISECONDS}")
             return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]
@@ -161,9 +166,11 @@ class SQLite(Dialect):
             connection.exec_driver_sql(f"PRAGMA busy_timeout={_WAIT_SECONDS * 1000}")
 
     def size(self) -> int:
+        """Return the file's size."""
         return self.path.stat().st_size
 
     def release(self) -> None:
+        """Close the connections and the lock file."""
         super().release()
         if self._lock is not None:
             os.close(self._lock)
@@ -171,6 +178,8 @@ class SQLite(Dialect):
 
 
 class PostgreSQL(Dialect):
+    """A store in a PostgreSQL database."""
+
     # A process that freezes, or loses its machine, must not keep its users' rows locked.
     begin = f"BEGIN; SET LOCAL idle_in_transaction_session_timeout = '{_WAIT_SECONDS}s'"
     locks_rows = True
@@ -188,19 +197,22 @@ class PostgreSQL(Dialect):
 
     @staticmethod
     def insert(table: Table) -> Any:
+        """Return PostgreSQL's insert."""
         from sqlalchemy.dialects import postgresql
 
         return postgresql.insert(table)
 
     def identity(self, connection: Connection) -> str:
+        """Return the cluster's id, the database's name and the oid of the users table."""
         query = "SELECT system_identifier, current_database(), 'users'::regclass::oid FROM pg_control_system()"
         return repr(tuple(connection.exec_driver_sql(query).one()))
 
     def lock_schema(self, connection: Connection) -> None:
+        """Take the advisory lock for migrations."""
         connection.exec_driver_sql("SELECT pg_advisory_xact_lock(hashtext('bethink schema'))")
 
     def finish_schema(self, connection: Connection) -> None:
-        """ANALYZE copies values into the catalog, where they would outlast an erasure."""
+        """Turn off statistics on users' data, since ANALYZE copies values to where no erasure reaches."""
         quote = self.engine.dialect.identifier_preparer.quote
         for table in tables.sorted_tables:
             private = [c.name for c in table.c if isinstance(c.type, Text | LargeBinary) and c.name not in _SAMPLED]
@@ -208,6 +220,7 @@ class PostgreSQL(Dialect):
                 connection.exec_driver_sql(f"ALTER TABLE {quote(table.name)} {changes}")
 
     def try_lock(self, connection: Connection, user: int) -> bool:
+        """Take a user's advisory lock if it is free, and return whether it was."""
         # The table's oid tells apart the stores that share a database.
         query = f"SELECT pg_try_advisory_xact_lock('users'::regclass::oid::int, {user:d})"
         return bool(connection.exec_driver_sql(query).scalar())
@@ -241,6 +254,7 @@ def _check_alive(connection: Any, entry: ConnectionPoolEntry, _: object) -> None
 
 
 def dialect_for(location: object) -> Dialect:
+    """Return the dialect for a path, a postgresql:// URL or ":memory:". Raises InputError for anything else."""
     if not isinstance(location, str | os.PathLike) or not (text := os.fspath(location)).strip() or "\0" in text:
         raise InputError("the store must be a file's path or a postgresql:// URL")
     scheme, separator, rest = text.partition("://")

@@ -29,7 +29,10 @@ _DELETES = {
 
 
 def remove(connection: Connection, user: int, seqs: Sequence[int]) -> Counter[str]:
-    """`seqs` are sorted. Summaries are left blank, to be written anew from the messages that remain."""
+    """Delete the messages with these sorted seqs and all that was derived from them, and return the counts.
+
+    Summaries are left blank, to be written anew from the messages that remain.
+    """
     gone = set(seqs)
     counts = Counter(
         summaries=summaries.blank(connection, user, seqs), archived=archive.release(connection, user, gone)
@@ -86,7 +89,7 @@ def remove_unasked_traces(connection: Connection, user: int, session: str | None
 
 
 def remove_user(connection: Connection, user: int, keeping_from: int) -> None:
-    """Once the messages are gone, take all else but the marks and the latest audit events."""
+    """Delete the rest of a user whose messages are gone, apart from tombstones and the latest audit events."""
     for table in (jobs, schema.resets, schema.summaries, schema.traces):
         connection.execute(delete(table).where(table.c.owner == user))
     connection.execute(delete(audit).where(audit.c.owner == user, audit.c.number < keeping_from))
@@ -95,7 +98,7 @@ def remove_user(connection: Connection, user: int, keeping_from: int) -> None:
 
 
 def mark(database: Database, connection: Connection, user: int, seqs: Sequence[int], until: int | None) -> None:
-    """Call it before `remove`, while the messages and their neighbours are there."""
+    """Leave tombstones for some messages. Call it before `remove`, while they and their neighbours are stored."""
     tombstones.leave(database, connection, user, _marks(connection, user, set(seqs)), until)
     users.change(connection, user, marked=True)
 
@@ -118,4 +121,5 @@ def _marks(connection: Connection, user: int, gone: set[int]) -> Iterator[int]:
 
 
 def owe_scrub(connection: Connection) -> None:
+    """Record that the files hold deleted data, so that a scrub is run."""
     connection.execute(insert(schema.scrubs).values(rewritten=False))

@@ -13,6 +13,8 @@ _c = replays.c
 
 
 class Earlier(NamedTuple):
+    """An earlier request with the same key. Its outcome is None while it is running."""
+
     request: str
     outcome: str | None
 
@@ -32,9 +34,11 @@ def claim(database: Database, hash: str, request: str) -> Earlier | None:
 
 
 def finish(database: Database, hash: str, outcome: str) -> None:
+    """Store a request's outcome, for its retries to be answered with."""
     statement = update(replays).where(_c.hash == hash).values(outcome=outcome, until=now(_KEPT_SECONDS))
     database.write(lambda connection: connection.execute(statement))
 
 
 def release(database: Database, hash: str) -> None:
+    """Free a key, so that its request can be run again."""
     database.write(lambda connection: connection.execute(delete(replays).where(_c.hash == hash)))

@@ -25,12 +25,15 @@ _ONE = (_c.owner == bindparam("user"), _c.kind == bindparam("of"), _c.seq == bin
 
 
 class Task(NamedTuple):
+    """One claimed job: a user's message, or the messages from `first` to `seq`."""
+
     user: int
     seq: int
     first: int | None = None
 
 
 def now(after: float = 0) -> int:
+    """Return the machine's time in microseconds, or the time `after` so many seconds."""
     return int((time.time() + after) * 1e6)
 
 
@@ -82,12 +85,14 @@ class Queue:
         self._insert = Prepared(database.dialect.insert(jobs).on_conflict_do_nothing())
 
     def put(self, connection: Connection, user: int, seqs: Sequence[int], first: int | None = None) -> None:
+        """Queue a job for each of a user's messages. With `first`, each covers the messages from that seq on."""
         at = now()
         shared = {"owner": user, "kind": self.kind, "created": at, "due": at, "attempts": 0, "outage": False}
         if seqs:
             self._insert.run_many(connection, [shared | {"seq": seq, "first": first, "error": None} for seq in seqs])
 
     def finish(self, connection: Connection, tasks: Iterable[Task]) -> None:
+        """Delete jobs that are done."""
         if keys := self._keys(tasks):
             connection.execute(delete(jobs).where(*_ONE), keys)
 
@@ -96,11 +101,14 @@ class Queue:
         self._lease(connection, tasks, seconds=0)
 
     def next_due(self) -> int | None:
+        """Return when the next job is due, or None if none is waiting."""
         with self._database.connection() as connection:
             due: int | None = connection.scalar(select(func.min(_c.due)).where(self._mine, _c.due.is_not(None)))
         return due
 
     def claim(self, most: int) -> list[Task]:
+        """Lease at most so many of the jobs that are due, and return them."""
+
         def take(connection: Connection) -> list[Task]:
             ready = select(_c.owner, _c.seq, _c.first).where(self._mine, _c.due <= now()).order_by(_c.due).limit(most)
             tasks = [Task(*row) for row in connection.execute(ready.with_for_update(skip_locked=True))]
@@ -110,14 +118,16 @@ class Queue:
         return self._database.write(take)
 
     def renew(self, tasks: Sequence[Task]) -> None:
+        """Extend the lease on some claimed jobs."""
         self._database.write(lambda connection: self._lease(connection, tasks))
 
     def fail(self, task: Task, error: str) -> None:
+        """Record a job's error, and count the attempt."""
         statement = update(jobs).where(*_ONE).values(self._failure(error, outage=False))
         self._database.write(lambda connection: connection.execute(statement, self._keys([task])))
 
     def fail_all(self, tasks: Sequence[Task], error: str, *, wait: float = 0, final: bool = False) -> None:
-        """An outage would meet every job that is due, so they all spend an attempt on this one.
+        """Record an outage, which costs every job that is due an attempt.
 
         They are due again in no less than `wait` seconds or, if it is `final`, have failed.
         """
@@ -130,6 +140,7 @@ class Queue:
         self._database.write(record)
 
     def any_finished(self, tasks: Sequence[Task]) -> bool:
+        """Return whether any of some jobs is no longer stored."""
         with self._database.connection() as connection:
             return any(connection.scalar(select(_c.seq).where(*_ONE), key) is None for key in self._keys(tasks))
 
@@ -142,17 +153,19 @@ class Queue:
         self._change([_c.error.is_not(None), _c.due > now(LEASE_SECONDS)], due=now())
 
     def revive(self, *, only_outages: bool) -> int:
+        """Queue the failed jobs again, or only those that an outage failed. Return how many there were."""
         failed = [_c.due.is_(None), *([_c.outage] if only_outages else [])]
         return self._change(failed, due=now(), attempts=0)
 
     def backlog(self, created_by: int | None = None) -> Backlog:
+        """Return how many jobs are pending and how many have failed, of those created by a time."""
         query = select(func.count(_c.due), func.count()).where(self._mine, _c.created <= (created_by or now()))
         with self._database.connection() as connection:
             pending, total = connection.execute(query).one()
         return Backlog(pending, total - pending)
 
     def listing(self, most: int, clock: int) -> list[Job]:
-        """`clock` is the Memory's time, by which messages expire."""
+        """Return at most so many unfinished jobs. `clock` is the Memory's time, by which messages expire."""
         m, sent = messages.c, messages.alias("sent").c
         # A provider's error may quote what it was sent.
         covered = sent.seq.between(func.coalesce(_c.first, _c.seq), _c.seq)

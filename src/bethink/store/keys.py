@@ -23,6 +23,8 @@ _c = api_keys.c
 
 @dataclass(frozen=True, slots=True)
 class Key:
+    """An API key, without its secret. With no `user`, it reaches the whole tenant."""
+
     id: str
     tenant: str
     user: str | None
@@ -51,14 +53,17 @@ def create(
 
 
 def hashed(secret: str) -> str:
+    """Return the hash under which a secret is stored."""
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
 def find(database: Database, hash: str) -> Key | None:
+    """Return the key whose secret has this hash, unless it is revoked."""
     return next(iter(listing(database, _c.hash == hash, ~_c.revoked)), None)
 
 
 def listing(database: Database, *where: ColumnElement[bool]) -> list[Key]:
+    """Return the keys that meet some conditions, oldest first."""
     query = select(*(_c[field] for field in Key.__slots__)).where(*where).order_by(_c.created)
     with database.connection() as connection:
         rows = connection.execute(query).mappings().all()
@@ -66,6 +71,7 @@ def listing(database: Database, *where: ColumnElement[bool]) -> list[Key]:
 
 
 def revoke(database: Database, id: str) -> None:
+    """Revoke a key. Raises NotFoundError if no key has this id."""
     statement = update(api_keys).where(_c.id == checked_name(id, "id")).values(revoked=True)
     if not database.write(lambda connection: connection.execute(statement).rowcount):
         raise NotFoundError("no key has that id; `bethink keys list` shows them")

@@ -15,6 +15,8 @@ Key = tuple[int, str, str]
 
 
 class ItemRow(NamedTuple):
+    """One stored item. Its value is JSON, and its times are in microseconds."""
+
     owner: int
     path: str
     key: str
@@ -25,6 +27,7 @@ class ItemRow(NamedTuple):
 
     @property
     def place(self) -> Key:
+        """The item's primary key."""
         return self.owner, self.path, self.key
 
 
@@ -76,12 +79,13 @@ _INDEXED = _Shelved(select(_c.owner, _c.path, _c.key, _c.space, _c.vector, _c.te
 
 
 def get(connection: Connection, key: Key, now: int) -> ItemRow | None:
+    """Return an item, or None if it is missing or has expired."""
     rows = _GET.run(connection, **_named(key), now=now)
     return ItemRow(*rows[0]) if rows else None
 
 
 def put(connection: Connection, row: ItemRow, space: int | None, vector: bytes, terms: bytes) -> None:
-    """The caller holds the owner's lock."""
+    """Store an item in the place of any with its key. The caller must hold the owner's lock."""
     old = get(connection, row.place, row.updated)
     remove(connection, [row.place])
     more = {"expires": row.ttl and row.updated + row.ttl, "space": space, "vector": vector, "terms": terms}
@@ -89,17 +93,19 @@ def put(connection: Connection, row: ItemRow, space: int | None, vector: bytes, 
 
 
 def remove(connection: Connection, keys: Collection[Key]) -> int:
+    """Delete some items, and return how many keys were given."""
     _DELETE.run_many(connection, [*map(_named, keys)])
     return len(keys)
 
 
 def refresh(database: Database, keys: Sequence[Key], now: int) -> None:
+    """Start some items' TTLs again from now."""
     rows = [_named(key) | {"now": now} for key in sorted(keys)]
     database.write(lambda connection: _REFRESH.run_many(connection, rows))
 
 
 def newest_first(connection: Connection, shelf: ItemScope) -> Iterator[ItemRow]:
-    """Most searches stop within the first few. A filter may need all, and then they come in one go."""
+    """Yield the items in a scope, newest first. A few are fetched first, since most searches stop early."""
     first = [ItemRow(*row) for row in _PAGE.run(connection, shelf, most=_FIRST_PAGE)]
     yield from first
     if len(first) == _FIRST_PAGE:
@@ -109,6 +115,7 @@ def newest_first(connection: Connection, shelf: ItemScope) -> Iterator[ItemRow]:
 
 
 def paths(connection: Connection, shelf: ItemScope) -> list[str]:
+    """Return the paths that have items in a scope."""
     return [row[0] for row in _PATHS.run(connection, shelf)]
 
 
@@ -118,7 +125,7 @@ def indexed(connection: Connection, shelf: ItemScope) -> Rows:
 
 
 def owned(connection: Connection, user: int) -> list[ItemRow]:
-    """Expired ones too."""
+    """Return all of a user's items, expired ones too."""
     return [ItemRow(*row) for row in connection.execute(select(*_ROW).where(_c.owner == user))]
 
 
@@ -129,10 +136,12 @@ def live(connection: Connection, user: int, now: int) -> Iterator[Any]:
 
 
 def due(connection: Connection, now: int) -> int:
+    """Return how many items have expired."""
     return connection.execute(select(func.count()).where(_c.expires <= now)).scalar_one()
 
 
 def purge(connection: Connection, now: int, user: int | None = None) -> int:
+    """Delete the expired items, or only one user's, and return how many there were."""
     whose = [] if user is None else [_c.owner == user]
     return connection.execute(delete(items).where(_c.expires <= now, *whose)).rowcount
 

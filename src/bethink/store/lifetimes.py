@@ -18,6 +18,8 @@ _KINDS = {"facts": "fact", "cases": "case"}
 
 
 class Ending(NamedTuple):
+    """When a statement expires with its message, and what decides its own TTL."""
+
     at: int
     namespace: str
     layer: str | None
@@ -26,6 +28,8 @@ class Ending(NamedTuple):
 
 
 class Reset(NamedTuple):
+    """A reset that can still be undone, and who asked for it."""
+
     number: int
     namespace: str
     actor: str | None
@@ -34,7 +38,10 @@ class Reset(NamedTuple):
 def reset(
     connection: Connection, user: int, number: int, namespace: str, until: int, learned: int, kept: Collection[int]
 ) -> None:
-    """A message from `learned` on arrived during the reset. Hidden unread, it would come back without its facts."""
+    """Hide a namespace's messages and traces under a reset's number, apart from the messages that are `kept`.
+
+    Messages from `learned` on arrived during the reset, and stay: hidden unread, they would return without facts.
+    """
     inside = (_m.owner == user, below(_m.namespace, namespace), _m.reset.is_(None), _m.seq < learned)
     connection.execute(update(messages).where(*inside, _m.seq.not_in(kept)).values(reset=number))
     connection.execute(insert(resets).values(owner=user, number=number, namespace=namespace, until=until))
@@ -57,11 +64,12 @@ def open_resets(connection: Connection, user: int, now: int) -> list[Reset]:
 
 
 def hidden_by(connection: Connection, user: int, number: int) -> Sequence[int]:
+    """Return the seqs of the messages that a reset hides."""
     return connection.scalars(select(_m.seq).where(_m.owner == user, _m.reset == number)).all()
 
 
 def undo(connection: Connection, user: int, number: int, namespace: str) -> None:
-    """Each session is left one blank summary, from which all of its summaries are written anew."""
+    """Show again what a reset hid. Each session gets one blank summary, from which its summaries are rewritten."""
     connection.execute(update(messages).where(_m.owner == user, _m.reset == number).values(reset=None))
     connection.execute(delete(resets).where(_r.owner == user, _r.number == number))
     traces.unhide(connection, user, number)
@@ -72,7 +80,10 @@ def undo(connection: Connection, user: int, number: int, namespace: str) -> None
 
 
 def expire_layer(connection: Connection, user: int, namespace: str, layer: str, ttl: int | None, now: int) -> None:
-    """A TTL only ever brings an end forward, and None lifts it. Nothing that has expired comes back."""
+    """Apply a TTL to a layer's present records. It only brings an end forward; None lifts it.
+
+    Nothing that has expired comes back.
+    """
     end, inside = ttl and now + ttl, (_m.owner == user, below(_m.namespace, namespace))
     own_summaries = (_g.owner == user, below(_g.namespace, namespace))
     if layer in ("messages", "facts"):
@@ -88,6 +99,7 @@ def expire_layer(connection: Connection, user: int, namespace: str, layer: str, 
 
 
 def expire_messages(connection: Connection, user: int, seqs: Sequence[int], end: int | None) -> None:
+    """Set when some messages expire, and have their summaries rewritten."""
     connection.execute(update(messages).where(_m.owner == user, _m.seq.in_(seqs)).values(expires=end))
     summary_rows.blank(connection, user, seqs)
 
@@ -115,6 +127,7 @@ def _expire(connection: Connection, table: Table, end: Any, now: int, *where: Co
 
 
 def users_due(connection: Connection, now: int) -> Sequence[int]:
+    """Return the users who have something expired, or a reset that can no longer be undone."""
     ended = [select(table.c.owner).where(table.c.expires <= now) for table in (messages, statements, summaries)]
     return sorted(connection.scalars(union(*ended, select(_r.owner).where(_r.until <= now))))
 
@@ -128,14 +141,17 @@ def messages_due(connection: Connection, user: int, now: int) -> tuple[list[int]
 
 
 def purge_derived(connection: Connection, user: int, now: int) -> None:
+    """Delete a user's expired statements and lapsed resets, and blank their expired summaries."""
     connection.execute(delete(statements).where(_s.owner == user, _s.expires <= now))
     connection.execute(update(summaries).where(_g.owner == user, _g.expires <= now).values(gist=None, expires=None))
     connection.execute(delete(resets).where(_r.owner == user, _r.until <= now))
 
 
 def marks_due(connection: Connection, now: int) -> bool:
+    """Return whether any tombstone has expired."""
     return connection.scalar(select(marks.c.owner).where(marks.c.until <= now).limit(1)) is not None
 
 
 def purge_marks(connection: Connection, now: int) -> None:
+    """Delete the expired tombstones."""
     connection.execute(delete(marks).where(marks.c.until <= now))

@@ -33,6 +33,7 @@ class RowRange:
 
     @classmethod
     def checked(cls, **given: object) -> Self:
+        """Return the range that a caller's arguments give. Raises InputError if they are not valid."""
         counts = {name: min(checked_count(n, name), _LARGEST) for name, n in given.items() if n is not None}
         if "first" in counts and "last" in counts:
             raise InputError("give first or last, not both")
@@ -40,6 +41,7 @@ class RowRange:
 
     @property
     def most(self) -> int | None:
+        """The greatest number of rows, or None for all."""
         return self.first if self.last is None else self.last
 
     def rows(self, connection: Connection, query: Query, number: ColumnElement[int]) -> list[Found]:
@@ -53,7 +55,10 @@ class RowRange:
         number: ColumnElement[int],
         sift: Callable[[list[Found]], Iterable[T]],
     ) -> list[T]:
-        """The same where SQL cannot tell which rows count. Each row begins with its number."""
+        """Return this range of a query's rows that `sift` keeps, for a condition that SQL cannot test.
+
+        Each row must begin with its number.
+        """
 
         def kept(span: RowRange, size: int) -> Iterator[T]:
             while rows := fetch(span._ordered(query, number).limit(size)):
@@ -84,7 +89,7 @@ DOUBTED = exists().where(audit.c.owner == _u.id, audit.c.action.in_(["pending", 
 
 
 def directory(tenant: str, containing: str | None, now: int) -> Query:
-    """Each row has a user's number, name, count of messages, latest time, and `DOUBTED`."""
+    """Return a query for a tenant's users: each one's number, name, count of messages, latest time and `DOUBTED`."""
     stored = select(func.count()).where(_m.owner == _u.id).scalar_subquery()
     latest = select(_m.at).where(_m.owner == _u.id, readable(now)).order_by(_m.seq.desc()).limit(1).scalar_subquery()
     query = select(_u.id, _u.name, stored, latest, DOUBTED).where(_u.tenant == tenant, _u.name.is_not(None))

@@ -61,7 +61,7 @@ _LATELY = 200
 
 
 class Stored(NamedTuple):
-    """A message with what intake made of it."""
+    """A message with its speaker and the spans that its text was divided into."""
 
     message: Message
     name: str | None
@@ -74,17 +74,18 @@ class Stored(NamedTuple):
 
 
 def below(column: Column[str], namespace: str) -> ColumnElement[bool]:
-    """The rows of a namespace and of those within it."""
+    """Return the condition for the rows of a namespace and of those within it."""
     inside = func.substr(column, 1, len(namespace) + 1) == f"{namespace}/"
     return or_(column == namespace, inside) if namespace else true()
 
 
 def readable(now: int) -> ColumnElement[bool]:
-    """What has been reset or has expired is hidden from every read until it is deleted."""
+    """Return the condition for messages that are neither reset nor expired."""
     return _c.reset.is_(None) & (_c.expires.is_(None) | (_c.expires > now))
 
 
 def append(connection: Connection, rows: list[dict[str, Any]]) -> None:
+    """Insert new messages."""
     _INSERT.run_many(connection, rows)
 
 
@@ -103,6 +104,7 @@ def instruction(
 
 
 def by_key(connection: Connection, user: int, keys: Sequence[str]) -> dict[str, MessageFingerprint]:
+    """Return the fingerprints of the messages that have these caller's ids, by id."""
     return {
         trace.key: trace
         for trace in map(MessageFingerprint._make, _BY_KEY.run(connection, keys, user=user))
@@ -111,10 +113,12 @@ def by_key(connection: Connection, user: int, keys: Sequence[str]) -> dict[str, 
 
 
 def fetch(connection: Connection, user: int, seqs: Iterable[int], zone: tzinfo) -> dict[int, Message]:
+    """Return some messages by seq, with their times in a zone. Missing ones are left out."""
     return {seq: found.message for seq, found in fetch_stored(connection, user, seqs, zone).items()}
 
 
 def fetch_stored(connection: Connection, user: int, seqs: Iterable[int], zone: tzinfo) -> dict[int, Stored]:
+    """Return some messages as `fetch` does, each with its speaker and spans."""
     rows = parquet.with_bodies(connection, _FETCH.run(connection, list(seqs), user=user))
     return {row[0]: _stored(user, row, zone) for row in rows}
 
@@ -141,6 +145,7 @@ def bodies(connection: Connection, user: int, seqs: Sequence[int]) -> list[tuple
 
 
 def sources(connection: Connection, user: int, start: int, end: int, most: int = 2**31 - 1) -> list[Source]:
+    """Return at most so many messages from seq `start` up to `end`, in the form that extraction reads."""
     return _sources(connection, _SOURCES.run(connection, user=user, start=start, end=end, most=most))
 
 
@@ -153,14 +158,17 @@ def said(
 
 
 def any_retracted(connection: Connection, user: int, namespace: str, session: str, span: range) -> bool:
+    """Return whether a session has a retracted message within a range of seqs."""
     return bool(_RETRACTED.run(connection, user=user, of=session, under=namespace, start=span.start, end=span.stop))
 
 
 def earliest_end(connection: Connection, user: int, seqs: Sequence[int]) -> int | None:
+    """Return the earliest expiry among some messages, or None if none expires."""
     return earliest(*(row[0] for row in _ENDS.run(connection, seqs, user=user)))
 
 
 def terms(connection: Connection, user: int, start: int, end: int) -> list[bytes]:
+    """Return the packed terms of the messages from seq `start` up to `end`."""
     return [row[0] for row in _TERMS.run(connection, user=user, start=start, end=end)]
 
 
@@ -173,20 +181,23 @@ def listing(
 
 
 def stored(connection: Connection, user: int, seqs: Iterable[int]) -> list[int]:
+    """Return those of some seqs that are still stored."""
     return [row[0] for row in _STORED.run(connection, list(seqs), user=user)]
 
 
 def exists_in(connection: Connection, user: int, seq: int, namespace: str, now: int | None) -> bool:
+    """Return whether a namespace holds a message. With no `now`, a hidden one counts too."""
     query = select(_c.seq).where(_OWNED, _c.seq == seq, below(_c.namespace, namespace))
     return connection.scalar(query if now is None else query.where(readable(now)), {"user": user}) is not None
 
 
 def spoken_in(session: str | None, *, retracted: bool = False) -> list[ColumnElement[bool]]:
-    """Conditions for `listing`: the messages of a session or of all, without notes."""
+    """Return conditions for `listing`: the messages of a session or of all, without notes."""
     return [_c.role != NOTE if session is None else _c.session == session, *([] if retracted else [~_c.retracted])]
 
 
 def retract(connection: Connection, user: int, seqs: Sequence[int], version: int) -> None:
+    """Mark some messages as retracted, at a version."""
     _RETRACT.run(connection, seqs, user=user, stamp=version)
 
 

@@ -23,6 +23,7 @@ class Tally:
     checksum: int = 0
 
     def add(self, row: Sequence[Any]) -> None:
+        """Count one row."""
         self.rows += 1
         # Later versions of marshal write equal values differently, by how they happen to be shared.
         self.checksum += int.from_bytes(hashlib.blake2b(marshal.dumps(tuple(row), 2), digest_size=16).digest())
@@ -35,7 +36,7 @@ def carried() -> dict[Table, list[Column[Any]]]:
 
 
 class Shipment:
-    """Both connections are within a transaction."""
+    """Copies tables from one connection to another. Both must be within a transaction."""
 
     def __init__(self, source: Connection, target: Connection, progress: Callable[[float], object]) -> None:
         self._source, self._target, self._progress = source, target, progress
@@ -97,6 +98,7 @@ class Shipment:
         return messages, len(files)
 
     def finish(self) -> None:
+        """Give every user a new epoch, and have PostgreSQL analyse the tables."""
         # The two stores now go their own ways, and no cache may take one for the other.
         self._target.execute(update(s.users).values(epoch=s.users.c.epoch.bitwise_xor(users.new_epoch())))
         self._target.exec_driver_sql(f"ANALYZE {', '.join(map(self._quote, s.tables.tables))}")

@@ -15,19 +15,26 @@ _S3 = "s3://"
 
 
 class ObjectStore(Protocol):
-    def put(self, name: str, data: bytes) -> None: ...
+    """Named files in one location."""
 
-    def get(self, name: str) -> bytes: ...
+    def put(self, name: str, data: bytes) -> None:
+        """Write a file durably."""
+
+    def get(self, name: str) -> bytes:
+        """Return a file's bytes."""
 
     def delete(self, name: str) -> None:
-        """Succeeds if the file is gone already."""
+        """Delete a file. It succeeds if the file is gone already."""
 
 
 class Folder:
+    """An `ObjectStore` in a local folder."""
+
     def __init__(self, location: str) -> None:
         self._path = Path(location)
 
     def put(self, name: str, data: bytes) -> None:
+        """Write a file that only its owner can read, and sync it to disk."""
         self._path.mkdir(parents=True, exist_ok=True)
         with open(self._path / name, "wb", opener=functools.partial(os.open, mode=0o600)) as file:
             file.write(data)
@@ -41,16 +48,18 @@ class Folder:
                 os.close(folder)
 
     def get(self, name: str) -> bytes:
+        """Return a file's bytes."""
         return (self._path / name).read_bytes()
 
     def delete(self, name: str) -> None:
+        """Delete a file if it exists. It fails if the folder is missing."""
         # A folder that is missing may only be unmounted, with the file still in it.
         self._path.stat()
         (self._path / name).unlink(missing_ok=True)
 
 
 class Bucket:
-    """Credentials, region and endpoint come from the usual AWS_ variables."""
+    """An `ObjectStore` in S3. Credentials, region and endpoint come from the usual AWS_ variables."""
 
     def __init__(self, location: str) -> None:
         with needing("An S3 archive", "archive"):
@@ -60,17 +69,20 @@ class Bucket:
         self._store = S3Store.from_url(location, retry_config=retries)
 
     def put(self, name: str, data: bytes) -> None:
+        """Upload an object."""
         self._store.put(name, data, use_multipart=False)
 
     def get(self, name: str) -> bytes:
+        """Return an object's bytes."""
         return bytes(self._store.get(name).bytes())
 
     def delete(self, name: str) -> None:
+        """Delete an object."""
         self._store.delete(name)
 
 
 def checked_location(location: object) -> str:
-    """Spell a location so that any process finds it, whatever its working directory."""
+    """Return a location spelt so that any process finds it. Raises InputError unless it is a folder or S3."""
     if not isinstance(location, str | os.PathLike) or not (text := os.fspath(location)).strip():
         raise InputError("name the archive: a folder or an s3://bucket/prefix URL")
     if text.startswith(_S3):
@@ -96,6 +108,7 @@ def check_writable(location: str) -> None:
 
 @contextlib.contextmanager
 def shelf_at(location: str) -> Iterator[ObjectStore]:
+    """Open the object store at a location. Any failure within the block is raised as ArchiveError."""
     try:
         yield Bucket(location) if location.startswith(_S3) else Folder(location)
     except ImportError:

@@ -15,6 +15,7 @@ _INSERT = Prepared(insert(pages))
 
 
 def save(connection: Connection, user: int, pack: int, new: Sequence[tuple[int, int, bytes]]) -> None:
+    """Store pages of one pack, each given as its kind, number and bytes."""
     shared = {"owner": user, "pack": pack}
     _INSERT.run_many(connection, [shared | {"kind": kind, "number": at, "data": data} for kind, at, data in new])
 
@@ -25,8 +26,10 @@ def some(connection: Connection, user: int, pack: int, kind: int, numbers: Seque
 
 
 def whole(connection: Connection, user: int, pack: int, kind: int) -> bytes:
+    """Return all of a pack's pages of one kind, joined."""
     return b"".join(row[0] for row in _ALL.run(connection, user=user, within=pack, of=kind))
 
 
 def drop(connection: Connection, user: int, keeping: int | None = None) -> None:
+    """Delete a user's pages, apart from one pack's."""
     connection.execute(delete(pages).where(_c.owner == user, _c.pack.is_distinct_from(keeping)))

@@ -19,7 +19,7 @@ _BYTES_PER_ROW = 300
 
 
 class Cold(NamedTuple):
-    """What leaves the database. `vectors` are those of the message's passages, joined."""
+    """The parts of a message that leave the database. `vectors` are those of its passages, joined."""
 
     body: str
     terms: bytes
@@ -27,6 +27,8 @@ class Cold(NamedTuple):
 
 
 class ArchiveSegment(NamedTuple):
+    """One archive file's messages by seq, and about how many bytes they take in memory."""
+
     owner: int
     space: int | None
     rows: dict[int, Cold]
@@ -34,7 +36,7 @@ class ArchiveSegment(NamedTuple):
 
 
 def encoded(rows: Sequence[Mapping[str, Any]]) -> bytes:
-    """Each row has a seq and the fields of `Cold`. Its other fields make the file readable by itself."""
+    """Return a Parquet file of rows that each have a seq and the fields of `Cold`, and may have others."""
     with needing("The archive", "archive"):
         import pyarrow
         from pyarrow import parquet
@@ -46,6 +48,7 @@ def encoded(rows: Sequence[Mapping[str, Any]]) -> bytes:
 
 
 def decoded(data: bytes) -> dict[int, Cold]:
+    """Return the messages in a Parquet file, by seq."""
     with needing("Reading archived messages", "archive"):
         import pyarrow
         from pyarrow import parquet
@@ -56,6 +59,7 @@ def decoded(data: bytes) -> dict[int, Cold]:
 
 
 def checksum(data: bytes) -> str:
+    """Return a file's SHA-256 in hexadecimal."""
     return hashlib.sha256(data).hexdigest()
 
 
@@ -100,6 +104,7 @@ class SegmentCache(ForkAware):
 
 
 def segment(connection: Connection, number: int) -> ArchiveSegment:
+    """Return the segment with this number, from the cache or its file. Raises ArchiveError if it is gone."""
     if not (row := connection.execute(select(segments).where(segments.c.id == number)).first()):
         raise ArchiveError("an archive segment was replaced while it was being read")
     cache: SegmentCache = connection.get_execution_options()["cold"]

@@ -13,13 +13,14 @@ Rows = Sequence[tuple[Any, ...]]
 
 
 class Prepared:
-    """For statements whose values need no conversion."""
+    """A statement that is compiled once. Its values must need no conversion."""
 
     def __init__(self, statement: ClauseElement) -> None:
         self._statement = statement
         self._compiled: dict[str, tuple[str, dict[str, Any]]] = {}
 
     def run(self, connection: Connection, **values: Any) -> Rows:
+        """Run the statement with some values, and return its rows."""
         sql, constants = self._for(connection)
         if not _on_server(connection):
             (plain := connection.connection.cursor()).execute(sql, constants | values)
@@ -30,6 +31,7 @@ class Prepared:
         return [] if cursor.rownumber is None else cursor.fetchall()
 
     def run_many(self, connection: Connection, rows: Sequence[Mapping[str, Any]]) -> None:
+        """Run the statement once for each set of values."""
         connection.connection.cursor().executemany(self._for(connection)[0], rows)
 
     def _for(self, connection: Connection) -> tuple[str, dict[str, Any]]:
@@ -52,6 +54,7 @@ class PreparedIn:
         )
 
     def run(self, connection: Connection, items: Sequence[Any], **values: Any) -> Rows:
+        """Run the statement for a list of items, and return its rows."""
         if items and _on_server(connection):
             return self._array.run(connection, among=list(items), **values)
         rows: list[tuple[Any, ...]] = []

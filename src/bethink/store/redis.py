@@ -60,12 +60,16 @@ _STAMP = struct.Struct("<qq")
 
 @dataclass(frozen=True, slots=True)
 class Found:
+    """The result of a lookup in Redis: the entries that it had, and a way to save the missing ones."""
+
     entries: dict[str, bytes] = field(default_factory=dict)
     save: Callable[[Mapping[str, bytes]], None] | None = None
     """Takes entries made from what the database held after this was found, and writes them in the background."""
 
 
 class Shared:
+    """The caches and rate limits that the processes of one store share through Redis."""
+
     def __init__(self, database: Database, link: Link, settings: Settings) -> None:
         self.link = link
         self._database = database
@@ -89,7 +93,7 @@ class Shared:
         return Found(entries, save if lease else None)
 
     def index(self, head: UserState, name: str) -> bytes | None:
-        """An index catches up by itself, so it needs only its epoch."""
+        """Return a user's packed index, if Redis has one of their present epoch."""
         value: Any = self.link.ask(lambda client: client.hget(self._key(head.id, "index"), name))
         return _opened(_STAMP.pack(head.epoch, 0), value)
 
@@ -100,6 +104,7 @@ class Shared:
         return (lambda data: self._write(key, lease, stamp, {name: data})) if lease else None
 
     def delete(self, users: Sequence[int]) -> None:
+        """Delete every entry of some users. Raises if Redis cannot be reached."""
         self.link.insist(lambda client: client.delete(*(self._key(u, layer) for u in users for layer in self._seconds)))
 
     def spend(self, name: str, per_second: float, burst: float) -> float | None:
@@ -130,7 +135,7 @@ class Shared:
 
 
 def purge(database: Database, shared: Shared | None, *, patient: bool) -> str | None:
-    """Make the deletions that Redis is owed, and return why any still is. The `patient` wait out an outage."""
+    """Make the deletions that Redis is owed, and return why any still is. If `patient`, wait out an outage."""
     while True:
         with database.connection() as connection:
             owed = redis_purges.owed(connection)

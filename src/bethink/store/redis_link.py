@@ -23,6 +23,8 @@ _MOST_WAITING = 256
 
 
 class Link(ForkAware):
+    """Two clients for one server: one with a short timeout for requests, and a patient one for the background."""
+
     def __init__(self, url: str) -> None:
         self.name = _named(url)
         self._prompt, self._patient = (_client(url, seconds) for seconds in (_PROMPT_SECONDS, _PATIENT_SECONDS))
@@ -33,27 +35,28 @@ class Link(ForkAware):
         super().__init__()
 
     def after_fork_in_child(self) -> None:
+        """Start with fresh locks and state, since the parent's threads are not in this process."""
         self._lock = threading.Lock()
         self._thread = ThreadPoolExecutor(1, "bethink redis")
         self._waiting: set[Future[None]] = set()
 
     @property
     def up(self) -> bool:
-        """After a failure only the background tries again, so one request pays for an outage and no more."""
+        """Whether the server is thought to be up. After a failure only the background tries it again."""
         if self._rest and time.monotonic() >= self._rested:
             self._rested = time.monotonic() + _PATIENT_SECONDS + self._rest
             self.later(lambda: self.insist(lambda client: client.ping()))
         return not self._rest
 
     def ask(self, work: Callable[["Redis"], T]) -> T | None:
-        """For the request path. Return None if there is no prompt answer."""
+        """Run a command with the short timeout, and return its result, or None if there is no prompt answer."""
         try:
             return self._run(self._prompt, work) if self.up else None
         except StoreError:
             return None
 
     def insist(self, work: Callable[["Redis"], T]) -> T:
-        """Try even during an outage, and raise if it fails."""
+        """Run a command even during an outage, and return its result. Raises if it fails."""
         result = self._run(self._patient, work)
         if self._rest:
             self._rest = 0.0
@@ -77,9 +80,11 @@ class Link(ForkAware):
                 self._waiting.add(self._thread.submit(run))
 
     def wait(self, seconds: float | None = None) -> None:
+        """Wait for the work given to `later`, for at most so many seconds."""
         wait(list(self._waiting), seconds)
 
     def close(self) -> None:
+        """Wait a moment for the background work, and close both clients."""
         self.wait(_PATIENT_SECONDS)
         with self._lock:
             self._closed = True

@@ -31,7 +31,7 @@ def announce(database: Database, until: int, spare: int) -> int:
 
 
 def owe(connection: Connection, user: int) -> None:
-    """Call it in the transaction that deletes, after `users.advance`."""
+    """Record that a user's entries must leave Redis. Call it in the transaction that deletes, after `users.advance`."""
     owed = select(users.c.id, users.c.version, _c.until).join_from(users, purges, _c.owner == _NOBODY)
     connection.execute(insert(purges).from_select(list(_c), owed.where(users.c.id == user, _c.until > now())))
 
@@ -42,5 +42,6 @@ def owed(connection: Connection) -> Rows:
 
 
 def settle(connection: Connection, rows: Sequence[Sequence[int]]) -> None:
+    """Delete the records of deletions that have been made."""
     one = delete(purges).where(_c.owner == bindparam("user"), _c.version == bindparam("stamp"))
     connection.execute(one, [{"user": user, "stamp": version} for user, version, _ in rows])

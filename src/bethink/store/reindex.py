@@ -23,17 +23,19 @@ def bring_back(connection: Connection, user: int, seqs: Collection[int]) -> None
 
 
 def set_spans(connection: Connection, user: int, spans: Mapping[int, str]) -> None:
+    """Store the spans of some messages, by seq."""
     if rows := [{"number": seq, "divided": divided} for seq, divided in spans.items()]:
         one = (messages.c.owner == user, messages.c.seq == bindparam("number"))
         connection.execute(update(messages).where(*one).values(spans=bindparam("divided")), rows)
 
 
 def set_analyses(connection: Connection, user: int, analyses: Mapping[int, Analysis]) -> None:
+    """Store the passages and terms of some messages, by seq."""
     if rows := [{"number": seq, **analysis._asdict()} for seq, analysis in analyses.items()]:
         connection.execute(update(messages).where(_m.owner == user, _m.seq == bindparam("number")), rows)
 
 
 def drop_vectors(connection: Connection, user: int, seqs: Collection[int], space: int | None) -> None:
-    """With no space, in all of them."""
+    """Delete some messages' vectors in one space, or in every space for None."""
     among = _v.space.in_(select(spaces.c.id)) if space is None else _v.space == space
     connection.execute(delete(vectors).where(_v.owner == user, among, _v.seq.in_(seqs)))

@@ -35,6 +35,7 @@ _LOGGED = Prepared(
 
 
 def append(connection: Connection, user: int, version: int, new: Sequence[Statement]) -> None:
+    """Insert new statements, at a version."""
     if new:
         shared = {"owner": user, "version": version}
         _INSERT.run_many(connection, [dict(zip(OWN_FIELDS, one, strict=False)) | shared for one in new])
@@ -46,6 +47,7 @@ def current(connection: Connection, user: int, since: int) -> list[Statement]:
 
 
 def hidden_by_resets(connection: Connection, user: int) -> list[Statement]:
+    """Return the statements whose messages a reset hides."""
     return _statements(_RESET.run(connection, user=user))
 
 
@@ -55,30 +57,35 @@ def _statements(rows: Iterable[Sequence[Any]]) -> list[Statement]:
 
 
 def next_part(connection: Connection, user: int, seq: int) -> int:
+    """Return the first part number that none of a message's statements has."""
     highest = _NEXT_PART.run(connection, user=user, number=seq)[0][0]
     return 0 if highest is None else int(highest) + 1
 
 
 def change(connection: Connection, user: int, keys: Iterable[Key], **values: Any) -> None:
-    """Follow it with `users.revise`."""
+    """Set some fields of the statements with these keys. Follow it with `users.revise`."""
     if rows := [{"user": user, "number": seq, "of": part} for seq, part in keys]:
         connection.execute(update(statements).where(*_ONE).values(**values), rows)
 
 
 def log(connection: Connection, user: int, triggers: Mapping[int, int]) -> None:
+    """Record which triggers each message fired, by seq."""
     if triggers:
         _LOG.run_many(connection, [{"owner": user, "seq": seq, "triggers": int(t)} for seq, t in triggers.items()])
 
 
 def logged(connection: Connection, user: int, start: int, end: int) -> dict[int, int]:
+    """Return the triggers of the messages from seq `start` up to `end`, by seq."""
     return dict(_LOGGED.run(connection, user=user, start=start, end=end))
 
 
 def guarded_slots(connection: Connection) -> frozenset[str]:
+    """Return the slots whose claims an authority must confirm."""
     return frozenset(row[0] for row in _GUARDED.run(connection))
 
 
 def guard(connection: Connection, slots: Iterable[str]) -> None:
+    """Replace the slots whose claims an authority must confirm."""
     connection.execute(delete(guarded))
     if rows := [{"slot": slot} for slot in slots]:
         connection.execute(insert(guarded), rows)

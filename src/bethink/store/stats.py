@@ -17,6 +17,7 @@ Within = tuple[int, str] | None
 
 
 def count_messages(connection: Connection, within: Within, now: int) -> dict[str, int]:
+    """Return the counts of messages by state and by tier, for one namespace or the whole store."""
     hidden = _m.reset.is_not(None) | (_m.expires.is_not(None) & (_m.expires <= now))
     current = ~hidden & ~_m.retracted
     kinds = {
@@ -34,6 +35,7 @@ def count_messages(connection: Connection, within: Within, now: int) -> dict[str
 
 
 def count_derived(connection: Connection, within: Within, now: int) -> dict[str, int]:
+    """Return the counts of statements, summaries, vectors, traces and jobs."""
     g, waiting = summaries.c, jobs.c.due.is_not(None)
     standing = (g.level == WHOLE, g.gist.is_not(None), g.expires.is_(None) | (g.expires > now))
     return {
@@ -47,17 +49,20 @@ def count_derived(connection: Connection, within: Within, now: int) -> dict[str,
 
 
 def unread(connection: Connection, within: Within) -> int:
+    """Return how many messages have not been read for facts yet."""
     ahead = (_m.owner == users.c.id, _m.seq >= users.c.learned, users.c.learned < users.c.messages)
     return _count(connection, messages, *_own(messages, within), *ahead)
 
 
 def files(connection: Connection, within: Within) -> Sequence[Row[Any]]:
+    """Return the live archive segments, or those that hold a namespace's messages."""
     c = segments.c
     holds = exists().where(_m.segment == c.id, *_own(messages, within))
     return connection.execute(select(segments).where(c.state == "live", *([holds] if within else []))).all()
 
 
 def database_bytes(database: Database, connection: Connection) -> int:
+    """Return the size of the store's database."""
     if isinstance(database.dialect, SQLite):
         pages, size = (
             connection.exec_driver_sql(f"PRAGMA {name}").scalar_one() for name in ("page_count", "page_size")
@@ -68,6 +73,7 @@ def database_bytes(database: Database, connection: Connection) -> int:
 
 
 def scrubs_owed(connection: Connection) -> int:
+    """Return how many scrubs and deletions of archive files are still to be done."""
     return _count(connection, scrubs) + _count(connection, segments, segments.c.state == "doomed")
 
 

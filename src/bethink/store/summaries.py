@@ -32,6 +32,8 @@ class Thread(NamedTuple):
 
 
 class StoredSummary(NamedTuple):
+    """The summary of the messages from seq `first` to `last`. With no gist it is blank, and is to be rewritten."""
+
     level: int
     first: int
     last: int
@@ -77,10 +79,12 @@ def rows(connection: Connection, thread: Thread, level: int, start: int = 0, end
 
 
 def latest(connection: Connection, thread: Thread, level: int, end: int = _END) -> StoredSummary | None:
+    """Return a session's last summary at one level, or its last before a seq."""
     return next(iter(_rows(_LATEST.run(connection, height=level, start=0, end=end, **thread._asdict()))), None)
 
 
 def wholes(connection: Connection, threads: Sequence[Thread]) -> dict[Thread, StoredSummary]:
+    """Return the summary of each of some sessions that has one."""
     found = {}
     for user, under in {thread[:2] for thread in threads}:
         sessions = [thread.of for thread in threads if thread[:2] == (user, under)]
@@ -102,11 +106,13 @@ def cover(connection: Connection, thread: Thread, end: int, fan: int) -> list[St
 
 
 def put(connection: Connection, thread: Thread, row: StoredSummary) -> None:
+    """Store one summary of a session."""
     place = {"owner": thread.user, "namespace": thread.under, "session": thread.of}
     _INSERT.run_many(connection, [place | row._asdict() | {"gist": row.gist and to_json(row.gist)}])
 
 
 def remove(connection: Connection, thread: Thread, level: int, first: int) -> None:
+    """Delete the summary at one level that starts at a seq."""
     _DELETE.run(connection, height=level, start=first, **thread._asdict())
 
 
@@ -128,6 +134,7 @@ def blank(connection: Connection, user: int, seqs: Sequence[int]) -> int:
 
 
 def blanks(connection: Connection, user: int) -> dict[Thread, list[StoredSummary]]:
+    """Return a user's blank summaries, by session."""
     found: dict[Thread, list[StoredSummary]] = {}
     query = select(_c.namespace, _c.session, *_ROW).where(_c.owner == user, _c.gist.is_(None))
     for namespace, session, *rest in connection.execute(query):
@@ -136,16 +143,19 @@ def blanks(connection: Connection, user: int) -> dict[Thread, list[StoredSummary
 
 
 def users_with_blanks(connection: Connection, most: int) -> Sequence[int]:
+    """Return at most so many users who have a blank summary."""
     return connection.scalars(select(_c.owner).where(_c.gist.is_(None)).distinct().limit(most)).all()
 
 
 def clear(connection: Connection, user: int, namespace: str) -> int:
+    """Delete the summaries of a namespace and of those within it, and return how many there were."""
     return connection.execute(delete(summaries).where(_c.owner == user, below(_c.namespace, namespace))).rowcount
 
 
 def listing(
     connection: Connection, user: int, namespace: str, session: str | None
 ) -> list[tuple[Thread, StoredSummary]]:
+    """Return all the summaries of a namespace or of one session, each with its session."""
     return page(connection, user, namespace, session, None, RowRange(), lambda thread, row: (thread, row))
 
 
@@ -176,4 +186,5 @@ def _rows(found: Rows) -> list[StoredSummary]:
 
 
 def gist_from(problem: str, solution: str, entities: list[str], keywords: list[str]) -> Gist:
+    """Return the gist whose fields were read from JSON."""
     return Gist(problem, solution, tuple(entities), tuple(keywords))

@@ -27,15 +27,17 @@ def _lone_mark(digest: int) -> int:
 
 
 def item_mark(path: str, key: str, updated: int) -> int:
-    """For a LangGraph store's item, which only an export can bring back."""
+    """Return the tombstone of a LangGraph store's item, which only an export can bring back."""
     return _mark(updated, "item", (path, key))
 
 
 def is_left(connection: Connection, user: int, mark: int) -> bool:
+    """Return whether a user has this tombstone."""
     return bool(_FIND.run(connection, [mark], user=user))
 
 
 def leave(database: Database, connection: Connection, user: int, made: Iterable[int], until: int | None) -> None:
+    """Store tombstones that last until a time, or for ever if it is None."""
     insert = database.dialect.insert(marks)
     lasting = insert.on_conflict_do_update(index_elements=["owner", "mark"], set_={"until": insert.excluded.until})
     statement = Prepared(lasting if until is None else insert.on_conflict_do_nothing())

@@ -38,7 +38,7 @@ def _owned(column: ColumnElement[Any], span: TraceRange) -> ColumnElement[bool]:
 
 
 def current(connection: Connection, span: TraceRange) -> list[ColumnElement[bool]]:
-    """A trace is hidden with its messages, from the moment that they expire."""
+    """Return the conditions for a range's visible traces. A trace is hidden as soon as its messages expire."""
     where = [_owned(_t.owner, span), _t.at >= span.since, _t.at < span.until, below(_t.namespace, span.namespace)]
     ended = select(_m.owner, _m.seq).where(_m.expires <= span.now, _owned(_m.owner, span))
     if connection.execute(ended.limit(1)).first():
@@ -65,6 +65,7 @@ def sums(connection: Connection, where: list[ColumnElement[bool]]) -> Sequence[R
 
 
 def timings(connection: Connection, where: list[ColumnElement[bool]], one_in: int) -> bytes:
+    """Return the packed stage timings of one in so many traces, joined."""
     query = select(_t.timings).where(*where, _t.timings.is_not(None), _SHUFFLED % one_in == 0)
     return b"".join(connection.scalars(query))
 
@@ -83,10 +84,12 @@ def _graded(span: TraceRange, *columns: Any) -> Select[*tuple[Any, ...]]:
 
 
 def verdicts(connection: Connection, span: TraceRange) -> dict[str, int]:
+    """Return how many of a range's grades have each verdict."""
     return {row[0]: row[1] for row in connection.execute(_graded(span, _g.verdict, func.count()).group_by(_g.verdict))}
 
 
 def graded(connection: Connection, span: TraceRange) -> Sequence[Row[Any]]:
+    """Return a range's grades, by user, namespace and seq."""
     query = _graded(span, _g.owner, _m.namespace, _g.seq, _g.at, _g.verdict, _g.needed)
     return connection.execute(query.order_by(_g.owner, _m.namespace, _g.seq)).all()
 
@@ -94,7 +97,7 @@ def graded(connection: Connection, span: TraceRange) -> Sequence[Row[Any]]:
 def turns(
     connection: Connection, where: list[ColumnElement[bool]], only: Selection, order: Sorting, most: int
 ) -> Sequence[Row[Any]]:
-    """Of several prompts for one question, a sample takes only those that were answered."""
+    """Return at most so many traces. Of several prompts for one question, a sample takes only the answered ones."""
     has_grade = exists().where(_g.owner == _t.owner, _g.seq == _t.asked)
     conditions: dict[Selection, list[ColumnElement[bool]]] = {
         "ungraded": [~has_grade, _t.reply.is_not(None)],
@@ -109,9 +112,11 @@ def turns(
 
 
 def rated(connection: Connection, span: TraceRange) -> Sequence[Row[Any]]:
+    """Return a range's traces that have feedback, oldest first."""
     query = select(traces).where(*current(connection, span), _t.liked.is_not(None) | _t.completed.is_not(None))
     return connection.execute(query.order_by(_t.at, _t.number)).all()
 
 
 def grade_of(connection: Connection, user: int, seq: int) -> Row[Any] | None:
+    """Return the grade of the question with this seq, if it has one."""
     return connection.execute(select(grades).where(_g.owner == user, _g.seq == seq)).first()

@@ -41,10 +41,12 @@ class Waiting(NamedTuple):
 
 
 def packed(numbers: Iterable[int]) -> bytes:
+    """Return numbers as little-endian 32-bit integers."""
     return np.fromiter(numbers, "<u4").tobytes()
 
 
 def unpacked(data: bytes | None) -> NDArray[np.uint32]:
+    """Return the numbers that `packed` wrote. None gives none."""
     return np.frombuffer(data or b"", "<u4")
 
 
@@ -77,16 +79,18 @@ def _keyed(user: int, keys: Iterable[Sequence[Any]]) -> list[dict[str, int]]:
 
 
 def epoch_held(connection: Connection, user: int) -> int | None:
-    """Keep the user's other writers out, without the new version that would send every index to the database."""
+    """Lock a user's row without advancing their version, and return their epoch."""
     return next((epoch for (epoch,) in _EPOCH.run(connection, user=user)), None)
 
 
 def ever_removed(connection: Connection, user: int) -> bool:
+    """Return whether any of a user's data has been erased, reset or swept."""
     done = audit.c.action.in_(["erased", "reset", "swept"])
     return connection.scalar(select(audit.c.number).where(audit.c.owner == user, done).limit(1)) is not None
 
 
 def add(database: Database, connection: Connection, user: int, rows: Sequence[dict[str, Any]]) -> None:
+    """Store a user's new traces."""
     if rows:
         connection.execute(_adding(database.dialect.insert), [row | {"owner": user} for row in rows])
 
@@ -100,15 +104,18 @@ def _adding(inserting: Callable[[Table], Any]) -> Any:
 
 
 def wait(connection: Connection, user: int, waiting: Sequence[Waiting]) -> None:
+    """Record traces whose replies have not been seen yet."""
     if rows := [{name: value for name, value in one._asdict().items() if name in _u} for one in waiting]:
         connection.execute(unanswered.insert(), [row | {"owner": user} for row in rows])
 
 
 def waiting(connection: Connection, user: int) -> list[Waiting]:
+    """Return a user's traces whose replies have not been seen yet."""
     return [Waiting(*row) for row in _WAITING.run(connection, user=user)]
 
 
 def owners_waiting(connection: Connection, tenant: str | None) -> list[UserKey]:
+    """Return the users, or a tenant's, who have a trace that waits for its reply."""
     named = users.c.name.is_not(None) if tenant is None else users.c.tenant == tenant
     query = select(users.c.tenant, users.c.name).where(users.c.id.in_(select(_u.owner)), named)
     return [UserKey(*row) for row in connection.execute(query)]
@@ -120,6 +127,7 @@ def said_since(connection: Connection, user: int, namespace: str, session: str, 
 
 
 def settle(connection: Connection, user: int, outcomes: Mapping[TurnKey, Mapping[str, Any]]) -> None:
+    """Store what came of some traces, and stop waiting for their replies."""
     keys = _keyed(user, outcomes)
     values = ({f"new_{name}": value for name, value in outcome.items()} for outcome in outcomes.values())
     _SETTLE.run_many(connection, [key | new for key, new in zip(keys, values, strict=True)])
@@ -127,7 +135,7 @@ def settle(connection: Connection, user: int, outcomes: Mapping[TurnKey, Mapping
 
 
 def disown(connection: Connection, user: int, replies: Collection[int], since: int) -> None:
-    """A reply belongs to the last prompt that was built for it, even if an earlier one was settled first."""
+    """Leave each of some replies linked only to the last prompt that was built for it."""
     nothing = dict.fromkeys(("reply", "mentions", "hits", "missed"))
     holders: dict[int, list[tuple[TurnKey, int]]] = {}
     rows = _REPLIED.run(connection, user=user, since=since, low=min(replies), high=max(replies))
@@ -144,12 +152,14 @@ def find(connection: Connection, user: int, *where: ColumnElement[bool]) -> Row[
 
 
 def rate(database: Database, connection: Connection, row: dict[str, Any], said: dict[str, bool]) -> Row[Any, Any]:
+    """Store feedback with a trace, even one that is not written yet. Return its `liked` and `completed`."""
     insert = database.dialect.insert(traces).values(row | said)
     statement = insert.on_conflict_do_update(index_elements=list(traces.primary_key), set_=said)
     return connection.execute(statement.returning(_t.liked, _t.completed)).one()
 
 
 def grade(database: Database, connection: Connection, user: int, seq: int, **values: Any) -> None:
+    """Store the grade of the question with this seq, in the place of any earlier one."""
     insert = database.dialect.insert(grades).values(owner=user, seq=seq, **values)
     connection.execute(insert.on_conflict_do_update(index_elements=list(grades.primary_key), set_=values))
 
@@ -164,18 +174,22 @@ def remove(connection: Connection, user: int, gone: Collection[int]) -> int:
 
 
 def hide(connection: Connection, user: int, namespace: str, reset: int) -> None:
+    """Hide a namespace's traces under a reset's number."""
     inside = (_t.owner == user, below(_t.namespace, namespace), _t.reset.is_(None))
     connection.execute(update(traces).where(*inside).values(reset=reset))
 
 
 def unhide(connection: Connection, user: int, reset: int) -> None:
+    """Show again the traces that a reset hid."""
     connection.execute(update(traces).where(_t.owner == user, _t.reset == reset).values(reset=None))
 
 
 def due(connection: Connection, now: int) -> int:
+    """Return how many traces have expired."""
     return connection.execute(select(func.count()).where(_t.expires <= now)).scalar_one()
 
 
 def purge(connection: Connection, now: int) -> None:
+    """Delete the expired traces."""
     connection.execute(delete(traces).where(_t.expires <= now))
     connection.execute(delete(unanswered).where(~exists().where(_TRACED)))

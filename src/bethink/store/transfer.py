@@ -42,7 +42,7 @@ _UNHIDE = PreparedIn(
 
 @contextlib.contextmanager
 def snapshot(database: Database) -> Iterator[Connection]:
-    """Every read sees the same moment, and no writer waits."""
+    """Lend a connection on which every read sees the same moment. No writer waits for it."""
     with database.connection() as connection:
         isolation = " ISOLATION LEVEL REPEATABLE READ" * (connection.dialect.name == "postgresql")
         connection.exec_driver_sql(f"BEGIN{isolation}")
@@ -68,17 +68,19 @@ def pages(connection: Connection, user: int, *where: Any) -> Iterator[list[dict[
 
 
 def visible(namespace: str, now: int) -> list[Any]:
+    """Return the conditions for a namespace's messages that are neither reset nor expired."""
     return [below(_m.namespace, namespace), readable(now)]
 
 
 def statements_in(connection: Connection, user: int, span: range, namespace: str, now: int) -> Sequence[Row[Any]]:
-    """One that rests on a second message repeats some of it, so that message must be visible too."""
+    """Return the visible statements in a range of seqs. One that rests on a second message needs it visible."""
     second = select(_m.seq).where(_m.owner == user, _m.seq == _s.also, *visible(namespace, now)).exists()
     standing = (_s.expires.is_(None) | (_s.expires > now), _s.also.is_(None) | second)
     return connection.execute(_spanning(statements, user, span).where(*standing).order_by(_s.seq, _s.part)).all()
 
 
 def uses_in(connection: Connection, user: int, span: range) -> dict[int, tuple[int, int]]:
+    """Return each message's count of uses and time of last use, for a range of seqs."""
     return {row["seq"]: (row["count"], row["at"]) for row in connection.execute(_spanning(uses, user, span)).mappings()}
 
 
@@ -87,6 +89,7 @@ def _spanning(table: Table, user: int, span: range) -> Any:
 
 
 def summaries_in(connection: Connection, user: int, namespace: str) -> Iterator[Row[Any]]:
+    """Return the rows of a namespace's summaries, by session and level."""
     g = summaries.c
     query = select(summaries).where(g.owner == user, below(g.namespace, namespace))
     return iter(connection.execute(query.order_by(g.namespace, g.session, g.level, g.first)))
@@ -99,10 +102,12 @@ def identities(connection: Connection, user: int, start: int) -> Rows:
 
 
 def by_key(connection: Connection, user: int, keys: Sequence[str]) -> dict[str, Held]:
+    """Return where the messages with these caller's ids are, by id."""
     return {held.key: held for held in map(Held._make, _BY_KEY.run(connection, keys, user=user))}
 
 
 def by_seq(connection: Connection, user: int, seqs: Sequence[int]) -> list[Held]:
+    """Return where the messages with these seqs are."""
     return [Held._make(row) for row in _BY_SEQ.run(connection, seqs, user=user)]
 
 
@@ -132,17 +137,20 @@ def count_undoable(connection: Connection, user: int, namespace: str, now: int) 
 
 
 def session_seqs(connection: Connection, thread: Thread) -> list[int]:
+    """Return the seqs of a session's messages, in order."""
     query = select(_m.seq).where(_m.owner == thread.user, _m.session == thread.of, _m.namespace == thread.under)
     return list(connection.scalars(query.order_by(_m.seq)))
 
 
 def events(connection: Connection, user: int) -> Rows:
+    """Return the number, time, namespace, action, actor and reason of each of a user's audit events."""
     a = audit.c
     query = select(a.number, a.at, a.namespace, a.action, a.actor, a.reason).where(a.owner == user)
     return [tuple(row) for row in connection.execute(query)]
 
 
 def add_rows(connection: Connection, table: Table, rows: Sequence[dict[str, Any]], **shared: Any) -> None:
+    """Insert rows into a table, each with the `shared` values too."""
     if rows:
         connection.execute(insert(table), [row | shared for row in rows])
 
@@ -150,17 +158,20 @@ def add_rows(connection: Connection, table: Table, rows: Sequence[dict[str, Any]
 def add_missing(
     database: Database, connection: Connection, table: Table, rows: Sequence[dict[str, Any]], **shared: Any
 ) -> None:
+    """Insert rows as `add_rows` does, skipping those whose keys are taken."""
     if rows:
         connection.execute(database.dialect.insert(table).on_conflict_do_nothing(), [row | shared for row in rows])
 
 
 def add_derived(connection: Connection, user: int, version: int, rows: dict[Table, list[dict[str, Any]]]) -> None:
+    """Insert a user's imported write log, statements and uses."""
     add_rows(connection, writes, rows[writes], owner=user)
     for table in (statements, uses):
         add_rows(connection, table, rows[table], owner=user, version=version)
 
 
 def clear_summaries(connection: Connection, thread: Thread) -> None:
+    """Delete all of one session's summaries."""
     g = summaries.c
     connection.execute(
         delete(summaries).where(g.owner == thread.user, g.namespace == thread.under, g.session == thread.of)

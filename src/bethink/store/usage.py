@@ -19,6 +19,7 @@ _CHANGED = Prepared(
 def add(
     database: Database, connection: Connection, user: int, version: int, counts: Mapping[int, int], at: int
 ) -> None:
+    """Add to the counts of uses of some messages, by seq."""
     rows = [{"owner": user, "seq": seq, "version": version, "count": n, "at": at} for seq, n in counts.items()]
     _adding(database.dialect.insert).run_many(connection, rows)
 
@@ -31,4 +32,5 @@ def _adding(inserting: Callable[[Table], Any]) -> Prepared:
 
 
 def changed(connection: Connection, user: int, since: int) -> Rows:
+    """Return the counts of uses that have changed after a version."""
     return _CHANGED.run(connection, user=user, since=since)

@@ -17,6 +17,8 @@ from bethink.store.schema import unlearned, users
 
 
 class UserState(NamedTuple):
+    """A user's row: the counters by which caches and background work tell what has changed."""
+
     id: int
     version: int
     messages: int
@@ -55,6 +57,7 @@ _GROW = Prepared(_ONE.values(messages=bindparam("count"), space=bindparam("withi
 
 
 def head(connection: Connection, owner: UserKey) -> UserState | None:
+    """Return the state of the user with this tenant and name, if there is one."""
     rows = _FIND.run(connection, hash=_handle(owner))
     return UserState(*rows[0]) if rows else None
 
@@ -72,6 +75,7 @@ def current(database: Database, owner: UserKey) -> UserState | None:
 
 
 def numbered(connection: Connection, user: int) -> UserState | None:
+    """Return the state of the user with this row id, if there is one."""
     rows = _NUMBERED.run(connection, user=user)
     return UserState(*rows[0]) if rows else None
 
@@ -94,28 +98,31 @@ def advance(connection: Connection, user: int) -> UserState | None:
 
 
 def resume(connection: Connection, seen: UserState) -> UserState:
-    """Begin a write that rests on what was read under `seen`."""
+    """Begin a write that rests on what was read under `seen`. Raises Outdated if that has changed."""
     if not (found := advance(connection, seen.id)) or found.state != seen.state:
         raise Outdated
     return found
 
 
 def grow(connection: Connection, user: int, messages: int, space: int | None) -> None:
+    """Record a user's new count of messages, and the embedding space that they were added under."""
     _GROW.run(connection, user=user, count=messages, within=space)
 
 
 def change(connection: Connection, user: int, **values: Any) -> None:
+    """Set some columns of a user's row."""
     connection.execute(_ONE.values(**values), {"user": user})
 
 
 def revise(connection: Connection, user: int, *, reindex: bool = False) -> None:
-    """Tell every process that stored rows have changed. With `reindex`, catching up will not do."""
+    """Tell every process that stored rows have changed. With `reindex`, each must load the user's index anew."""
     change(connection, user, revision=_c.revision + 1, **({"epoch": new_epoch(), "pack": None} if reindex else {}))
     if reindex:
         pages.drop(connection, user)
 
 
 def new_epoch() -> int:
+    """Return a random epoch."""
     return secrets.randbits(62)
 
 
@@ -129,11 +136,13 @@ def behind(connection: Connection, most: int) -> dict[int, int]:
 
 
 def unpaged(connection: Connection, large: int) -> Sequence[int]:
+    """Return the users who have at least `large` messages and no pages."""
     query = select(_c.id).where(_c.messages >= large, _c.pack.is_(None), _c.name.is_not(None))
     return connection.scalars(query).all()
 
 
 def owners(connection: Connection, tenant: str | None = None) -> list[UserKey]:
+    """Return all users, or a tenant's, oldest first."""
     query = select(_c.tenant, _c.name).where(_c.name.is_not(None)).order_by(_c.id)
     return [UserKey(*row) for row in connection.execute(query if tenant is None else query.where(_c.tenant == tenant))]
 

@@ -18,6 +18,7 @@ _CHANGED = Prepared(
 
 
 def space_named(database: Database, name: str) -> int:
+    """Return the id of the embedding space with this name, creating it if it is new."""
     find = select(spaces.c.id).where(spaces.c.name == name)
     with database.connection() as connection:
         if (space := connection.scalar(find)) is not None:
@@ -31,11 +32,12 @@ def space_named(database: Database, name: str) -> int:
 
 
 def space_names(connection: Connection) -> dict[int | None, str]:
+    """Return the name of each embedding space, by id."""
     return {row.id: row.name for row in connection.execute(select(spaces))}
 
 
 def check_dimensions(connection: Connection, space: int, dimensions: int) -> None:
-    """The first vector fixes a space's size. Another size means another model behind the same name."""
+    """Fix a space's number of dimensions, or raise if it has another, which means another model."""
     name, fixed = connection.execute(select(spaces.c.name, spaces.c.dimensions).where(spaces.c.id == space)).one()
     if fixed is None:
         connection.execute(update(spaces).where(spaces.c.id == space).values(dimensions=dimensions))
@@ -52,12 +54,14 @@ def save(
     version: int,
     rows: list[tuple[int, int, bytes]],
 ) -> None:
+    """Store vectors, each given as its seq, part and bytes. Those that are stored already are skipped."""
     shared = {"owner": user, "space": space, "version": version}
     values = [shared | {"seq": seq, "part": part, "vector": vector} for seq, part, vector in rows]
     connection.execute(database.dialect.insert(vectors).on_conflict_do_nothing(), values)
 
 
 def changed(connection: Connection, user: int, space: int, since: int) -> Rows:
+    """Return the vectors in a space that were stored after a version."""
     return _CHANGED.run(connection, user=user, space=space, since=since)
 
 
@@ -70,6 +74,7 @@ def users_outside(connection: Connection, space: int, most: int) -> Sequence[int
 
 
 def lacking(connection: Connection, user: int, space: int) -> Sequence[int]:
+    """Return the seqs of a user's messages that need a vector in a space and have none."""
     m = messages.c
     embedded = exists().where(_c.owner == m.owner, _c.space == space, _c.seq == m.seq)
     archived = exists().where(segments.c.id == m.segment, segments.c.space == space)

@@ -31,6 +31,8 @@ _AS_INT8[np.arange(-128, 128).astype(">f2").view(np.uint16)] = np.arange(-128, 1
 
 
 class PGVector:
+    """The `VectorIndex` that uses the pgvector extension."""
+
     home = "pgvector"
 
     def __init__(self, engine: Engine) -> None:
@@ -38,6 +40,7 @@ class PGVector:
         self._schema: str | None = None
 
     def keys(self, name: str) -> Keys:
+        """Return the keys in a collection's table, or none if there is no such table."""
         with self._cursor() as cursor:
             try:
                 return _keys(self._run(cursor, "SELECT key FROM {table}", name))
@@ -45,6 +48,7 @@ class PGVector:
                 return np.zeros(0, np.int64)
 
     def add(self, name: str, keys: Keys, vectors: Int8s) -> None:
+        """Copy vectors into a collection's table, creating it if need be."""
         with self._cursor() as cursor:
             self._install(cursor)
             columns = "key bigint PRIMARY KEY, embedding {vector}.halfvec({size}) NOT NULL"
@@ -55,6 +59,7 @@ class PGVector:
                     copy.write_row((key, HalfVector(vector).to_binary()))
 
     def build(self, name: str) -> None:
+        """Create the table's HNSW index, if it has none."""
         with self._cursor() as cursor:
             if cursor.execute("SELECT to_regclass(%s)", [f"{name}_graph"]).fetchone() != (None,):
                 return
@@ -71,12 +76,15 @@ class PGVector:
             self._run(cursor, statement, name, memory=memory, graph=sql.Identifier(f"{name}_graph"))
 
     def remove(self, name: str, keys: Keys) -> None:
+        """Delete some keys' rows."""
         self._unless_building(f"DELETE FROM {{table}} WHERE {_AMONG}", name, keys=_array(keys))
 
     def drop(self, name: str) -> None:
+        """Drop a collection's table, if it exists."""
         self._unless_building("DROP TABLE IF EXISTS {table}", name)
 
     def nearest(self, name: str, direction: NDArray[np.float32], count: int, among: Keys | None = None) -> Keys:
+        """Return the keys of the `count` nearest vectors: by the HNSW index, or exactly `among` some keys."""
         distance = "(embedding OPERATOR({vector}.<=>) {direction}::{vector}.halfvec)"
         values: dict[str, Any] = {"direction": HalfVector(direction).to_text(), "count": count}
         if among is None:
@@ -92,6 +100,7 @@ class PGVector:
             return _keys(self._run(cursor, statement, name, **values))
 
     def fetch(self, name: str, keys: Keys) -> tuple[Keys, Int8s]:
+        """Return those of some keys that are stored, and their vectors."""
         with self._cursor() as cursor:
             query = sql.SQL(f"SELECT key, embedding FROM {{table}} WHERE {_AMONG}")
             filled = query.format(table=sql.Identifier(name), keys=sql.Placeholder())
@@ -101,7 +110,7 @@ class PGVector:
         return _keys(rows), _AS_INT8.take(halves)[:, 2:]
 
     def close(self) -> None:
-        """The connections are the store's."""
+        """Do nothing, since the connections are the store's."""
 
     def _unless_building(self, statement: str, name: str, **values: Any) -> None:
         """A build holds its table for minutes, and an erasure is not made to wait for that."""

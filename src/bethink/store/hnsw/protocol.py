@@ -26,19 +26,22 @@ class VectorIndex(Protocol):
         """Return all that a collection holds, which is nothing if it does not exist."""
 
     def add(self, name: str, keys: Keys, vectors: Int8s) -> None:
-        """The collection is created if need be."""
+        """Add vectors under their keys, creating the collection if need be."""
 
     def build(self, name: str) -> None:
         """Make the graph, if there is none yet. That is quicker once the vectors are in."""
 
-    def remove(self, name: str, keys: Keys) -> None: ...
+    def remove(self, name: str, keys: Keys) -> None:
+        """Remove the vectors that have these keys."""
 
-    def drop(self, name: str) -> None: ...
+    def drop(self, name: str) -> None:
+        """Delete a collection, if it exists."""
 
     def nearest(self, name: str, direction: NDArray[np.float32], count: int, among: Keys | None = None) -> Keys:
-        """The search is approximate, unless it is `among` some keys."""
+        """Return the keys of the `count` nearest vectors. The search is approximate, unless `among` some keys."""
 
     def fetch(self, name: str, keys: Keys) -> tuple[Keys, Int8s]:
         """Return those that are there, in any order, exactly as they were added."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Close the index's own connections."""

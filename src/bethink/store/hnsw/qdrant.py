@@ -23,6 +23,8 @@ _EXACT = "int8"
 
 
 class Qdrant(ForkAware):
+    """The `VectorIndex` that uses Qdrant."""
+
     home = "qdrant"
 
     def __init__(self, location: str, key: SecretStr | None) -> None:
@@ -32,10 +34,12 @@ class Qdrant(ForkAware):
         super().__init__()
 
     def after_fork_in_child(self) -> None:
+        """Start with fresh locks and state, since the parent's threads are not in this process."""
         self._lock = threading.RLock()
         self._opened: QdrantClient | None = None
 
     def keys(self, name: str) -> Keys:
+        """Return the ids of a collection's points, or none if there is no such collection."""
         found: list[object] = []
         with self._client() as client:
             offset = 0 if client.collection_exists(name) else None
@@ -45,6 +49,7 @@ class Qdrant(ForkAware):
         return np.array(found, np.int64)
 
     def add(self, name: str, keys: Keys, vectors: Int8s) -> None:
+        """Upload vectors, each with its exact bytes as payload, creating the collection if need be."""
         with self._client() as client:
             if not client.collection_exists(name):
                 half = models.Datatype.FLOAT16
@@ -57,19 +62,22 @@ class Qdrant(ForkAware):
                 client.upsert(name, models.Batch(ids=ids, vectors=some.astype(float).tolist(), payloads=exact))
 
     def build(self, name: str) -> None:
-        """Qdrant does so by itself."""
+        """Do nothing, since Qdrant builds its graph by itself."""
 
     def remove(self, name: str, keys: Keys) -> None:
+        """Delete some keys' points."""
         with self._client() as client:
             for start in range(0, len(keys), _PAGE):
                 client.delete(name, models.PointIdsList(points=keys[start : start + _PAGE].tolist()))
 
     def drop(self, name: str) -> None:
+        """Delete a collection, if it exists."""
         with self._client() as client:
             if client.collection_exists(name):
                 client.delete_collection(name)
 
     def nearest(self, name: str, direction: NDArray[np.float32], count: int, among: Keys | None = None) -> Keys:
+        """Return the keys of the `count` nearest vectors: approximately, or exactly `among` some keys."""
         only = None if among is None else models.Filter(must=models.HasIdCondition(has_id=among.tolist()))
         how = None if self._local else models.SearchParams(hnsw_ef=count, exact=among is not None)
         with self._client() as client:
@@ -79,12 +87,14 @@ class Qdrant(ForkAware):
         return np.array([point.id for point in found.points], np.int64)
 
     def fetch(self, name: str, keys: Keys) -> tuple[Keys, Int8s]:
+        """Return those of some keys that are stored, and their exact vectors."""
         with self._client() as client:
             points = client.retrieve(name, keys.tolist())
         vectors = [np.frombuffer(base64.b64decode((point.payload or {})[_EXACT]), np.int8) for point in points]
         return np.array([point.id for point in points], np.int64), np.array(vectors, np.int8)
 
     def close(self) -> None:
+        """Close the client, if it was opened."""
         with self._lock:
             if self._opened:
                 self._opened.close()
