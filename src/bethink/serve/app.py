@@ -15,8 +15,8 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
 
+from bethink import Memory
 from bethink.errors import StoreError, describe
-from bethink.memory import Memory
 from bethink.serve.backend import Backend
 from bethink.serve.config import Config
 from bethink.serve.console import add_console

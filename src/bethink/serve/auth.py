@@ -8,10 +8,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from urllib.parse import unquote_to_bytes
 
+from bethink import Scope
 from bethink.errors import InputError, StoreError
 from bethink.hosting import RIGHTS, Key, Role
 from bethink.records.names import END_USERS, Actor, checked_actor, checked_name
-from bethink.scope import Scope
 from bethink.serve.backend import Backend
 from bethink.serve.errors import ApiError
 

@@ -8,10 +8,9 @@ from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Literal, TypeVar
 
-from bethink import Endpoint
+from bethink import Endpoint, Memory
 from bethink.demo import story
 from bethink.errors import InputError, ModelError
-from bethink.memory import Memory
 from bethink.records.times import zone_named
 from bethink.serve.batching import KEPT_SECONDS, SharedLocal, SharedRemote
 from bethink.serve.config import Config, revealed

@@ -18,8 +18,8 @@ from fastapi import FastAPI
 from mcp.server.stdio import stdio_server
 from uvicorn.supervisors import Multiprocess
 
+from bethink import Memory
 from bethink.errors import InputError
-from bethink.memory import Memory
 from bethink.records.defaults import DEFAULT_TENANT
 from bethink.records.names import checked_name
 from bethink.serve.app import create_app

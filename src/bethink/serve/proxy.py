@@ -3,7 +3,8 @@
 import asyncio
 import functools
 import logging
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar, cast, get_args
 from urllib.parse import quote
 
@@ -26,28 +27,35 @@ from bethink.serve.upstream import Upstream
 log = logging.getLogger("bethink.serve")
 T = TypeVar("T")
 
-_CHORE_OPENING = 600
+_CHORE_PREFIX_LENGTH = 600
 _FLAGS = {None: None, "true": True, "false": False}
 
 
 class Completions:
-    """An ASGI application, because it must notice a client leaving at any moment."""
+    """The chat completions endpoint. It is plain ASGI, so that it can notice a client leaving at any moment."""
 
     def __init__(self, backend: Backend, upstream: Upstream) -> None:
-        self._backend, self._upstream = backend, upstream
+        self._backend = backend
+        self._upstream = upstream
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = _checked(json_object(await Request(scope, receive).body()))
         relay = Relay(self._backend, self._upstream, request, scope["caller"], send)
-        relaying, leaving = asyncio.create_task(relay.run()), asyncio.ensure_future(receive())
-        leaving.add_done_callback(lambda _: relay.over or relaying.cancel())
+        relaying = asyncio.create_task(relay.run())
+        disconnect = asyncio.ensure_future(receive())
+
+        def stop_relaying(_: object) -> None:
+            if not relay.complete:
+                relaying.cancel()
+
+        disconnect.add_done_callback(stop_relaying)
         try:
             await relaying
         except asyncio.CancelledError:
-            if not leaving.done():
+            if not disconnect.done():
                 raise
         finally:
-            leaving.cancel()
+            disconnect.cancel()
             await relay.finish()
 
 
@@ -55,29 +63,34 @@ class Relay:
     """One chat, from the request to the last byte of its reply."""
 
     def __init__(self, backend: Backend, upstream: Upstream, request: Body, caller: Caller, send: Send) -> None:
-        self._backend, self._upstream, self._request, self._send = backend, upstream, request, send
+        self._backend = backend
+        self._upstream = upstream
+        self._request = request
+        self._send = send
         profile = backend.profiles.of(request["model"])
-        self._use = _use(caller, profile.memory if not _is_chore(backend, request) else "off")
+        self._use = _use(caller, "off" if _is_chore(request, backend.config.chores) else profile.memory)
         caller.require("write" if self._use == "on" else "read")
         self._state: str = self._use
         self._start_exchange: Callable[[], Exchange] | None = None
         self._exchange: Exchange | None = None
         self._reply = Reply()
         self._unrecorded = False
-        self.over = False
+        self.complete = False
         if self._use != "off":
             user = caller.whose(backend, request.get("user"), request.get("safety_identifier"))
-            named, whole = caller.header(backend.config.session_header), caller.header("X-Bethink-Transcript")
-            if whole not in _FLAGS:
+            named = caller.header(backend.config.session_header)
+            transcript = caller.header("X-Bethink-Transcript")
+            if transcript not in _FLAGS:
                 raise InputError("X-Bethink-Transcript must be true or false")
             session = None if named is None else checked_name(named, "session")
             retried = caller.header("X-Stainless-Retry-Count") not in (None, "0")
-            memory = caller.scope(backend, user, private=self._use == "read")
+            scope = caller.scope(backend, user, private=self._use == "read")
             self._start_exchange = functools.partial(
-                memory.exchange, request, session=session, window=profile, transcript=_FLAGS[whole], retried=retried
+                scope.exchange, request, session=session, window=profile, transcript=_FLAGS[transcript], retried=retried
             )
 
     async def run(self) -> None:
+        """Add memory to the request, send it upstream until it fits, and pass the reply on."""
         if self._start_exchange:
             try:
                 self._exchange = await self._fit(self._open, self._start_exchange)
@@ -88,17 +101,17 @@ class Relay:
             fitted = {"messages": self._exchange.context.messages} if self._exchange else {}
             async with self._upstream.calling("chat/completions", self._request | fitted) as response:
                 if response.is_success and "text/event-stream" in response.headers.get("content-type", ""):
-                    await self._stream(response)
+                    await self._send_stream(response)
                     break
                 await response.aread()
             if not await self._refitted(response):
-                await self._whole(response)
+                await self._send_whole(response)
                 return
-        self.over = True
+        self.complete = True
         await self._write(b"", more=False)
 
     async def finish(self) -> None:
-        """Once the upstream is closed: keep the question of a reply that was cut off, and learn from the usage."""
+        """Record the question of a reply that was cut off, and learn from the usage. Call it after `run`."""
         await self._record(None)
         if self._exchange and self._reply.prompt_tokens:
             await self._backend.run("read", self._exchange.observe, self._reply.prompt_tokens)
@@ -135,7 +148,7 @@ class Relay:
         self._note_prompt()
         return True
 
-    async def _whole(self, response: httpx2.Response) -> None:
+    async def _send_whole(self, response: httpx2.Response) -> None:
         if response.is_success:
             self._reply.take_whole(response.content)
             self._unrecorded = self._reply.complete
@@ -143,10 +156,10 @@ class Relay:
         relayed = self._upstream.relayed(response)
         relayed.headers.update(self._headers())
         await self._start(relayed.status_code, relayed.raw_headers)
-        self.over = True
+        self.complete = True
         await self._write(bytes(relayed.body), more=False)
 
-    async def _stream(self, response: httpx2.Response) -> None:
+    async def _send_stream(self, response: httpx2.Response) -> None:
         headers = self._upstream.headers(response) | self._headers()
         headers |= {"cache-control": "no-cache", "x-accel-buffering": "no"}
         await self._start(response.status_code, [(k.encode(), v.encode("latin-1")) for k, v in headers.items()])
@@ -178,7 +191,8 @@ class Relay:
 
     def _headers(self) -> dict[str, str]:
         headers = {"x-bethink-memory": self._state}
-        if exchange := self._exchange:
+        exchange = self._exchange
+        if exchange:
             headers["x-bethink-session"] = quote(exchange.session)
             headers["x-bethink-tokens"] = str(exchange.context.tokens)
             if exchange.context.turn:
@@ -205,15 +219,19 @@ def _checked(request: Body) -> Body:
 
 
 def _use(caller: Caller, otherwise: Use) -> Use:
-    if (use := caller.header("X-Bethink-Memory") or otherwise) not in get_args(Use):
+    use = caller.header("X-Bethink-Memory") or otherwise
+    if use not in get_args(Use):
         raise InputError("X-Bethink-Memory must be on, read or off")
     return cast(Use, use)
 
 
-def _is_chore(backend: Backend, request: Body) -> bool:
-    """Whether it is a chat UI's own errand, such as titling the conversation."""
+def _is_chore(request: Body, patterns: Iterable[re.Pattern[str]]) -> bool:
+    """Return whether the request is a chat UI's own task, such as titling the conversation."""
     last = request["messages"][-1]
-    if isinstance(text := last.get("content"), list):
-        text = " ".join(part[field] for part in text if isinstance(part, dict) and (field := text_field(part)))
-    asked = last.get("role") in ("user", "system") and isinstance(text, str)
-    return asked and any(chore.search(text[:_CHORE_OPENING]) for chore in backend.config.chores)
+    text = last.get("content")
+    if isinstance(text, list):
+        parts = [part for part in text if isinstance(part, dict)]
+        text = " ".join(part[text_field(part)] for part in parts if text_field(part))
+    if last.get("role") not in ("user", "system") or not isinstance(text, str):
+        return False
+    return any(pattern.search(text[:_CHORE_PREFIX_LENGTH]) for pattern in patterns)
