@@ -13,7 +13,7 @@ from bethink.scope import Scope
 from bethink.services import Services
 from bethink.store import idempotency, keys
 from bethink.store.database import Database
-from bethink.store.idempotency import Earlier
+from bethink.store.idempotency import EarlierRequest
 from bethink.store.keys import RIGHTS, Key, Role
 from bethink.store.redis import Shared
 from bethink.text.content import text_field
@@ -72,7 +72,7 @@ class IdempotencyRecords:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def claim(self, key: str, request: str) -> Earlier | None:
+    def claim(self, key: str, request: str) -> EarlierRequest | None:
         """Take `key` for ten minutes and return None, or return the `request` and `outcome` that it already has.
 
         The outcome is None while the earlier request is still running.

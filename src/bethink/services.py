@@ -25,10 +25,10 @@ from bethink.ingest.service import MessageService
 from bethink.ingest.writer import Writer
 from bethink.jobs.background import Background
 from bethink.jobs.embedding import Embedding
-from bethink.jobs.extraction import Extraction
+from bethink.jobs.extraction import ExtractionHandler
 from bethink.jobs.learning import Learner
-from bethink.jobs.paging import Paging
-from bethink.jobs.verification import Verifying, checked_authorities, guard_slots
+from bethink.jobs.paging import PagingHandler
+from bethink.jobs.verification import VerificationHandler, checked_authorities, guard_slots
 from bethink.jobs.worker import Handler
 from bethink.models.counters import counter_from
 from bethink.models.embedders import LocalEmbedder, embedder_from
@@ -104,7 +104,7 @@ class Services:
         self.writer = Writer(database, self.space, [embedding.queue for embedding in embeddings], ttls)
         self.vector_indexes = hnsw.indexes_for(database.dialect, settings)
         pager = Pager(database, self.space, self.vector_indexes, settings.large_passages)
-        paging = Paging(pager, attempts)
+        paging = PagingHandler(pager, attempts)
         sharing = SnapshotSharing(database, self.redis, self.space) if self.redis else None
         self.indexes = Indexes(pager, int(settings.index_bytes * _INDEX_SHARE), paging.ask, sharing)
         self.recaller = Recaller(database, self.embedder, reranker, settings)
@@ -118,7 +118,7 @@ class Services:
         self.fact_writer = FactWriter(database, self.fact_cache, self.micros)
         self._verify_queue = verify_queue = Queue(database, "verify", attempts)
         extractions = [
-            Extraction(self.fact_writer, extractor, name, verify_queue, attempts)
+            ExtractionHandler(self.fact_writer, extractor, name, verify_queue, attempts)
             for name, extractor in extractors.items()
         ]
         self.learner = Learner(self.fact_writer, settings, verify_queue, [job.queue for job in extractions])
@@ -129,7 +129,7 @@ class Services:
         self._wire_retention(ttls)
         handlers: list[Handler] = [*extractions]
         if authorities:
-            handlers.append(Verifying(self.fact_writer, verify_queue, authorities))
+            handlers.append(VerificationHandler(self.fact_writer, verify_queue, authorities))
         if pager.possible:
             handlers.append(paging)
         self.background = Background(
@@ -240,7 +240,7 @@ class Services:
         self.fact_cache.drop(user)
 
     def _extractors(self, given: object) -> dict[str, Extractor]:
-        """Return the extractors by name. Each is named for its class, which is how its jobs find it again after a restart."""
+        """Return the extractors, each named for its class, by which its jobs find it again after a restart."""
         listed: list[Any] = list(given) if isinstance(given, Iterable) else [given]
         if not all(isinstance(one, Extractor) for one in listed):
             raise InputError("extractors must be a list of objects that have `extract(messages)`")

@@ -84,11 +84,11 @@ def _swap(database: Database, copy: Database, staged: Path) -> list[str]:
     notes = []
     with database.exclusively() as connection:
         try:
-            around = store_backup.surroundings(connection)
+            preserved = store_backup.preserved_rows(connection)
         except DBAPIError:  # damage is the usual reason to restore
-            around = store_backup.Surroundings([], [], [], [], [], [])
+            preserved = store_backup.PreservedRows([], [], [], [], [], [])
             notes.append("The old store was too damaged to read. Delete its archive files, and restart its users.")
-        copy.write(functools.partial(store_backup.fit, around))
+        copy.write(functools.partial(store_backup.fit, preserved))
         store_backup.overwrite(connection, staged)
     return notes
 

@@ -22,7 +22,7 @@ from bethink.models.llms import LLM
 from bethink.settings import Settings, unknown_variables
 from bethink.store import backup, parquet, redis_purges, stats, vectors
 from bethink.store.database import Database
-from bethink.store.object_store import check_writable, checked_location, shelf_at
+from bethink.store.object_store import check_writable, checked_location, object_store_at
 from bethink.store.redis import Shared
 from bethink.store.schema import FORMAT
 
@@ -115,8 +115,8 @@ class Doctor:
         if unlisted:
             raise ArchiveError(f"{unlisted:,} archived messages are in no archive file")
         for file in files:
-            with shelf_at(file.location) as shelf:
-                data = shelf.get(file.name)
+            with object_store_at(file.location) as objects:
+                data = objects.get(file.name)
             if parquet.checksum(data) != file.checksum:
                 raise ArchiveError(f"{file.name} in the archive at {file.location} is damaged")
             if file is files[0]:  # which shows that the package that reads them is installed

@@ -9,7 +9,7 @@ from bethink.errors import InputError
 from bethink.store import backup
 from bethink.store.database import Database
 from bethink.store.dialects import SQLite
-from bethink.store.migrate import Shipment, carried
+from bethink.store.migrate import TableCopier, carried
 from bethink.transfer.results import Migrated
 
 
@@ -23,16 +23,16 @@ def migrate(source: Database, to: object, progress: Callable[[float], object] | 
         name, before = target.dialect.name, _changes(reading)
 
         def write(writing: Connection) -> Migrated:
-            shipment = Shipment(reading, writing, progress or (lambda fraction: None))
-            shipment.occupy(name)
-            rows = {table.name: shipment.copy(table, columns) for table, columns in carried().items()}
+            copier = TableCopier(reading, writing, progress or (lambda fraction: None))
+            copier.occupy(name)
+            rows = {table.name: copier.copy(table, columns) for table, columns in carried().items()}
             # An erasure in either store would delete a shared file from under the other.
-            archived, files = shipment.thaw()
-            shipment.finish()
+            archived, files = copier.thaw()
+            copier.finish()
             notes = [
                 f"{archived:,} archived messages are now in the database, until `archive` next runs. "
                 f"The archive's {files:,} files stay the old store's: delete them with it." * bool(files),
-                f"NUL characters were left out of {shipment.nuls:,} values." * bool(shipment.nuls),
+                f"NUL characters were left out of {copier.nuls:,} values." * bool(copier.nuls),
             ]
             return Migrated(name, *backup.totals(writing), rows, list(filter(None, notes)))
 

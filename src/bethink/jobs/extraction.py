@@ -30,7 +30,7 @@ _LONGEST_MESSAGE, _MOST_KNOWN, _MOST_CLAIMS = 8000, 30, 100
 _Known = list[tuple[str, str, str]]
 
 
-class _Stretch(NamedTuple):
+class _Window(NamedTuple):
     """One namespace's part of a job."""
 
     sources: list[Source]
@@ -44,7 +44,7 @@ class _Stretch(NamedTuple):
         return [said._replace(text=said.text[:_LONGEST_MESSAGE]) for said in map(said_in, self.sources) if said.text]
 
 
-class Extraction:
+class ExtractionHandler:
     """Runs the jobs of one extractor, and saves the claims that the messages support."""
 
     def __init__(
@@ -63,10 +63,8 @@ class Extraction:
         for task in sorted(tasks, key=lambda task: task[:2]):
             epoch = self._epoch(task.user)
             try:
-                for stretch in self._fact_writer.change(task.user, functools.partial(self._stretches, task)) or ():
-                    self._fact_writer.change(
-                        task.user, functools.partial(self._save, task, stretch, self._ask(stretch))
-                    )
+                for window in self._fact_writer.change(task.user, functools.partial(self._windows, task)) or ():
+                    self._fact_writer.change(task.user, functools.partial(self._save, task, window, self._ask(window)))
                 self._fact_writer.database.write(functools.partial(self.queue.finish, tasks=[task]))
             except (ModelUnavailableError, StoreError):
                 raise
@@ -79,9 +77,9 @@ class Extraction:
         with self._fact_writer.database.connection() as connection:
             return head.epoch if (head := users.numbered(connection, user)) else None
 
-    def _stretches(self, task: Task, entry: FactChange) -> list[_Stretch]:
+    def _windows(self, task: Task, entry: FactChange) -> list[_Window]:
         """Namespaces are read apart, so that what one holds is never filed under another."""
-        connection, stretches = entry.connection, []
+        connection, windows = entry.connection, []
         new = _usable(entry, messages.sources(connection, task.user, task.first or 0, task.seq + 1))
         for namespace in dict.fromkeys(message.namespace for message in new):
             own = [message for message in new if message.namespace == namespace]
@@ -98,34 +96,34 @@ class Extraction:
             active = [belief.support[0] for beliefs in fact_state.active.values() for belief in beliefs]
             active.sort(key=lambda said: (name_key(said.subject) in plain, said.at), reverse=True)
             known = [(fact_state.subject(s), s.slot, s.value) for s in active if s.source in ("user", "assistant")]
-            stretches.append(_Stretch(own, block, thread, known[:_MOST_KNOWN]))
-        return [stretch for stretch in stretches if stretch.said]
+            windows.append(_Window(own, block, thread, known[:_MOST_KNOWN]))
+        return [window for window in windows if window.said]
 
-    def _ask(self, stretch: _Stretch) -> Reading:
+    def _ask(self, window: _Window) -> Reading:
         if isinstance(self._extractor, LLMExtractor):
-            span = range(stretch.block.first, stretch.block.last + 1) if stretch.block else None
-            return self._extractor.read(stretch.said, known=stretch.known, summarise=span)
-        return Reading(list(self._extractor.extract(stretch.said)), None)
+            span = range(window.block.first, window.block.last + 1) if window.block else None
+            return self._extractor.read(window.said, known=window.known, summarise=span)
+        return Reading(list(self._extractor.extract(window.said)), None)
 
-    def _save(self, task: Task, stretch: _Stretch, reading: Reading, entry: FactChange) -> None:
-        first, last = stretch.sources[0].seq, stretch.sources[-1].seq
+    def _save(self, task: Task, window: _Window, reading: Reading, entry: FactChange) -> None:
+        first, last = window.sources[0].seq, window.sources[-1].seq
         stored = {m.seq: m for m in _usable(entry, messages.sources(entry.connection, task.user, first, last + 1))}
-        whole = all(stored.get(message.seq) == message for message in stretch.sources)
+        whole = all(stored.get(message.seq) == message for message in window.sources)
         # The model may have read a message that has been erased since. Only what the others bear out is kept.
-        said = [message for message in stretch.said if message.seq in stored]
+        said = [message for message in window.said if message.seq in stored]
         for claim in reading.claims[:_MOST_CLAIMS]:
             if isinstance(verdict := checked(claim, said, own_slots=self._origin != "model"), Supported):
                 self._keep(entry, verdict, stored)
-            elif whole and not _restates(claim, stretch.known):
+            elif whole and not _restates(claim, window.known):
                 about = (first, last, None, _detail(claim, said))
-                entry.events.append(Event(stretch.thread.under, "rejected", self._origin, verdict.reason, *about))
-        if whole and reading.gist and (block := stretch.block):
+                entry.events.append(Event(window.thread.under, "rejected", self._origin, verdict.reason, *about))
+        if whole and reading.gist and (block := window.block):
             inside = [
-                m for m in said if block.first <= m.seq <= block.last and stored[m.seq].session == stretch.thread.of
+                m for m in said if block.first <= m.seq <= block.last and stored[m.seq].session == window.thread.of
             ]
             text = " ".join([reading.gist.problem, reading.gist.solution, *reading.gist.entities])
-            if not _borrows(text, inside, [message for message in said if message not in inside], stretch.known):
-                entry.also.append(functools.partial(_replace_gist, stretch.thread, block, reading.gist))
+            if not _borrows(text, inside, [message for message in said if message not in inside], window.known):
+                entry.also.append(functools.partial(_replace_gist, window.thread, block, reading.gist))
 
     def _keep(self, entry: FactChange, verdict: Supported, stored: Mapping[int, Source]) -> None:
         made = entry.statement_factory.statement(

@@ -126,9 +126,10 @@ class Learner(ForkAware):
         threads = {Thread(seen.id, m.namespace, m.session) for m in batch if m.session != NO_SESSION and not m.gone}
         for thread in sorted(threads | blanks.keys()):
             summariser.refresh(thread, blanks.get(thread, ()), end)
-        triggers = {
-            s: fired | Trigger.PERIODIC * (s in summariser.closing) for s, fired in extraction_pass.triggers.items()
-        }
+        triggers = dict(extraction_pass.triggers)
+        for seq in triggers:
+            if seq in summariser.closing:
+                triggers[seq] |= Trigger.PERIODIC
         if batch and batch[0].role == "assistant" and _replaces_a_reply(connection, seen.id, batch[0]):
             triggers[batch[0].seq] |= Trigger.REGENERATED
         spans, schedule = self._schedule(connection, seen, triggers)

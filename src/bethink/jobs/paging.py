@@ -25,7 +25,7 @@ _VECTORS_AT_ONCE, _SECONDS_FOR_THEM = 1000, 120
 _PAGES_AT_ONCE = 2000
 
 
-class Paging(ForkAware):
+class PagingHandler(ForkAware):
     """Runs the jobs that write very large users' indexes as pages."""
 
     def __init__(self, pager: Pager, attempts: int) -> None:

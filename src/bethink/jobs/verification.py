@@ -32,7 +32,7 @@ def guard_slots(database: Database, slots: Collection[str]) -> None:
         database.write(functools.partial(statements.guard, slots=slots))
 
 
-class Verifying:
+class VerificationHandler:
     """Runs the jobs that ask an authority about a claim."""
 
     def __init__(self, fact_writer: FactWriter, queue: Queue, authorities: Mapping[str, Authority]) -> None:

@@ -96,7 +96,7 @@ class Tracer(ForkAware):
 
     def settle_for(self, owner: UserKey) -> None:
         """Do as `settle` for one user."""
-        self._save(owner.__eq__, [owner])
+        self._save(lambda other: other == owner, [owner])
 
     def abandon(self, whose: Callable[[UserKey], bool]) -> None:
         """Drop the traces of the users whom `whose` picks, if they had no message when the prompt was built."""

@@ -19,8 +19,8 @@ from bethink.retention.vacuum import Scrubber
 from bethink.store import archive, audit, erasure, jobs, parquet, users
 from bethink.store.audit import Event
 from bethink.store.database import Database
-from bethink.store.object_store import checked_location, shelf_at
-from bethink.store.parquet import Cold
+from bethink.store.object_store import checked_location, object_store_at
+from bethink.store.parquet import ArchivedMessage
 from bethink.store.prepared import Rows
 from bethink.store.users import Outdated, UserState
 
@@ -95,11 +95,11 @@ class Archiver:
             functools.partial(archive.begin, owner=user, space=space, created=jobs.now(), **described)
         )
         try:
-            with shelf_at(self._location) as shelf:
-                shelf.put(name, data)
-                copy = shelf.get(name)
+            with object_store_at(self._location) as objects:
+                objects.put(name, data)
+                copy = objects.get(name)
             if copy != data or parquet.decoded(copy) != {
-                row["seq"]: Cold._make(map(row.get, Cold._fields)) for row in rows
+                row["seq"]: ArchivedMessage._make(map(row.get, ArchivedMessage._fields)) for row in rows
             }:
                 raise ArchiveError(f"the archive at {self._location} gave back other bytes than were written")
             self._database.write(functools.partial(self._commit, seen, number, space, rows))

@@ -241,7 +241,7 @@ class Eraser:
             outcome = work(connection, users.advance(connection, seen.id) or seen)
             if dry_run:
                 raise _DryRun(outcome)
-            event = Event(place.namespace, "erased", place.actor, worded(outcome.counts))
+            event = Event(place.namespace, "erased", place.actor, describe_counts(outcome.counts))
             number = audit.record(connection, seen.id, self.now(), [event])
             if outcome.whole_user:
                 erasure.remove_user(connection, seen.id, keeping_from=number)
@@ -296,7 +296,7 @@ def _lost(fact_state: FactState, seqs: Collection[int]) -> list[FactVersion]:
     return [belief for belief in touched if all(said.seq in seqs or said.also in seqs for said in belief.support)]
 
 
-def worded(counts: Counter[str]) -> str:
+def describe_counts(counts: Counter[str]) -> str:
     """Return counts as text for the audit trail, such as "2 facts, 5 messages"."""
     return ", ".join(f"{count} {kind}" for kind, count in sorted((+counts).items())) or "nothing matched"
 

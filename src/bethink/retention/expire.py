@@ -19,7 +19,7 @@ from bethink.records.names import END_USERS, RECEIPT, ScopeKey, key_in, record_i
 from bethink.records.receipts import Receipt
 from bethink.records.statements import Key, Statement
 from bethink.records.times import DAY, earliest, from_micros, passed
-from bethink.retention.erase import Eraser, derived_only_from, worded
+from bethink.retention.erase import Eraser, derived_only_from, describe_counts
 from bethink.retention.vacuum import Scrubber
 from bethink.store import audit, erasure, kv, lifetimes, messages, redis_purges, statements, summaries, traces, users
 from bethink.store.audit import Event
@@ -231,7 +231,7 @@ class Expirer:
             counts |= erasure.remove(connection, user, sorted(expired + reset))
         lifetimes.purge_derived(connection, user, now)
         users.revise(connection, user)
-        audit.record(connection, user, now, [Event("", "swept", "bethink", worded(counts))] if counts else [])
+        audit.record(connection, user, now, [Event("", "swept", "bethink", describe_counts(counts))] if counts else [])
         erasure.owe_scrub(connection)
         redis_purges.owe(connection, user)
         return counts
@@ -244,7 +244,7 @@ class Expirer:
 
         def write(connection: Connection) -> tuple[int, int]:
             head = users.enter(self.database, connection, place.owner, None)
-            event = Event(place.namespace, action, place.actor, worded(counts))
+            event = Event(place.namespace, action, place.actor, describe_counts(counts))
             work(connection, head, number := audit.record(connection, head.id, self.now(), [event]))
             users.revise(connection, head.id, reindex=True)
             return head.id, number

@@ -13,7 +13,7 @@ from bethink.store import ann_state, archive, jobs
 from bethink.store.ann_state import Collection
 from bethink.store.database import Database
 from bethink.store.hnsw.protocol import PART_BITS, VectorIndex, VectorIndexError
-from bethink.store.object_store import shelf_at
+from bethink.store.object_store import object_store_at
 from bethink.store.redis import Shared, purge
 from bethink.store.schema import scrubs
 
@@ -89,8 +89,8 @@ class Scrubber:
         for row in unwanted:
             if row.state != "doomed" and not self._database.write(functools.partial(archive.give_up, number=row.id)):
                 continue
-            with shelf_at(row.location) as shelf:
-                shelf.delete(row.name)
+            with object_store_at(row.location) as objects:
+                objects.delete(row.name)
             self._database.write(functools.partial(archive.forget, number=row.id))
 
     def _file(self, *, patient: bool, sparing: bool, force: bool) -> str | None:

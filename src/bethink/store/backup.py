@@ -15,7 +15,7 @@ from bethink.store import schema as s
 from bethink.store.database import Database
 
 
-class Surroundings(NamedTuple):
+class PreservedRows(NamedTuple):
     """The rows that a restore keeps, because running processes and the archive depend on them."""
 
     spaces: list[dict[str, Any]]
@@ -96,37 +96,37 @@ def totals(connection: Connection) -> tuple[int, int]:
     return named, connection.execute(select(func.count()).select_from(s.messages)).scalar_one()
 
 
-def surroundings(connection: Connection) -> Surroundings:
+def preserved_rows(connection: Connection) -> PreservedRows:
     """Return the rows of a store that a restore must keep."""
 
     def rows(table: Table) -> list[dict[str, Any]]:
         return [dict(row) for row in connection.execute(select(table)).mappings()]
 
     counters = [(name, seq) for name, seq in connection.exec_driver_sql("SELECT name, seq FROM sqlite_sequence")]
-    return Surroundings(
+    return PreservedRows(
         rows(s.spaces), rows(s.segments), rows(s.guarded), rows(s.api_keys), rows(s.collections), counters
     )
 
 
-def fit(around: Surroundings, connection: Connection) -> None:
+def fit(preserved: PreservedRows, connection: Connection) -> None:
     """Ready a copy to take the place of a store that other processes have open."""
-    _renumber_spaces(connection, around.spaces)
+    _renumber_spaces(connection, preserved.spaces)
     for user in connection.scalars(select(s.users.c.id)).all():
         users.revise(connection, user, reindex=True)
     connection.execute(update(s.users).values(space=None))  # so that a running embedder's next look finds any gaps
-    for row in around.segments:
+    for row in preserved.segments:
         connection.execute(insert(s.segments), row | {"state": "doomed"})
-    for row in around.collections:
+    for row in preserved.collections:
         connection.execute(insert(s.collections), row | {"space": None})
-    for row in around.guarded:
+    for row in preserved.guarded:
         connection.execute(insert(s.guarded).prefix_with("OR IGNORE"), row)
-    for row in around.keys:  # a key that was revoked after the backup stays so
+    for row in preserved.keys:  # a key that was revoked after the backup stays so
         connection.execute(insert(s.api_keys).prefix_with("OR REPLACE"), row)
     connection.execute(delete(s.replays))
     # A number that work in flight still holds must not be given to another user, file or scrub.
-    own = dict(surroundings(connection).counters)
+    own = dict(preserved_rows(connection).counters)
     connection.exec_driver_sql("DELETE FROM sqlite_sequence")
-    for name, seq in (own | {name: max(seq, own.get(name, 0)) for name, seq in around.counters}).items():
+    for name, seq in (own | {name: max(seq, own.get(name, 0)) for name, seq in preserved.counters}).items():
         connection.exec_driver_sql("INSERT INTO sqlite_sequence VALUES (:name, :seq)", {"name": name, "seq": seq})
     erasure.owe_scrub(connection)
 

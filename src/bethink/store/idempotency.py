@@ -12,23 +12,23 @@ _RUNNING_SECONDS, _KEPT_SECONDS = 600, 86_400
 _c = replays.c
 
 
-class Earlier(NamedTuple):
+class EarlierRequest(NamedTuple):
     """An earlier request with the same key. Its outcome is None while it is running."""
 
     request: str
     outcome: str | None
 
 
-def claim(database: Database, hash: str, request: str) -> Earlier | None:
+def claim(database: Database, hash: str, request: str) -> EarlierRequest | None:
     """Return the request that has this key already. If there is none, the key is now this one's."""
 
-    def take(connection: Connection) -> Earlier | None:
+    def take(connection: Connection) -> EarlierRequest | None:
         connection.execute(delete(replays).where(_c.until < now()))
         new = database.dialect.insert(replays).values(hash=hash, request=request, until=now(_RUNNING_SECONDS))
         if connection.execute(new.on_conflict_do_nothing().returning(_c.hash)).all():
             return None
         found = connection.execute(select(_c.request, _c.outcome).where(_c.hash == hash)).first()
-        return Earlier(*found) if found else Earlier(request, None)
+        return EarlierRequest(*found) if found else EarlierRequest(request, None)
 
     return database.write(take)
 

@@ -57,8 +57,8 @@ _HOLDING = (bindparam("holding") == "") | _c.value.like(bindparam("pattern"), es
 _FIRST_PAGE = 64
 
 
-class _Shelved:
-    """A query over a shelf, which reads one user's rows when it can."""
+class _ScopedQuery:
+    """A query over an `ItemScope`, which reads one user's rows when it can."""
 
     def __init__(self, query: Any) -> None:
         self._own, self._all = (
@@ -66,16 +66,16 @@ class _Shelved:
             for whose in (_c.owner == bindparam("user"), _TENANTS)
         )
 
-    def run(self, connection: Connection, shelf: ItemScope, **values: int) -> Rows:
-        query = self._all if shelf.user is None else self._own
-        pattern = re.sub("[!%_]", r"!\g<0>", shelf.holding)
-        return query.run(connection, **shelf._asdict(), length=len(shelf.prefix), pattern=f"%{pattern}%", **values)
+    def run(self, connection: Connection, scope: ItemScope, **values: int) -> Rows:
+        query = self._all if scope.user is None else self._own
+        pattern = re.sub("[!%_]", r"!\g<0>", scope.holding)
+        return query.run(connection, **scope._asdict(), length=len(scope.prefix), pattern=f"%{pattern}%", **values)
 
 
 _NEWEST_FIRST = select(*_ROW).order_by(_c.updated.desc(), _c.path, _c.key)
-_PAGE = _Shelved(_NEWEST_FIRST.limit(bindparam("most")))
-_PATHS = _Shelved(select(_c.path).distinct())
-_INDEXED = _Shelved(select(_c.owner, _c.path, _c.key, _c.space, _c.vector, _c.terms))
+_PAGE = _ScopedQuery(_NEWEST_FIRST.limit(bindparam("most")))
+_PATHS = _ScopedQuery(select(_c.path).distinct())
+_INDEXED = _ScopedQuery(select(_c.owner, _c.path, _c.key, _c.space, _c.vector, _c.terms))
 
 
 def get(connection: Connection, key: Key, now: int) -> ItemRow | None:
@@ -104,24 +104,24 @@ def refresh(database: Database, keys: Sequence[Key], now: int) -> None:
     database.write(lambda connection: _REFRESH.run_many(connection, rows))
 
 
-def newest_first(connection: Connection, shelf: ItemScope) -> Iterator[ItemRow]:
+def newest_first(connection: Connection, scope: ItemScope) -> Iterator[ItemRow]:
     """Yield the items in a scope, newest first. A few are fetched first, since most searches stop early."""
-    first = [ItemRow(*row) for row in _PAGE.run(connection, shelf, most=_FIRST_PAGE)]
+    first = [ItemRow(*row) for row in _PAGE.run(connection, scope, most=_FIRST_PAGE)]
     yield from first
     if len(first) == _FIRST_PAGE:
         seen = {row.place for row in first}
-        rest = _PAGE.run(connection, shelf, most=2**31 - 1)
+        rest = _PAGE.run(connection, scope, most=2**31 - 1)
         yield from (ItemRow(*row) for row in rest if row[:3] not in seen)
 
 
-def paths(connection: Connection, shelf: ItemScope) -> list[str]:
+def paths(connection: Connection, scope: ItemScope) -> list[str]:
     """Return the paths that have items in a scope."""
-    return [row[0] for row in _PATHS.run(connection, shelf)]
+    return [row[0] for row in _PATHS.run(connection, scope)]
 
 
-def indexed(connection: Connection, shelf: ItemScope) -> Rows:
+def indexed(connection: Connection, scope: ItemScope) -> Rows:
     """Return each item's owner, path, key, space, vector and terms."""
-    return _INDEXED.run(connection, shelf)
+    return _INDEXED.run(connection, scope)
 
 
 def owned(connection: Connection, user: int) -> list[ItemRow]:

@@ -35,7 +35,7 @@ def carried() -> dict[Table, list[Column[Any]]]:
     return {table: [column for column in table.c if not column.info.get("derived")] for table in tables}
 
 
-class Shipment:
+class TableCopier:
     """Copies tables from one connection to another. Both must be within a transaction."""
 
     def __init__(self, source: Connection, target: Connection, progress: Callable[[float], object]) -> None:

@@ -95,19 +95,19 @@ def checked_location(location: object) -> str:
 def check_writable(location: str) -> None:
     """Write, read and delete a small file. A folder that is yet to be made is judged by its nearest parent."""
     name = f"probe-{secrets.token_hex(12)}"
-    with shelf_at(location) as shelf:
-        if isinstance(shelf, Folder):
+    with object_store_at(location) as objects:
+        if isinstance(objects, Folder):
             path = Path(location)
-            shelf = Folder(str(next(folder for folder in (path, *path.parents) if folder.exists())))
-        shelf.put(name, b"probe")
+            objects = Folder(str(next(folder for folder in (path, *path.parents) if folder.exists())))
+        objects.put(name, b"probe")
         try:
-            shelf.get(name)
+            objects.get(name)
         finally:
-            shelf.delete(name)
+            objects.delete(name)
 
 
 @contextlib.contextmanager
-def shelf_at(location: str) -> Iterator[ObjectStore]:
+def object_store_at(location: str) -> Iterator[ObjectStore]:
     """Open the object store at a location. Any failure within the block is raised as ArchiveError."""
     try:
         yield Bucket(location) if location.startswith(_S3) else Folder(location)

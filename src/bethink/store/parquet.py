@@ -10,7 +10,7 @@ from sqlalchemy import Connection, select
 
 from bethink._process import ForkAware
 from bethink.errors import ArchiveError, needing
-from bethink.store.object_store import shelf_at
+from bethink.store.object_store import object_store_at
 from bethink.store.prepared import Rows
 from bethink.store.schema import segments
 
@@ -18,7 +18,7 @@ _CACHE_BYTES = 64 * 2**20
 _BYTES_PER_ROW = 300
 
 
-class Cold(NamedTuple):
+class ArchivedMessage(NamedTuple):
     """The parts of a message that leave the database. `vectors` are those of its passages, joined."""
 
     body: str
@@ -31,12 +31,12 @@ class ArchiveSegment(NamedTuple):
 
     owner: int
     space: int | None
-    rows: dict[int, Cold]
+    rows: dict[int, ArchivedMessage]
     size: int
 
 
 def encoded(rows: Sequence[Mapping[str, Any]]) -> bytes:
-    """Return a Parquet file of rows that each have a seq and the fields of `Cold`, and may have others."""
+    """Return a Parquet file of rows that each have a seq and the fields of `ArchivedMessage`, and may have others."""
     with needing("The archive", "archive"):
         import pyarrow
         from pyarrow import parquet
@@ -47,15 +47,15 @@ def encoded(rows: Sequence[Mapping[str, Any]]) -> bytes:
     return bytes(sink.getvalue())
 
 
-def decoded(data: bytes) -> dict[int, Cold]:
+def decoded(data: bytes) -> dict[int, ArchivedMessage]:
     """Return the messages in a Parquet file, by seq."""
     with needing("Reading archived messages", "archive"):
         import pyarrow
         from pyarrow import parquet
 
-    table = parquet.ParquetFile(pyarrow.BufferReader(data)).read(["seq", *Cold._fields], use_threads=False)
+    table = parquet.ParquetFile(pyarrow.BufferReader(data)).read(["seq", *ArchivedMessage._fields], use_threads=False)
     seqs, *columns = table.to_pydict().values()
-    return dict(zip(seqs, map(Cold, *columns), strict=True))
+    return dict(zip(seqs, map(ArchivedMessage, *columns), strict=True))
 
 
 def checksum(data: bytes) -> str:
@@ -83,8 +83,8 @@ class SegmentCache(ForkAware):
         with self._lock:
             if key in self._segments:
                 return self._segments[key]
-        with shelf_at(row.location) as shelf:
-            data = shelf.get(row.name)
+        with object_store_at(row.location) as objects:
+            data = objects.get(row.name)
         if checksum(data) != row.checksum:
             raise ArchiveError(f"{row.name} in the archive at {row.location} is damaged")
         rows = decoded(data)

@@ -44,7 +44,7 @@ _UNHIDE = PreparedIn(
 def snapshot(database: Database) -> Iterator[Connection]:
     """Lend a connection on which every read sees the same moment. No writer waits for it."""
     with database.connection() as connection:
-        isolation = " ISOLATION LEVEL REPEATABLE READ" * (connection.dialect.name == "postgresql")
+        isolation = " ISOLATION LEVEL REPEATABLE READ" if connection.dialect.name == "postgresql" else ""
         connection.exec_driver_sql(f"BEGIN{isolation}")
         try:
             yield connection
