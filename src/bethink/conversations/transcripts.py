@@ -1,9 +1,11 @@
 """Cuts a long transcript down to its end, and knows when the rest has been recorded already."""
 
-from collections import OrderedDict
+import threading
 from collections.abc import Callable, Hashable, Sequence
 from itertools import takewhile
 from typing import Generic, NamedTuple, TypeVar
+
+from cachetools import LRUCache
 
 from bethink.records.messages import INSTRUCTION_ROLES, Body
 from bethink.settings import Settings
@@ -77,17 +79,18 @@ class RecentTranscripts:
     """The hashes of transcripts that this process has lately recorded, each with its session."""
 
     def __init__(self) -> None:
-        self._sessions: OrderedDict[int, str] = OrderedDict()
+        self._sessions: LRUCache[int, str] = LRUCache(_RECENT_ENTRIES)
+        self._lock = threading.Lock()
 
     def put(self, transcript: int, session: str) -> None:
         """Remember a transcript, and forget the oldest if there are too many."""
-        self._sessions[transcript] = session
-        if len(self._sessions) > _RECENT_ENTRIES:
-            self._sessions.popitem(last=False)
+        with self._lock:
+            self._sessions[transcript] = session
 
     def take(self, transcript: int) -> str | None:
         """Forget a transcript, and return its session if it was known."""
-        return self._sessions.pop(transcript, None)
+        with self._lock:
+            return self._sessions.pop(transcript, None)
 
     def covers(self, hashes: Sequence[int], count: int) -> bool:
         """Say whether the first `count` messages of a transcript, given by its `prefix_hashes`, were recorded."""

@@ -5,12 +5,13 @@ import math
 import secrets
 import threading
 import time
-from collections import OrderedDict, deque
+from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from pathlib import Path
 
 import numpy as np
+from cachetools import TTLCache
 from numpy.typing import ArrayLike, NDArray
 
 from bethink import Endpoint, LocalEmbedder
@@ -39,7 +40,7 @@ class ReusingEmbedder:
         self.symmetric = True
         """Whether a text has the same vector as a query and as a passage."""
         self._salt = secrets.token_bytes(16)
-        self._kept: OrderedDict[bytes, tuple[float, Floats]] = OrderedDict()
+        self._kept: TTLCache[bytes, Floats] = TTLCache(_MAX_KEPT, KEPT_SECONDS)
         self._lock = threading.Lock()
         self._lanes = threading.Semaphore(lanes)
         self._waiting: deque[tuple[str, Future[Floats]]] = deque()
@@ -56,10 +57,10 @@ class ReusingEmbedder:
         found = {}
         with self._lock:
             for hash in hashes:
-                if hash in self._kept:
-                    _, found[hash] = self._kept[hash]
-                    if not urgent:  # a job stores the vector, so nothing will need it again
-                        del self._kept[hash]
+                # A job stores the vector, so nothing will need it again.
+                vector = self._kept.get(hash) if urgent else self._kept.pop(hash, None)
+                if vector is not None:
+                    found[hash] = vector
         missing = {hash: text for hash, text in zip(hashes, texts, strict=True) if hash not in found}
         if missing:
             made = dict(zip(missing, self._run(list(missing.values()), False, urgent), strict=True))
@@ -69,14 +70,9 @@ class ReusingEmbedder:
         return np.stack([found[hash] for hash in hashes])
 
     def drop(self, older_than: float = KEPT_SECONDS) -> None:
-        """Drop the vectors that are older than so many seconds, and the oldest of any that are too many."""
+        """Drop the vectors that are older than so many seconds."""
         with self._lock:
-            limit = time.monotonic() - older_than
-            while self._kept:
-                kept_at, _ = next(iter(self._kept.values()))
-                if kept_at > limit and len(self._kept) <= _MAX_KEPT:
-                    break
-                self._kept.popitem(last=False)
+            self._kept.expire(time.monotonic() + KEPT_SECONDS - older_than)
 
     def pause_while_busy(self) -> None:
         """Pause a job while questions take most of the time. It can catch up later, and they cannot wait."""
@@ -125,10 +121,7 @@ class ReusingEmbedder:
 
     def _keep(self, vectors: dict[bytes, Floats]) -> None:
         with self._lock:
-            for hash, vector in vectors.items():
-                self._kept.pop(hash, None)
-                self._kept[hash] = (time.monotonic(), vector)
-        self.drop()
+            self._kept.update(vectors)
 
     def _hash(self, text: str) -> bytes:
         return hashlib.blake2b(text.strip().encode(), key=self._salt, digest_size=16).digest()
