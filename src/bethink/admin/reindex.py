@@ -78,16 +78,21 @@ class Reindexer:
         if not seen or not page:
             return first.messages
         # Format 1 did not divide messages.
-        divided = {row["seq"]: spans for row in page if not row["spans"] and (spans := _divided(row))}
-        page = [row | {"spans": divided.get(row["seq"], row["spans"])} for row in page]
-        changed = {row["seq"]: new for row in page if (new := _analysis(row)) != (row["passages"], row["terms"])}
+        divided, changed = {}, {}
+        for row in page:
+            if not row["spans"] and (spans := _divided(row)):
+                divided[row["seq"]] = spans
+            analysis = _analysis(row | {"spans": divided.get(row["seq"], row["spans"])})
+            if analysis != (row["passages"], row["terms"]):
+                changed[row["seq"]] = analysis
         recut = [
             row["seq"] for row in page if row["seq"] in changed and changed[row["seq"]].passages != row["passages"]
         ]
         renewed = [row["seq"] for row in page if all_vectors and space]
 
         def write(connection: Connection) -> None:
-            if not (head := users.advance(connection, user)) or head.epoch != seen.epoch:
+            head = users.advance(connection, user)
+            if not head or head.epoch != seen.epoch:
                 raise Outdated
             bring_back(connection, user, {*changed, *renewed})
             set_spans(connection, user, divided)
@@ -127,7 +132,8 @@ def _analysis(row: dict[str, Any]) -> Analysis:
 
 
 def _unpage(user: int, connection: Connection) -> None:
-    """A very large user's pages and vector index are made anew."""
-    if (head := users.advance(connection, user)) and (head.pack is not None or ann_state.live(connection, user)):
+    """Have a very large user's pages and vector index made anew."""
+    head = users.advance(connection, user)
+    if head and (head.pack is not None or ann_state.live(connection, user)):
         ann_state.doom(connection, user)
         users.revise(connection, user, reindex=True)

@@ -63,7 +63,8 @@ def rate(
         user = int(span.owners)
         traces.epoch_held(connection, user)
         found = _trace(connection, place, span, turn, session)
-        if not (key := TurnKey(found.at, found.number) if found else _unwritten(connection, place, span, turn)):
+        key = TurnKey(found.at, found.number) if found else _unwritten(connection, place, span, turn)
+        if not key:
             raise NotFoundError(_missing(turn, session))
         row = key._asdict() | {"owner": user, "namespace": place.namespace, "expires": key.at + lifetime}
         liked, done = traces.rate(database, connection, row, rating)
@@ -86,13 +87,15 @@ def grade(
     def write(connection: Connection) -> Grade:
         user = int(span.owners)
         traces.epoch_held(connection, user)
-        if not (found := _trace(connection, place, span, turn, "")):
+        found = _trace(connection, place, span, turn, "")
+        if not found:
             raise NotFoundError(_missing(turn, ""))
         if found.asked is None:
             raise InputError("this turn's question is not stored, so it cannot be graded")
         seqs, reach = [], ScopeKey(place.owner, found.namespace, place.zone)
         for identifier in ids:
-            if (seq := locate(connection, user, reach, identifier, span.now)) is None:
+            seq = locate(connection, user, reach, identifier, span.now)
+            if seq is None:
                 raise NotFoundError(f"the turn's scope has no message {identifier!r}")
             if seq >= found.asked:
                 raise InputError(f"{identifier!r} was not stored before the question, so no prompt could have held it")
@@ -121,14 +124,13 @@ def turns(
 
 
 def _turn(connection: Connection, row: Row[Any], now: int, zone: tzinfo) -> Turn | None:
-    user, head, graded = (
-        row.owner,
-        users.numbered(connection, row.owner),
-        trace_stats.grade_of(connection, row.owner, row.asked),
-    )
-    recalled, missed, needed = (
-        unpacked(data).tolist() for data in (row.recalled, row.missed, graded and graded.needed)
-    )
+    """Return the turn of a trace's row, or None if its user or its question has gone."""
+    user = row.owner
+    head = users.numbered(connection, user)
+    graded = trace_stats.grade_of(connection, user, row.asked)
+    recalled = unpacked(row.recalled).tolist()
+    missed = unpacked(row.missed).tolist()
+    needed = unpacked(graded.needed).tolist() if graded else []
     before = (_m.seq >= (row.asked if row.verbatim is None else row.verbatim), _m.seq < row.asked)
     thread = (_m.namespace == row.namespace, *messages.spoken_in(row.session))
     recent = messages.listing(connection, user, "", now, *thread, *before, last=_RECENT_MESSAGES)

@@ -149,7 +149,8 @@ class Tracer(ForkAware):
         """Work out one user's rows outside any transaction, and return what writes them."""
         now = self._now()
         with self._database.connection() as connection:
-            if not (head := users.head(connection, owner)) or head.name is None:
+            head = users.head(connection, owner)
+            if not head or head.name is None:
                 self._keep(draft for draft in drafts if now < draft.key.at + _FIRST_REPLY)
                 return {}
             untouched = any(draft.epoch is None for draft in drafts) and not traces.ever_removed(connection, head.id)
@@ -158,14 +159,18 @@ class Tracer(ForkAware):
             new = [_waiting(draft) for draft in drafts]
             found = hit_rate.links(connection, head.id, [*old, *new], now)
             bodies = hit_rate.replies(connection, head.id, found)
-        if not (drafts or found) or not (index := self._indexes.current(owner, now)) or index.epoch != head.epoch:
+        if not (drafts or found):
+            return {}
+        index = self._indexes.current(owner, now)
+        if not index or index.epoch != head.epoch:
             return {}
         rows = [self._row(draft, index) for draft in drafts]
-        outcomes = {
-            key: hit_rate.judged(index, trace, link, None if link[1] is None else bodies.get(link[1]))
-            for trace in (*old, *new)
-            if (link := found.get(key := TurnKey(trace.at, trace.number)))
-        }
+        outcomes = {}
+        for trace in (*old, *new):
+            key = TurnKey(trace.at, trace.number)
+            if link := found.get(key):
+                _, reply = link
+                outcomes[key] = hit_rate.judged(index, trace, link, None if reply is None else bodies.get(reply))
         still = [_storable(trace, index) for trace in new if (trace.at, trace.number) not in found]
         return {head.id: functools.partial(self._write, head, rows, still, outcomes)}
 

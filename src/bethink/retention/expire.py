@@ -239,13 +239,14 @@ class Expirer:
     def _apply(
         self, place: ScopeKey, action: str, counts: Counter[str], work: Callable[[Connection, UserState, int], None]
     ) -> str:
-        """`work` is given the number of its audit event, which names its receipt too."""
+        """Audit and run a change in one transaction, and return its receipt's id. `work` gets the event's number."""
         self.buffer.settle_for(place.owner)
 
         def write(connection: Connection) -> tuple[int, int]:
             head = users.enter(self.database, connection, place.owner, None)
             event = Event(place.namespace, action, place.actor, describe_counts(counts))
-            work(connection, head, number := audit.record(connection, head.id, self.now(), [event]))
+            number = audit.record(connection, head.id, self.now(), [event])
+            work(connection, head, number)
             users.revise(connection, head.id, reindex=True)
             return head.id, number
 
