@@ -109,6 +109,18 @@ def test_a_query_ranks_by_words_and_meaning(opened, file, embedder):
     assert other.search(MEI, query="Biscuit")[0].key == "pet"
 
 
+def test_items_are_embedded_again_once_after_a_change_of_embedder(opened, store):
+    old = BethinkStore(opened(store, embedder=None), user_at=1)
+    old.put(MEI, "bills", {"text": "pays rent monthly"})
+    old.put(MEI, "pet", {"text": "has a puppy"})
+    old.put(MEI, "walk", {"title": "sedan", "body": "kept from the embedder"}, index=["title"])
+    embedder = HashEmbedder(synonyms={"puppy": "dog", "sedan": "car"})
+    new = BethinkStore(opened(store, embedder=embedder), user_at=1)
+    assert [new.search(MEI, query=query)[0].key for query in ("dog", "car")] == ["pet", "walk"]
+    embedded = sorted(text for call in embedder.calls for text in call)
+    assert embedded == ["car", "dog", "sedan", "text: has a puppy", "text: pays rent monthly"]
+
+
 def test_a_ttl_is_in_minutes_and_a_read_renews_it(memory, clock):
     kept = BethinkStore(memory, user_at=1, ttl={"default_ttl": 10})
     for key in ("read", "peeked"):

@@ -121,6 +121,8 @@ class ItemStore:
         texts = [json.dumps(wanted) for wanted in (filter or {}).values() if isinstance(wanted, str)]
         holding = max(texts, key=len, default="")[:_LONGEST_PREFILTER]
         now = self._clock()
+        if query:
+            self._embed_again(prefix, now)
         with self._database.connection() as connection:
             within = self._within(connection, prefix, now)._replace(holding=holding)
             if query:
@@ -147,10 +149,8 @@ class ItemStore:
             return
         # Users are locked in order, so that two writers cannot deadlock.
         ordered = sorted(checked.values(), key=lambda write: write.owner)
-        texts = list({write.text for write in ordered if write.text})
-        vectors_and_terms = {"": (b"", b"")}
-        for text, vector in zip(texts, self._embedded(texts, query=False), strict=True):
-            vectors_and_terms[text] = (b"" if vector is None else quantised(vector).tobytes(), search.terms_of(text))
+        vectors = self._packed_vectors(write.text for write in ordered)
+        terms = {text: search.terms_of(text) if text else b"" for text in vectors}
         now = self._clock()
 
         def save(connection: Connection) -> None:
@@ -162,7 +162,7 @@ class ItemStore:
                     kv.remove(connection, [key])
                 else:
                     row = ItemRow(*key, created=now + order, updated=now + order, ttl=write.ttl, value=write.value)
-                    kv.put(connection, row, self._space, *vectors_and_terms[write.text])
+                    kv.put(connection, row, self._space, vectors[write.text], terms[write.text])
 
         self._database.write(save)
 
@@ -170,6 +170,34 @@ class ItemStore:
         keys = [row.place for row in rows if row.ttl]
         if keys:
             kv.refresh(self._database, keys, now)
+
+    def _embed_again(self, prefix: Sequence[str], now: int) -> None:
+        """Give this embedder's vectors to the items under a prefix that were put with another, or with none."""
+        if self._space is None:
+            return
+        with self._database.connection() as connection:
+            stale = kv.in_other_spaces(connection, self._within(connection, prefix, now), self._space)
+        if not stale:
+            return
+        texts = [self._searched_text(json.loads(row.value), terms) for row, terms in stale]
+        vectors = self._packed_vectors(texts)
+        updates = [(row, vectors[text]) for (row, _), text in zip(stale, texts, strict=True)]
+        kv.set_vectors(self._database, updates, self._space)
+
+    def _searched_text(self, value: dict[str, Any], terms: bytes) -> str:
+        """Return the text that an item's terms were made from, if it is the whole value or one field, or else ""."""
+        if not terms:
+            return ""
+        texts = (self._searchable(_words(part)) for part in [value, *value.values()])
+        return next((text for text in texts if search.terms_of(text) == terms), "")
+
+    def _packed_vectors(self, texts: Iterable[str]) -> dict[str, bytes]:
+        """Return each text's vector as it is stored. It is empty for an empty text, or if there is no embedder."""
+        distinct = list({text for text in texts if text})
+        packed = {"": b""}
+        for text, vector in zip(distinct, self._embedded(distinct, query=False), strict=True):
+            packed[text] = b"" if vector is None else quantised(vector).tobytes()
+        return packed
 
     def _ranked(
         self, connection: Connection, within: ItemScope, query: str, direction: Array | None

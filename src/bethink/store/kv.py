@@ -1,4 +1,4 @@
-"""Queries on a LangGraph store's values."""
+"""Queries on the key-value store's items."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -76,6 +76,12 @@ _NEWEST_FIRST = select(*_ROW).order_by(_c.updated.desc(), _c.path, _c.key)
 _PAGE = _ScopedQuery(_NEWEST_FIRST.limit(bindparam("most")))
 _PATHS = _ScopedQuery(select(_c.path).distinct())
 _INDEXED = _ScopedQuery(select(_c.owner, _c.path, _c.key, _c.space, _c.vector, _c.terms))
+_IN_OTHER_SPACES = _ScopedQuery(select(*_ROW, _c.terms).where(_c.space.is_(None) | (_c.space != bindparam("current"))))
+_SET_VECTOR = Prepared(
+    update(items)
+    .where(*_ONE, _c.updated == bindparam("written"))
+    .values(space=bindparam("current"), vector=bindparam("embedded"))
+)
 
 
 def get(connection: Connection, key: Key, now: int) -> ItemRow | None:
@@ -122,6 +128,20 @@ def paths(connection: Connection, scope: ItemScope) -> list[str]:
 def indexed(connection: Connection, scope: ItemScope) -> Rows:
     """Return each item's owner, path, key, space, vector and terms."""
     return _INDEXED.run(connection, scope)
+
+
+def in_other_spaces(connection: Connection, within: ItemScope, space: int) -> list[tuple[ItemRow, bytes]]:
+    """Return the items that were put with another embedder or with none, each with its terms."""
+    return [(ItemRow(*row[:-1]), row[-1]) for row in _IN_OTHER_SPACES.run(connection, within, current=space)]
+
+
+def set_vectors(database: Database, vectors: Sequence[tuple[ItemRow, bytes]], space: int) -> None:
+    """Replace the vectors of items, except those that have been put again since they were read."""
+    rows = [
+        _named(row.place) | {"written": row.updated, "current": space, "embedded": vector}
+        for row, vector in sorted(vectors, key=lambda pair: pair[0].place)
+    ]
+    database.write(lambda connection: _SET_VECTOR.run_many(connection, rows))
 
 
 def owned(connection: Connection, user: int) -> list[ItemRow]:
