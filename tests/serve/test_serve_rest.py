@@ -28,9 +28,10 @@ def test_every_method_of_the_library_has_an_operation():
     def methods(kind):
         return {name.removesuffix("_file") for name in dir(kind) if name[0] != "_" and callable(getattr(kind, name))}
 
-    assert methods(Scope) - {"acting_as"} == {operation.name for operation in OPERATIONS if operation.reach == "memory"}
+    in_process = {"acting_as", "conversation", "exchange"}  # each returns a Python object to go on with
+    assert methods(Scope) - in_process == {operation.name for operation in OPERATIONS if operation.reach == "memory"}
     others = {operation.name for operation in OPERATIONS if operation.reach != "memory"}
-    assert methods(Memory) - {"user", "close", "restore", "migrate"} == others
+    assert methods(Memory) - {"user", "items", "close", "restore", "migrate"} == others
 
 
 def test_tenants_with_the_same_user_and_session_see_only_their_own(serve, opened, store, upstream):
