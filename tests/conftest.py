@@ -1,6 +1,8 @@
 import contextlib
 import functools
+import json
 import os
+import sys
 import threading
 import uuid
 
@@ -10,6 +12,7 @@ from mock_api import MockAPI
 from tiny_model import WINDOW, model_folder, serving, write_gguf
 
 from bethink import Memory
+from bethink.cli import main
 from bethink.testing import Clock, HashEmbedder
 
 settings.register_profile(
@@ -133,6 +136,23 @@ def real(location, opened):
     from bethink.models.embedders import DEFAULT_EMBEDDER
 
     return opened(location, embedder=DEFAULT_EMBEDDER)
+
+
+@pytest.fixture
+def run(capsys, monkeypatch, tmp_path):
+    """Runs a `bethink` command in this process, checks its exit code, and returns its output."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("BETHINK_EMBEDDER", "none")
+
+    def command(*arguments, code=0):
+        monkeypatch.setattr(sys, "argv", ["bethink", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        out, errors = capsys.readouterr()
+        assert (stop.value.code or 0) == code, errors
+        return json.loads(out) if "--json" in arguments else out + errors
+
+    return command
 
 
 @pytest.fixture

@@ -16,7 +16,6 @@ import openai
 import uvicorn
 
 from bethink.serve import Config, create_app
-from bethink.store import keys
 
 PROVIDER_KEY = "sk-provider-0123456789abcdef"
 PATIENCE = 30
@@ -111,7 +110,7 @@ class Served:
         self.http = httpx2.Client(base_url=url, timeout=PATIENCE, verify=False, limits=httpx2.Limits())
 
     def key(self, tenant="default", user=None, right="write", **more):
-        return keys.create(self.memory._services.database, tenant, user, right, **more)[1]
+        return self.memory.hosting.keys.create(tenant, user, right, **more)[1]
 
     def post(self, path, body=None, key=None, headers=None, **more):
         headers = {"Authorization": f"Bearer {key or self.secret}", **(headers or {})}

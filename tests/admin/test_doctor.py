@@ -4,7 +4,6 @@ import re
 from pathlib import Path
 
 import pytest
-from cli.test_cli import run  # noqa: F401
 from clusters import free_port
 
 from bethink import Settings
@@ -28,7 +27,7 @@ def test_archive_leaves_expired_messages_to_the_sweep(memory, clock, tmp_path):
     assert memory.sweep().messages == 1
 
 
-def test_doctor_tries_writing_to_the_archive_and_leaves_nothing(run, tmp_path, monkeypatch):  # noqa: F811
+def test_doctor_tries_writing_to_the_archive_and_leaves_nothing(run, tmp_path, monkeypatch):
     run("add", "hello")
     (tmp_path / "disk").mkdir()
     monkeypatch.setenv("BETHINK_ARCHIVE", "disk/new/cold")
@@ -38,7 +37,7 @@ def test_doctor_tries_writing_to_the_archive_and_leaves_nothing(run, tmp_path, m
 
 
 @pytest.mark.parametrize("status", [401, 402, 500])
-def test_doctor_notices_an_upstream_that_fails(run, upstream, monkeypatch, status):  # noqa: F811
+def test_doctor_notices_an_upstream_that_fails(run, upstream, monkeypatch, status):
     run("add", "hello")
     monkeypatch.setenv("BETHINK_UPSTREAM", upstream.url)
     monkeypatch.setenv("BETHINK_UPSTREAM_KEY", "sk-for-the-upstream")
@@ -52,13 +51,13 @@ def test_doctor_notices_an_upstream_that_fails(run, upstream, monkeypatch, statu
 
 
 @pytest.mark.parametrize(("status", "code"), [(400, 0), (404, 1), (500, 1)])
-def test_doctor_tries_an_upstream_that_lists_no_models(run, api, status, code):  # noqa: F811
+def test_doctor_tries_an_upstream_that_lists_no_models(run, api, status, code):
     run("add", "hello")
     api.answer = lambda request: (status, {"error": {"message": "no"}})
     assert list(problems(run("doctor", "--upstream", api.url, "--json", code=code))) == ["upstream"] * code
 
 
-def test_doctor_reads_the_servers_file(run, tmp_path):  # noqa: F811
+def test_doctor_reads_the_servers_file(run, tmp_path):
     run("add", "hello")
     settings = f'upstream = "http://127.0.0.1:{free_port()}/v1"\n[memory]\narchive = "memory.db/cold"\n'
     (tmp_path / "server.toml").write_text(settings)
@@ -68,7 +67,7 @@ def test_doctor_reads_the_servers_file(run, tmp_path):  # noqa: F811
 @pytest.mark.parametrize(
     ("typed", "meant"), [("RECAL_TOKENS", "RECALL_TOKENS"), ("UPSTREAM_KY", "UPSTREAM_KEY"), ("TENNANT", "TENANT")]
 )
-def test_a_misspelt_variable_is_reported_with_the_nearest_name(run, monkeypatch, caplog, typed, meant):  # noqa: F811
+def test_a_misspelt_variable_is_reported_with_the_nearest_name(run, monkeypatch, caplog, typed, meant):
     monkeypatch.setenv(f"BETHINK_{typed}", "secret-value")
     run("add", "hello")
     said = problems(run("doctor", "--json", code=1))["settings"]

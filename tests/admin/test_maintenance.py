@@ -6,7 +6,6 @@ import sys
 import threading
 
 import pytest
-from cli.test_cli import run  # noqa: F401
 from mock_api import refusal, streamed
 from talk import contents, small_talk, user
 
@@ -189,7 +188,7 @@ def test_doctor_finds_each_problem(opened, store, tmp_path, api):
     assert (set(found), all(found.values())) == ({"archive", "jobs", "embedder", "tokenizer", "llm", "chat"}, True)
 
 
-def test_the_commands(run, tmp_path):  # noqa: F811
+def test_the_commands(run, tmp_path):
     (tmp_path / "log.csv").write_bytes(
         "用户id,角色,内容\nmei,用户,我住在北京\nbo,用户,你好\nbo,用户,\n".encode("gb18030")
     )

@@ -10,7 +10,6 @@ from retention.test_erasing import SECRET, everything, told
 from talk import assistant, chatter, contents, small_talk, user
 
 from bethink import ArchiveError, InputError, StoreError
-from bethink.store import keys
 from bethink.testing import HashEmbedder
 
 
@@ -24,7 +23,7 @@ def old(opened, file):
 
 
 def test_the_copy_answers_as_the_original_and_goes_on_from_there(postgres, old, opened):
-    key, _ = keys.create(old._services.database, "other", None, "read")
+    key, _ = old.hosting.keys.create("other", None, "read")
     old.user("gone").add(user("erase me", id="x"))
     old.user("gone").erase()
     old.user("mei", namespace="scratch").add("hidden for now")
@@ -35,7 +34,7 @@ def test_the_copy_answers_as_the_original_and_goes_on_from_there(postgres, old, 
     assert (done.users, done.messages, done.rows["jobs"], done.notes, fractions[-1]) == (2, 141, 2, [], 1)
     assert everything(new.user("mei")) == everything(old.user("mei"))
     assert new.user("ivo", tenant="other").messages() == old.user("ivo", tenant="other").messages()
-    assert keys.listing(new._services.database) == [key]
+    assert new.hosting.keys.all() == [key]
     assert new.jobs() == old.jobs()
     assert new.user("mei").undo().messages == 1
     assert new.user("gone").add(user("erase me", id="x")).skipped == 1

@@ -1,28 +1,9 @@
 import gzip
 import json
-import sys
 from importlib.metadata import version
 
 import pytest
 from talk import assistant, user
-
-from bethink.cli import main
-
-
-@pytest.fixture
-def run(capsys, monkeypatch, tmp_path):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("BETHINK_EMBEDDER", "none")
-
-    def command(*arguments, code=0):
-        monkeypatch.setattr(sys, "argv", ["bethink", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        out, errors = capsys.readouterr()
-        assert (stop.value.code or 0) == code, errors
-        return json.loads(out) if "--json" in arguments else out + errors
-
-    return command
 
 
 def test_version(run):

@@ -8,8 +8,6 @@ import networkx
 import pytest
 from mock_api import refusal, streamed
 
-from cli.test_cli import run  # noqa: F401
-
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("run")]
 
 

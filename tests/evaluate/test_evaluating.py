@@ -5,7 +5,6 @@ import os
 from html.parser import HTMLParser
 
 import pytest
-from cli.test_cli import run  # noqa: F401
 from mock_api import refusal, streamed
 from quality.test_quality import BLIND, MENTIONS, tell, turn
 from talk import user
@@ -57,7 +56,7 @@ def test_a_graded_turn_is_asked_again_as_of_its_time(memory, mei, opened, tmp_pa
     assert "later" in {hit.message_id for hit in next(moments).scope.recall("spare key").hits}
 
 
-def test_the_commands(run, opened, file):  # noqa: F811
+def test_the_commands(run, opened, file):
     with opened(file, clock=None) as memory:
         tell(memory.user("me"), OLD)
         context = turn(memory.user("me"), QUESTION, REPLY, **BLIND)
@@ -93,7 +92,7 @@ def test_a_proxy_client_names_its_turn(serve, upstream, tmp_path):
         assert server.post(path, body).json()["questions"][0]["text"] == QUESTION
 
 
-def test_the_sweep_finds_the_budget_that_is_lacking(run, tmp_path, monkeypatch):  # noqa: F811
+def test_the_sweep_finds_the_budget_that_is_lacking(run, tmp_path, monkeypatch):
     monkeypatch.setenv("BETHINK_RECALL_TOKENS", "5")
     written(tmp_path / "set.jsonl", {"key": OLD}, (QUESTION, "key"))
     sweep = run("eval", "set.jsonl", "--budget", 8, "--budget", 100, "--json")["sweep"]
@@ -122,7 +121,7 @@ class Page(HTMLParser):
         self.text += data
 
 
-def test_answers_are_judged_and_reported_as_text(run, tmp_path, api):  # noqa: F811
+def test_answers_are_judged_and_reported_as_text(run, tmp_path, api):
     rulings = iter(["**Correct**", "<think>correct?</think>Incorrect.", "CORRECT or WRONG", refusal(400, "no")])
 
     def answer(body):
@@ -151,13 +150,13 @@ def test_answers_are_judged_and_reported_as_text(run, tmp_path, api):  # noqa: F
     assert "overwrite" in run("eval", "set.jsonl", "--report", "set.jsonl", code=2)
 
 
-def test_it_leaves_nothing_in_the_deployments_redis(run, tmp_path, monkeypatch):  # noqa: F811
+def test_it_leaves_nothing_in_the_deployments_redis(run, tmp_path, monkeypatch):
     monkeypatch.setenv("BETHINK_REDIS", "a URL that would be refused")
     path = written(tmp_path / "set.jsonl", {"old": OLD}, (QUESTION, "old"))
     assert "1 questions" in run("eval", str(path), "--sweep", "0")
 
 
-def test_blank_evidence_is_never_covered_and_a_bad_time_has_its_line(run, tmp_path):  # noqa: F811
+def test_blank_evidence_is_never_covered_and_a_bad_time_has_its_line(run, tmp_path):
     path = written(tmp_path / "set.jsonl", {"old": OLD, "blank": " "}, (QUESTION, "blank"))
     assert run("eval", path, "--sweep", 0, "--out", os.devnull, "--json")["covered@1000"] == 0
     path.write_text(path.read_text().replace('"type"', '"at": "02/03/2026", "type"'))

@@ -6,7 +6,6 @@ import time
 from email.utils import formatdate
 
 import pytest
-from cli.test_cli import run  # noqa: F401
 from knowing import claim, reply, values
 from mock_api import embeddings, refusal, streamed
 from talk import assistant, user
@@ -52,7 +51,7 @@ class Outage:
 
 
 @pytest.mark.parametrize("status", [429, 500, 503])
-def test_import_waits_for_as_long_as_the_server_asks(run, tmp_path, api, status, caplog):  # noqa: F811
+def test_import_waits_for_as_long_as_the_server_asks(run, tmp_path, api, status, caplog):
     api.answer = outage = Outage(1.5, (*refusal(status, "later"), {"Retry-After": "2"}))
     (tmp_path / "log.jsonl").write_text("\n".join(map(json.dumps, notes(120))))
     run("import", "log.jsonl", "--embedder", "small", "--embedder-url", api.url)

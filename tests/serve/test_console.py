@@ -21,7 +21,6 @@ from bethink.recall.explain import _WORDING
 from bethink.records.facts import STATUSES
 from bethink.records.results import Verdict
 from bethink.serve.console import FOLDER
-from bethink.store import keys
 from bethink.testing import HashEmbedder
 
 pytestmark = pytest.mark.slow
@@ -97,7 +96,7 @@ def test_signing_in_keeps_the_deep_link_and_ends_with_the_key(page, server):
     visit(page, server, "users")
     expect(page.get_by_role("link", name="ivo")).to_be_visible()
     assert "bk_" not in page.url
-    keys.revoke(server.memory._services.database, server.secret.split("_")[1])
+    server.memory.hosting.keys.revoke(server.secret.split("_")[1])
     while server.post("/v1/me").status_code != 401:
         page.wait_for_timeout(100)
     page.get_by_role("link", name="ivo").click()
@@ -422,4 +421,4 @@ def test_the_demo_opens_the_console_signed_in_and_then_revokes_its_key(page, ope
         finally:
             process.terminate()
     assert process.returncode == 0
-    assert [key.revoked for key in keys.listing(opened(file)._services.database)] == [True]
+    assert [key.revoked for key in opened(file).hosting.keys.all()] == [True]

@@ -9,7 +9,6 @@ from dataclasses import asdict
 
 import httpx2
 import pytest
-from cli.test_cli import run  # noqa: F401
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 from servers import END, PATIENCE, PROVIDER_KEY, as_program, delta, until
@@ -50,7 +49,7 @@ def summary(found, facts):
     return found["text"], hits, [(fact["id"], fact["slot"], fact["value"]) for fact in facts]
 
 
-def test_one_scenario_gives_the_same_results_everywhere(serve, store, tmp_path, run):  # noqa: F811
+def test_one_scenario_gives_the_same_results_everywhere(serve, store, tmp_path, run):
     with Memory(tmp_path / "library.db", embedder=None) as memory:
         (mei := memory.user("mei")).add(SAID)
         expected = summary(asdict(mei.recall("kayak colour")), map(asdict, mei.facts()))
@@ -135,7 +134,7 @@ def test_the_first_start_prints_a_key_and_workers_finish_their_replies_when_stop
         assert memory.user("mei").messages()[-1].body["content"] == "Wisteria it is."
 
 
-def test_keys_are_made_listed_and_revoked_and_a_public_bind_needs_one(run, monkeypatch):  # noqa: F811
+def test_keys_are_made_listed_and_revoked_and_a_public_bind_needs_one(run, monkeypatch):
     monkeypatch.setattr("bethink.serve.main._bound", lambda config: pytest.fail("it went on to listen"))
     assert "make a key first" in run("serve", "--host", "0.0.0.0", code=2)
     made = run("keys", "create", "--user", "mei", "--label", "phone", "--json")

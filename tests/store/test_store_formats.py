@@ -11,7 +11,6 @@ from talk import assistant, ids, user
 
 from bethink.ingest.validation import parse_message
 from bethink.integrations.langgraph import BethinkStore
-from bethink.store import keys
 from bethink.store.schema import FORMAT, VERSION_TABLE, tables
 from bethink.testing import Clock, HashEmbedder
 
@@ -44,7 +43,7 @@ def test_a_store_in_format_1_opens_whole(opened, file):
     clock.advance(days=1)
     assert memory.sweep().messages == 2
     assert len(memory.user("mei", tenant="shop").messages()) == 1
-    assert [key.label for key in keys.listing(memory._services.database)] == ["fixture"]
+    assert [key.label for key in memory.hosting.keys.all()] == ["fixture"]
     assert all(check.ok for check in memory.doctor())
 
 

@@ -5,7 +5,6 @@ import json
 from datetime import UTC, datetime
 
 import pytest
-from cli.test_cli import run  # noqa: F401
 from mock_api import refusal
 from talk import contents
 
@@ -99,7 +98,7 @@ GERMAN = "Kunde;Wer;Nachricht;Datum\nmei;K;Hallo;2026-03-02 09:15\nmei;B;Guten T
 COLUMNS = {"user": "Kunde", "role": "Wer", "content": "Nachricht", "time": "Datum"}
 
 
-def test_any_names_can_be_mapped_through_each_interface(run, saved, file):  # noqa: F811
+def test_any_names_can_be_mapped_through_each_interface(run, saved, file):
     path = saved(GERMAN)
     assert "Kunde, Wer, Nachricht, Datum" in run("import", path, code=2)
     options = [f"--column={kind}={name}" for kind, name in COLUMNS.items()] + ["--role=K=user", "--role=B=assistant"]
@@ -211,7 +210,7 @@ def test_claude_gives_only_the_live_branch(plain, saved, leaf, city):
     assert (done.bad, contents(plain)) == (0, [f"I live in {city}", "Noted"])
 
 
-def test_the_command_fails_if_its_jobs_did(run, saved, api, monkeypatch):  # noqa: F811
+def test_the_command_fails_if_its_jobs_did(run, saved, api, monkeypatch):
     api.answer = lambda request: refusal(400, "no such model")
     monkeypatch.setenv("BETHINK_EMBEDDER", "small")
     monkeypatch.setenv("BETHINK_EMBEDDER_URL", api.url)
