@@ -125,7 +125,9 @@ def test_the_references_are_current():
 def test_every_table_package_and_server_setting_is_described():
     from bethink.serve import Config
 
-    packages = {path.stem for path in (ROOT / "src" / "bethink").glob("[a-z]*") if path.suffix in ("", ".py")}
+    source = ROOT / "src" / "bethink"
+    packages = {path.parent.name for path in source.glob("*/__init__.py")}
+    packages |= {path.stem for path in source.glob("[a-z]*.py")}
     settings = set(Config.model_fields) - {"memory"}
     for page, names in [("storage", schema.tables.tables), ("architecture", packages), ("server", settings)]:
         assert [name for name in names if f"`{name}`" not in read(f"docs/{page}.md")] == []
