@@ -116,3 +116,11 @@ def test_a_rejected_claim_is_in_no_prompt(memory, mei):
     mei.reject(claim.id)
     assert "asthma" not in prompts(memory, "What do I think I have?", "Can I swim?", "Do I need a doctor?")
     assert "green" in mei.recall("tent").text
+
+
+def test_a_long_unread_backlog_hides_no_fact_and_no_request(mei):
+    mei.add([user("I'm allergic to kiwi"), user("I live in Ludlow"), user("Forget where I live")], session="a")
+    mei.add([*small_talk(300, words=3), user("I like rowing")], session="b")
+    shown = text_of(mei.context("Where do I live?", session="new"))
+    assert "kiwi" in shown and "Ludlow" not in shown
+    assert {fact.value for fact in mei.facts()} == {"kiwi", "rowing"}

@@ -8,14 +8,16 @@ from typing import Any
 
 import numpy as np
 
+from bethink.context.redaction import Redactor
 from bethink.context.turns import Entry, entry
+from bethink.facts.forgotten import forgotten_in
 from bethink.index.arrays import Array
 from bethink.index.index import USER, Index
 from bethink.ingest.alignment import Alignment, question_start
 from bethink.ingest.dedup import Resends
 from bethink.ingest.repeats import mark_repeats, may_be_wrapped
 from bethink.recall.view import ScopeView
-from bethink.records.messages import INSTRUCTION_ROLES, Body, Incoming
+from bethink.records.messages import INSTRUCTION_ROLES, ROLES, Body, Incoming
 from bethink.records.names import ScopeKey
 from bethink.store import messages, summaries
 from bethink.store.database import Database
@@ -139,14 +141,50 @@ def gather(
                 dialogue = [rewrapped.get(at, message) for at, message in enumerate(dialogue)]
     with index.lock:
         earlier = index.dialogue(place.namespace, session)
-        if alignment.known or transcript:
-            earlier = earlier[earlier < min((trace.seq for trace in alignment.known.values()), default=0)]
+        stale = [trace.seq for trace in alignment.replaced]
+        if alignment.known:
+            first = min(alignment.known, key=lambda at: alignment.known[at].seq)
+            earlier = earlier[earlier < alignment.known[first].seq]
+            unknown = [message.role for at, message in enumerate(dialogue[:first]) if at not in erased]
+            edited = _edit_start(index.messages.role[earlier], unknown, dialogue[first].role)
+            # Further on, a client may have put a summary in the place of turns that it trimmed, so recall keeps those.
+            if USER not in index.messages.role[earlier[:edited]]:
+                stale += earlier[edited:].tolist()
+            earlier = earlier[:edited]
+        elif transcript:
+            earlier = earlier[:0]
         start = _enough(index, earlier, tokens)
         turns = int(np.count_nonzero(index.messages.role[earlier[:start]] == USER))
     thread = Thread(index.user, place.namespace, session)
     history = [entry(*row) for row in layers.turns(thread, earlier[start:].tolist())]
-    stale = [trace.seq for trace in alignment.replaced]
-    return JoinedHistory(system, history + _entries(passed, alignment, erased), turns, stale, _query(dialogue, erased))
+    entries = _without_forgotten(layers, view, index, session, history + _entries(passed, alignment, erased))
+    return JoinedHistory(system, entries, turns, stale, _query(dialogue, erased))
+
+
+def _edit_start(stored: Array, passed: Sequence[str], next_role: str) -> int:
+    """Return where the stored messages start that the passed ones reword, or their number if there are none.
+
+    `stored` and `passed` are the roles on each side before the first message that both have, whose role is `next_role`.
+    """
+    if [ROLES[code] for code in stored[: len(passed) + 1]] == list(passed):
+        return 0
+    questions = np.flatnonzero(stored == USER)
+    if "user" in passed and next_role != "user" and len(questions):
+        return int(questions[-1])
+    return len(stored)
+
+
+def _without_forgotten(
+    layers: Layers, view: ScopeView, index: Index, session: str, entries: list[Entry]
+) -> list[Entry]:
+    forgotten = forgotten_in(view.fact_state) if len(entries) > 1 else None
+    if not forgotten:
+        return entries
+    seqs_by_digest = {}
+    if any(item.seq is None for item in entries[:-1]):
+        with layers.database.connection() as connection:
+            seqs_by_digest = messages.seqs_by_digest(connection, index.user, {*forgotten.messages, *forgotten.echoing})
+    return Redactor(forgotten, index, session, view.clock, seqs_by_digest).redact(entries)
 
 
 def _entries(passed: Sequence[Incoming], alignment: Alignment, erased: set[int]) -> list[Entry]:

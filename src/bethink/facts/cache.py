@@ -3,7 +3,7 @@
 import functools
 import math
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from cachetools import LRUCache
 from sqlalchemy import Connection
@@ -19,13 +19,13 @@ from bethink.facts.statement_factory import StatementFactory
 from bethink.records.lifetimes import Lifetimes
 from bethink.records.messages import Source
 from bethink.records.names import ScopeKey
+from bethink.records.statements import Statement
 from bethink.settings import Settings
 from bethink.store import messages, statements, users
 from bethink.store.database import Database
 from bethink.store.users import UserState
 
-# A reader looks at no more than this many of the messages that the background pass has not reached.
-_MOST_AHEAD = 400
+_BATCH = 500
 _STATEMENT_BYTES, _ENTRY_BYTES = 1500, 4000
 
 
@@ -129,7 +129,8 @@ class FactCache(ForkAware):
             old = None
         new = statements.current(connection, user, old.version if old else 0)
         entry.statement_log.put(new)
-        if new or not old or old.learned != head.learned:
+        # A pass that is still ahead is kept, or each batch of learning would have readers go through the rest again.
+        if not old or head.learned >= entry.reached or not (entry.ahead and _has_read(entry.ahead, new)):
             entry.ahead = None
         entry.head = head
         return head, entry.statement_log
@@ -142,15 +143,22 @@ class FactCache(ForkAware):
         extraction_pass, entry.ahead = entry.ahead, None
         if not extraction_pass:
             extraction_pass, entry.reached = self.extraction_pass(statement_log.copy()), head.learned
-        if entry.reached < head.messages:
-            batch = messages.sources(
-                connection, head.id, max(entry.reached, head.messages - _MOST_AHEAD), head.messages
-            )
+        for start in range(entry.reached, head.messages, _BATCH):
+            batch = messages.sources(connection, head.id, start, min(start + _BATCH, head.messages))
             extraction_pass.take(
                 batch, self.statement_factory(connection, head, now), functools.partial(before, connection, head.id)
             )
         entry.ahead, entry.reached = extraction_pass, head.messages
         return extraction_pass.statement_log
+
+
+def _has_read(extraction_pass: ExtractionPass, saved: Iterable[Statement]) -> bool:
+    """Say whether a pass has found these statements itself, apart from the times that depend on when it ran."""
+    for statement in saved:
+        own = extraction_pass.statement_log.statements.get(statement.key)
+        if not own or own._replace(learned=statement.learned, expires=statement.expires) != statement:
+            return False
+    return True
 
 
 def before(connection: Connection, user: int, message: Source) -> Source | None:

@@ -23,6 +23,8 @@ class Resends:
     namespace: str
     purpose: Purpose
     now: int
+    keeps_expired_out: bool = True
+    """Whether a message that expired and was swept counts as erased."""
 
     def tail(self, session: str, dialogue: Sequence[Incoming], transcript: bool | None) -> list[MessageFingerprint]:
         """Return as much of a session's end as aligning a dialogue needs."""
@@ -65,7 +67,10 @@ class Resends:
             # One exchange with no history is said anew, unless it comes back soon after an erasure.
             all_new = not conversations.erased_since(self.connection, self.head.id, self.now - SITTING)
         history = max(known, default=-1) + 2 if self.purpose == "adding" else asked
-        return tombstones.resent(self.connection, self.head.id, dialogue, all_new=all_new, history=history) - known
+        erased = tombstones.resent(
+            self.connection, self.head.id, dialogue, all_new=all_new, history=history, expired=self.keeps_expired_out
+        )
+        return erased - known
 
     def _fetch(self, seqs: Sequence[int]) -> dict[int, Stored]:
         return messages.fetch_stored(self.connection, self.head.id, seqs, UTC)

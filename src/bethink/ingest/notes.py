@@ -49,7 +49,7 @@ class NoteService:
         for said in reversed(fact_state.statements):
             if said.origin == "note" and fact_state.message_id(said) == note_id:
                 return fact_state.fact_of(said, place.zone)
-        raise NotFoundError(f"the note {note_id!r} is stored, but has expired or was reset")
+        raise NotFoundError(f"the note {note_id!r} expired or was reset as soon as it was stored")
 
     def update(self, place: ScopeKey, id: str, value: str | float, source: str | None, at: When | None) -> Fact:
         """Store a note that gives a fact a new value, and return the new fact."""

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 from sqlalchemy import Connection
 
 from bethink.errors import ConflictError, InputError, NotFoundError
-from bethink.ingest.alignment import Alignment, align_whole, holds
+from bethink.ingest.alignment import Alignment, align_whole, holds, question_start
 from bethink.ingest.dedup import Resends
 from bethink.ingest.repeats import mark_repeats, may_be_wrapped
 from bethink.ingest.runs import is_same
@@ -42,6 +42,10 @@ class _Plan:
     replaced: list[MessageFingerprint] = field(default_factory=list)
     follows: dict[int, int] = field(default_factory=dict)
     """The seq that a new message goes on from, where that is not the message stored just before it."""
+    released: list[int] = field(default_factory=list)
+    """The seqs of the reset or expired messages whose ids go to new ones."""
+    superseded: list[int] = field(default_factory=list)
+    """Those of them that are stored anew in their session, and so must not return if their reset is undone."""
 
 
 class Batch(NamedTuple):
@@ -58,6 +62,8 @@ class Batch(NamedTuple):
     """One for each message, from a caller that has made them already."""
     request: Added | None = None
     """The result of storing all but the last message, which is their reply, a moment ago."""
+    imported: bool = False
+    """They come from a file, which brings back nothing that has expired."""
 
 
 @dataclass(frozen=True)
@@ -121,7 +127,11 @@ class Writer:
                 row = ready.get(position) or row_for(place, session, message, now)
                 new.append(row | shared | {"seq": seq, "follows": plan.follows.get(position)})
                 ids.append(message.key or record_id(head.id, seq))
-        _retract(connection, head, [fingerprint.seq for fingerprint in replaced])
+        _retract(connection, head, [fingerprint.seq for fingerprint in replaced] + plan.superseded)
+        if plan.released:
+            messages.release_keys(connection, head.id, plan.released)
+            messages.expire(connection, head.id, plan.superseded, now)
+            users.revise(connection, head.id)
         if new:
             messages.append(connection, new)
             users.grow(connection, head.id, head.messages + len(new), self.space if head.space == self.space else None)
@@ -175,6 +185,8 @@ def _plan(connection: Connection, head: UserState, batch: Batch, now: int) -> _P
         system = tombstones.resent(connection, head.id, incoming, all_new=True).difference(dialogue)
         plan.skipped |= tombstones.instructions(connection, head.id, incoming) if erased else system
     keyed = messages.by_key(connection, head.id, [message.key for message in incoming if message.key])
+    if keyed:
+        keyed = _release_hidden(connection, head.id, batch, plan, keyed, now)
     first: dict[str, int] = {}
     for at, message in enumerate(incoming):
         if at in plan.skipped and message.key not in keyed:
@@ -200,6 +212,53 @@ def _plan(connection: Connection, head: UserState, batch: Batch, now: int) -> _P
     takes_their_place = bool(plan.replaced) and plan.replaced[0].follows is None
     plan.follows = _branch_points(plan, dialogue, None if takes_their_place else alignment.follows)
     return plan
+
+
+def _release_hidden(
+    connection: Connection, user: int, batch: Batch, plan: _Plan, keyed: dict[str, MessageFingerprint], now: int
+) -> dict[str, MessageFingerprint]:
+    """Plan for the ids that reset or expired messages hold, and return the rest of `keyed`.
+
+    Such an id is free for a new message. Only an expired message that comes back in a transcript is skipped, or a
+    client would renew its TTL with every turn.
+    """
+    known = {at: found.seq for at, found in plan.known.items() if isinstance(found, MessageFingerprint)}
+    hidden = messages.hidden_among(connection, user, [*(found.seq for found in keyed.values()), *known.values()], now)
+    if not hidden:
+        return keyed
+    renews = _renews_expired(batch)
+    for at, seq in known.items():
+        if seq in hidden:
+            del plan.known[at]
+            if not renews:
+                plan.skipped.add(at)
+    for at, message in enumerate(batch.incoming):
+        old = keyed.get(message.key or "")
+        if old is None or old.seq not in hidden or at in plan.skipped:
+            continue
+        namespace, session, is_reset = hidden[old.seq]
+        is_copy = _is_stored_as(connection, user, old, message)
+        if is_copy and not (is_reset or renews):
+            plan.skipped.add(at)
+            continue
+        plan.released.append(old.seq)
+        # Notes with one text may differ in value or source, and two that agree are one fact.
+        if (
+            is_copy
+            and is_reset
+            and session != NO_SESSION
+            and (namespace, session) == (batch.place.namespace, batch.session)
+        ):
+            plan.superseded.append(old.seq)
+    return {key: found for key, found in keyed.items() if found.seq not in hidden}
+
+
+def _renews_expired(batch: Batch) -> bool:
+    """Say whether a caller is adding messages again under their ids, and is not resending a conversation's history."""
+    if batch.imported or not any(message.key for message in batch.incoming):
+        return False
+    dialogue = [message for message in batch.incoming if message.role not in INSTRUCTION_ROLES]
+    return batch.mode is False or question_start(dialogue) == 0
 
 
 def _branch_points(plan: _Plan, dialogue: Sequence[int], follows: int | None) -> dict[int, int]:
@@ -235,7 +294,7 @@ def _recognise(
         return _recognise_reply(resends, batch.session, dialogue, batch.request)
     if mode == "relayed":
         return _recognise_relayed(Resends(connection, head, namespace, "relaying", now), batch.session, dialogue)
-    resends = Resends(connection, head, namespace, "adding", now)
+    resends = Resends(connection, head, namespace, "adding", now, keeps_expired_out=not _renews_expired(batch))
     all_new = mode is False or (mode is None and len(dialogue) < 2)
     stored = [] if all_new else resends.tail(batch.session, dialogue, mode)
     return resends.recognise(stored, dialogue, False if all_new else mode)

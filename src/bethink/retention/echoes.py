@@ -14,7 +14,7 @@ from bethink.records.statements import ECHO, PARTLY, Statement
 from bethink.store import messages, statements, summaries
 from bethink.store.users import UserState
 from bethink.text import passages
-from bethink.text.content import own_words, searchable
+from bethink.text.content import own_words, reasoning_texts, searchable, spoken
 
 _PAGE = 2000
 
@@ -54,12 +54,17 @@ def hide_echoes(
 
 
 def _mentioning(message: Source, values: Collection[str]) -> list[str]:
-    """Return the sentences that hold a value, as recall and as a summary would cut them."""
+    """Return the sentences that hold a value, as recall, a summary and the recent turns would cut them."""
     text = searchable(message.body, message.spans)
-    plain = name_key.__wrapped__(text)
+    wholes = dict.fromkeys([text, spoken(message.body), *reasoning_texts(message.body)])
+    plain = name_key.__wrapped__("\n".join(wholes))
     if not (found := [value for value in values if mentions(plain, value)]):
         return []
-    pieces = [text, own_words(message.body, message.spans), *(text[start:end] for start, end in passages.split(text))]
+    pieces = [
+        *wholes,
+        own_words(message.body, message.spans),
+        *(text[start:end] for start, end in passages.split(text)),
+    ]
     sentences = []
     for piece in pieces:
         cut = sentences_of(piece)

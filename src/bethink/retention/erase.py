@@ -22,7 +22,19 @@ from bethink.records.statements import ECHO, Statement
 from bethink.retention.echoes import hide_echoes
 from bethink.retention.text_matcher import TextMatcher
 from bethink.retention.vacuum import Scrubber
-from bethink.store import audit, erasure, kv, messages, redis_purges, schema, statements, summaries, tombstones, users
+from bethink.store import (
+    audit,
+    erasure,
+    keys,
+    kv,
+    messages,
+    redis_purges,
+    schema,
+    statements,
+    summaries,
+    tombstones,
+    users,
+)
 from bethink.store.audit import Event
 from bethink.store.buffers import WriteBuffer
 from bethink.store.database import Database
@@ -94,6 +106,7 @@ class Eraser:
         conditions = [*where] if session is None else [*where, _m.session == session]
         whole = not conditions and only is None
         everything = whole and not place.namespace
+        closes_account = everything and not place.for_end_user
         if only is not None:
             conditions.append(_m.seq.between(min(only, default=0), max(only, default=-1)))
         # A request to forget must take effect, even if it is erased before the background has read it.
@@ -120,6 +133,8 @@ class Eraser:
                 outcome.counts["items"] = kv.remove(connection, [row.place for row in going])
                 made = (tombstones.item_mark(row.path, row.key, row.updated) for row in going)
                 tombstones.leave(self.database, connection, user, made, None)
+            if closes_account:
+                outcome.counts["keys"] = keys.erase_bound(connection, place.owner.tenant, place.owner.user)
             if seqs:
                 erasure.mark(self.database, connection, user, seqs, None)
             if seqs and not (dry_run or outcome.whole_user):
@@ -130,7 +145,24 @@ class Eraser:
                 outcome.counts["traces"] = erasure.remove_unasked_traces(connection, user, session)
             return outcome
 
+        if closes_account and not users.current(self.database, place.owner):
+            counts = self.api_keys(place.owner.tenant, place.owner.user, dry_run)
+            receipt = Receipt("erase", dry_run, dict(counts))
+            return self.scrubbed(receipt) if counts and scrub and not dry_run else receipt
         return self._run(place, work, dry_run, scrub=scrub)
+
+    def api_keys(self, tenant: str, user: str | None, dry_run: bool) -> Counter[str]:
+        """Revoke and anonymise the keys of a user, or of all a tenant's users, who need have nothing stored."""
+        with self.database.connection() as connection:
+            count = keys.count_bound(connection, tenant, user)
+
+        def write(connection: Connection) -> None:
+            keys.erase_bound(connection, tenant, user)
+            erasure.owe_scrub(connection)
+
+        if count and not dry_run:
+            self.database.write(write)
+        return +Counter(keys=count)
 
     def containing(self, place: ScopeKey, text: str) -> set[int]:
         """Return the seqs of the scope's messages that hold a text anywhere, hidden ones too."""
@@ -149,16 +181,16 @@ class Eraser:
         Their messages stay stored, but are no longer recalled or summarised.
         """
         doomed = [said for said in doomed if within(said.namespace, place.namespace)]
-        keys = {said.key for said in doomed}
+        doomed_keys = {said.key for said in doomed}
         fact_state = self.fact_cache.fact_state(place, self.now())
         with self.database.connection() as connection:
             hidden = statements.hidden_by_resets(connection, fact_state.holder.user)
-        others = [said for said in (*fact_state.statements, *hidden) if said.key not in keys]
+        others = [said for said in (*fact_state.statements, *hidden) if said.key not in doomed_keys]
         shared = {said.seq for said in others if said.state != "erased"}
         notes = sorted({said.seq for said in doomed if said.origin == NOTE and said.also is None} - shared)
         kept = list(dict.fromkeys(fact_state.message_id(said) for said in doomed if said.seq not in notes))
         # One correction both ends the old value and states the new, which is to outlive it.
-        heirs = [s for belief in fact_state.beliefs for s in belief.support if s.key in keys and s not in doomed]
+        heirs = [s for belief in fact_state.beliefs for s in belief.support if s.key in doomed_keys and s not in doomed]
         quoted = quoted_messages(doomed, others)
 
         def work(connection: Connection, head: UserState) -> _Outcome:
@@ -210,9 +242,9 @@ class Eraser:
         erased = [said for said in named if said.kind == "fact"]
         if not named:
             erased = [said for belief in _lost(fact_state, gone) for said in belief.support]
-        keys = {said.key for said in erased}
+        erased_keys = {said.key for said in erased}
         active = (belief.support[0] for beliefs in fact_state.active.values() for belief in beliefs)
-        holding = {name_key(said.value) for said in active if said.key not in keys} if erased else set()
+        holding = {name_key(said.value) for said in active if said.key not in erased_keys} if erased else set()
         erased = [said for said in erased if name_key(said.value) not in holding]
         hide_echoes(connection, head, erased, gone, self.now(), named=bool(named))
 

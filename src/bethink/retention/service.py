@@ -19,6 +19,7 @@ from bethink.records.lifetimes import Duration, checked_layer, micros_in
 from bethink.records.messages import NOTE
 from bethink.records.names import (
     CASE,
+    END_USERS,
     FACT,
     SUMMARY,
     Actor,
@@ -113,6 +114,9 @@ class RetentionService:
             permissions.require_application(place, "erase a tenant")
             receipt = self.eraser.messages(place, [], dry_run, scrub=False)
             counts.update(receipt.counts, users=1)
+        if actor not in END_USERS:
+            remaining = self.eraser.api_keys(name, None, dry_run)
+            counts = counts | remaining if dry_run else counts + remaining  # a dry run has left all of them
         total = Receipt("erase", dry_run, dict(counts))
         return total if dry_run else self.eraser.scrubbed(total)
 

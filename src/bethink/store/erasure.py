@@ -13,7 +13,7 @@ from bethink.store.prepared import PreparedIn
 from bethink.store.schema import audit, jobs, messages, spaces, statements, vectors
 
 ERASED = "(erased)"
-"""Takes the place of a job's error that may have quoted an erased message."""
+"""Takes the place of a job's error that may have quoted an erased message, and of the names on an erased key."""
 
 
 def _deleting(table: Table) -> PreparedIn:

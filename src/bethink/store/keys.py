@@ -6,12 +6,13 @@ from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from typing import Literal, get_args
 
-from sqlalchemy import ColumnElement, insert, select, update
+from sqlalchemy import ColumnElement, Connection, insert, select, update
 
 from bethink.errors import InputError, NotFoundError
 from bethink.records.names import checked_name
 from bethink.records.times import from_micros, to_micros
 from bethink.store.database import Database
+from bethink.store.erasure import ERASED
 from bethink.store.schema import api_keys
 
 Role = Literal["read", "write", "admin"]
@@ -68,6 +69,21 @@ def listing(database: Database, *where: ColumnElement[bool]) -> list[Key]:
     with database.connection() as connection:
         rows = connection.execute(query).mappings().all()
     return [Key(**{**row, "created": from_micros(row["created"])}) for row in rows]
+
+
+def count_bound(connection: Connection, tenant: str, user: str | None) -> int:
+    """Count the keys that are bound to a user or, with None, to any of a tenant's users."""
+    return len(connection.scalars(select(_c.id).where(*_bound_to(tenant, user))).all())
+
+
+def erase_bound(connection: Connection, tenant: str, user: str | None) -> int:
+    """Revoke the keys that `count_bound` counts, take every name off them, and return how many there were."""
+    anonymous = {"revoked": True, "tenant": ERASED, "user": ERASED, "label": ""}
+    return connection.execute(update(api_keys).where(*_bound_to(tenant, user)).values(anonymous)).rowcount
+
+
+def _bound_to(tenant: str, user: str | None) -> list[ColumnElement[bool]]:
+    return [_c.tenant == tenant, _c.user.is_not(None) if user is None else _c.user == user]
 
 
 def revoke(database: Database, id: str) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from datetime import tzinfo
 from typing import Any, NamedTuple
 
-from sqlalchemy import Column, ColumnElement, Connection, bindparam, func, insert, or_, select, true, update
+from sqlalchemy import Column, ColumnElement, Connection, bindparam, func, insert, null, or_, select, true, update
 
 from bethink.records.messages import INSTRUCTION_ROLES, NOTE, Body, Message, MessageFingerprint, Source, Span
 from bethink.records.names import record_id
@@ -56,6 +56,15 @@ _LATELY_ASKED = Prepared(
 )
 _RETRACTED = Prepared(select(_c.seq).where(*_THREAD, *_BETWEEN, _c.retracted).limit(1))
 _ENDS = PreparedIn(select(_c.expires).where(_OWNED).where, _c.seq)
+_HIDDEN = PreparedIn(
+    select(_c.seq, _c.namespace, _c.session, _c.reset.is_not(None))
+    .where(_OWNED, _c.reset.is_not(None) | (_c.expires <= bindparam("now")))
+    .where,
+    _c.seq,
+)
+_RELEASE_KEYS = PreparedIn(update(messages).values(key=null()).where(_OWNED).where, _c.seq)
+_EXPIRE = PreparedIn(update(messages).values(expires=bindparam("end")).where(_OWNED).where, _c.seq)
+_DIGESTS = PreparedIn(select(_c.digest, _c.seq).where(_OWNED).where, _c.seq)
 _TERMS = Prepared(select(_c.terms).where(_OWNED, *_BETWEEN, *_CURRENT))
 _LATELY = 200
 
@@ -71,6 +80,14 @@ class Stored(NamedTuple):
     def text(self) -> str:
         """The text that is searched and recalled."""
         return searchable(self.message.body, self.spans)
+
+
+class HiddenMessage(NamedTuple):
+    """A message that was reset or has expired, and is not deleted yet."""
+
+    namespace: str
+    session: str
+    is_reset: bool
 
 
 def below(column: Column[str], namespace: str) -> ColumnElement[bool]:
@@ -110,6 +127,26 @@ def by_key(connection: Connection, user: int, keys: Sequence[str]) -> dict[str, 
         for trace in map(MessageFingerprint._make, _BY_KEY.run(connection, keys, user=user))
         if trace.key
     }
+
+
+def hidden_among(connection: Connection, user: int, seqs: Sequence[int], now: int) -> dict[int, HiddenMessage]:
+    """Return those of some messages that were reset or have expired, by seq."""
+    return {seq: HiddenMessage(*about) for seq, *about in _HIDDEN.run(connection, seqs, user=user, now=now)}
+
+
+def release_keys(connection: Connection, user: int, seqs: Sequence[int]) -> None:
+    """Take the caller's ids off some messages, so that others can have them."""
+    _RELEASE_KEYS.run(connection, seqs, user=user)
+
+
+def expire(connection: Connection, user: int, seqs: Sequence[int], end: int) -> None:
+    """Set when some messages expire."""
+    _EXPIRE.run(connection, seqs, user=user, end=end)
+
+
+def seqs_by_digest(connection: Connection, user: int, seqs: Iterable[int]) -> dict[int, int]:
+    """Return some messages' seqs, by their digests."""
+    return dict(_DIGESTS.run(connection, list(seqs), user=user))
 
 
 def fetch(connection: Connection, user: int, seqs: Iterable[int], zone: tzinfo) -> dict[int, Message]:

@@ -4,17 +4,21 @@ A mark is a hash of the words with their id, their exact time, or the message on
 same thing twice, so a hash of the words alone counts only among messages that are plainly history.
 """
 
+import functools
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from sqlalchemy import Connection, bindparam, select
 
 from bethink.records.messages import INSTRUCTION_ROLES, Incoming
 from bethink.store.database import Database
-from bethink.store.prepared import Prepared, PreparedIn
+from bethink.store.prepared import Prepared, PreparedIn, Rows
 from bethink.store.schema import marks
 
 _FIND = PreparedIn(select(marks.c.mark).where(marks.c.owner == bindparam("user")).where, marks.c.mark)
+_FIND_LASTING = PreparedIn(
+    select(marks.c.mark).where(marks.c.owner == bindparam("user"), marks.c.until.is_(None)).where, marks.c.mark
+)
 
 
 def marks_of(digest: int, key: str | None, at: int | None, before: int | None, after: int | None) -> list[int]:
@@ -45,20 +49,28 @@ def leave(database: Database, connection: Connection, user: int, made: Iterable[
 
 
 def resent(
-    connection: Connection, user: int, incoming: Sequence[Incoming], *, all_new: bool, history: int = 0
+    connection: Connection,
+    user: int,
+    incoming: Sequence[Incoming],
+    *,
+    all_new: bool,
+    history: int = 0,
+    expired: bool = True,
 ) -> set[int]:
     """Return the positions of the messages that were erased.
 
     With `all_new`, only an id or a time shows that. The first `history` messages are known to be old.
+    Messages that were deleted because they had expired count only with `expired`.
     """
-    erased = _marked(connection, user, incoming, [message.digest for message in incoming], all_new, history)
+    find = functools.partial((_FIND if expired else _FIND_LASTING).run, connection, user=user)
+    erased = _marked(find, incoming, [message.digest for message in incoming], all_new, history)
     if any(message.digest != message.whole_digest for message in incoming):  # by which format 1 marked them
-        erased |= _marked(connection, user, incoming, [message.whole_digest for message in incoming], all_new, history)
+        erased |= _marked(find, incoming, [message.whole_digest for message in incoming], all_new, history)
     return erased
 
 
 def _marked(
-    connection: Connection, user: int, incoming: Sequence[Incoming], digests: list[int], all_new: bool, history: int
+    find: Callable[[list[int]], Rows], incoming: Sequence[Incoming], digests: list[int], all_new: bool, history: int
 ) -> set[int]:
     neighbours = [None] * (len(digests) + 2) if all_new else [None, *digests, None]
     signs = [
@@ -66,7 +78,7 @@ def _marked(
         for at, message in enumerate(incoming)
     ]
     lone = [] if all_new else [_lone_mark(digest) for digest in digests]
-    found = {row[0] for row in _FIND.run(connection, [*lone, *(mark for some in signs for mark in some)], user=user)}
+    found = {row[0] for row in find([*lone, *(mark for some in signs for mark in some)])}
     erased = {at for at, some in enumerate(signs) if found.intersection(some)}
     asked = max((at for at, message in enumerate(incoming) if message.role == "user"), default=0)
     old = min(max(history, max(erased, default=-1) + 2), asked)

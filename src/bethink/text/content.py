@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
 
 from bethink.records.messages import RESULT_ROLES, Body, Span
+from bethink.text.credentials import PASSWORD_MARK, names_password
 
 _BASE64 = re.compile(r"data:[\w.+/=;-]{0,100};base64,[A-Za-z0-9+/=_-]+|(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{200,}={0,2}")
 # A provider must get these back exactly: a signed address would no longer open if its key were masked.
@@ -21,6 +22,7 @@ _OPAQUE = (
     "signature",
     "encrypted_content",
 )
+REASONING_FIELDS = ("reasoning_content", "reasoning")
 _LONGEST_LABEL = 100
 _CALL_BLOCKS = ("tool_use", "server_tool_use", "mcp_tool_use")
 _RESULT_BLOCKS = ("tool_result", "mcp_tool_result", "search_result")
@@ -45,6 +47,12 @@ def parts_of(body: Body, *types: str) -> list[dict[str, Any]]:
     """Return a message's content parts of some types."""
     content = body.get("content")
     return [part for part in content if part.get("type") in types] if isinstance(content, list) else []
+
+
+def reasoning_texts(body: Body) -> list[str]:
+    """Return the texts of a reply's reasoning fields and thinking blocks."""
+    found = [*map(body.get, REASONING_FIELDS), *(part.get("thinking") for part in parts_of(body, "thinking"))]
+    return [text for text in found if isinstance(text, str)]
 
 
 def own_words(body: Body, spans: Sequence[Span]) -> str:
@@ -128,13 +136,15 @@ def rewritten(body: Body, rewrite: Callable[[str], str]) -> Body:
     return {**body, "content": parts}
 
 
-def masked(value: Any, mask: Callable[[str], str]) -> Any:
+def masked(value: Any, mask: Callable[[str], str], key: str = "") -> Any:
     """Copy a message with `mask` applied wherever a person or a tool may have written."""
+    if _is_masked_password(key, value, mask):
+        return PASSWORD_MARK
     if isinstance(value, str):
         return mask(value)
     if isinstance(value, dict):
-        return {key: item if key in _OPAQUE else masked(item, mask) for key, item in value.items()}
-    return [masked(item, mask) for item in value] if isinstance(value, list) else value
+        return {name: item if name in _OPAQUE else masked(item, mask, name) for name, item in value.items()}
+    return [masked(item, mask, key) for item in value] if isinstance(value, list) else value
 
 
 def masked_data(value: Any, mask: Callable[[str], str], key: str = "") -> Any:
@@ -145,11 +155,20 @@ def masked_data(value: Any, mask: Callable[[str], str], key: str = "") -> Any:
         return [masked_data(item, mask, key) for item in value]
     if not isinstance(value, str | int):
         return value
+    if _is_masked_password(key, value, mask):
+        return PASSWORD_MARK
     labelled = f"{key}: {value}"
     shown = mask(labelled)
     if shown == labelled:
         return value
     return shown.removeprefix(f"{key}: ") if shown.startswith(f"{key}: ") else mask(str(value))
+
+
+def _is_masked_password(key: str, value: Any, mask: Callable[[str], str]) -> bool:
+    """Say whether a field holds a password. `mask` decides, since it may be set to keep them."""
+    if not (isinstance(value, str | int) and names_password(key)):
+        return False
+    return mask(to_json({key: value})).endswith(f'"{PASSWORD_MARK}"}}')
 
 
 def to_json(value: Any) -> str:

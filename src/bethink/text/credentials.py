@@ -1,4 +1,4 @@
-"""Finds API keys by their format or their label, and the passwords in URLs and connection strings."""
+"""Finds API keys by their format or their label, and passwords in URLs, connection strings and fields."""
 
 import re
 from bisect import bisect_left
@@ -78,6 +78,21 @@ _PLACEHOLDER = re.compile(
     r"|(?:os|self|process|config|settings|args)[.\[].*|[a-z_]+\(\)"
 )
 
+PASSWORD_MARK = "[password]"
+_PASSWORD_NAME = r"(?i:password|passwd|pwd|密[码碼]|\\u5bc6\\{1,2}u(?:7801|78bc))(?i:[_ -]?(?:confirm(?:ation)?|\d))?"
+_PASSWORD_KEY = re.compile(rf"{_PASSWORD_NAME}\Z")
+# For JSON, for JSON within a JSON string, and for a Python dict: the quotation mark, and one character of a string.
+_QUOTING = {'"': r'[^"\\\n]|\\.', '\\"': r'[^"\\\n]|\\{3}.|\\[^"]', "'": r"""[^'"\\\n]|\\."""}
+_PASSWORD_FIELDS = [
+    re.compile(
+        rf"(?P<name>{_PASSWORD_NAME})(?P<quote>{re.escape(quote)})(?P<colon>\s*+:\s*+)"
+        rf"(?:(?P=quote)(?P<text>(?:{character})++)(?P=quote)|(?P<number>\d++)(?![.\w]))"
+    )
+    for quote, character in _QUOTING.items()
+]
+_PATH = re.compile(r"/|~/|[A-Za-z]:[/\\]")
+_CAPTION = re.compile(r"(?i:.* password\W*|password [a-z ]+\W*)|[^\x00-\x7f]*密[码碼][^\x00-\x7f]*")
+
 
 def lowercase_words(text: str) -> str:
     """Return the text in lower case, with the words of a camelCase name set apart."""
@@ -110,6 +125,29 @@ def find_passwords(text: str) -> Iterator[Span]:
     for start, end in spans:
         if not _PLACEHOLDER.fullmatch(text, start, end):
             yield start, end
+
+
+def names_password(key: str) -> bool:
+    """Say whether a field's name is that of a password, as `pwd` and `dbPassword` are and `password_hint` is not."""
+    return _PASSWORD_KEY.search(key) is not None
+
+
+def mask_password_fields(text: str) -> str:
+    """Put a mark in the place of each quoted field's value, if the field is named as a password. JSON stays valid."""
+    if ":" not in text or not ('"' in text or "'" in text):
+        return text
+    for pattern in _PASSWORD_FIELDS:
+        text = pattern.sub(_masked_field, text)
+    return text
+
+
+def _masked_field(field: re.Match[str]) -> str:
+    value = field["text"] or field["number"]
+    is_directory = field["name"].lower() == "pwd" and _PATH.match(value)
+    if is_directory or _PLACEHOLDER.fullmatch(value) or _CAPTION.fullmatch(value):
+        return field[0]
+    name, quote, colon = field.group("name", "quote", "colon")
+    return f"{name}{quote}{colon}{quote}{PASSWORD_MARK}{quote}"
 
 
 def _words_before(text: str, position: int) -> str:

@@ -8,7 +8,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import accumulate
 
 from bethink.errors import InputError
-from bethink.text.credentials import WORD_START, find_keys, find_passwords, lowercase_words
+from bethink.text.credentials import (
+    PASSWORD_MARK,
+    WORD_START,
+    find_keys,
+    find_passwords,
+    lowercase_words,
+    mask_password_fields,
+)
 
 KINDS = ("card", "national_id", "api_key", "password")
 
@@ -90,10 +97,12 @@ class Masker:
                 self._patterns[f"[{label}]"] = re.compile(pattern)
             except (re.error, OverflowError) as error:
                 raise InputError(f"The pattern for {label!r} is not a regular expression: {error}") from None
-        marks = ["[national id]", "[api key]", "[password]", *self._patterns]
+        marks = ["[national id]", "[api key]", PASSWORD_MARK, *self._patterns]
         self._mark = re.compile("|".join([r"\[card ending \d{4}\]", *map(re.escape, marks)]))
 
     def __call__(self, text: str) -> str:
+        if "password" in self._kinds:
+            text = mask_password_fields(text)
         # A mark changes what its neighbours are next to. The cap keeps the time linear.
         for _ in range(4):
             is_json = _JSON.match(text) is not None
@@ -110,7 +119,7 @@ class Masker:
         if "api_key" in self._kinds and b"a" * 16 in raw.translate(_KEY_CHARACTERS):
             spans += [(start, end, "[api key]") for start, end in find_keys(text.translate(_NARROW))]
         if "password" in self._kinds and (b"@" in raw or b"=" in raw):
-            spans += [(start, end, "[password]") for start, end in find_passwords(text)]
+            spans += [(start, end, PASSWORD_MARK) for start, end in find_passwords(text)]
         if b"000000" in raw.translate(_DIGITS, b" -?") or (not text.isascii() and _WIDE_DIGIT.search(text)):
             spans += self._numbers(text.translate(_NARROW))
         if self._patterns:

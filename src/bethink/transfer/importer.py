@@ -153,7 +153,9 @@ class BatchLoader:
             ttl = None if expires is None else expires - now
             # Given the analyses, the writer does not look for what is new, which `_unseen` has done.
             analyses = [_analysis(message, place.zone, now) for message in incoming]
-            batches.append(Batch(place, session, incoming, False, ttl=ttl, revive=self._revive, analyses=analyses))
+            batches.append(
+                Batch(place, session, incoming, False, ttl=ttl, revive=self._revive, analyses=analyses, imported=True)
+            )
         return batches
 
     def _dry_run(self, batch: Batch) -> Added:
