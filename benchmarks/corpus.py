@@ -2,11 +2,14 @@
 
 import argparse
 import json
+import math
 import random
 import subprocess
 import sys
 import tempfile
 from datetime import UTC, datetime, timedelta
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 
 from systems import PEERS
@@ -19,11 +22,42 @@ from bethink.evaluate.sets import Conversation, read_set
 CASES = Path(__file__).parent / "cases"
 CACHE = Path(__file__).parent.parent / ".cache"
 PUBLIC = ("locomo", "longmemeval", "lifebench-zh")
+_MIXED_IN = 180
 
 
 def read_sets(folder: Path) -> dict[str, list[Conversation]]:
+    """Return the sets of questions."""
     paths = {name: folder / f"{name}.jsonl.gz" for name in PUBLIC} | {"everyday": CASES / "everyday.jsonl"}
     return {name: read_set(path) for name, path in paths.items()} | {"stories": [_story("en"), _story("zh")]}
+
+
+def read_request_sets(folder: Path) -> dict[str, list[Conversation]]:
+    """Return the sets of requests that need something which they do not ask for."""
+    sets = {name: read_set(folder / f"{name}.jsonl.gz") for name in ("memora", "prefeval")}
+    english, chinese = (read_set(folder / f"{name}.jsonl.gz") for name in ("locomo", "lifebench-zh"))
+    for name, start in (("remarks-fit", 0), ("remarks-test", _MIXED_IN)):
+        people = read_set(CASES / f"{name}.jsonl")
+        sources = [chinese if person.id.startswith("zh") else english for person in people]
+        sets[name] = [
+            _among(person, source[number % len(source)].messages[start : start + _MIXED_IN])
+            for number, (person, source) in enumerate(zip(people, sources, strict=True))
+        ]
+    return sets
+
+
+def _among(person: Conversation, real: list[dict]) -> Conversation:
+    """Put a public conversation between a person's sessions. Its first speaker becomes that person."""
+    sessions = [list(messages) for _, messages in groupby(person.messages, key=itemgetter("session"))]
+    size, first_speaker = math.ceil(len(real) / len(sessions)), real[0].get("name")
+    messages = []
+    for number, session in enumerate(sessions):
+        at = datetime.fromisoformat(session[0]["at"]) - timedelta(days=2)
+        for message in real[number * size : (number + 1) * size]:
+            is_person = message["role"] == "user" and message.get("name") == first_speaker
+            fields = {"id": f"real {message['id']}", "session": f"real {number}", "at": at.isoformat()}
+            messages.append({"role": "user" if is_person else "assistant", "content": message["content"], **fields})
+        messages += session
+    return person.model_copy(update={"messages": messages})
 
 
 def _story(language: str) -> Conversation:

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from corpus import arguments, read_sets, stocked
+from corpus import arguments, read_request_sets, read_sets, stocked
 from scipy.optimize import minimize
-from training import Example, Remembering, examples
+from training import Example, Refusing, Remembering, examples
 
 import bethink.recall
 from bethink import Memory, Settings
@@ -16,13 +16,23 @@ from bethink.evaluate.runs import covers
 from bethink.recall import ranker, relatedness
 from bethink.recall.features import second_signals
 from bethink.recall.ranker import Fit, Linear
-from bethink.recall.results import Budget, Finding
+from bethink.recall.results import Budget, RankedPassages
 from bethink.text.tokens import count_tokens
 
 FOLDS = 4
 SET_WEIGHTS = {"locomo": 1.0, "longmemeval": 0.7, "lifebench-zh": 0.8, "everyday": 0.6, "stories": 0.4}
+REQUEST_SET_WEIGHTS = {"remarks-fit": 0.3, "memora": 0.2}
+# How much each set counts for the sentences' model, which is there for requests and lists above all.
+SENTENCE_SET_WEIGHTS = {"remarks-fit": 3.0, "memora": 2.0, "locomo": 0.5, "longmemeval": 0.7, "lifebench-zh": 0.3}
 # Shutting out a real question costs far more than a few idle tokens.
-KIND_WEIGHTS = {"asked": 3.3, "small asked": 3.0, "unrelated": 1.0, "small unrelated": 0.4, "stranger's": 0.1}
+KIND_WEIGHTS = {
+    "asked": 3.3,
+    "small asked": 3.0,
+    "unrelated": 1.0,
+    "small unrelated": 0.4,
+    "stranger's": 0.1,
+    "request": 2.0,
+}
 PENALTY, BARE = 7e-4, 0.1
 DEFAULTS = Settings()
 
@@ -48,7 +58,9 @@ def listwise(data: list[Example], signals: list[dict], without: Sequence[str]) -
     asker = np.array([at for at, _ in needs])
     right = np.concatenate([starts[at] + rows for at, rows in needs])
     need_of = np.repeat(np.arange(len(needs)), [len(rows) for _, rows in needs])
-    worth = np.array([SET_WEIGHTS[e.set] / sizes[e.set] / len(e.needs) ** 0.5 for e in data])[asker]
+    worth = np.array([(SET_WEIGHTS | REQUEST_SET_WEIGHTS)[e.set] / sizes[e.set] / len(e.needs) ** 0.5 for e in data])[
+        asker
+    ]
     worth /= worth.sum()
 
     def loss(weights):
@@ -75,7 +87,7 @@ def logistic(columns: dict[str, np.ndarray], labels: np.ndarray, worth: np.ndarr
 
 def fit(data: list[Example], without: Sequence[str] = ()) -> Fit:
     data = [example for example in data if example.pool]
-    asked = [example for example in data if example.kind == "asked"]
+    asked = [example for example in data if example.kind in ("asked", "request")]
     first = listwise(asked, [example.signals for example in asked], without)
 
     def both(example: Example) -> dict:
@@ -84,7 +96,7 @@ def fit(data: list[Example], without: Sequence[str] = ()) -> Fit:
 
     second = listwise(asked, [both(example) for example in asked], without)
     beliefs = [ranker.softmax(second.terms(both(example)).sum(axis=0)) for example in data]
-    clues = [relatedness.clues(e.pool, e.signals, belief) for e, belief in zip(data, beliefs, strict=True)]
+    clues = [relatedness.clues(e.pool, belief) for e, belief in zip(data, beliefs, strict=True)]
     sizes = Counter((example.set, example.kind) for example in data)
     wanted = np.array([example.kind.endswith("asked") for example in data])
     worth = np.array([KIND_WEIGHTS[e.kind] / sizes[e.set, e.kind] for e in data])
@@ -105,7 +117,34 @@ def fit(data: list[Example], without: Sequence[str] = ()) -> Fit:
             labels.append(np.any([np.zeros(len(belief), bool), *example.needs], axis=0))
     columns = {name: np.concatenate([row[name] + 0 * row["belief"] for row in rows]) for name in rows[0]}
     labels = np.concatenate(labels)
-    return Fit(first, second, related, logistic(columns, labels, np.ones(len(labels)), penalty=1e-7))
+    calibration = logistic(columns, labels, np.ones(len(labels)), penalty=1e-7)
+    return Fit(first, second, related, calibration, fit_sentences(data))
+
+
+def fit_sentences(data: list[Example]) -> Linear:
+    """Fit the chance that a sentence is needed. Each example's many unneeded ones are stood for by a sample."""
+    data = [
+        e for e in data if e.set in SENTENCE_SET_WEIGHTS and e.needed_sentences is not None and len(e.sentences.rows)
+    ]
+    sizes, chance = Counter((example.set, example.kind == "unrelated") for example in data), np.random.default_rng(0)
+    rows, labels, worth = [], [], []
+    for example in data:
+        signals, needed = example.sentences.signals(), example.needed_sentences
+        promise = (
+            signals["profile matters"] / 2
+            + signals.get("meaning", 0)
+            + signals.get("meaning of what is needed", 0)
+            + 3 * signals["keywords"]
+        )
+        sampled = np.where(needed | (np.argsort(np.argsort(-promise)) < 40), 1, min(40 / len(needed), 1))
+        kept = chance.random(len(needed)) < sampled
+        rows.append({name: values[kept] for name, values in signals.items()})
+        labels.append(needed[kept])
+        is_unrelated = example.kind == "unrelated"
+        share = SENTENCE_SET_WEIGHTS[example.set] * (0.3 if is_unrelated else 1) / sizes[example.set, is_unrelated]
+        worth.append(share / sampled[kept])
+    columns = {name: np.concatenate([row[name] for row in rows]) for name in rows[0]}
+    return logistic(columns, np.concatenate(labels), np.concatenate(worth), penalty=1e-5)
 
 
 def outcome(example: Example, fitted: Fit) -> dict:
@@ -113,9 +152,9 @@ def outcome(example: Example, fitted: Fit) -> dict:
     if not example.pool:
         return {"500": False, "2000": False, "top": 0.0, "open": False, "scores": [], "labels": []}
     ranked = ranker.rank(example.pool, DEFAULTS, dict.fromkeys(("hybrid", "keywords"), fitted))
-    result = {"open": ranked.relatedness >= DEFAULTS.relatedness}
+    result = {"open": ranked.relatedness >= 0.5}
     if example.kind == "asked":
-        finding = Finding(ranked, example.fetch, example.fact_state, whole=False)
+        finding = RankedPassages(ranked, example.reader, whole=False)
         for budget in (500, 2000):
             chosen, text, _ = finding.pack(ranked.worth_showing(), Budget(budget, count_tokens), by_time=True)
             result[str(budget)] = covers(text, example.question)
@@ -152,7 +191,7 @@ def report(mode: str, data: list[Example], ablate: bool) -> None:
         row(f"Given nothing: {kind}", crossed, kind, lambda r: not r["open"])
     row("Coverage at 2,000 lost to that", crossed, "asked", lambda r: r["2000"] and not r["open"])
     if ablate:
-        for group in ("meaning", "conversation", "speaker", "date", "entities", "variety", "form"):
+        for group in ("meaning", "conversation", "speaker", "date", "entities", "profile", "form"):
             row(f"Without {group}", held_out(data, lambda example: example.fold, [group]), "asked", *covered)
     scores, labels = (np.concatenate([r[key] for e, r in crossed if e.kind == "asked"]) for key in ("scores", "labels"))
     for low, high in ((0, 0.01), (0.01, 0.1), (0.1, 0.3), (0.3, 0.6), (0.6, 0.8), (0.8, 1)):
@@ -165,9 +204,10 @@ def main() -> None:
     parser.add_argument("--report", action="store_true", help="also cross-validate")
     parser.add_argument("--ablate", action="store_true", help="and leave out each group of signals")
     given = parser.parse_args()
-    sets = read_sets(given.folder)
+    requests = read_request_sets(given.folder)
+    sets = read_sets(given.folder) | {name: requests[name] for name in REQUEST_SET_WEIGHTS}
     store, fits = stocked(sets), {}
-    for mode, embedder in (("hybrid", Remembering()), ("keywords", None)):
+    for mode, embedder in (("hybrid", Remembering()), ("keywords", Refusing())):
         with Memory(store, embedder=embedder, settings={"background": False}) as memory:
             data = list(examples(memory, sets, FOLDS))
             fits[mode] = {part: linear.weights for part, linear in fit(data)._asdict().items()}

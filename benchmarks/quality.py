@@ -32,7 +32,7 @@ def others(system: str, name: str, conversations: list[Conversation], peers: str
     # The peers take most of an hour to index the sets, and rank the same way each time.
     kept = CACHE / f"{system} {name} {len(conversations)}.json"
     if system not in PEERS or not kept.exists():
-        model = MULTILINGUAL if name.endswith("zh") else ENGLISH
+        model = MULTILINGUAL if name.endswith(("zh", "test")) else ENGLISH
         kept.write_text(json.dumps(trial(system, "rank", model, conversations, peers)))
     rankings = json.loads(kept.read_bytes())
     run = []

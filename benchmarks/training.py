@@ -3,19 +3,22 @@
 import functools
 import random
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 from corpus import unrelated
 
 from bethink import LocalEmbedder, Memory
-from bethink.evaluate.sets import Conversation, Question
+from bethink.evaluate.sets import Conversation, Evidence, Question
 from bethink.facts.state import FactState
 from bethink.index.index import Index
+from bethink.recall.excerpts import sentence_pool
 from bethink.recall.features import Signals, first_signals
+from bethink.recall.lines import LineReader
 from bethink.recall.pool import Pool
-from bethink.recall.results import Budget, Fetch
+from bethink.recall.results import Budget
 from bethink.recall.search import CandidateSearch, SearchRequest
+from bethink.recall.sentences import SentencePool
 from bethink.recall.view import ScopeView
 from bethink.records.filters import RecallFilters
 from bethink.records.names import ScopeKey, UserKey
@@ -31,13 +34,14 @@ class Example:
     set: str
     fold: int
     kind: str
-    """asked, unrelated or stranger's; with "small " before it when the store holds only a few messages."""
+    """asked, request, unrelated or stranger's; with "small " before it when the store holds only a few messages."""
     question: Question
     pool: Pool | None
-    fetch: Fetch
-    fact_state: FactState
+    reader: LineReader
+    sentences: SentencePool | None = None
     needs: list[np.ndarray] = field(default_factory=list)
     """For each need, the candidates that meet it."""
+    needed_sentences: np.ndarray | None = None
 
     @functools.cached_property
     def signals(self) -> Signals:
@@ -56,24 +60,32 @@ class Remembering:
         return self._one(texts[0])
 
 
+class Refusing:
+    """The default embedder during an outage: the store has its sentences, but a question gets no vector."""
+
+    name = LocalEmbedder().name
+
+    def embed(self, texts, *, query=False):
+        raise ConnectionError
+
+
 def examples(memory: Memory, sets: dict[str, list[Conversation]], folds: int) -> Iterator[Example]:
     services, chance = memory._services, random.Random(0)
 
-    def fetcher(user: int) -> Fetch:
-        def fetch(seqs):
-            with services.database.connection() as connection:
-                return messages.fetch_stored(connection, user, seqs, UTC)
+    def fetch(user: int, seqs) -> dict:
+        with services.database.connection() as connection:
+            return messages.fetch_stored(connection, user, seqs, UTC)
 
-        return fetch
-
-    def example(base: Example, index: Index, kind: str, question: Question) -> Example:
-        # The facts point into the whole store, and not into a small part of it.
-        known = base.fact_state if not kind.startswith("small") else FactState(base.fact_state.holder, [])
-        view = ScopeView(place, None, index, known, moment(question.at, UTC, "at"), 0, RecallFilters())
-        request = SearchRequest(view, question.text, Budget(2000, count_tokens))
-        search = CandidateSearch(services.database, services.embedder, index, request)
+    def example(index: Index, kind: str, question: Question) -> Example:
+        # The facts and the sentences point into the whole store, and not into a small part of it.
+        is_small = kind.startswith("small")
+        facts = FactState(known.holder, []) if is_small else known
+        view = ScopeView(place, None, index, facts, moment(question.at, UTC, "at"), 0, RecallFilters())
+        parts = services.recaller.parts._replace(space=None) if is_small else services.recaller.parts
+        search = CandidateSearch(parts, index, SearchRequest(view, question.text, Budget(2000, count_tokens)))
         search.match()
-        return replace(base, kind=kind, question=question, pool=search.pool())
+        reader = LineReader(index, functools.partial(fetch, index.user), facts, UTC)
+        return Example(name, fold, kind, question, search.pool(), reader, sentence_pool(search, view, 1.0))
 
     for name, conversations in sets.items():
         for number, conversation in enumerate(conversations):
@@ -83,37 +95,49 @@ def examples(memory: Memory, sets: dict[str, list[Conversation]], folds: int) ->
             with services.database.connection() as connection:
                 rows = sorted(messages.changed(connection, index.user, 0))
             first, fold = conversation.questions[0], number % folds
-            base = Example(name, fold, "", first, None, fetcher(index.user), known)
             seqs = {message["id"]: seq for seq, message in enumerate(conversation.messages)}
             for question in conversation.questions:
-                asked = example(base, index, "asked", question)
-                yield replace(asked, needs=_needs(asked, conversation, seqs))
+                is_request = name.startswith("remarks") or question.type == "recommending"
+                yield _labelled(example(index, "request" if is_request else "asked", question), conversation, seqs)
             # Each fold has unrelated questions of its own, so that none is both fitted and tested.
             texts = unrelated(conversation)[fold::folds]
             others = [first.model_copy(update={"text": text, "evidence": []}) for text in texts]
-            yield from (example(base, index, "unrelated", question) for question in others)
+            if name.startswith("remarks"):
+                others = others[number % 3 :: 3]
+            yield from (_labelled(example(index, "unrelated", question), conversation, seqs) for question in others)
+            if name.startswith(("remarks", "memora")):
+                continue
             strangers = [q for other in conversations if other is not conversation for q in other.questions]
             for question in chance.sample(strangers, 15):
-                yield example(base, index, "stranger's", question.model_copy(update={"at": first.at}))
+                yield example(index, "stranger's", question.model_copy(update={"at": first.at}))
             for question in chance.sample(conversation.questions, 20):
                 chosen = {seqs[need[0].id] for need in question.evidence}
                 chosen.update(chance.sample(range(len(rows)), chance.choice([0, 1, 3, 10, 30])))
                 small = _part_of(index, rows, sorted(chosen))
-                yield example(base, small, "small asked", question)
-                yield example(base, small, "small unrelated", chance.choice(others))
+                yield example(small, "small asked", question)
+                yield example(small, "small unrelated", chance.choice(others))
 
 
-def _needs(example: Example, conversation: Conversation, seqs: dict[str, int]) -> list[np.ndarray]:
-    if not (pool := example.pool):
-        return []
-    ends = pool.index.rows.end[pool.rows]
-    starts = np.where(pool.rows == pool.index.messages.first_row[pool.seqs], 0, pool.index.rows.end[pool.rows - 1])
+def _labelled(example: Example, conversation: Conversation, seqs: dict[str, int]) -> Example:
+    """Mark the candidates and the sentences that overlap the evidence."""
 
-    def meets(passage) -> np.ndarray:
-        start = max(conversation.messages[seqs[passage.id]]["content"].find(passage.text.strip()), 0)
-        return (pool.seqs == seqs[passage.id]) & (starts < start + len(passage.text.strip())) & (ends > start)
+    def meet(need: list[Evidence], owners: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+        found = np.zeros(len(owners), bool)
+        for evidence in need:
+            seq, text = seqs[evidence.id], evidence.text.strip()
+            start = max(conversation.messages[seq]["content"].find(text), 0)
+            found |= (owners == seq) & (starts < start + len(text)) & (ends > start)
+        return found
 
-    return [np.any([meets(passage) for passage in need], axis=0) for need in example.question.evidence]
+    needs = example.question.evidence
+    if pool := example.pool:
+        bounds = pool.seqs, pool.index.starts_of(pool.rows), pool.index.rows.end[pool.rows]
+        example.needs = [meet(need, *bounds) for need in needs]
+    if sentences := example.sentences:
+        table, rows = sentences.sentences.rows, sentences.rows
+        met = [meet(need, table.seq[rows], table.start[rows], table.end[rows]) for need in needs]
+        example.needed_sentences = np.any([np.zeros(len(rows), bool), *met], axis=0)
+    return example
 
 
 def _part_of(index: Index, rows: list, seqs: list[int]) -> Index:

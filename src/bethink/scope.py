@@ -8,7 +8,7 @@ from types import EllipsisType
 from typing import Any, Literal, Self, TypeVar, Unpack
 
 from bethink.admin.stats import Stats
-from bethink.context.service import ContextOptions
+from bethink.context.service import NEW_SESSION, ContextOptions
 from bethink.conversations.conversation import Conversation, MessageFormat
 from bethink.conversations.erase_guard import EraseGuard
 from bethink.conversations.exchange import Exchange
@@ -223,15 +223,35 @@ class Scope:
         query: str,
         id: str,
         *,
-        budget: int = DEFAULT_RECALL_BUDGET,
+        budget: int | None = None,
+        in_session: str | None = None,
+        window: int = DEFAULT_WINDOW,
+        reserve: int = DEFAULT_RESERVE,
         now: When | None = None,
         rerank: bool = False,
         **filters: Unpack[FilterArguments],
     ) -> Verdict:
-        """Return how far the message with this id gets in the recall of `query`. The keywords are those of `recall`."""
-        options = RecallOptions(budget=budget, now=now, rerank=rerank, filters=filters)
-        self._services.background.notice()
-        return self._services.recall.why(self._place, query, id, options)
+        """Return why the message with this id is, or is not, in the prompt that `context` builds for `query`.
+
+        The prompt is that of a new conversation, or of the session `in_session`. With a `budget`, it explains a plain
+        `recall` of that size instead.
+        """
+        services = self._services
+        services.background.notice()
+        if budget is not None:
+            recall = RecallOptions(budget=budget, now=now, rerank=rerank, filters=filters)
+            return services.recall.why(self._place, query, id, recall)
+        session = NEW_SESSION if in_session is None else checked_name(in_session, "in_session")
+        options = ContextOptions(
+            session=session,
+            window=window,
+            reserve=reserve,
+            now=now,
+            rerank=rerank,
+            filters=filters,
+            counter=services.counter,
+        )
+        return services.context.why(self._place, query, id, options)
 
     def context(
         self,

@@ -12,6 +12,7 @@ from bethink.context.service import ContextService
 from bethink.conversations.service import ConversationService
 from bethink.errors import InputError
 from bethink.extract.llm.extractor import LLMExtractor, reply_tokens
+from bethink.extract.profile import KeywordProfile, ProfileReader
 from bethink.extract.protocol import Extractor
 from bethink.extract.rules.extractor import RuleExtractor
 from bethink.facts.cache import FactCache
@@ -28,8 +29,10 @@ from bethink.jobs.embedding import Embedding
 from bethink.jobs.extraction import ExtractionHandler
 from bethink.jobs.learning import Learner
 from bethink.jobs.paging import PagingHandler
+from bethink.jobs.profile import ProfileLearner
 from bethink.jobs.verification import VerificationHandler, checked_authorities, guard_slots
 from bethink.jobs.worker import Handler
+from bethink.models.classifiers import classifiers_for
 from bethink.models.counters import counter_from
 from bethink.models.embedders import LocalEmbedder, embedder_from
 from bethink.models.llms import llm_from
@@ -37,6 +40,7 @@ from bethink.models.rerankers import reranker_from
 from bethink.quality.service import QualityService
 from bethink.quality.tracer import Tracer
 from bethink.recall.retriever import Recaller
+from bethink.recall.search import SearchParts
 from bethink.recall.service import RecallService
 from bethink.recall.usage import Usage
 from bethink.recall.view import ViewReader
@@ -59,6 +63,7 @@ from bethink.transfer.export import Exporter
 from bethink.transfer.target import ImportTarget
 
 Clock = Callable[[], datetime]
+_PLAINLY_LASTING = 0.92
 # Of `index_bytes`. The rest is for the gaps that the allocator leaves as users come and go.
 _INDEX_SHARE, _FACT_SHARE = 0.6, 0.1
 
@@ -99,7 +104,17 @@ class Services:
         self.database = database = Database(store)
         self.redis = Shared(database, link, settings) if link else None
         attempts = settings.job_attempts
-        embeddings = [Embedding(database, self.embedder, attempts)] if self.embedder else []
+        classifiers = classifiers_for(self.embedder, settings.cache_dir)
+        # With an embedder, the embedding job reads the profile better, so words alone decide only the plainest cases.
+        least = max(settings.confidence, _PLAINLY_LASTING if self.embedder else 0)
+        keyword_profile = KeywordProfile(ProfileReader(classifiers.sentences), least)
+        rules, fact_bytes = RuleExtractor(settings.entity_patterns), int(settings.index_bytes * _FACT_SHARE)
+        self.fact_cache = FactCache(database, rules, keyword_profile, settings, ttls, fact_bytes)
+        self.fact_writer = FactWriter(database, self.fact_cache, self.micros)
+        embeddings = []
+        if self.embedder:
+            profile = ProfileLearner(database, self.fact_writer, self.embedder, classifiers, settings.confidence)
+            embeddings.append(Embedding(database, self.embedder, profile, attempts))
         self.space = embeddings[0].space if embeddings else None
         self.writer = Writer(database, self.space, [embedding.queue for embedding in embeddings], ttls)
         self.vector_indexes = hnsw.indexes_for(database.dialect, settings)
@@ -107,15 +122,11 @@ class Services:
         paging = PagingHandler(pager, attempts)
         sharing = SnapshotSharing(database, self.redis, self.space) if self.redis else None
         self.indexes = Indexes(pager, int(settings.index_bytes * _INDEX_SHARE), paging.ask, sharing)
-        self.recaller = Recaller(database, self.embedder, reranker, settings)
+        self.recaller = Recaller(SearchParts(database, self.embedder, classifiers, self.space), reranker, settings)
         self.usage = Usage(database, self.micros)
         self.tracer = Tracer(database, self.indexes, self.micros, settings.trace_days)
 
         # Facts
-        self.fact_cache = FactCache(
-            database, RuleExtractor(settings.entity_patterns), settings, ttls, int(settings.index_bytes * _FACT_SHARE)
-        )
-        self.fact_writer = FactWriter(database, self.fact_cache, self.micros)
         self._verify_queue = verify_queue = Queue(database, "verify", attempts)
         extractions = [
             ExtractionHandler(self.fact_writer, extractor, name, verify_queue, attempts)

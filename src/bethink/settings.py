@@ -62,6 +62,9 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix=_PREFIX, frozen=True, extra="forbid")
 
     recall_tokens: int = Field(1500, ge=0, description="The most that `context` spends on recalled memory.")
+    min_recall_tokens: int = Field(
+        0, ge=0, description="What it spends on passages even for a request that shows no need of the past."
+    )
     recent_tokens: int = Field(
         3000, ge=0, description="What `context` spends on recent turns, once it has `recent_turns` of them."
     )
@@ -73,7 +76,7 @@ class Settings(BaseSettings):
     attachment_tokens: int = Field(1500, ge=0, description="What an image, audio or file part is counted as.")
     threshold: float = Field(0.0, ge=0, le=1, description="Hits that score less are left out.")
     relatedness: float = Field(
-        0.5,
+        0.0,
         ge=0,
         le=1,
         description="`context` recalls nothing for a question less related to the memory than this.",

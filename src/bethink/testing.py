@@ -35,6 +35,9 @@ class Clock:
 class HashEmbedder:
     """Texts are close when they share terms, or terms that `synonyms` maps to the same word."""
 
+    captures_meaning = False
+    """So the profile's classifier is not fitted to it."""
+
     def __init__(self, name: str = "hash", dimensions: int = 128, synonyms: Mapping[str, str] | None = None) -> None:
         self.name = name
         self.dimensions = dimensions

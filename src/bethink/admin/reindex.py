@@ -13,10 +13,11 @@ from typing import Any
 
 from sqlalchemy import Connection
 
+from bethink.extract.privacy import asks_privacy
 from bethink.models.embedders import Embedder, checked_vectors
 from bethink.records.times import from_micros, zone_named
 from bethink.retention.vacuum import Scrubber
-from bethink.store import ann_state, transfer, users, vectors
+from bethink.store import ann_state, sentences, transfer, users, vectors
 from bethink.store.database import Database
 from bethink.store.jobs import Queue
 from bethink.store.reindex import bring_back, drop_vectors, set_analyses, set_spans
@@ -99,6 +100,7 @@ class Reindexer:
             set_analyses(connection, user, changed)
             drop_vectors(connection, user, recut, None)
             drop_vectors(connection, user, renewed, space)
+            sentences.drop(connection, user, sorted({*recut, *renewed}))
             # Should this run end here, whichever process next has an embedder looks for the gaps.
             users.change(connection, user, space=None)
             ann_state.doom(connection, user)
@@ -123,7 +125,7 @@ class Reindexer:
 
 
 def _divided(row: dict[str, Any]) -> str | None:
-    return spans_to_json(divide(spoken(json.loads(row["body"])), row["role"]).spans)
+    return spans_to_json(divide(spoken(json.loads(row["body"])), row["role"], asks_privacy).spans)
 
 
 def _analysis(row: dict[str, Any]) -> Analysis:

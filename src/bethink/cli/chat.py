@@ -119,6 +119,8 @@ def demo(
 
 def _run_demo(models: ModelOptions, store: str, language: str, window: int, reserve: int, json: bool) -> None:
     from bethink.demo import Backdated, replay
+    from bethink.demo.remark import prompt_after_remark
+    from bethink.text.content import spoken
 
     turns, clock = [], Backdated()
     if not json:
@@ -131,6 +133,7 @@ def _run_demo(models: ModelOptions, store: str, language: str, window: int, rese
             turns.append(turn)
             if not json:
                 _print_turn(turn, window - reserve)
+        served = prompt_after_remark(memory, clock, language, window, reserve)
     asked = [turn for turn in turns if turn.expects]
     summary = {
         "history_tokens": turns[-1].history_tokens,
@@ -139,12 +142,15 @@ def _run_demo(models: ModelOptions, store: str, language: str, window: int, rese
         "details_recalled": sum(turn.recalled is not None for turn in asked),
     }
     if json:
-        output.print_json(summary | {"turns": turns})
+        output.print_json(summary | {"turns": turns, "request": served.messages})
         return
     output.print_text(
         "\nThe history grew to {history_tokens:,} tokens. No prompt was over {largest_prompt:,}.\n"
         "{details_recalled} of {details_asked} early details came back when asked for.".format(**summary)
     )
+    output.print_text("\nSomebody else made a few remarks in passing, weeks ago. This is the prompt for their request:")
+    for message in served.messages:
+        output.print_text(f"\n--- {message['role']}\n{spoken(message)}")
     output.print_note(turns[-1].degraded)
 
 

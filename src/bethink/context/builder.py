@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from bethink.context import budget
-from bethink.context.facts import Item, fitting
+from bethink.context.facts import Item, fitting, leading
 from bethink.context.history import JoinedHistory
 from bethink.context.sources import Sources
 from bethink.context.timing import Stopwatch
@@ -15,12 +15,12 @@ from bethink.models.counters import Counter
 from bethink.recall.results import Budget
 from bethink.recall.retriever import Outcome
 from bethink.records.messages import Body
-from bethink.records.results import Context, Dropped, Recalled, Report
+from bethink.records.results import Context, Dropped, Report
 from bethink.records.traces import PromptTrace
 from bethink.settings import Settings
 from bethink.text.quoting import with_memory, with_standing_memory
 
-_MEMORY_SHARE, _FACT_SHARE, _SUMMARY_SHARE = 3, 6, 10
+_MEMORY_SHARE, _FACT_SHARE, _SUMMARY_SHARE, _UNRANKED_SHARE = 3, 6, 10, 4
 # No tokenizer in use spends more than this on a token of cl100k_base, in ordinary text.
 _DEAREST = 2.5
 _FACTS, _SUMMARIES = "Known facts:", "Summaries:"
@@ -29,11 +29,23 @@ _FACTS, _SUMMARIES = "Known facts:", "Summaries:"
 @dataclass
 class PromptPlan:
     current: list[Group]
+    instructions: list[Item] = field(default_factory=list)
     facts: list[Item] = field(default_factory=list)
     summaries: list[str] = field(default_factory=list)
     recent: list[Group] = field(default_factory=list)
     related: list[Item] = field(default_factory=list)
-    outcome: Outcome = field(default_factory=lambda: Outcome(Recalled("", 0, [])))
+    outcome: Outcome = field(default_factory=Outcome)
+    memory_tokens: int = 0
+    """What the settings and the window left for related facts and recall."""
+    related_tokens: int = 0
+
+    @property
+    def items(self) -> list[Item]:
+        return [*self.instructions, *self.facts, *self.related]
+
+    @property
+    def spent_beside_passages(self) -> int:
+        return self.related_tokens + self.outcome.excerpt_tokens
 
 
 @dataclass(frozen=True)
@@ -65,7 +77,7 @@ class Builder:
         else:
             plan, tokens = least, self._count(least)
         dropped = self._dropped(plan, broken, len(turns), len(groups) - asked)
-        found, facts = plan.outcome.recalled, [item.id for item in (*plan.facts, *plan.related)]
+        found, facts = plan.outcome.recalled, [item.id for item in plan.items]
         sizes = (self.window, self.reserve, self._sections(plan, tokens), self.counter.name, len(plan.recent))
         report = Report(*sizes, found.hits, dropped, found.degraded, facts, self.watch.milliseconds())
         return Context(self._messages(plan), tokens, report, self.tools), plan
@@ -83,7 +95,7 @@ class Builder:
             ],
             clipped=[item.body for item in entries if item.clipped],
             left_out=[item.body for item in passed if id(item) not in whole],
-            memory=[*(item.text for item in (*plan.facts, *plan.related)), *plan.summaries, plan.outcome.recalled.text],
+            memory=[*(item.text for item in plan.items), *plan.summaries, plan.outcome.recalled.text],
         )
 
     def _plan(self, turns: list[Group], groups: list[Group], room: int) -> PromptPlan:
@@ -93,11 +105,16 @@ class Builder:
         needed = sum(budget.cost(group, counter) for group in groups)
         plan = PromptPlan(budget.current_turn(groups, room if needed <= room else room - share, counter))
         room -= sum(budget.cost(group, counter) for group in plan.current)
-        frame = self._front_cost([], ["-"])
+        frame = self._front_cost(PromptPlan([], summaries=["-"]))
+        if instructions := self.sources.instructions:
+            most = min(settings.fact_tokens // 2, room // 3 - self._front_cost(PromptPlan([], [Item("", "-")])))
+            # The latest are kept, and stand last, since they overrule the earlier.
+            plan.instructions = leading(instructions, most, counter.text)[::-1]
+            room -= self._front_cost(plan)
         most = min(settings.fact_tokens, max(limit // _FACT_SHARE, room // 2), room - frame)
         with self.watch.stage("facts"):
             plan.facts = fitting(self.sources.standing, most, counter.text, (room - frame) * 2 // 3)
-        room -= self._front_cost(plan.facts, [])
+        room -= self._front_cost(PromptPlan([], facts=plan.facts))
         share = min(share, room // 2)
 
         def keep(within: int) -> list[Group]:
@@ -111,7 +128,7 @@ class Builder:
         if brief and brief + frame <= room - share:
             with self.watch.stage("summaries"):
                 plan.summaries = self.sources.recap.lines(self._verbatim_from(plan, turns), brief, counter.text)
-            room -= self._front_cost(plan.facts, plan.summaries) - self._front_cost(plan.facts, [])
+            room -= self._front_cost(plan) - self._front_cost(replace(plan, summaries=[]))
         self._recall(plan, turns, room - sum(budget.cost(turn, counter) for turn in plan.recent))
         if not (plan.outcome.recalled.hits or plan.related or brief):
             plan.recent = keep(room)
@@ -130,28 +147,40 @@ class Builder:
         if question.role != "user" or room <= 0 or not most:
             return
         query = self.conversation.query or question.words
-        standing = {item.id for item in plan.facts}
+        plan.memory_tokens = min(most, room)
+        shown = [item for group in (*plan.recent, *plan.current) for item in group]
+        verbatim = [item.seq for item in shown if item.seq is not None and not item.clipped]
         with self.watch.stage("facts"):
-            related = [
-                item for item in self.sources.related(query, question.body.get("name")) if item.id not in standing
-            ]
-        plan.related = fitting(related, min(most, room) * 2 // 3, counter.text)
+            plan.related = self._related(plan, query, set(verbatim))
         if text := _listed("", [item.text for item in plan.related]):
             room, most = room - counter.text(text), max(most - counter.exact(text), 1)
+            plan.related_tokens = counter.exact(text)
         tokens = max(min(most, room), 0)
 
         def count(text: str) -> int:
             """Two limits in one: the setting, in plain tokens, and the room, counted as the prompt is."""
             return max(counter.exact(text) * tokens // most, math.ceil(counter.text(text) * tokens / room))
 
-        shown = [item for group in (*plan.recent, *plan.current) for item in group]
-        verbatim = [item.seq for item in shown if item.seq is not None and not item.clipped]
-        verbatim += [item.note for item in (*plan.facts, *plan.related) if item.note is not None]
+        verbatim += [item.note for item in plan.items if item.note is not None]
         before = [item.words for item in turns[-1] if item.role in ("user", "assistant")] if turns else []
         recent, hidden = before[:1] + before[1:][-1:], [*verbatim, *self.conversation.stale]
         if tokens:
             with self.watch.stage("recall"):
-                plan.outcome = self.sources.recall(query, recent, Budget(tokens, count), hidden)
+                plan.outcome = self.sources.recall(query, recent, Budget(tokens, count), hidden, plan.items)
+
+    def _related(self, plan: PromptPlan, query: str, verbatim: set[int]) -> list[Item]:
+        """Return the facts that a request bears on, and that the prompt does not have yet."""
+        count, room = self.counter.text, plan.memory_tokens
+        ids = {item.id for item in plan.items if not item.sentence}
+        texts = {item.text for item in plan.items}
+        facts = fitting((item for item in self.sources.related(query) if item.id not in ids), room * 2 // 3, count)
+        ids |= {item.id for item in facts}
+        sentences = [
+            item
+            for item in self.sources.unranked(query)
+            if item.id not in ids and item.text not in texts and item.sentence and item.sentence.seq not in verbatim
+        ]
+        return facts + leading(sentences, room // _UNRANKED_SHARE, count)
 
     def _least(self, groups: list[Group], limit: int) -> PromptPlan:
         """Return the smallest prompt there can be, or say why even that does not fit."""
@@ -170,24 +199,26 @@ class Builder:
 
     def _messages(self, plan: PromptPlan) -> list[Body]:
         since = _bodies(plan.current)[1:]
-        return [*self._front(plan.facts, plan.summaries), *_bodies(plan.recent), self._question(plan), *since]
+        return [*self._front(plan), *_bodies(plan.recent), self._question(plan), *since]
 
     def _question(self, plan: PromptPlan) -> Body:
         text = "\n".join(filter(None, [*(item.text for item in plan.related), plan.outcome.recalled.text]))
         body = plan.current[0][0].body
         return with_memory(body, text, self.sources.view.now.date()) if text else body
 
-    def _front(self, facts: list[Item], summaries: list[str]) -> list[Body]:
+    def _front(self, plan: PromptPlan) -> list[Body]:
+        """Return the system text, followed by the standing instructions, facts and summaries."""
         system = _bodies([self.conversation.system])
-        parts = [_listed(_FACTS, [item.text for item in facts]), _listed(_SUMMARIES, summaries)]
-        if text := "\n".join(filter(None, parts)):
-            return [*system[:-1], with_standing_memory(system[-1] if system else None, text)]
+        parts = [_listed(_FACTS, [item.text for item in plan.facts]), _listed(_SUMMARIES, plan.summaries)]
+        known, instructions = "\n".join(filter(None, parts)), "\n".join(item.text for item in plan.instructions)
+        if known or instructions:
+            return [*system[:-1], with_standing_memory(system[-1] if system else None, instructions, known)]
         return system
 
-    def _front_cost(self, facts: list[Item], summaries: list[str]) -> int:
-        """What these add to the system text."""
+    def _front_cost(self, plan: PromptPlan) -> int:
+        """Return what a plan adds to the system text."""
         cost = self.counter.message
-        return sum(map(cost, self._front(facts, summaries))) - sum(map(cost, self._front([], [])))
+        return sum(map(cost, self._front(plan))) - sum(map(cost, self._front(PromptPlan([]))))
 
     def _count(self, plan: PromptPlan) -> int:
         return self.counter.prompt(self._messages(plan), self.tools)
@@ -195,8 +226,7 @@ class Builder:
     def _sections(self, plan: PromptPlan, tokens: int) -> dict[str, int]:
         content = self.counter.content
         bare, with_facts, whole = (
-            sum(map(content, self._front(*parts)))
-            for parts in (([], []), (plan.facts, []), (plan.facts, plan.summaries))
+            sum(map(content, self._front(part))) for part in (PromptPlan([]), replace(plan, summaries=[]), plan)
         )
         sections = {
             "system": bare,
@@ -213,6 +243,7 @@ class Builder:
         outcome = plan.outcome
         eligible, ranked = int(outcome.eligible.sum()), len(outcome.eligible)
         unrelated = ranked and outcome.recalled.relatedness < self.settings.relatedness
+        is_full = outcome.passage_tokens + plan.spent_beside_passages >= 0.9 * plan.memory_tokens
         earlier = turns - len(plan.recent) + self.conversation.earlier_turns
         clipped = sum(item.clipped for group in [*plan.recent, *plan.current] for item in group)
         dropped = [
@@ -220,7 +251,12 @@ class Builder:
             Dropped("tool messages", "a call without all of its results, or a result without its call", broken),
             Dropped("earlier steps of this turn", "no room", steps - len(plan.current)),
             Dropped("core or pinned facts", "no room", len(self.sources.standing) - len(plan.facts)),
-            Dropped("passages", "no room in the memory budget", eligible - len(outcome.chosen)),
+            Dropped("standing instructions", "no room", len(self.sources.instructions) - len(plan.instructions)),
+            Dropped(
+                "passages",
+                "no room in the memory budget" if is_full else "not worth their tokens",
+                eligible - len(outcome.chosen),
+            ),
             Dropped(
                 "passages", "the question is unrelated to them" if unrelated else "scored too low", ranked - eligible
             ),

@@ -13,10 +13,11 @@ from bethink.facts.remarks import correction_of, corrections_after
 from bethink.facts.search import relevant
 from bethink.facts.state import FactState
 from bethink.records.cases import Case
+from bethink.records.statements import PROFILE, Statement
 from bethink.records.times import from_micros
 from bethink.text.dates import find_periods
 from bethink.text.intents import is_small_talk
-from bethink.text.quoting import quoted
+from bethink.text.quoting import quoted, speaker
 
 # What could do harm comes first, in case there is no room for all.
 _ORDER = ("allergy", *(slot for slot in CORE if slot != "allergy"))
@@ -32,6 +33,10 @@ class Item(NamedTuple):
     pinned: bool = False
     note: int | None = None
     """The seq of the note that it repeats in full, which then need not be recalled."""
+    sentence: Statement | None = None
+    """The sentence of the profile that it is."""
+    stated_in: int | None = None
+    """The seq of the message that last stated it."""
 
 
 def fitting(items: Iterable[Item], room: int, count: Callable[[str], int], pinned_room: int = 0) -> list[Item]:
@@ -43,6 +48,17 @@ def fitting(items: Iterable[Item], room: int, count: Callable[[str], int], pinne
         if spent + size <= max(room, pinned_room) and (item.pinned or unpinned + size <= room):
             kept.append(item)
             spent, unpinned = spent + size, unpinned + size * (not item.pinned)
+    return kept
+
+
+def leading(items: Iterable[Item], room: int, count: Callable[[str], int]) -> list[Item]:
+    """Take items in order until one does not fit. An item may depend on those before it."""
+    kept = []
+    for item in items:
+        room -= count(item.text) + 1
+        if room < 0:
+            break
+        kept.append(item)
     return kept
 
 
@@ -59,20 +75,22 @@ class FactSection:
         return [self._item(belief) for belief in dict.fromkeys(chosen)]
 
     def for_question(
-        self, text: str, speaker: str | None, session: str, now: datetime, allowed: Callable[[int], bool] | None
+        self, text: str, asker: str | None, session: str, now: datetime, allowed: Callable[[int], bool] | None
     ) -> list[Item]:
         """`allowed` says whether the request's filters let a message through, if it has any."""
         fact_state, plain = self._fact_state, name_key(text[:_LONGEST_QUESTION])
         items = [self._question(belief) for belief in fact_state.questions[-_MOST_QUESTIONS:]]
-        beliefs = _core(fact_state.files.on(name_key(speaker))) if speaker else []
+        beliefs = _core(fact_state.files.on(name_key(asker))) if asker else []
         if fact_state.statements and not is_small_talk(plain):
             known = fact_state.cases_for(plain)
             if allowed:
                 open_to_it = {fact_state.message_id(said) for said in fact_state.reports if allowed(said.seq)}
                 known = [case for case in known if open_to_it.issuperset(case.sources)]
             items += map(self._case, cases.relevant(known, text[:_LONGEST_QUESTION], session))
-            found = relevant(plain, speaker, fact_state)
+            found = relevant(plain, asker, fact_state)
             beliefs = [*found.linked, *beliefs, *self._due(plain, now), *found.own, *found.nearby]
+        # The profile's sentences are ranked by recall.
+        beliefs = [belief for belief in beliefs if belief.support[0].origin != PROFILE]
         return items + [self._item(b) for b in dict.fromkeys(beliefs) if not allowed or allowed(b.support[-1].seq)]
 
     def _own_key(self) -> str:
@@ -90,6 +108,8 @@ class FactSection:
 
     def _item(self, belief: FactVersion) -> Item:
         fact_state, said = self._fact_state, belief.support[0]
+        if said.origin == PROFILE:
+            return Item(fact_state.id_of(belief), dated_line(said, self._zone), belief.pinned, sentence=said)
         # The words around a value may hold another, which may be forgotten or out of date.
         alone = len(fact_state.by_message[said.seq]) == 1 and said.value in said.quote
         in_words = alone and (said.slot not in SLOTS or said.origin == "note") and said.origin != "authority"
@@ -108,6 +128,7 @@ class FactSection:
             _line(line),
             belief.pinned,
             said.seq if in_words and said.origin == "note" else None,
+            stated_in=belief.support[-1].seq,
         )
 
     def _question(self, belief: FactVersion) -> Item:
@@ -125,6 +146,11 @@ class FactSection:
         heading = f"Case {case.reference or ''} of {day(case.opened)}, {case.status}: {case.problem}"
         lines = [_line(heading), *(f"  {_line(f'{day(s.at)} {s.outcome}: {s.text}')}" for s in steps)]
         return Item(case.id, "\n".join(lines))
+
+
+def dated_line(said: Statement, zone: tzinfo) -> str:
+    """Return a sentence of the profile in its speaker's own words, with its date."""
+    return _line(f"{from_micros(said.at, zone).date()} {speaker('user', said.speaker)}: {said.value}")
 
 
 def _core(entity_facts: EntityFacts) -> list[FactVersion]:

@@ -109,6 +109,8 @@ class JoinedHistory:
     """Stored messages that the passed ones leave behind, such as a reply that is being regenerated."""
     query: str
     """The own words of the question that was passed, masked."""
+    speaker: str | None
+    """Who asks it, if they are named."""
 
 
 def gather(
@@ -126,8 +128,9 @@ def gather(
     system = [entry(message.sent, message.digest, None) for message in incoming[:lead]]
     passed = incoming[lead:]
     dialogue = [message for message in passed if message.role not in INSTRUCTION_ROLES]
+    speaker = next((message.name for message in reversed(dialogue) if message.role == "user"), None)
     if not (index and layers):
-        return JoinedHistory(system, [entry(m.sent, m.digest, None) for m in passed], 0, [], _query(dialogue))
+        return JoinedHistory(system, [entry(m.sent, m.digest, None) for m in passed], 0, [], _query(dialogue), speaker)
     alignment, erased = Alignment(), set[int]()
     asked = question_start(dialogue)
     if transcript or not _plainly_new(index, place, session, dialogue) or may_be_wrapped(dialogue[asked]):
@@ -158,7 +161,7 @@ def gather(
     thread = Thread(index.user, place.namespace, session)
     history = [entry(*row) for row in layers.turns(thread, earlier[start:].tolist())]
     entries = _without_forgotten(layers, view, index, session, history + _entries(passed, alignment, erased))
-    return JoinedHistory(system, entries, turns, stale, _query(dialogue, erased))
+    return JoinedHistory(system, entries, turns, stale, _query(dialogue, erased), speaker)
 
 
 def _edit_start(stored: Array, passed: Sequence[str], next_role: str) -> int:

@@ -8,20 +8,25 @@ from bethink.context.builder import Builder
 from bethink.context.history import Layers, gather
 from bethink.context.sources import Sources
 from bethink.context.timing import Stopwatch
-from bethink.errors import BudgetError
+from bethink.context.why import judge_prompt
+from bethink.errors import BudgetError, InputError
 from bethink.ingest.validation import Messages, parse_messages, parse_tools
 from bethink.models.counters import Counter
 from bethink.quality.tracer import Tracer
 from bethink.recall.retriever import Recaller
+from bethink.recall.service import find_message, not_stored
 from bethink.recall.usage import Usage
 from bethink.recall.view import ScopeView, ViewReader
 from bethink.records.messages import Body, Incoming
-from bethink.records.names import ScopeKey, checked_count
-from bethink.records.results import Context
+from bethink.records.names import ScopeKey, checked_count, checked_name
+from bethink.records.results import Context, Verdict
 from bethink.records.times import When
 from bethink.settings import Settings
 from bethink.store.database import Database
 from bethink.store.redis import Shared
+
+NEW_SESSION = "\x01"
+"""A name that no stored session has."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,6 +75,22 @@ class ContextService:
 
         return self.views.read(place, options.now, options.filters, build)
 
+    def why(self, place: ScopeKey, query: str, id: str, options: ContextOptions) -> Verdict:
+        """Return why one message is, or is not, in the prompt that is built for a query."""
+        identifier = checked_name(id, "id")
+        if not isinstance(query, str):
+            raise InputError("query must be a string")
+        incoming, tools = self._parse(place, query, options)
+
+        def explain(view: ScopeView) -> Verdict:
+            if not (view.index and (found := find_message(self.database, view, identifier))):
+                return not_stored(identifier)
+            _, plan = self._builder(view, incoming, tools, options, Stopwatch()).build()
+            with view.index.lock:
+                return judge_prompt(view, view.index, *found, plan, self.settings)
+
+        return self.views.read(place, options.now, options.filters, explain)
+
     def _parse(self, place: ScopeKey, messages: Messages, options: ContextOptions) -> tuple[list[Incoming], list[Body]]:
         window, reserve, most = options.window, options.reserve, self.settings.max_message_bytes
         if checked_count(reserve, "reserve") >= checked_count(window, "window"):
@@ -89,5 +110,7 @@ class ContextService:
         layers = Layers(self.database, self.redis, view.head) if view.head else None
         history = gather(layers, view, options.session, incoming, options.transcript, history_tokens)
         watch.lap("history")
-        sources = Sources(layers, self.recaller, self.mask, self.settings, view, options.session, options.rerank)
+        sources = Sources(
+            layers, self.recaller, self.mask, self.settings, view, options.session, history.speaker, options.rerank
+        )
         return Builder(options.counter, self.settings, sources, history, tools, options.window, options.reserve, watch)

@@ -17,8 +17,10 @@ from bethink.store.summaries import EMPTY, StoredSummary, Thread
 from bethink.summaries.extractive import rolled_up
 from bethink.summaries.rendering import current_part, digest_line
 from bethink.text.quoting import quoted
+from bethink.text.tokens import count_tokens
 
 _MOST_LINES = 3
+_OTHERS_SHARE = 0.4
 
 
 @dataclass
@@ -51,7 +53,7 @@ class SummarySection:
     def lines(self, verbatim: int | None, room: int, count: Callable[[str], int]) -> list[str]:
         """`verbatim` is the seq at which this session's shown turns begin, if there are turns before it."""
         own = self._before(verbatim) if verbatim is not None else []
-        others = [line for row in self.earlier if (line := self._line("Session of", row))]
+        others = self._other_sessions()
         current = cache(partial(current_part, fact_state=self.view.fact_state))
         for most in range(_MOST_LINES, 0, -1):
             cut = max(len(own) - most + 1, 0)
@@ -65,6 +67,17 @@ class SummarySection:
                 break
             kept.append(line)
         return kept[::-1]
+
+    def _other_sessions(self) -> list[str]:
+        """Return the lines of the last sessions, the newest first. Every prompt pays for them, so they are few."""
+        lines: list[str] = []
+        room = self.settings.summary_tokens * _OTHERS_SHARE
+        for row in self.earlier:
+            line = self._line("Session of", row)
+            room -= count_tokens(line)
+            if line and (room >= 0 or not lines):
+                lines.append(line)
+        return lines
 
     def _before(self, verbatim: int) -> list[StoredSummary]:
         """Cover the turns before a seq with as few rows as the levels allow."""

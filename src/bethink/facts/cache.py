@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 
 from bethink._process import ForkAware
 from bethink.errors import ArchiveError
+from bethink.extract.profile import KeywordProfile
 from bethink.extract.rules.extractor import RuleExtractor
 from bethink.extract.slots import slot_named
 from bethink.facts.pipeline import ExtractionPass
@@ -45,10 +46,16 @@ class FactCache(ForkAware):
     """Keeps the statement logs of the most recently used users, within about `most_bytes`."""
 
     def __init__(
-        self, database: Database, extractor: RuleExtractor, settings: Settings, ttls: Mapping[str, int], most_bytes: int
+        self,
+        database: Database,
+        extractor: RuleExtractor,
+        profile: KeywordProfile,
+        settings: Settings,
+        ttls: Mapping[str, int],
+        most_bytes: int,
     ) -> None:
         self._database = database
-        self._extractor = extractor
+        self._extractor, self._profile = extractor, profile
         self._ttls, self._most_bytes = ttls, most_bytes
         self._policy = Policy(settings.confidence, frozenset(map(slot_named, settings.single_slots)))
         self.after_fork_in_child()
@@ -90,7 +97,7 @@ class FactCache(ForkAware):
 
     def extraction_pass(self, statement_log: StatementLog) -> ExtractionPass:
         """Return a new pass that reads messages into `statement_log`."""
-        return ExtractionPass(statement_log, self._extractor)
+        return ExtractionPass(statement_log, self._extractor, self._profile)
 
     def drop(self, user: int) -> None:
         """Remove a user from the cache."""

@@ -1,5 +1,6 @@
 """Keeps what was withdrawn, rejected or said in private out of prompts, wherever else it was repeated."""
 
+import functools
 import re
 import zlib
 from collections.abc import Iterable, Sequence
@@ -60,7 +61,7 @@ class _Request:
     def first_seq(self) -> int:
         return self.statement.seq if self.statement.also is None else self.statement.also
 
-    def covers(self, terms: set[object], origin: Origin) -> bool:
+    def covers(self, terms: frozenset[object], origin: Origin) -> bool:
         asked = self.statement
         is_later_in_session = origin.session == asked.session and origin.seq >= self.first_seq
         if is_later_in_session and origin.at < asked.at + DAY and (asked.slot == PRIVATE or origin.role != "user"):
@@ -90,7 +91,7 @@ class Hidden:
                 until = asked.seq if asked else _LAST_SEQ
                 sessions.update([asked.session] if asked else [])
             self._values.append(_Value(said.value, sources, frozenset(sessions), until))
-        worded = ((request, frozenset(content_terms(request.value))) for request in requests)
+        worded = ((request, content_terms(request.value)) for request in requests)
         self._requests = [_Request(request, terms) for request, terms in worded if terms]
 
     def __bool__(self) -> bool:
@@ -123,7 +124,7 @@ class Hidden:
         plain = name_key(text) if self._values else ""
         if any(value.covers(plain, origin) for value in self._values):
             return True
-        terms = content_terms(text) if self._requests else set()
+        terms = content_terms(text) if self._requests else frozenset()
         return any(request.covers(terms, origin) for request in self._requests)
 
 
@@ -140,8 +141,9 @@ def addresses_user(text: str) -> bool:
     return bool(_ADDRESSES.search(text))
 
 
-def content_terms(text: str) -> set[object]:
+@functools.lru_cache(maxsize=4096)
+def content_terms(text: str) -> frozenset[object]:
     """Return a text's stemmed words, and the pairs of characters that may be words in a script without spaces."""
     codes = stream(folded(text))
     characters = [0 if code >= WORD or code in _FUNCTION_CHARACTERS else code for code in codes]
-    return {code for code in codes if code >= WORD} | {pair for pair in pairwise(characters) if all(pair)}
+    return frozenset([*(code for code in codes if code >= WORD), *filter(all, pairwise(characters))])

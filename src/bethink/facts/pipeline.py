@@ -6,12 +6,14 @@ reached and saves nothing, so a fact can be used as soon as its message is ackno
 
 from collections.abc import Callable
 
+from bethink.extract.profile import KeywordProfile
 from bethink.extract.rules.extractor import RuleExtractor, TurnReading
 from bethink.extract.slots import USER, slot_of
 from bethink.extract.values import name_key, value_of
 from bethink.facts.answers import answered
 from bethink.facts.case_reader import CaseReader
 from bethink.facts.privacy_reader import PrivacyReader
+from bethink.facts.profile import profile_claim
 from bethink.facts.reconcile import FactVersion
 from bethink.facts.state import StatementLog
 from bethink.facts.statement_factory import Draft, StatementFactory
@@ -19,7 +21,7 @@ from bethink.facts.triggers import Trigger
 from bethink.facts.turns import LONGEST_ANSWER, LONGEST_READ, FindBefore, TurnHistory, said_in, words_of
 from bethink.records.claims import Claim
 from bethink.records.messages import NOTE, Source
-from bethink.records.statements import Key, Statement
+from bethink.records.statements import PROFILE, Key, Statement
 from bethink.text.intents import is_small_talk
 
 # A longer turn is not read as a reply, a slip or small talk.
@@ -29,7 +31,7 @@ _LONGEST_REPLY = 300
 class ExtractionPass:
     """Reads one user's messages, batch after batch, into `statement_log`."""
 
-    def __init__(self, statement_log: StatementLog, extractor: RuleExtractor) -> None:
+    def __init__(self, statement_log: StatementLog, extractor: RuleExtractor, profile: KeywordProfile) -> None:
         self.statement_log = statement_log
         self.hidden: Callable[[], list[Statement]] = list
         """Returns the statements that resets hide, for requests to forget. A pass that is to be saved sets it."""
@@ -40,6 +42,7 @@ class ExtractionPass:
         self.errors: dict[int, Exception] = {}
         """What reading a message raised, by seq."""
         self._extractor = extractor
+        self._profile = profile
         self._history = TurnHistory()
         self._privacy = PrivacyReader(statement_log, extractor, self._history, self._hidden_by_resets)
         self._cases = CaseReader(statement_log, extractor, self._history)
@@ -114,7 +117,10 @@ class ExtractionPass:
             self._privacy.forget(draft, request)
             self._read_corrections(draft)
             return Trigger.FORGET
-        return self._read_statements(draft)
+        fired = self._read_statements(draft)
+        for judged in self._profile.lasting_in(draft.message):
+            draft.add_sentence(profile_claim(judged), judged.weight)
+        return fired
 
     def _read_statements(self, draft: Draft) -> Trigger:
         text = draft.said.text
@@ -190,7 +196,9 @@ class ExtractionPass:
 
     def _known_entities(self, message: Source) -> list[str]:
         if self._entities is None:
-            subjects = {s.subject for s in self.statement_log.statements.values() if s.kind == "fact"}
+            subjects = {
+                s.subject for s in self.statement_log.statements.values() if s.kind == "fact" and s.origin != PROFILE
+            }
             self._entities = [name_key(name) for name in subjects - {USER, message.name} if len(name) > 1]
         return self._entities
 
@@ -207,5 +215,5 @@ def _triggers_of(reading: TurnReading) -> Trigger:
 
 
 def _may_raise_a_question(statement: Statement) -> bool:
-    is_about_another = statement.subject not in (USER, statement.speaker)
+    is_about_another = statement.subject not in (USER, statement.speaker) and statement.origin != PROFILE
     return statement.kind == "fact" and (is_about_another or slot_of(statement.slot).fixed)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import date, datetime, time, tzinfo
 from functools import cached_property
 from operator import attrgetter
+from typing import NamedTuple
 
 from bethink.cases import Reported, cases_from
 from bethink.extract.slots import NOTE
@@ -12,13 +13,14 @@ from bethink.extract.values import ComparableValue, name_key, value_of
 from bethink.facts.corrections import Amended
 from bethink.facts.entities import Files, Names, names_in, oldest_first, weighed_with
 from bethink.facts.hidden import Hidden
+from bethink.facts.profile import covered_sentences, without_doubles
 from bethink.facts.reconcile import UNCLEAR, FactVersion, Policy
 from bethink.facts.redact import redacted
 from bethink.records.cases import Case
 from bethink.records.claims import CaseEvent
 from bethink.records.facts import Fact
 from bethink.records.names import CASE, FACT, record_id, within
-from bethink.records.statements import FORGOTTEN, PARTLY, Key, Statement
+from bethink.records.statements import FORGOTTEN, PARTLY, PROFILE, Key, Statement
 from bethink.records.times import from_micros, passed
 
 _LATEST_REPORTS = 150
@@ -44,6 +46,20 @@ class Workings:
     """From all the reports, and from the latest."""
 
 
+class ProfileEntry(NamedTuple):
+    """A sentence of the profile."""
+
+    id: str
+    """Of its fact, or of the first that was read from it."""
+    statement: Statement
+    readings: tuple[Statement, ...]
+    """The facts that were read from it, and that are listed in its place."""
+
+    @property
+    def importance(self) -> float:
+        return (self.statement.weight or 0) * self.statement.confidence
+
+
 class FactState:
     """Each part is worked out when it is first needed, and is not to be changed."""
 
@@ -64,8 +80,31 @@ class FactState:
 
     @cached_property
     def _facts(self) -> list[Statement]:
-        stated = self._of("fact")
+        stated = without_doubles(self._of("fact"), self._covered, self.muted)
         return list(redacted(stated, [said for said in stated if said.state == "withdrawn"]))
+
+    @cached_property
+    def _covered(self) -> dict[Key, list[Statement]]:
+        return covered_sentences(self._of("fact"))
+
+    @cached_property
+    def profile(self) -> list[ProfileEntry]:
+        """The sentences that hold and will matter, the weightiest and then the latest first."""
+        entries: dict[str, ProfileEntry] = {}
+        for said in self.statements:
+            if said.origin != PROFILE or said.seq in self.muted:
+                continue
+            readings = self._covered.get(said.key, [])
+            versions = [self.by_key.get(one.key) for one in readings or [said] if not one.negated]
+            if versions and all(version and version.status == "active" for version in versions) and versions[0]:
+                # Of a sentence that was said twice, the later stands.
+                entries[name_key(said.value)] = ProfileEntry(self.id_of(versions[0]), said, tuple(readings))
+        return sorted(entries.values(), key=lambda entry: (entry.importance, entry.statement.at), reverse=True)
+
+    @cached_property
+    def profile_speakers(self) -> set[str]:
+        """The keys of the names under which the profile's sentences were said."""
+        return {name_key(entry.statement.speaker) for entry in self.profile if entry.statement.speaker}
 
     @cached_property
     def _amendments(self) -> list[Statement]:

@@ -7,7 +7,7 @@ from bethink.extract.slots import USER
 from bethink.records.claims import Claim, Said
 from bethink.records.lifetimes import Lifetimes
 from bethink.records.messages import NOTE, Source
-from bethink.records.statements import LAYER_OF, Statement
+from bethink.records.statements import LAYER_OF, PROFILE, Statement
 from bethink.records.times import earliest
 
 Kind = Literal["fact", "case", "correction", "forgetting"]
@@ -60,6 +60,7 @@ class StatementFactory:
             pinned=pinned,
             learned=self.now,
             expires=self._expiry(message, kind),
+            weight=None,
             at=message.at,
             message_key=message.key,
             session=message.session,
@@ -96,6 +97,11 @@ class Draft:
         self._append(
             self._factory.statement(self.message, part, claim, "note", source=source, pinned=pinned), depends_on
         )
+
+    def add_sentence(self, claim: Claim, weight: float) -> None:
+        """Add a sentence of the profile."""
+        statement = self._factory.statement(self.message, len(self.statements), claim, PROFILE)
+        self.statements.append(statement._replace(weight=weight))
 
     def add_forgetting(self, claim: Claim, *, about: Source | None = None) -> None:
         """Add a statement that hides this message, or the earlier one that it is `about`."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from bethink.records.claims import Said
 from bethink.records.messages import Source
-from bethink.records.statements import Statement
+from bethink.records.statements import PROFILE, Statement
 from bethink.records.times import DAY, from_micros, zone_named
 from bethink.text.content import own_words
 
@@ -71,7 +71,7 @@ class TurnHistory:
         turn = self.previous_own_turn(message)
         if not turn:
             return []
-        return [statement for statement in statements if statement.seq == turn.seq and statement.kind == "fact"]
+        return [said for said in statements if said.seq == turn.seq and said.kind == "fact" and said.origin != PROFILE]
 
 
 def _is_same_speaker(turn: Source, message: Source) -> bool:

@@ -13,6 +13,7 @@ import numpy as np
 
 from bethink.index.arrays import Array, Codebook, Columns, ranges
 from bethink.index.postings import Postings
+from bethink.index.sentences import Sentences
 from bethink.index.vectors import Vectors
 from bethink.records.filters import RecallFilters, metadata_pairs
 from bethink.records.messages import INSTRUCTION_ROLES, NO_SESSION, NOTE, ROLES
@@ -70,6 +71,7 @@ class Index:
         self.sessions = Columns(last=np.int32)
         self.postings = Postings()
         self.vectors: Vectors | None = None
+        self.sentences = Sentences()
         self.speakers = Codebook[tuple[str, str | None]]()
         self.session_names = Codebook[tuple[str, str]]()
         self.namespaces = Codebook[str]()
@@ -81,7 +83,9 @@ class Index:
     def nbytes(self) -> int:
         arrays = self.messages.nbytes + self.rows.nbytes + self.sessions.nbytes + self.postings.nbytes
         entries = len(self.session_names) + len(self.metas) + len(self._metas_with) + 100
-        return arrays + (self.vectors.nbytes if self.vectors else 0) + entries * _BYTES_PER_ENTRY
+        return (
+            arrays + self.sentences.nbytes + (self.vectors.nbytes if self.vectors else 0) + entries * _BYTES_PER_ENTRY
+        )
 
     def apply_messages(self, changed: Sequence[Sequence[Any]], count: int = 0) -> None:
         """Take rows of `store.messages.changed`, and make room for `count` seqs. Taking one twice does no harm."""
@@ -124,6 +128,25 @@ class Index:
 
     def rows_of(self, seqs: Array) -> Array:
         return ranges(self.messages.first_row[seqs], self.messages.parts[seqs])
+
+    def has_vectors(self, seq: int) -> bool:
+        """Say whether every passage of a message has its vector."""
+        rows = self.rows_of(np.array([seq]))
+        return bool(self.vectors and len(rows) and self.vectors.rows.scale[rows].all())
+
+    def starts_of(self, rows: Array) -> Array:
+        """Return the offset at which each passage starts in its message."""
+        is_first = rows == self.messages.first_row[self.rows.seq[rows]]
+        starts: Array = np.where(is_first, 0, self.rows.end[rows - 1]).astype(np.int64)
+        return starts
+
+    def rows_at(self, seqs: Array, offsets: Array) -> Array:
+        """Return the passage of each message that holds an offset."""
+        rows: Array = self.messages.first_row[seqs].astype(np.intp)
+        last = rows + self.messages.parts[seqs] - 1
+        while len(behind := np.flatnonzero((rows < last) & (self.rows.end.take(rows, mode="clip") <= offsets))):
+            rows[behind] += 1
+        return rows
 
     def rows_before(self, rows: Array) -> Array:
         """Return the last passage of the message before each row's."""

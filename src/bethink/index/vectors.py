@@ -5,7 +5,8 @@ import numpy as np
 
 from bethink.index.arrays import Array, Columns
 
-# A mean of few vectors is mostly their topic, not the model's bias, so it is trusted gradually. So is their spread.
+# A mean of few vectors is mostly their topic, not the model's bias, so it is trusted gradually. So is their spread,
+# which is usually this share of a centred vector's length.
 _PRIOR_ROWS, _USUAL_SPREAD = 20, 0.12
 
 
@@ -15,7 +16,8 @@ class Meaning:
     def __init__(self, vectors: "Vectors", direction: Array, projected: Array, squares: float) -> None:
         """`squares` is the sum of the squares of every passage's projection."""
         self._vectors, self.direction = vectors, direction
-        self._spread = np.float32(np.sqrt((squares + _PRIOR_ROWS * _USUAL_SPREAD**2) / (vectors.count + _PRIOR_ROWS)))
+        usual = _USUAL_SPREAD**2 * max(1 - float(np.sum(vectors.mean**2)), 1e-4)
+        self._spread = np.float32(np.sqrt((squares + _PRIOR_ROWS * usual) / (vectors.count + _PRIOR_ROWS)))
         self.similarity: Array = projected / self._spread
         """In standard deviations of this user's passages."""
 
@@ -40,6 +42,8 @@ class Vectors:
         self.rows.extend(rows)
         self.count = 0
         self.total = np.zeros(dimensions, np.float64)
+        self.prior: Array | float = 0.0
+        """The embedder's mean over many texts, if that is known. It stands in while the user has few."""
 
     @property
     def nbytes(self) -> int:
@@ -59,13 +63,27 @@ class Vectors:
 
     @property
     def mean(self) -> Array:
-        return (self.total / (self.count + _PRIOR_ROWS)).astype(np.float32)
+        return np.asarray((self.total + _PRIOR_ROWS * self.prior) / (self.count + _PRIOR_ROWS), np.float32)
 
     def meet(self, unit: Array, allowed: Array) -> Meaning:
         """It runs without the index's lock. `allowed` is by message, and other rows may be left at zero."""
-        direction = self.direction(unit)
+        return self.along(self.direction(unit))
+
+    def along(self, centred: Array) -> Meaning:
+        """Compare every row with a vector from which the mean has been taken already."""
+        direction = centred / _lengths(centred)
         projected = self.project(self.rows.vector, self.rows.scale, direction)
         return Meaning(self, direction, projected, float(np.einsum("i,i", projected, projected)))
+
+    def cosines(self, rows: Array, others: Array) -> Array:
+        """Return the cosine between the centred vectors of each of some rows and each of others."""
+        vector, scale, mean = self.rows.vector, self.rows.scale, self.mean
+        dots = np.asarray(numkong.cdist(vector[rows], vector[others], metric="dot"), np.float32)
+        to_mean = self.project(vector, scale, mean) + mean @ mean
+        lengths = np.sqrt(np.maximum(1 - 2 * to_mean + mean @ mean, 1e-9))
+        centred = dots * scale[rows, None] * scale[others] - to_mean[rows, None] - to_mean[others] + mean @ mean
+        cosines: Array = centred / (lengths[rows, None] * lengths[others])
+        return cosines
 
     def direction(self, unit: Array) -> Array:
         centred: Array = unit - self.mean

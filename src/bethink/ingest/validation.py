@@ -7,6 +7,7 @@ from datetime import tzinfo
 from typing import Any
 
 from bethink.errors import InputError
+from bethink.extract.privacy import asks_privacy
 from bethink.records.messages import INSTRUCTION_ROLES, NOTE, ROLES, Body, Incoming, Span
 from bethink.records.names import checked_name
 from bethink.records.times import moment, to_micros
@@ -76,7 +77,7 @@ def _parse(message: Any, zone: tzinfo, max_bytes: int, mask: Mask, *, note: bool
     if body["role"] in ("user", *INSTRUCTION_ROLES):
         body = without_memory(body)
     kept = masked(body, mask)
-    spans, sender = divide(spoken(kept), kept["role"])
+    spans, sender = divide(spoken(kept), kept["role"], asks_privacy)
     digest, whole_digest = _digests(kept, spans)
     return Incoming(
         kept,

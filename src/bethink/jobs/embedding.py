@@ -1,4 +1,4 @@
-"""The job that gives each passage its vector."""
+"""The job that gives each passage its vector, and reads the profile from the vectors of the user's sentences."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -7,8 +7,10 @@ from itertools import groupby
 from sqlalchemy import Connection
 
 from bethink.errors import ModelError, ModelUnavailableError, reason_for
+from bethink.extract.profile import OwnSentence
+from bethink.jobs.profile import ProfileLearner
 from bethink.models.embedders import PROBE, Embedder, checked_vectors, quantised
-from bethink.store import jobs, messages, users, vectors
+from bethink.store import jobs, messages, sentences, users, vectors
 from bethink.store.database import Database
 from bethink.store.jobs import Queue, Task
 
@@ -17,7 +19,8 @@ _SHORTEST_QUOTE, _LONGEST_ERROR = 8, 500
 
 
 class Embedding:
-    def __init__(self, database: Database, embedder: Embedder, attempts: int) -> None:
+    def __init__(self, database: Database, embedder: Embedder, profile: ProfileLearner, attempts: int) -> None:
+        self._profile = profile
         self._database = database
         self._embedder = embedder
         self._limit = _LARGEST_CALL
@@ -35,13 +38,18 @@ class Embedding:
                 if not (outside := vectors.users_outside(connection, self.space, most=50)):
                     break
             self._database.write(adopt)
+        self._profile.catch_up(self.queue)
         jobs.drop_other_embedders(self._database, self.space)
 
     def run(self, tasks: Sequence[Task]) -> Mapping[Task, Exception]:
         with self._database.connection() as connection:
             heads = {user: users.numbered(connection, user) for user in sorted({task.user for task in tasks})}
-        passages = self._passages(tasks)
-        texts = list(dict.fromkeys(text for _, _, text in passages))
+        passages, own = self._texts(tasks)
+        self._profile.fit_when_due(sum(map(len, own.values())), self.queue)
+        needs = [(task, text) for task, _, text in passages]
+        needs += [(Task(user, sentence.seq), sentence.text) for user in own for sentence in own[user]]
+        # Message by message, so that what is embedded before an outage finishes some jobs.
+        texts = list(dict.fromkeys(text for _, text in sorted(needs, key=lambda need: need[0][:2])))
         results: dict[str, bytes | Exception] = {}
         outage = None
         try:
@@ -49,11 +57,16 @@ class Embedding:
                 self._embed(texts[len(results) : len(results) + self._limit], results)
         except ModelUnavailableError as error:
             outage = error  # what was embedded before it is kept, or a tight rate limit would let no batch finish
-        unreached = {task for task, _, text in passages if text not in results}
+        unreached = {task for task, text in needs if text not in results}
         passages = [(task, part, text) for task, part, text in passages if task not in unreached]
         failures = {task: result for task, _, text in passages if isinstance(result := results[text], Exception)}
         made = [(task, part, result) for task, part, text in passages if isinstance(result := results[text], bytes)]
         unfinished = unreached | failures.keys()
+        by_text = {text: vector for text, vector in results.items() if isinstance(vector, bytes)}
+        classified = {
+            user: self._profile.learn(user, [one for one in found if Task(user, one.seq) not in unreached], by_text)
+            for user, found in own.items()
+        }
 
         def save(connection: Connection) -> None:
             for size in {len(vector) for _, _, vector in made}:
@@ -66,6 +79,8 @@ class Embedding:
                     continue
                 if head and (rows := [(task.seq, part, vector) for task, part, vector in made if task.user == user]):
                     vectors.save(self._database, connection, user, self.space, head.version, rows)
+                if head:
+                    sentences.save(self._database, connection, user, self.space, head.version, classified[user])
                 self.queue.finish(connection, done)
 
         self._database.write(save)
@@ -73,14 +88,18 @@ class Embedding:
             raise outage
         return failures
 
-    def _passages(self, tasks: Sequence[Task]) -> list[tuple[Task, int, str]]:
+    def _texts(self, tasks: Sequence[Task]) -> tuple[list[tuple[Task, int, str]], dict[int, list[OwnSentence]]]:
+        """Return the passages that lack a vector, each with its job and its number, and each user's own sentences."""
+        passages, own = [], {}
         with self._database.connection() as connection:
-            return [
-                (Task(user, seq), part, text)
-                for user, group in groupby(sorted(tasks, key=lambda task: task.user), key=lambda task: task.user)
-                for seq, texts in messages.passage_texts(connection, user, [task.seq for task in group])
-                for part, text in enumerate(texts)
-            ]
+            for user, group in groupby(sorted(tasks, key=lambda task: task.user), key=lambda task: task.user):
+                seqs = [task.seq for task in group]
+                stored = vectors.stored_parts(connection, user, self.space, seqs)
+                for seq, texts in messages.passage_texts(connection, user, seqs):
+                    lacking = (part for part in range(len(texts)) if stored.isdisjoint([(seq, part), (seq, None)]))
+                    passages += [(Task(user, seq), part, texts[part]) for part in lacking]
+                own[user] = self._profile.sentences_of(connection, user, seqs)
+        return passages, own
 
     def _embed(self, texts: list[str], results: dict[str, bytes | Exception]) -> None:
         """Add each text's vector or error to `results`.

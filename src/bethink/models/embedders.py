@@ -14,7 +14,7 @@ from bethink.errors import InputError, ModelError, ModelUnavailableError
 from bethink.models.encoder import Floats, encoders, identity
 from bethink.models.endpoint import Endpoint, status_of
 
-DEFAULT_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+DEFAULT_EMBEDDER = "ibm-granite/granite-embedding-107m-multilingual"
 
 # These families need prefixes, and say so only in their model cards.
 _PREFIXES = (

@@ -13,6 +13,9 @@ from typing import Any, NamedTuple
 GENERAL, PIECES = "tokenizer.json", "sentencepiece.bpe.model"
 _START, _END, _UNKNOWN = 0, 2, 3
 _SPECIAL = ["<s>", "<pad>", "</s>", "<unk>"]
+_ONE_SPACE = {"type": "Replace", "pattern": {"Regex": " {2,}"}, "content": " "}
+# Two ways of writing down what SentencePiece does. The second also keeps a space at the end of a text.
+_PIPELINES = (["Precompiled", "WhitespaceSplit", "Metaspace"], ["Precompiled", _ONE_SPACE, "Metaspace"])
 
 
 class Tokens(NamedTuple):
@@ -76,11 +79,11 @@ def _cut_longest(first: list[int], second: list[int], room: int) -> tuple[list[i
 def _pieces_suffice(source: Path) -> bool:
     """A fine-tuned model may have added words or changed the normalising, which only the general file records."""
     general = json.loads((source / GENERAL).read_bytes())
-    splitters = (general.get("pre_tokenizer") or {}).get("pretokenizers", ())
+    normalizers = _steps(general.get("normalizer"), "normalizers")
+    splitters = _steps(general.get("pre_tokenizer"), "pretokenizers")
     pair = [part for step in (general.get("post_processor") or {}).get("pair", ()) for part in step.values()]
     if (
-        (general.get("normalizer") or {}).get("type") != "Precompiled"
-        or [splitter["type"] for splitter in splitters] != ["WhitespaceSplit", "Metaspace"]
+        [step if step == _ONE_SPACE else step["type"] for step in normalizers + splitters] not in _PIPELINES
         or pair != [{"id": name, "type_id": 0} for name in ("<s>", "A", "</s>", "</s>", "B", "</s>")]
         or not all(token["special"] for token in general["added_tokens"])
     ):
@@ -88,6 +91,11 @@ def _pieces_suffice(source: Path) -> bool:
     listed = [entry[0] for entry in general.pop("model")["vocab"]]
     pieces = _processor(source)
     return listed == [*_SPECIAL, *map(pieces.id_to_piece, range(3, len(pieces))), "<mask>"]
+
+
+def _steps(stage: dict[str, Any] | None, key: str) -> list[dict[str, Any]]:
+    """Return the steps of a tokenizer's stage, which is absent, one step, or a sequence under `key`."""
+    return list(stage.get(key, [stage])) if stage else []
 
 
 def _processor(folder: Path) -> Any:

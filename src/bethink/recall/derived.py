@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from bethink.facts.state import FactState
 from bethink.index.arrays import Array
-from bethink.recall.results import Budget, Finding
+from bethink.recall.results import Budget, RankedPassages
 from bethink.records.names import SUMMARY, record_id
 from bethink.records.results import Hit
 from bethink.records.times import from_micros, passed
@@ -20,11 +20,11 @@ from bethink.text.quoting import quoted
 _LOOKED_AT = 40
 
 
-def leaders(finding: Finding, eligible: Array, scores: Array) -> Iterator[tuple[int, Hit]]:
+def leaders(passages: RankedPassages, eligible: Array, scores: Array) -> Iterator[tuple[int, Hit]]:
     """Yield the best passages, each with its message's seq."""
-    order = [at for at in np.argsort(-finding.ranking.odds).tolist() if eligible[at]][:_LOOKED_AT]
-    order = finding.visible(order)
-    return zip(finding.ranking.pool.seqs[order].tolist(), finding.hits(order, scores), strict=True)
+    order = [at for at in np.argsort(-passages.ranking.odds).tolist() if eligible[at]][:_LOOKED_AT]
+    order = passages.visible(order)
+    return zip(passages.ranking.pool.seqs[order].tolist(), passages.hits(order, scores), strict=True)
 
 
 def as_facts(found: Iterator[tuple[int, Hit]], fact_state: FactState) -> Iterator[Hit]:

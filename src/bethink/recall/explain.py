@@ -16,7 +16,7 @@ _WORDING = {
     "date": "fits the date",
     "time": "fits the time",
     "newest": "the newest on its subject",
-    "variety": "the best of its session",
+    "profile": "says something that lasts",
     "form": "informative",
     "facts": "states a fact that the question leads to",
     "decay": "in use lately",

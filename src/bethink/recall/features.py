@@ -32,18 +32,11 @@ def second_signals(pool: Pool, belief: Array) -> Signals:
     others = belief[leaders] * (np.arange(len(belief))[:, None] != leaders)
     same_day = np.abs(pool.at[:, None] - pool.at[leaders]) < DAY // 2
     elsewhere = pool.session[:, None] != pool.session[leaders]
-    in_session = belief / pool.session_best(belief)
-    weights, told = pool.words.weights, np.einsum("i,it->t", belief, pool.held)
-    gains = _gains(pool)
     signals = {
         "conversation follows leader": around[BEFORE],
         "conversation replies to leader": around[BEFORE] * _replies(pool),
         "conversation two after leader": around[BEFORE - 1],
         "conversation precedes leader": around[AFTER],
-        "variety best of session": in_session > 0.999,
-        "variety behind in session, for a list": np.log(in_session + 1e-4) * pool.wants(Intent.LIST),
-        "variety answers the rest": 3 * _sum(gains, weights * (1 - told) ** 2) / max(float(weights.sum()), 1e-9),
-        "variety repeats the leaders": relative(_sum(gains, weights * told)),
         "time same day as leaders": np.sqrt((others * (same_day & elsewhere)).sum(axis=1)),
     }
     if pool.vectors is not None:
@@ -85,8 +78,17 @@ def _meaning(pool: Pool, answers: Array) -> Signals:
     if pool.vectors is None or pool.found.meaning is None:
         return {}
     semantic, before = pool.found.semantic[pool.rows] / 4, pool.found.semantic[pool.rows_before] / 4
+    sentences = pool.index.sentences.rows
+    matters = pool.best_sentence(sentences.probability)
+    nearest = pool.best_sentence(pool.sentence_meaning.similarity / 4) if pool.sentence_meaning else matters * 0
     return {
+        "profile matters": matters * pool.intents["recall"],
+        "profile matters, for a task": matters * pool.intents["task"],
+        "profile matters, for a list": matters * pool.intents["gather"],
+        "meaning of best sentence": np.clip(np.maximum(nearest, semantic), 0, 1.5),
+        "meaning of best sentence that matters": np.clip(nearest, 0, 1.5) * matters,
         "meaning cosine": _sum(pool.vectors, pool.found.meaning.direction),
+        "meaning above the rest": np.clip(semantic, -0.5, 1.5),
         "meaning far above the rest": np.clip(semantic, 0, 1.2) ** 2,
         "meaning where keywords fail": semantic * (1 - float(share(pool.held, pool.words.weights).max())),
         "conversation meaning of session": pool.session_best(semantic),

@@ -68,9 +68,10 @@ def render(lines: Sequence[Line], *, by_time: bool) -> str:
             written.append(day.isoformat())
         text, reached = "", 0
         for line in sorted(passages):
-            text += line.text if line.start == reached else f" … {line.text}"
+            gap = line.start - reached
+            text += line.text if not gap else f" {line.text}" if gap == 1 else f" … {line.text}"
             reached = line.end
-        text = text.strip() + " …" * (reached != first.length)
+        text = text.strip() + " …" * (reached < first.length - 1)
         text += "".join(f" [{remark}]" for remark in dict.fromkeys(line.remark for line in passages) if remark)
         written.append(f"{speaker(first.role, first.name)}: {quoted(text)}")
     return "\n".join(written)

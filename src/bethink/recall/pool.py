@@ -1,9 +1,13 @@
 """The chosen candidates, with what several signals need to know of them."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from bethink.index.arrays import Array
 from bethink.index.index import NONE, Index
+from bethink.index.vectors import Meaning
+from bethink.models.classifiers import Intent as RequestIntent
 from bethink.recall.candidates import Scan
 from bethink.recall.fact_signals import Leads
 from bethink.recall.query import Query
@@ -14,8 +18,18 @@ BEFORE, OWN, AFTER = 1, 2, 3
 
 
 class Pool:
-    def __init__(self, index: Index, question: Query, found: Scan, rows: Array, leads: Leads) -> None:
-        self.leads = leads
+    def __init__(
+        self,
+        index: Index,
+        question: Query,
+        found: Scan,
+        rows: Array,
+        leads: Leads,
+        intents: Mapping[RequestIntent, float],
+        sentence_meaning: Meaning | None,
+    ) -> None:
+        self.sentence_meaning = sentence_meaning
+        self.leads, self.intents = leads, intents
         self.index, self.question, self.found, self.rows = index, question, found, rows
         self.words = words = found.words
         m = index.messages
@@ -47,6 +61,15 @@ class Pool:
 
     def wants(self, intent: Intent) -> bool:
         return bool(self.question.intent & intent)
+
+    def best_sentence(self, values: Array) -> Array:
+        """Return, for each candidate, the highest of its sentences' values, or 0."""
+        passages = self.index.sentences.rows.passage[: len(values)]
+        places = np.minimum(self.rows.searchsorted(passages), len(self.rows) - 1)
+        inside = np.flatnonzero(self.rows[places] == passages)
+        best = np.zeros(len(self.rows), np.float32)
+        np.maximum.at(best, places[inside], values[inside])
+        return best
 
     def session_best(self, scores: Array) -> Array:
         best = np.zeros(self.session.max() + 1, scores.dtype)

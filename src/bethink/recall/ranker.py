@@ -42,6 +42,7 @@ class Fit(NamedTuple):
     second: Linear
     related: Linear
     calibration: Linear
+    sentences: Linear
 
 
 @functools.cache
@@ -133,4 +134,4 @@ def _apply(pool: Pool, signals: dict[str, Array], fit: Fit) -> _Pass:
     terms = fit.second.terms(signals | second_signals(pool, belief))
     odds = terms.sum(axis=0)
     groups = {name: terms[rows].sum(axis=0) for name, rows in fit.second.groups.items()}
-    return _Pass(odds, groups, float(fit.related.probability(relatedness.clues(pool, signals, softmax(odds)))))
+    return _Pass(odds, groups, float(fit.related.probability(relatedness.clues(pool, softmax(odds)))))

@@ -3,7 +3,6 @@
 import numpy as np
 
 from bethink.index.arrays import Array
-from bethink.recall.features import Signals
 from bethink.recall.pool import Pool
 from bethink.recall.query import TermKind
 from bethink.text.intents import Intent
@@ -30,7 +29,7 @@ def spelt_out(pool: Pool) -> bool:
     return bool((whole & (2 * pool.held[:, pairs[looked_up]].sum(axis=1) >= pairs.sum())).any())
 
 
-def clues(pool: Pool, signals: Signals, belief: Array) -> dict[str, float]:
+def clues(pool: Pool, belief: Array) -> dict[str, float]:
     words, rows = pool.words, len(pool.index.rows)
     leaders = np.argsort(-belief)[:_LEADERS]
     weights = pool.question.terms.weights[words.terms]
@@ -51,8 +50,12 @@ def clues(pool: Pool, signals: Signals, belief: Array) -> dict[str, float]:
         "about the past": pool.wants(Intent.PAST),
         "asks when": pool.wants(Intent.WHEN),
     }
+    for intent, chance in pool.intents.items():
+        values[f"reads as {intent}"] = np.log(chance + 0.02)
     if pool.vectors is not None:
-        values["best cosine"] = signals["meaning cosine"].max()
-        values["leading cosine"] = signals["meaning cosine"][leaders].max()
-        values["far above the rest"] = signals["meaning far above the rest"].max()
+        # In standard deviations of the user's own passages, which mean the same for every embedder.
+        similarity = np.clip(pool.found.semantic[pool.rows], 0, 8)
+        values["best in meaning"] = similarity.max() / 4
+        values["best in meaning, small store"] = similarity.max() / 4 * small
+        values["leaders in meaning"] = similarity[leaders].max() / 4
     return {name: float(value) for name, value in values.items()}

@@ -1,9 +1,11 @@
 """From a request to its pool of candidates."""
 
+import functools
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from bethink.index.ann import OutsideVectors, Partial
 from bethink.index.arrays import Array, top
 from bethink.index.index import Index
 from bethink.index.vectors import Meaning
+from bethink.models.classifiers import Classifiers, Intent
 from bethink.models.embedders import Embedder, LocalEmbedder, checked_vectors, quantised
 from bethink.recall import candidates, fact_signals, lexical
 from bethink.recall.lexical import Literal
@@ -19,7 +22,7 @@ from bethink.recall.pool import Pool
 from bethink.recall.query import Query
 from bethink.recall.results import Budget
 from bethink.recall.view import ScopeView
-from bethink.store import messages
+from bethink.store import messages, sentences
 from bethink.store.database import Database
 from bethink.store.hnsw.protocol import VectorIndexError
 
@@ -31,6 +34,19 @@ _SETTLED = 3
 
 
 @dataclass(frozen=True, slots=True)
+class PromptRequest:
+    """What a prompt holds apart from its recalled memory."""
+
+    session: str
+    shown: Sequence[int] = ()
+    """The messages that it has in full, and that are therefore not recalled."""
+    standing: Sequence[tuple[int, int]] = ()
+    """The seq and the length of each sentence that it has."""
+    stated: Sequence[int] = ()
+    """The messages of which it has a fact."""
+
+
+@dataclass(frozen=True, slots=True)
 class SearchRequest:
     view: ScopeView
     query: str
@@ -39,36 +55,63 @@ class SearchRequest:
     rerank: bool = False
     threshold: float = 0.0
     order: str = "time"
-    relatedness: float = 0.0
-    """Nothing is recalled for a question less related than this."""
-    shown: Sequence[int] = ()
-    """Messages that the reader has already, and that are therefore not recalled."""
-    current: bool = False
-    """Leave out what only states a superseded value, where otherwise it is shown with a remark."""
+    prompt: PromptRequest | None = None
+    """Set when the result is to go into a prompt, and so is to spend only what the request is worth."""
+
+
+class SearchParts(NamedTuple):
+    """What every search of one Memory works with."""
+
+    database: Database
+    embedder: Embedder | None
+    classifiers: Classifiers
+    space: int | None
+    """The embedder's vector space."""
 
 
 class CandidateSearch:
     """`match` takes the index's lock only briefly, and never while a model runs. `pool` needs it held."""
 
-    def __init__(self, database: Database, embedder: Embedder | None, index: Index, request: SearchRequest) -> None:
+    def __init__(self, parts: SearchParts, index: Index, request: SearchRequest) -> None:
+        database, embedder, self._classifiers, self._space = parts
+        self.sentence_meaning: Meaning | None = None
+        """How the user's own sentences meet the query."""
+        self.unit: Array | None = None
+        """The query's vector, once it has one."""
         self._database, self._embedder, self._index, self._request = database, embedder, index, request
         self.problems = [index.missing] if index.missing else []
         self._count = min(max(_CANDIDATES, request.budget.tokens // _TOKENS_PER_CANDIDATE), _MOST_CANDIDATES)
         self._meaning: Meaning | None = None
-        self._words: Literal | None = None
+        self.words: Literal | None = None
         with index.lock:
+            self._load_sentences()
             self.question = Query(request.query, request.view.now, index.speakers.codes, request.recent)
-            self._allowed = index.allowed(request.view.place.namespace, request.view.filters)
-            self._allowed[[seq for seq in request.shown if seq < len(self._allowed)]] = False
-            self._allowed[fact_signals.hidden(index, request.view.fact_state)] = False
-            if request.current:
-                self._allowed[fact_signals.outdated(index, request.view.fact_state, self.question)] = False
+            self.allowed = index.allowed(request.view.place.namespace, request.view.filters)
+            self.allowed[fact_signals.hidden(index, request.view.fact_state)] = False
+            if request.prompt:
+                self.allowed[[seq for seq in request.prompt.shown if seq < len(self.allowed)]] = False
+                self.allowed[fact_signals.outdated(index, request.view.fact_state, self.question)] = False
             if request.view.filters.only("fact"):
-                self._allowed &= np.isin(np.arange(len(self._allowed)), list(request.view.fact_state.by_message))
-            self.lacking = index.lacking_vectors(self._allowed) if embedder else np.zeros(0, np.intp)
+                self.allowed &= np.isin(np.arange(len(self.allowed)), list(request.view.fact_state.by_message))
+            self.lacking = index.lacking_vectors(self.allowed) if embedder else np.zeros(0, np.intp)
+
+    @functools.cached_property
+    def intents(self) -> dict[Intent, float]:
+        """How likely the query is to be each kind of request. Read it after `match`."""
+        vectors = None if self.unit is None else self.unit[None]
+        return self._classifiers.requests.predict([self.question.text], vectors)[0].intents
+
+    def needed_meaning(self) -> Meaning | None:
+        """Return how the user's sentences meet what requests like this one have needed. Call it under the lock."""
+        vectors = self._index.sentences.vectors
+        if not vectors or self.unit is None or not self.sentence_meaning:
+            return None
+        direction = self._classifiers.sentences.needed_by(self.unit)
+        # Until the classifier is fitted to the embedder, the request's own meaning is the best guess.
+        return self.sentence_meaning if direction is None else vectors.along(direction)
 
     def match(self) -> None:
-        if not self._allowed.any() or not len(self._index.rows):
+        if not (self.allowed.any() or self._request.prompt) or not len(self._index.rows):
             return
         meaning: Future[Meaning | None] = Future()
         if self._embedder:
@@ -76,9 +119,9 @@ class CandidateSearch:
             # The model takes longest, so its thread has the interpreter until it has handed the question over.
             wait([meaning], _HEAD_START_SECONDS)
         with self._index.lock:
-            self._words = self._by_words()
+            self.words = self._by_words()
             self._leads = fact_signals.leads(self._index, self._request.view.fact_state, self.question)
-            worded = self._worded(self._words)
+            worded = self._worded(self.words)
         if not self._embedder:
             return
         try:
@@ -94,8 +137,8 @@ class CandidateSearch:
                 self._meaning.take(*fetched)
 
     def pool(self) -> Pool | None:
-        index, words = self._index, self._words
-        if not words:
+        index, words = self._index, self.words
+        if not words or not self.allowed.any():
             return None
         if (len(words.allowed), len(words.voice)) != (len(index.rows), len(index.messages)):
             words = self._by_words()
@@ -105,6 +148,16 @@ class CandidateSearch:
             self._without_meaning(error)
             return self._pool(words, None)
 
+    def _load_sentences(self) -> None:
+        index, found = self._index, self._index.sentences
+        if self._space is not None and found.version < index.version:
+            with self._database.connection() as connection:
+                new = sentences.changed(connection, index.user, self._space, found.version, index.version)
+            new = [sentence for sentence in new if sentence.seq < len(index.messages)]
+            seqs, starts = np.array([[one.seq for one in new], [one.start for one in new]], np.intp)
+            found.extend(new, index.rows_at(seqs, starts))
+            found.version = index.version
+
     def _pool(self, words: Literal, meaning: Meaning | None) -> Pool | None:
         index, question = self._index, self.question
         found = candidates.scan(index, question, words, meaning)
@@ -113,7 +166,9 @@ class CandidateSearch:
             settled = meaning.settle(np.concatenate([rows, index.rows_before(rows)]))
             found.semantic[settled] = meaning.similarity[settled] * words.allowed[settled]
             found.rough[settled] = candidates.blended(index, question, words, found.semantic[settled], settled)
-        return Pool(index, question, found, rows, self._leads) if len(rows) else None
+        return (
+            Pool(index, question, found, rows, self._leads, self.intents, self.sentence_meaning) if len(rows) else None
+        )
 
     def _worded(self, words: Literal) -> Array:
         """Return the rows whose vectors are worth fetching while the question is being embedded."""
@@ -128,7 +183,7 @@ class CandidateSearch:
     def _by_words(self) -> Literal:
         """Another thread may have caught the index up. What it added came after this search began."""
         allowed = np.zeros(len(self._index.messages), bool)
-        allowed[: len(self._allowed)] = self._allowed
+        allowed[: len(self.allowed)] = self.allowed
         return lexical.by_words(self._index, self.question, allowed)
 
     def _embed(self, embedder: Embedder, result: "Future[Meaning | None]") -> None:
@@ -140,7 +195,14 @@ class CandidateSearch:
             if isinstance(embedder, LocalEmbedder) and 0 < len(self.lacking) <= _EMBEDDED_AT_ONCE:
                 self._embed_now(embedder, self.lacking)
                 self.lacking = self.lacking[:0]
-            result.set_result(index.vectors.meet(unit, self._allowed) if index.vectors else None)
+            self.unit = unit
+            mean = self._classifiers.sentences.mean_vector
+            for vectors in (index.vectors, index.sentences.vectors):
+                if vectors and mean is not None:
+                    vectors.prior = mean
+            if index.sentences.vectors:
+                self.sentence_meaning = index.sentences.vectors.meet(unit, self.allowed)
+            result.set_result(index.vectors.meet(unit, self.allowed) if index.vectors else None)
         except BaseException as error:
             result.set_exception(error)
 

@@ -11,7 +11,8 @@ from bethink.recall.results import Budget
 from bethink.recall.retriever import Recaller
 from bethink.recall.search import SearchRequest
 from bethink.recall.view import ScopeView, ViewReader
-from bethink.recall.why import judge
+from bethink.recall.why import judge_recall
+from bethink.records.messages import Message
 from bethink.records.names import ScopeKey, checked_count, checked_name
 from bethink.records.results import Recalled, Verdict
 from bethink.records.times import When
@@ -60,16 +61,11 @@ class RecallService:
 
         def explain(view: ScopeView) -> Verdict:
             request, index = self._request(view, query, options), view.index
-            with self.database.connection() as connection:
-                seq = locate(connection, index.user, place, identifier, view.clock) if index else None
-                if not index or seq is None:
-                    return Verdict("not stored", f"This scope has no message {identifier!r}.")
-                message = messages.fetch(connection, index.user, [seq], place.zone).get(seq)
-            if not message or seq >= len(index.messages):
-                raise Outdated
+            if not (index and (found := find_message(self.database, view, identifier))):
+                return not_stored(identifier)
             outcome = self.recaller.recall(request)
             with index.lock:
-                return judge(index, seq, message, request, outcome)
+                return judge_recall(index, *found, request, outcome)
 
         return self.views.read(place, options.now, options.filters, explain)
 
@@ -91,3 +87,20 @@ class RecallService:
             threshold=self.settings.threshold if threshold is None else threshold,
             order=order or self.settings.order,
         )
+
+
+def find_message(database: Database, view: ScopeView, identifier: str) -> tuple[int, Message] | None:
+    """Return the seq and the message that an id names in a scope."""
+    index = view.index
+    with database.connection() as connection:
+        seq = locate(connection, index.user, view.place, identifier, view.clock) if index else None
+        if not index or seq is None:
+            return None
+        message = messages.fetch(connection, index.user, [seq], view.place.zone).get(seq)
+    if not message or seq >= len(index.messages):
+        raise Outdated
+    return seq, message
+
+
+def not_stored(identifier: str) -> Verdict:
+    return Verdict("not stored", f"This scope has no message {identifier!r}.")

@@ -108,10 +108,19 @@ class Context:
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
-    """How far one message got in one recall."""
+    """How far one message got in one prompt or recall."""
 
     stage: Literal[
-        "not stored", "retracted", "forgotten", "not indexed", "filtered", "no match", "outranked", "cut", "recalled"
+        "not stored",
+        "retracted",
+        "forgotten",
+        "not indexed",
+        "filtered",
+        "outdated",
+        "no match",
+        "outranked",
+        "cut",
+        "recalled",
     ]
     explanation: str
     rank: int | None = None

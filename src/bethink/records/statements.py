@@ -24,6 +24,9 @@ An erased case event leaves one with no hashes and no subject, which hides its w
 PARTLY = "partly"
 """The subject of one whose message has other words too, and so is still recalled."""
 
+PROFILE = "profile"
+"""The origin of a fact that is a whole sentence, found by the classifier."""
+
 LAYER_OF = {"fact": "facts", "case": "cases"}
 """The layer whose TTL applies to each kind of statement."""
 
@@ -53,6 +56,8 @@ class Statement(NamedTuple):
     pinned: bool
     learned: int
     expires: int | None
+    weight: float | None
+    """For a sentence of the profile, how much it matters, from 1 to 3."""
     # The rest are its message's.
     at: int
     message_key: str | None

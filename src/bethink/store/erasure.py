@@ -24,7 +24,8 @@ def _deleting(table: Table) -> PreparedIn:
 
 
 _DELETES = {
-    table.name: _deleting(table) for table in (messages, vectors, statements, schema.uses, schema.writes, schema.grades)
+    table.name: _deleting(table)
+    for table in (messages, vectors, statements, schema.sentences, schema.uses, schema.writes, schema.grades)
 }
 
 

@@ -46,6 +46,7 @@ _INDEXED = [_c.seq, _GONE, *_ABOUT, _c.meta, _c.expires, _c.passages, _c.terms, 
 _CHANGED = Prepared(select(*_INDEXED).where(_OWNED, _c.version > bindparam("since")))
 _SOURCE = _with_body(_GONE, *_ABOUT, _c.zone, _c.key, _c.expires, _c.spans)
 _SOURCES = Prepared(_SOURCE.where(_OWNED, *_BETWEEN).order_by(_c.seq).limit(bindparam("most")))
+_SOURCES_AT = PreparedIn(_SOURCE.where(_OWNED).where, _c.seq)
 _SAID = _SOURCE.where(*_IN_SESSION, *_SPOKEN, *_BETWEEN).limit(bindparam("most"))
 _ONWARDS, _BACKWARDS = Prepared(_SAID.order_by(_c.seq)), Prepared(_SAID.order_by(_c.seq.desc()))
 _LATELY_ASKED = Prepared(
@@ -184,6 +185,11 @@ def bodies(connection: Connection, user: int, seqs: Sequence[int]) -> list[tuple
 def sources(connection: Connection, user: int, start: int, end: int, most: int = 2**31 - 1) -> list[Source]:
     """Return at most so many messages from seq `start` up to `end`, in the form that extraction reads."""
     return _sources(connection, _SOURCES.run(connection, user=user, start=start, end=end, most=most))
+
+
+def sources_at(connection: Connection, user: int, seqs: Sequence[int]) -> list[Source]:
+    """Return some messages, in order, as what is learned from them needs them."""
+    return _sources(connection, sorted(_SOURCES_AT.run(connection, seqs, user=user)))
 
 
 def said(

@@ -65,12 +65,16 @@ users = Table(
     Column("policies", Text),
     # Set for a very large user whose index is in `pages`, under this random number.
     Column("pack", BigInteger, info={"derived": True}),
+    # True while the user's sentences are to be classified again.
+    Column("reread", Boolean),
     UniqueConstraint("handle", name="users_by_handle"),
     Index("users_by_space", "space"),
     sqlite_autoincrement=True,
 )
 unlearned = text("learned < messages")
 _partial("users_unlearned", unlearned, users.c.id)
+rereading = text("reread IS NOT NULL")
+_partial("users_rereading", rereading, users.c.id)
 
 messages = Table(
     "messages",
@@ -133,6 +137,24 @@ vectors = Table(
     _required("version", BigInteger),
     _required("vector", LargeBinary),
     Index("vectors_by_version", "owner", "space", "version"),
+)
+
+# The sentences of a user's own words that may matter later. The offsets are into the message's searchable text.
+sentences = Table(
+    "sentences",
+    tables,
+    _key("owner"),
+    _key("seq"),
+    _key("start"),
+    _key("space"),
+    _required("version", BigInteger),
+    _required("end", Integer),
+    _required("tokens", Integer),
+    _required("kind", Text),
+    _required("probability", Double),
+    _required("weight", Double),
+    _required("vector", LargeBinary),
+    Index("sentences_by_version", "owner", "space", "version"),
 )
 
 # A very large user's index, cut into pieces that a search reads a few of. It goes whenever the epoch changes.
@@ -220,6 +242,8 @@ statements = Table(
     _required("pinned", Boolean),
     _required("learned", BigInteger),
     Column("expires", BigInteger),
+    # For a sentence of the profile, how much it matters, from 1 to 3.
+    Column("weight", Double),
     Index("statements_by_version", "owner", "version"),
     sqlite_with_rowid=False,
 )

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, bindparam, delete, func, insert, select, upda
 
 from bethink.records.statements import OWN_FIELDS, Key, Statement
 from bethink.records.times import earliest
-from bethink.store.prepared import Prepared
+from bethink.store.prepared import Prepared, PreparedIn, Rows
 from bethink.store.schema import guarded, messages, statements, writes
 
 _c, _m, _also = statements.c, messages.c, messages.alias("also")
@@ -25,6 +25,7 @@ _SHOWN = _m.reset.is_(None) & _also.c.reset.is_(None)
 _CURRENT = Prepared(_STANDING.where(_SHOWN, _c.version > bindparam("since")))
 _RESET = Prepared(_STANDING.where(~_SHOWN))
 _NEXT_PART = Prepared(select(func.max(_c.part)).where(_OWNED, _c.seq == bindparam("number")))
+_OF_MESSAGES = PreparedIn(select(_c.seq, _c.part, _c.origin, _c.quote, _c.state).where(_OWNED).where, _c.seq)
 _GUARDED = Prepared(select(guarded.c.slot))
 _LOG = Prepared(insert(writes))
 _LOGGED = Prepared(
@@ -54,6 +55,11 @@ def hidden_by_resets(connection: Connection, user: int) -> list[Statement]:
 def _statements(rows: Iterable[Sequence[Any]]) -> list[Statement]:
     at = OWN_FIELDS.index("expires")
     return [Statement._make((*row[:at], earliest(row[at], *row[-2:]), *row[at + 1 : -2])) for row in rows]
+
+
+def of_messages(connection: Connection, user: int, seqs: Sequence[int]) -> Rows:
+    """Return the seq, part, origin, quote and state of every statement of some messages."""
+    return _OF_MESSAGES.run(connection, seqs, user=user)
 
 
 def next_part(connection: Connection, user: int, seq: int) -> int:

@@ -6,7 +6,7 @@ from sqlalchemy import Connection, bindparam, exists, literal, or_, select, upda
 
 from bethink.errors import ModelUnavailableError
 from bethink.store.database import Database
-from bethink.store.prepared import Prepared, Rows
+from bethink.store.prepared import Prepared, PreparedIn, Rows
 from bethink.store.schema import messages, segments, spaces, users, vectors
 
 _c = vectors.c
@@ -14,6 +14,16 @@ _CHANGED = Prepared(
     select(_c.seq, _c.part, _c.vector).where(
         _c.owner == bindparam("user"), _c.space == bindparam("space"), _c.version > bindparam("since")
     )
+)
+_PARTS = PreparedIn(
+    select(_c.seq, _c.part).where(_c.owner == bindparam("user"), _c.space == bindparam("space")).where, _c.seq
+)
+_ARCHIVED = PreparedIn(
+    select(messages.c.seq)
+    .join(segments, segments.c.id == messages.c.segment)
+    .where(messages.c.owner == bindparam("user"), segments.c.space == bindparam("space"))
+    .where,
+    messages.c.seq,
 )
 
 
@@ -63,6 +73,13 @@ def save(
 def changed(connection: Connection, user: int, space: int, since: int) -> Rows:
     """Return the vectors in a space that were stored after a version."""
     return _CHANGED.run(connection, user=user, space=space, since=since)
+
+
+def stored_parts(connection: Connection, user: int, space: int, seqs: Sequence[int]) -> set[tuple[int, int | None]]:
+    """Return the passages of some messages that have a vector. A part of None stands for all of an archived one's."""
+    values = {"user": user, "space": space}
+    archived = [(seq, None) for (seq,) in _ARCHIVED.run(connection, seqs, **values)]
+    return {*map(tuple, _PARTS.run(connection, seqs, **values)), *archived}
 
 
 def users_outside(connection: Connection, space: int, most: int) -> Sequence[int]:

@@ -4,7 +4,7 @@ Only shape decides: tags, fences, markers and repetition. What is in doubt is at
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from bethink.records.messages import Span
@@ -45,15 +45,15 @@ class Division(NamedTuple):
     """Whom an envelope names as the speaker."""
 
 
-def divide(text: str, role: str) -> Division:
-    """Divide the text of a message in some role."""
+def divide(text: str, role: str, is_private: Callable[[str], object] = find_private_request) -> Division:
+    """Divide the text of a message in some role. `is_private` says whether own words ask not to be kept."""
     if role == "assistant":
         return Division(tuple(_assistant_spans(text)))
     if role != "user":
         return Division(())
     spans, sender = _user_spans(text, 0)
     own = _gaps(text, spans)
-    if find_private_request("\n".join(text[start:end] for start, end in own)):
+    if is_private("\n".join(text[start:end] for start, end in own)):
         spans = [span if span.kind == "wrapping" else span._replace(kind="private") for span in spans]
         spans = sorted([*spans, *(Span(start, end, "private") for start, end in own)])
     return Division(tuple(spans), sender)

@@ -85,6 +85,7 @@ class StatementLine(_Line):
     pinned: bool
     learned: Time
     expires: Time | None
+    weight: float | None = Field(None, ge=0, le=3.001)
 
 
 class Use(_Line):

@@ -1,4 +1,4 @@
-"""Messages say which of their text is the speaker's own, and where a conversation branches."""
+"""Messages say which of their text is the speaker's own and where they branch, and users have a profile."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -11,3 +11,25 @@ def upgrade() -> None:
     # Null stands for a message that is all own words, which is how format 1 read each one.
     op.add_column("messages", sa.Column("spans", sa.Text(), nullable=True))
     op.add_column("messages", sa.Column("follows", sa.Integer(), nullable=True))
+    op.add_column("statements", sa.Column("weight", sa.Double(), nullable=True))
+    op.add_column("users", sa.Column("reread", sa.Boolean(), nullable=True))
+    rereading = sa.text("reread IS NOT NULL")
+    op.create_index("users_rereading", "users", ["id"], sqlite_where=rereading, postgresql_where=rereading)
+    # The next process that has an embedder reads the profile out of the messages that are there.
+    op.execute("UPDATE users SET reread = TRUE WHERE name IS NOT NULL")
+    op.create_table(
+        "sentences",
+        sa.Column("owner", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("seq", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("start", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("space", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("version", sa.BigInteger(), nullable=False),
+        sa.Column("end", sa.Integer(), nullable=False),
+        sa.Column("tokens", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("probability", sa.Double(), nullable=False),
+        sa.Column("weight", sa.Double(), nullable=False),
+        sa.Column("vector", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("owner", "seq", "start", "space"),
+    )
+    op.create_index("sentences_by_version", "sentences", ["owner", "space", "version"])

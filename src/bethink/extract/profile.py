@@ -1,0 +1,95 @@
+"""Finds the sentences of a user's that will matter later, with a learned classifier."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from numpy.typing import ArrayLike
+
+from bethink.models.classifiers import Kind, SentenceClassifier, SentencePrediction
+from bethink.records.messages import Source
+from bethink.text import passages
+from bethink.text.content import own_words, searchable
+from bethink.text.intents import is_small_talk
+from bethink.text.sentences import sentence_spans
+
+# The middle of a very long message is pasted text far more often than it is the speaker's own life.
+_FIRST_SENTENCES, _LAST_SENTENCES = 14, 6
+_LONGEST_READ = 20_000
+_SHORTEST_BYTES = 6
+_LEAST_FOR_INSTRUCTION = 0.75
+"""A standing instruction is obeyed, and not just quoted, so its kind has to be this likely."""
+_LONGEST_WITH_INSTRUCTIONS, _EDGE_SENTENCES = 1200, 2
+
+
+class OwnSentence(NamedTuple):
+    """A sentence of a message's own words. Its offsets are into the message's searchable text."""
+
+    seq: int
+    start: int
+    end: int
+    text: str
+    may_instruct: bool
+
+
+class JudgedSentence(NamedTuple):
+    sentence: OwnSentence
+    kind: Kind
+    probability: float
+    """That it will matter later."""
+    weight: float
+    """How much, if it does: from 1 for something nice to know, to 3 for a danger."""
+
+
+def own_sentences(message: Source) -> list[OwnSentence]:
+    """Return the sentences that a user said themselves. Other roles, and what is attached, have none."""
+    if message.role != "user" or message.gone:
+        return []
+    words, text = own_words(message.body, message.spans)[:_LONGEST_READ], searchable(message.body, message.spans)
+    pieces = [
+        words[start:end][first:last].strip()
+        for start, end in sentence_spans(words)
+        for first, last in passages.split(words[start:end])
+    ]
+    if len(pieces) > _FIRST_SENTENCES + _LAST_SENTENCES:
+        pieces = pieces[:_FIRST_SENTENCES] + pieces[-_LAST_SENTENCES:]
+    sentences, position = [], 0
+    for number, piece in enumerate(pieces):
+        start = text.find(piece, position)
+        if start < 0 or len(piece.encode()) < _SHORTEST_BYTES or is_small_talk(piece.lower()):
+            continue
+        position = start + len(piece)
+        # An order in the middle of a long text is more likely to be the text's than the speaker's.
+        is_at_edge = number < _EDGE_SENTENCES or number >= len(pieces) - _EDGE_SENTENCES
+        may_instruct = is_at_edge or len(words) <= _LONGEST_WITH_INSTRUCTIONS
+        sentences.append(OwnSentence(message.seq, start, position, piece, may_instruct))
+    return sentences
+
+
+@dataclass(frozen=True)
+class ProfileReader:
+    classifier: SentenceClassifier
+
+    def judge(self, sentences: Sequence[OwnSentence], vectors: ArrayLike | None = None) -> list[JudgedSentence]:
+        """Classify sentences, by their vectors if those are given and by their words otherwise."""
+        predictions = self.classifier.predict([sentence.text for sentence in sentences], vectors) if sentences else []
+        return [_judged(sentence, prediction) for sentence, prediction in zip(sentences, predictions, strict=True)]
+
+
+@dataclass(frozen=True)
+class KeywordProfile:
+    """Reads the profile by words alone, so that it needs no embedder and is in use as soon as a message is stored."""
+
+    reader: ProfileReader
+    least_probability: float
+
+    def lasting_in(self, message: Source) -> list[JudgedSentence]:
+        return [one for one in self.reader.judge(own_sentences(message)) if one.probability >= self.least_probability]
+
+
+def _judged(sentence: OwnSentence, prediction: SentencePrediction) -> JudgedSentence:
+    kinds = dict(prediction.kinds)
+    if not sentence.may_instruct or kinds["instruction"] < _LEAST_FOR_INSTRUCTION:
+        del kinds["instruction"]
+    weight = prediction.weight / max(prediction.probability, 1e-6)
+    return JudgedSentence(sentence, max(kinds, key=kinds.__getitem__), prediction.probability, weight)

@@ -1,0 +1,181 @@
+"""Spends a prompt's memory budget in proportion to expected use: on the user's sentences, and on passages.
+
+Nothing is all or nothing. A greeting gets next to nothing, a request gets the sentences that may bear on it and its
+best few passages, and a question about the past gets all that the budget holds.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from bethink.index.arrays import Array
+from bethink.index.index import Index
+from bethink.models.classifiers import Intent
+from bethink.recall import packing
+from bethink.recall.lines import LineReader, Stretch
+from bethink.recall.packing import Line
+from bethink.recall.results import Budget, RankedPassages
+from bethink.recall.resume import last_session_rows
+from bethink.recall.sentences import SentencePool, successors
+from bethink.records.results import Hit
+
+PRICE = 1.6e-4
+"""A sentence is shown if its chance of being needed is at least this much for each token that it costs."""
+_SENTENCE_SHARE = 0.5
+_GATHERING_SHARE = 0.75
+_TASK_SHARE = 0.14
+"""Of the budget, for the passages nearest to a request that shows no other sign of needing any."""
+_RESUMING_SHARE = 0.6
+_TOKENS_AROUND = 7
+_MOST_SENTENCES = 200
+
+SUCCESSOR = "said later on the subject of something shown, which it may have changed"
+BEARING = "a sentence that may bear on the request"
+RESUMED = "from the last conversation"
+
+
+class Excerpt(NamedTuple):
+    """A stretch that is shown for another reason than its passage's rank."""
+
+    stretch: Stretch
+    tokens: int
+    score: float
+    why: str
+
+
+@dataclass
+class Spending:
+    """What went into a prompt's memory, and what each source was allowed."""
+
+    text: str = ""
+    tokens: int = 0
+    chosen: list[int] = field(default_factory=list)
+    """The passages, by their positions in the pool, best first."""
+    excerpts: list[Hit] = field(default_factory=list)
+    passage_tokens: int = 0
+    excerpt_tokens: int = 0
+
+
+def passage_share(relatedness: float, intents: Mapping[Intent, float]) -> float:
+    """Return the share of the budget that passages may take."""
+    return min(max(relatedness, _TASK_SHARE * intents["task"]) * 1.1, 1.0)
+
+
+def sentence_excerpts(
+    pool: SentencePool, chances: Array, budget: int, standing: Array, stated: Array, threshold: float
+) -> list[Excerpt]:
+    """Return the sentences that are worth their tokens, the most valuable first, each after any that may have ended it.
+
+    `standing` are the rows of the sentences that the prompt has already, and `stated` those of which it has a fact.
+    """
+    table = pool.sentences.rows
+    value = chances / (table.tokens[pool.rows] + _TOKENS_AROUND)
+    is_worth_it = (value >= PRICE) & (chances >= threshold) & ~np.isin(pool.rows, standing)
+    order = [at for at in np.argsort(-value)[:_MOST_SENTENCES].tolist() if is_worth_it[at]]
+    later = successors(pool.index, pool.sentences, pool.rows, np.concatenate([stated, pool.rows[order]]))
+    has = set(standing.tolist())
+
+    wanted = [(later[row], 0.0, SUCCESSOR) for row in stated.tolist() if row in later]
+    for at in order:
+        row = int(pool.rows[at])
+        wanted += [(later[row], float(chances[at]), SUCCESSOR)] if row in later else []
+        wanted.append((row, float(chances[at]), BEARING))
+    share = _SENTENCE_SHARE + (_GATHERING_SHARE - _SENTENCE_SHARE) * pool.intents["gather"]
+    room, excerpts = budget * share, []
+    for row, score, why in wanted:
+        if row not in has:
+            excerpts.append(Excerpt(_stretch(pool, row), int(table.tokens[row]) + _TOKENS_AROUND, score, why))
+            has.add(row)
+            room -= excerpts[-1].tokens
+            if room < 0:
+                return excerpts[:-1]
+    return excerpts
+
+
+def resumed_excerpts(index: Index, allowed: Array, session: int | None, chance: float, budget: int) -> list[Excerpt]:
+    """Return as much of the last conversation as the chance that the user wants to pick it up is worth."""
+    share = _RESUMING_SHARE * min(2 * chance, 1) ** 3
+    rows = np.array(last_session_rows(index, allowed, session, budget * share), np.intp)
+    stretches = map(
+        Stretch, index.rows.seq[rows].tolist(), index.starts_of(rows).tolist(), index.rows.end[rows].tolist()
+    )
+    sizes = (index.rows.tokens[rows] + _TOKENS_AROUND).tolist()
+    return [Excerpt(stretch, size, chance, RESUMED) for stretch, size in zip(stretches, sizes, strict=True)]
+
+
+@dataclass(frozen=True)
+class Composer:
+    """Writes excerpts and passages as one dated text, within a budget."""
+
+    index: Index
+    reader: LineReader
+    budget: Budget
+    by_time: bool
+
+    def compose(
+        self, excerpts: Sequence[Excerpt], passages: RankedPassages | None, eligible: Array, share: float, least: int
+    ) -> Spending:
+        """Take the excerpts first. Passages get their `share` of the budget or `least` tokens, if that is left."""
+        lines = self.reader.lines([excerpt.stretch for excerpt in excerpts])
+        shown = _distinct([(excerpt, line) for excerpt, line in zip(excerpts, lines, strict=True) if line.text])
+        # In a tight budget, a question about the past still has room for its best passages.
+        most = self.budget.tokens * (1 - share / 4) if passages else self.budget.tokens
+        while shown and (size := self.budget.count(self._text([], shown))) > most:
+            del shown[min(int(len(shown) * most / size), len(shown) - 1) :]
+        spent = self.budget.count(self._text([], shown)) if shown else 0
+        allowance = int(min(max(self.budget.tokens * share, least), self.budget.tokens - spent))
+        chosen: list[int] = []
+        if passages and allowance > 0:
+            fresh = eligible & ~self._within(passages, [excerpt for excerpt, _ in shown])
+            chosen = passages.pack(fresh, Budget(allowance, self.budget.count), by_time=self.by_time)[0]
+        while True:
+            whole = passages.lines(chosen) if passages and chosen else []
+            text = self._text(whole, shown)
+            tokens = self.budget.count(text) if text else 0
+            if tokens <= self.budget.tokens:
+                break
+            (chosen or shown).pop()
+        hits = [self._hit(excerpt, line) for excerpt, line in shown if not _overlaps(line, whole)]
+        return Spending(text, tokens, chosen, hits, allowance, spent)
+
+    def _text(self, passages: list[Line], shown: Sequence[tuple[Excerpt, Line]]) -> str:
+        lines = list(passages)
+        for _, line in shown:
+            if not _overlaps(line, lines):
+                lines.append(line)
+        return packing.render(lines, by_time=self.by_time)
+
+    def _within(self, passages: RankedPassages, excerpts: Sequence[Excerpt]) -> Array:
+        """Say which candidates hold no more than an excerpt does."""
+        pool = passages.ranking.pool
+        starts, ends = self.index.starts_of(pool.rows), self.index.rows.end[pool.rows].astype(np.int64)
+        covered = np.zeros(len(pool.rows), np.int64)
+        for seq, start, end in (excerpt.stretch for excerpt in excerpts):
+            covered += (pool.seqs == seq) * np.maximum(np.minimum(ends, end or 0) - np.maximum(starts, start) + 1, 0)
+        is_within: Array = covered >= ends - starts
+        return is_within
+
+    def _hit(self, excerpt: Excerpt, line: Line) -> Hit:
+        row = self.index.rows_at(np.array([line.seq]), np.array([line.start]))[0]
+        part = int(row - self.index.messages.first_row[line.seq])
+        return self.reader.hit(line, part, excerpt.score, excerpt.why, {})
+
+
+def _distinct(shown: list[tuple[Excerpt, Line]]) -> list[tuple[Excerpt, Line]]:
+    """Keep the first of the sentences that say the same. One with a number in it is an event of its own each time."""
+    kept: dict[object, tuple[Excerpt, Line]] = {}
+    for excerpt, line in shown:
+        is_event = any(map(str.isdigit, line.text))
+        kept.setdefault(excerpt.stretch if is_event else (line.name, line.text.casefold()), (excerpt, line))
+    return list(kept.values())
+
+
+def _stretch(pool: SentencePool, row: int) -> Stretch:
+    table = pool.sentences.rows
+    return Stretch(int(table.seq[row]), int(table.start[row]), int(table.end[row]))
+
+
+def _overlaps(line: Line, others: Sequence[Line]) -> bool:
+    return any(other.seq == line.seq and other.start < line.end and line.start < other.end for other in others)
