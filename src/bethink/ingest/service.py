@@ -17,7 +17,7 @@ from bethink.store import listing, schema, users
 from bethink.store import messages as stored
 from bethink.store.database import Database
 from bethink.store.listing import MessagePage
-from bethink.text.terms import WORD, folded, stream
+from bethink.text.terms import WORD, folded, stem_codes, written_codes
 
 
 @dataclass(frozen=True)
@@ -91,18 +91,20 @@ class MessageService:
         return [found[seq] for seq in seqs if seq in found]
 
 
-def _term_runs(words: str) -> list[bytes]:
-    """Return the packed runs of terms that a message must hold.
+def _term_runs(words: str) -> list[list[bytes]]:
+    """Return the packed runs of terms that a message must hold, each as a list of forms of which one will do.
 
-    Each word is a run by itself. Characters that were written together, as in Chinese, are one run.
+    Each word is a run by itself, as written or as its stem. Characters that were written together, as in Chinese,
+    are one run.
     """
-    runs: list[list[int]] = []
+    runs: list[list[list[int]]] = []
     for piece in folded(words).split():
-        for are_characters, codes in groupby(stream(piece), lambda code: 0 < code < WORD):
+        stems = dict(stem_codes(piece))
+        for are_characters, codes in groupby(written_codes(piece), lambda code: 0 < code < WORD):
             if are_characters:
-                runs.append(list(codes))
+                runs.append([list(codes)])
             else:
-                runs.extend([code] for code in codes if code)
+                runs.extend([[code], [stems[code]]] if code in stems else [[code]] for code in codes if code)
     if not runs:
         raise InputError("words must have one to look for; those as common as 'the' are not indexed")
-    return [struct.pack(f"<{len(run)}I", *run) for run in runs]
+    return [[struct.pack(f"<{len(form)}I", *form) for form in forms] for forms in runs]

@@ -50,12 +50,13 @@ def _operation(name: str, operand: Any) -> Callable[[Any], bool]:
 
 def terms_of(text: str) -> bytes:
     """Return a text's terms, packed as they are stored."""
-    return np.array([*terms.stream(terms.folded(text))[:_MOST_TERMS], 0], "<u4").tobytes()
+    return np.array([*terms.indexed(text, terms.folded(text))[:_MOST_TERMS], 0], "<u4").tobytes()
 
 
 def scores(query: str, streams: Sequence[bytes], direction: Array | None, vectors: Sequence[bytes]) -> Array:
     """Return each item's score from 0 to 1: its share of BM25, averaged with the cosine if there is a `direction`."""
-    postings, found = Postings(), weighted(terms.folded(query))
+    postings = Postings()
+    found = weighted(terms.folded(f"{query}\n{terms.identifier_parts(query)}"))
     postings.extend(np.frombuffer(b"".join(streams), "<u4"), np.fromiter(map(len, streams), np.int64) // 4)
     matches = postings.lookup(np.array(list(found), np.uint32))
     weights = postings.idf(matches.frequency) * np.array([weight for weight, _ in found.values()], np.float32)

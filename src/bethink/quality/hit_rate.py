@@ -71,7 +71,8 @@ class Prompt(NamedTuple):
 
 def terms_in(texts: Iterable[str]) -> Array:
     """Return the words and the pairs of characters of some texts."""
-    codes = np.array(terms.stream(terms.folded("\n".join(texts))), np.uint32)
+    text = "\n".join(texts)
+    codes = np.array(terms.indexed(text, terms.folded(text)), np.uint32)
     character = (codes != 0) & (codes < terms.WORD)
     pairs = terms.pair_codes(codes[:-1], codes[1:])[character[:-1] & character[1:]]
     return np.unique(np.concatenate([codes[codes >= terms.WORD], pairs])).astype("<u4")
@@ -111,7 +112,7 @@ class _ReplySentence:
     def __init__(self, text: str, direct: bool) -> None:
         plain, self._direct = terms.folded(text).replace("’", "'"), direct
         self._points_back, self._addresses = bool(_POINTING_BACK.search(plain)), bool(_ADDRESSING.search(plain))
-        self._stream = terms.stream(_COURTESIES.sub(",", _POINTING_BACK.sub(",", plain)))
+        self._stream = terms.written_codes(_COURTESIES.sub(",", _POINTING_BACK.sub(",", plain)))
         self.places: defaultdict[int, set[int]] = defaultdict(set)
         """Where in the stream each term stands."""
         for code, places in self._terms():

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, NamedTuple, Self, TypeVar
 
-from sqlalchemy import ColumnElement, Connection, LargeBinary, Row, Select, and_, exists, func, literal, select
+from sqlalchemy import ColumnElement, Connection, LargeBinary, Row, Select, and_, exists, func, literal, or_, select
 
 from bethink.errors import InputError
 from bethink.records.messages import NO_SESSION
@@ -148,10 +148,10 @@ def seqs(
     namespace: str,
     now: int,
     where: Sequence[ColumnElement[bool]],
-    runs: Sequence[bytes],
+    runs: Sequence[Sequence[bytes]],
     span: RowRange,
 ) -> list[int]:
-    """Return the messages that a scope can read, and whose terms hold each of some runs of codes."""
+    """Return the messages that a scope can read, and whose terms hold some form of each run of codes."""
     query = select(_m.seq).where(_m.owner == user, below(_m.namespace, namespace), readable(now), *where)
     if not runs:
         return [row.seq for row in span.rows(connection, query, _m.seq)]
@@ -159,10 +159,12 @@ def seqs(
     def matching(rows: list[Found]) -> Iterator[int]:
         held = functools.cache(lambda number: parquet.segment(connection, number).rows)
         for seq, terms, segment in rows:
-            if all(_holds(terms if segment is None else held(segment)[seq].terms, run) for run in runs):
+            stored = terms if segment is None else held(segment)[seq].terms
+            if all(any(_holds(stored, form) for form in forms) for forms in runs):
                 yield seq
 
-    likely = and_(*(_position(connection, run) > 0 for run in runs)) | _m.segment.is_not(None)
+    found = (or_(*(_position(connection, form) > 0 for form in forms)) for forms in runs)
+    likely = and_(*found) | _m.segment.is_not(None)
     query = query.add_columns(_m.terms, _m.segment).where(likely)
     return span.sifted(functools.partial(_all, connection), query, _m.seq, matching)
 

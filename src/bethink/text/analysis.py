@@ -45,7 +45,7 @@ def analyse(text: str, today: date) -> Analysis:
     for start, end in passages.split(text):
         passage = text[start:end]
         plain = terms.folded(passage)
-        stream = terms.stream(plain)
+        stream = terms.indexed(passage, plain)
         codes += stream
         periods = sorted(find_periods(plain, today), key=lambda period: period.first == period.last == today)
         first = periods[0].first.toordinal() if periods else 0

@@ -3,6 +3,9 @@
 A text becomes a stream of 32-bit codes, in order: a hash for each stemmed word or id, the code point
 for each character of a script written without spaces, and 0 at each break. Pairs of neighbours are
 derived from the stream, not stored. They are the words of Chinese and the phrases of English.
+
+Two kinds of code follow those of the text as it is written: the stems of words in other alphabets, and the parts
+of camelCase identifiers. They only add to it, so terms that were stored without them still match the exact words.
 """
 
 import functools
@@ -40,6 +43,24 @@ _ACCENTS = regex.compile(r"(?<=[a-z])\p{Mn}+")
 _MARK = r"[\P{ccc=0}\u0f73\u0f75\u0f81\uff9e\uff9f]"
 _LONG_RUN_OF_MARKS = regex.compile(rf"{_MARK}{{30}}(?={_MARK})")
 _DASHES = str.maketrans(dict.fromkeys("‐‑‒–−", "-") | dict.fromkeys("\u200b\u00ad\ufeff"))
+_STEMMER_OF_SCRIPT = {
+    "Cyrillic": "russian",
+    "Greek": "greek",
+    "Arabic": "arabic",
+    "Armenian": "armenian",
+    "Devanagari": "hindi",
+    "Tamil": "tamil",
+}
+# Each group is named after the stemmer of the word that it matches.
+_WORDS_BY_SCRIPT = regex.compile(
+    "|".join(
+        rf"(?P<{language}>(?:[\p{{{script}}}&&\p{{L}}]\p{{M}}*)+)" for script, language in _STEMMER_OF_SCRIPT.items()
+    ),
+    regex.VERSION1,
+)
+_CASED_WORDS = regex.compile(r"[\p{Lu}\p{Ll}\p{M}]+")
+# Between "parse" and "Total", or "HTTP" and "Server", but not within "McCoy" or "URLs".
+_HUMP = regex.compile(r"(?<=\p{Ll})(?<!Mc)(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}(?!s(?!\p{Ll}))\p{Ll})")
 
 STOP_WORDS = frozenset(
     """a about after again all also am an and any are as at be because been before being both but by can could
@@ -77,8 +98,49 @@ def _normalized(form: Literal["NFC", "NFKD"], text: str) -> str:
     return unicodedata.normalize(form, _LONG_RUN_OF_MARKS.sub("\\g<0>\u034f", text))
 
 
+def indexed(text: str, plain: str) -> list[int]:
+    """Return the codes under which a text is stored. `plain` is that text, folded."""
+    return stream(plain) + stream(folded(identifier_parts(text)))
+
+
+def identifier_parts(text: str) -> str:
+    """Return the parts of each camelCase or PascalCase identifier in a text, as a line of words.
+
+    The text must not be folded yet. A word such as "iPhone" or "PhD" has only one part longer than a letter, and is
+    no identifier.
+    """
+    lines = []
+    for word in _CASED_WORDS.findall(text):
+        if word[1:].islower():
+            continue
+        parts = _HUMP.split(word)
+        if sum(len(part) > 1 for part in parts) > 1:
+            lines.append(" ".join(parts))
+    return "\n".join(lines)
+
+
 def stream(text: str) -> list[int]:
-    """Return the codes of folded text."""
+    """Return the codes of folded text, followed by the stems of its words in other alphabets."""
+    codes = written_codes(text)
+    stems = [stem for _, stem in stem_codes(text)]
+    return [*codes, *stems, 0] if stems else codes
+
+
+def stem_codes(text: str) -> list[tuple[int, int]]:
+    """Return the code and the stem's code of each inflected word of folded text that is not in Latin letters."""
+    if text.isascii():
+        return []
+    found = []
+    for match in _WORDS_BY_SCRIPT.finditer(text):
+        word = match[0]
+        stem = _stemmer(str(match.lastgroup)).stemWord(word)
+        if stem and stem != word:
+            found.append((_hashed(word), _hashed(stem)))
+    return found
+
+
+def written_codes(text: str) -> list[int]:
+    """Return the codes of folded text in its own order, with only English words stemmed."""
     codes: list[int] = []
     for word, characters in (_ASCII_TOKENS if text.isascii() else _TOKENS).findall(text):
         if word:
@@ -107,7 +169,7 @@ def word_codes(word: str) -> tuple[int, ...]:
         return ()
     word = _CONTRACTION.sub("", word).replace("’", "'")
     if word.isalpha():
-        return () if word in STOP_WORDS else (_hashed(_stemmer().stemWord(_IRREGULAR.get(word, word))),)
+        return () if word in STOP_WORDS else (_hashed(_stemmer("english").stemWord(_IRREGULAR.get(word, word))),)
     pieces = [run for piece in _JOINERS.split(word) for run in _RUNS.findall(piece)]
     if len(pieces) == 1:
         return (_hashed(word),)
@@ -138,8 +200,8 @@ def _simplifier() -> opencc.OpenCC:
     return opencc.OpenCC("t2s")
 
 
-def _stemmer() -> Stemmer.Stemmer:
+def _stemmer(language: str) -> Stemmer.Stemmer:
     """A stemmer keeps state between calls, so each thread has its own."""
-    if not hasattr(_local, "stemmer"):
-        _local.stemmer = Stemmer.Stemmer("english", 0)
-    return _local.stemmer
+    if not hasattr(_local, language):
+        setattr(_local, language, Stemmer.Stemmer(language, 0))
+    return getattr(_local, language)
