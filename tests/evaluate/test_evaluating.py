@@ -13,6 +13,7 @@ from bethink import NotFoundError
 from bethink.evaluate import runs
 from bethink.evaluate.sets import read_set
 from bethink.evaluate.sweep import Trial, recommended
+from bethink.text.tokens import count_tokens
 
 pytestmark = pytest.mark.slow
 
@@ -97,7 +98,31 @@ def test_the_sweep_finds_the_budget_that_is_lacking(run, tmp_path, monkeypatch):
     written(tmp_path / "set.jsonl", {"key": OLD}, (QUESTION, "key"))
     sweep = run("eval", "set.jsonl", "--budget", 8, "--budget", 100, "--json")["sweep"]
     assert (sweep["current"]["covered"], sweep["recommended"]["covered"]) == (0, 1)
-    assert sweep["recommended"]["settings"] == {"recall_tokens": 100, "threshold": 0, "relatedness": 0.5}
+    assert sweep["recommended"]["settings"] == {"recall_tokens": 100, "min_recall_tokens": 0}
+
+
+def test_the_sweep_tries_a_minimum_for_requests_that_show_no_need(run, tmp_path):
+    written(tmp_path / "set.jsonl", {"reply": "Thanks to the rain, the match was put off."}, ("Thanks!", "reply"))
+    sweep = run("eval", "set.jsonl", "--budget", 500, "--json")["sweep"]
+    covered = {trial["settings"]["min_recall_tokens"]: trial["covered"] for trial in sweep["trials"]}
+    assert covered == {0: 0, 250: 1, 500: 1}
+
+
+def test_the_prompt_is_scored_in_every_report(run, opened, tmp_path):
+    messages = {"key": OLD, "bees": "蜜蜂三箱"}
+    path = written(tmp_path / "set.jsonl", messages, (QUESTION, "key"), ("Any wasps?", "bees"))
+    (conversation,) = read_set(path)
+    sizes = []
+    for scope, question, session in runs.replay(opened(":memory:", embedder=None, clock=None), conversation):
+        prompt = scope.context(question.text, session=session, trace=False)
+        sizes.append(count_tokens("\n".join(message["content"] for message in prompt.messages)))
+    size = sum(sizes) / 2
+    assert run("eval", path, "--sweep", 0, "--json")["prompt"] == {"covered": 0.5, "tokens": size}
+    printed = run("eval", path, "--sweep", 0, "--report", "report.html")
+    assert f"0.500 covered, with a mean of {size:.0f} cl100k tokens" in printed
+    page = Page((tmp_path / "report.html").read_text("utf-8"))
+    assert "50.0%had their evidence" in page.text
+    assert f"{size:.0f}cl100k tokens" in page.text
 
 
 def test_a_cheaper_setting_needs_enough_questions():

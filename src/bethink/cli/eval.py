@@ -47,7 +47,7 @@ def evaluate(
     rerank: Rerank = False,
     json: Json = False,
 ) -> None:
-    """Measure how often recall holds a question's evidence, and recommend settings."""
+    """Measure how often the prompt and recall hold a question's evidence, and recommend settings."""
     from bethink.evaluate import evaluation, runs
     from bethink.evaluate.report import html
     from bethink.evaluate.sets import read_set
@@ -72,7 +72,8 @@ def evaluate(
             _clear(page)
             page.write(html(done, questions.name))
     if json:
-        more = {name: part for name, part in (("sweep", done.sweep), ("answers", done.answers)) if part}
+        parts = {"prompt": done.prompt, "sweep": done.sweep, "answers": done.answers}
+        more = {name: part for name, part in parts.items() if part}
         output.print_json(done.figures | {"questions": len(done.cases)} | more)
     else:
         output.print_text("\n".join(_summary_lines(done)))
@@ -97,7 +98,10 @@ def _judge(model: str | None, judge: str | None, base_url: str | None, reserve: 
 
 def _summary_lines(done: "Evaluation") -> list[str]:
     lines = [f"{len(done.cases)} questions", *(f"{name:14}{value:.3f}" for name, value in done.figures.items())]
-    answers, sweep = done.answers, done.sweep
+    prompt, answers, sweep = done.prompt, done.answers, done.sweep
+    if prompt:
+        covered = "-" if prompt.covered is None else f"{prompt.covered:.3f}"
+        lines.append(f"{'prompt':14}{covered} covered, with a mean of {prompt.tokens:.0f} cl100k tokens")
     if answers:
         counts = ", ".join(f"{answers[name]} {name}" for name in ("correct", "wrong", "unjudged"))
         lines.append(

@@ -22,12 +22,10 @@ def html(evaluation: Evaluation, title: str) -> str:
         if case.covered is not None:
             types[case.question.type or "no type"].append(case.covered)
     failed = [c for c in evaluation.cases if c.covered is False or (c.judged and c.judged.verdict != "correct")]
-    covered = [one for some in types.values() for one in some]
     largest = sorted(types.items(), key=lambda pair: -len(pair[1]))[:_MOST_TYPES]
     return environment.from_string(files(__package__).joinpath("report.html").read_text("utf-8")).render(
         title=title,
         evaluation=evaluation,
-        covered=mean(covered) if covered else None,
         budgets=[(f"{name[8:]} tokens", x) for name, x in evaluation.figures.items() if name.startswith("covered@")],
         types=[(f"{name[:24]} ({len(some)})", mean(some)) for name, some in largest],
         chart=evaluation.sweep and _chart(evaluation.sweep),
@@ -37,7 +35,7 @@ def html(evaluation: Evaluation, title: str) -> str:
 
 
 def _chart(sweep: Sweep) -> dict[str, object]:
-    """A line for each threshold, through the budgets. Points are shares of the plot's width and height."""
+    """A line for each `min_recall_tokens`, through the budgets. Points are shares of the plot's width and height."""
     widest = max(max(trial.tokens for trial in sweep.trials), 4)
     unit = 10 ** math.floor(math.log10(widest / 4))
     step = next(unit * size for size in (1, 1.25, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10) if 4 * unit * size >= widest)
@@ -48,10 +46,9 @@ def _chart(sweep: Sweep) -> dict[str, object]:
 
     lines = defaultdict(list)
     for trial in sweep.trials:
-        lines[trial.settings["threshold"], trial.settings["relatedness"]].append((point(trial), trial))
+        lines[trial.settings["min_recall_tokens"]].append((point(trial), trial))
     return {
         "lines": sorted(lines.items()),
-        "thresholds": sorted({threshold for threshold, _ in lines}),
         "across": [f"{step * tick:,g}" for tick in range(5)],
         "up": [f"{floor + (1 - floor) * tick / 4:.0%}" for tick in range(5)],
         "current": point(sweep.current),

@@ -4,7 +4,6 @@ import functools
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import product
 from statistics import mean
 from typing import NamedTuple
 
@@ -15,8 +14,9 @@ from bethink.memory import Memory
 from bethink.models.embedders import Embedder
 from bethink.records.results import Context
 from bethink.text.content import searchable
+from bethink.text.tokens import count_tokens
 
-THRESHOLDS = (0.0, 0.005, 0.02, 0.1)
+MINIMUMS = (0, 250, 500, 1000)
 # Fewer questions than this may show that a setting finds more, but not that a cheaper one loses nothing.
 _ENOUGH = 30
 _AS_GOOD, _WORTH_SAVING = 0.01, 0.1
@@ -26,8 +26,7 @@ class Choice(NamedTuple):
     """One combination of the settings that are swept."""
 
     recall_tokens: int
-    threshold: float
-    relatedness: float
+    min_recall_tokens: int
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ class Trial:
     covered: float
     """The share of the questions with evidence whose prompt held all of it."""
     tokens: float
-    """What a prompt spent on recalled memory, on average over all questions."""
+    """The size of a prompt in cl100k tokens, on average over all questions."""
 
 
 @dataclass(frozen=True)
@@ -70,15 +69,14 @@ class Sweeper:
         self._window = window
         self._reserve = reserve
         self._current = Choice(*(getattr(memory.settings, name) for name in Choice._fields))
-        grid = product(budgets, THRESHOLDS, (0.0, self._current.relatedness))
-        self._choices = sorted({self._current, *(Choice(*values) for values in grid)})
+        grid = (Choice(budget, least) for budget in budgets for least in MINIMUMS if least <= budget)
+        self._choices = sorted({self._current, *grid})
         self._covered: defaultdict[Choice, list[bool]] = defaultdict(list)
         self._tokens: defaultdict[Choice, list[int]] = defaultdict(list)
         context, embedder = self._services.context, self._services.embedder
         if embedder:
-            self._services.context = replace(
-                context, recaller=replace(context.recaller, embedder=_CachingEmbedder(embedder))
-            )
+            parts = context.recaller.parts._replace(embedder=_CachingEmbedder(embedder))
+            self._services.context = replace(context, recaller=replace(context.recaller, parts=parts))
 
     def prompt(self, moment: Moment, system: str | None = None, *, rerank: bool = False) -> Context:
         """Return the prompt for a question, with an optional system message."""
@@ -102,9 +100,10 @@ class Sweeper:
         try:
             for choice in self._choices:
                 settings = original.settings.model_copy(update=choice._asdict())
-                self._services.context = replace(original, settings=settings)
+                recaller = replace(original.recaller, settings=settings)
+                self._services.context = replace(original, settings=settings, recaller=recaller)
                 context = self.prompt(moment)
-                self._tokens[choice].append(context.report.sections["memory"])
+                self._tokens[choice].append(prompt_tokens(context))
                 if moment.question.evidence:
                     self._covered[choice].append(holds(context, moment))
         finally:
@@ -124,7 +123,16 @@ class Sweeper:
 
 def holds(context: Context, moment: Moment) -> bool:
     """Return whether a prompt holds all of its question's evidence."""
-    return covers("\n".join(map(searchable, context.messages)), moment.question)
+    return covers(_text_of(context), moment.question)
+
+
+def prompt_tokens(context: Context) -> int:
+    """Return the size of a prompt's text in cl100k tokens, whichever counter it was built with."""
+    return count_tokens(_text_of(context))
+
+
+def _text_of(context: Context) -> str:
+    return "\n".join(map(searchable, context.messages))
 
 
 def recommended(trials: Sequence[Trial], current: Trial, asked: int) -> tuple[Trial, str]:
