@@ -229,12 +229,17 @@ class Scope:
         reserve: int = DEFAULT_RESERVE,
         now: When | None = None,
         rerank: bool = False,
+        counter: Counter | None = None,
         **filters: Unpack[FilterArguments],
     ) -> Verdict:
         """Return why the message with this id is, or is not, in the prompt that `context` builds for `query`.
 
-        The prompt is that of a new conversation, or of the session `in_session`. With a `budget`, it explains a plain
-        `recall` of that size instead.
+        Args:
+            budget: Explain a plain `recall` of this many tokens instead.
+            in_session: The session that the prompt is built in. By default, a new one.
+            window: The model's context window, in tokens.
+            reserve: The tokens that are kept free for the reply.
+            counter: Stands in for the Memory's tokenizer, as it does for `context`.
         """
         services = self._services
         services.background.notice()
@@ -249,7 +254,7 @@ class Scope:
             now=now,
             rerank=rerank,
             filters=filters,
-            counter=services.counter,
+            counter=counter or services.counter,
         )
         return services.context.why(self._place, query, id, options)
 

@@ -87,3 +87,13 @@ def test_the_demo_fits_and_brings_details_back(run, monkeypatch, language):
     assert (len(shown["turns"]), shown["details_asked"]) == (100, 20)
     assert shown["largest_prompt"] <= 7192 < shown["history_tokens"] / 2
     assert shown["details_recalled"] >= 17
+
+
+def test_why_explains_the_prompt_unless_it_is_given_a_budget(run, monkeypatch):
+    run("add", "The ladder is behind the shed.", "--id", "ladder", "-s", "mon")
+    asking = ("why", "Where is the ladder?", "ladder")
+    assert "recent turns" in run(*asking, "--in-session", "mon")
+    assert "leaves nothing" in run(*asking, "--window", 500, "--reserve", 500, code=3)
+    monkeypatch.setenv("BETHINK_RECALL_TOKENS", "0")
+    assert "`recall_tokens` is 0" in run(*asking)
+    assert run(*asking, "--budget", 100).startswith("recalled")

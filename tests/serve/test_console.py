@@ -170,7 +170,7 @@ def test_the_inspector_shows_the_exact_prompt_and_leaves_no_trace(page, server):
     expect(best).to_contain_text("under the blue pot")
     expect(best.locator(".signals li")).to_have_count(len(context["report"]["hits"][0]["signals"]))
     expect(page.locator(".dropped li")).to_have_count(len(context["report"]["dropped"]))
-    for words, verdict in [("kayak", "was retracted"), ("pot", "recalled into this prompt")]:
+    for words, verdict in [("kayak", "was retracted"), ("pot", "is in the prompt")]:
         page.get_by_label("Words in the message").fill(words)
         page.locator(".quotation", has_text=words).get_by_role("button").click()
         expect(page.locator(".verdict")).to_contain_text(verdict)
@@ -181,6 +181,20 @@ def test_the_inspector_shows_the_exact_prompt_and_leaves_no_trace(page, server):
     press(page, "Inspect")
     expect(page.get_by_role("alert")).to_contain_text("prompt needs at least")
     assert mei.quality().total.turns == 0 and len(mei.messages(retracted=True)) == 4
+
+
+@pytest.mark.parametrize(
+    ("language", "outdated", "recent"),
+    [("en", "outdated It states only", "recent turns"), ("zh", "已过时 它只陈述", "最近的轮次")],
+)
+def test_the_inspector_explains_the_prompt_of_its_session(page, server, language, outdated, recent):
+    bo = server.memory.user("bo")
+    bo.add({"role": "user", "content": "I live in Leeds.", "id": "old", "at": "2026-01-05"}, session="jan")
+    bo.add({"role": "user", "content": "I moved to York.", "id": "new"}, session="june")
+    server.memory.flush()
+    for message, expected in (("old", outdated), ("new", recent)):
+        visit(page, server, "users/bo/inspector", language=language, q="Where do I live?", session="june", why=message)
+        expect(page.locator(".verdict")).to_contain_text(expected)
 
 
 def test_a_chat_shows_what_the_model_got_and_records_only_when_asked(page, server, upstream):

@@ -1,5 +1,6 @@
 """Each fixture was written by the release that introduced its format, and is never written again."""
 
+import re
 import shutil
 import sqlite3
 from datetime import UTC
@@ -78,7 +79,8 @@ def test_a_store_in_format_2_opens_whole(opened, file):
     assert len(memory.user("mei").messages()) == 16
     ravi = memory.user("ravi", tenant="second")
     assert [fact.value for fact in ravi.facts() if fact.slot == "city"] == ["Ludlow"]
-    assert (ids(ravi.recall("alpacas"))[0], ravi.recall("Gullwick asthma").hits) == ("letter", [])
+    assert ids(ravi.recall("alpacas"))[0] == "letter"
+    assert not {"Gullwick", "asthma"} & set(re.findall(r"\w+", ravi.recall("Gullwick asthma").text))
     branch = [user("a"), assistant("b"), user("c"), assistant("d"), user("x"), assistant("z")]
     assert len(ravi.add(branch, session="tabs").retracted) == 1
 

@@ -164,14 +164,29 @@ def why(
     filter_options: FilterOptions,
     query: Query,
     id: Id,
-    budget: Budget = DEFAULT_RECALL_BUDGET,
+    in_session: Annotated[
+        str | None, Option(help="The session that the prompt is built in. By default, a new one.")
+    ] = None,
+    window: Window = DEFAULT_WINDOW,
+    reserve: Reserve = DEFAULT_RESERVE,
+    budget: Annotated[int | None, Option(help="Explain a plain recall of this many tokens instead.")] = None,
     now: Now = None,
     rerank: Rerank = False,
     json: Json = False,
 ) -> None:
-    """Say why a message is or is not recalled for a query."""
+    """Say why a message is or is not in the prompt for a query."""
     with who.scope() as scope:
-        verdict = scope.why(query, id, budget=budget, now=now, rerank=rerank, **filter_options.filters)
+        verdict = scope.why(
+            query,
+            id,
+            budget=budget,
+            in_session=in_session,
+            window=window,
+            reserve=reserve,
+            now=now,
+            rerank=rerank,
+            **filter_options.filters,
+        )
     if json:
         output.print_json(verdict)
         return

@@ -27,7 +27,7 @@ OPERATIONS = (
         Scope.sessions, "List sessions and their summaries", paged_by=attrgetter("latest"), without=("last",), slow=True
     ),
     _read(Scope.recall, "Find what answers a query", tool=mcp_tools.RECALL),
-    _read(Scope.why, "Say how far a message gets in a recall"),
+    _read(Scope.why, "Say why a message is or is not in a prompt"),
     _read(Scope.context, "Build the prompt for the next reply", handler=handlers.context, in_session=True),
     _read(Scope.preload, "Load a user ahead of their first question"),
     # What is learned from them

@@ -1,11 +1,10 @@
 import { me } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
-import { textOf } from "../core/format.js";
 import { t, told } from "../core/language.js";
 import { note } from "../core/router.js";
 import { load } from "../parts/loading.js";
 import { quotation } from "../parts/messages.js";
-import { exactPrompt, hit, isShown, leftOut, recalled, tokenBar } from "../parts/prompt.js";
+import { exactPrompt, hit, leftOut, recalled, tokenBar } from "../parts/prompt.js";
 import { button, card, composer, empty, field, form, searchBox, status, submit } from "../parts/widgets.js";
 
 const OPTIONS = ["session", "model", "window", "reserve", "system"];
@@ -44,7 +43,9 @@ async function inspection(view, { q, system, session = `new-${Date.now()}`, mode
   const messages = [system && { role: "system", content: system }, { role: "user", content: q }].filter(Boolean);
   const sizes = { window: window && Number(window), reserve: reserve && Number(reserve) };
   const context = await view.call("context", { messages, session, model, transcript: false, trace: false, ...sizes });
-  const asking = whyNot(view, context, q);
+  const { report } = context;
+  // `why` takes no system text, so the room that it fills is reserved instead.
+  const asking = whyNot(view, { query: q, in_session: session, model, window: report.window, reserve: report.reserve + report.sections.system });
   return [
     view.query.why && asking,
     tokenBar(context),
@@ -52,7 +53,7 @@ async function inspection(view, { q, system, session = `new-${Date.now()}`, mode
   ];
 }
 
-function whyNot(view, context, question) {
+function whyNot(view, request) {
   const { user, call, query } = view;
   const results = h(".stack");
 
@@ -70,16 +71,12 @@ function whyNot(view, context, question) {
   async function verdict(id) {
     const [{ items: [message] }, judged] = await Promise.all([
       call("messages", { ids: [id], retracted: true }),
-      call("why", { query: question, id, budget: me.recall_tokens }),
+      call("why", { ...request, id }),
     ]);
-    const taken = message && context.report.hits.find((one) => one.message_id === message.message_id);
-    const verbatim = message && !message.retracted && isShown(context, textOf(message.body));
-    let [stage, words] = [judged.stage, told(judged.explanation)];
-    // The verdict is a plain recall's, and a prompt is stricter than that.
-    if (taken || verbatim) [stage, words] = ["recalled", taken ? t("It was recalled into this prompt.") : t("It stands word for word in this prompt.")];
-    else if (stage === "recalled") [stage, words] = ["cut", t("A plain recall ranks it {rank}, but a prompt also leaves out low scores, outdated values, and all memory for an unrelated question.", judged)];
-    const scored = taken || judged.hit;
-    return [h("p.verdict", { role: "status" }, status(stage), " ", words), scored ? hit(user, scored, true) : message && quotation(user, message)];
+    return [
+      h("p.verdict", { role: "status" }, status(judged.stage), " ", told(judged.explanation)),
+      judged.hit ? hit(user, judged.hit, true) : message && quotation(user, message),
+    ];
   }
 
   if (query.why) load(results, () => verdict(query.why));

@@ -78,12 +78,6 @@ export function hit(user, found, open) {
   );
 }
 
-/** Whether a text is one of the prompt's messages. */
-export function isShown({ messages }, text) {
-  const plain = (some) => some.replace(/\s+/g, " ").trim();
-  return plain(text) !== "" && messages.some((message) => plain(textOf(message)) === plain(text));
-}
-
 async function nearMisses({ user, call }, context, query) {
   const { hits } = await call("recall", { query, budget: 3 * me.recall_tokens + 1000, threshold: 0 });
   const taken = new Set(context.report.hits.map(({ id }) => id));

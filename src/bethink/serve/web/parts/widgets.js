@@ -9,7 +9,7 @@ const TYPING_MILLISECONDS = 200;
 const TOAST_MILLISECONDS = 6000;
 const TONES = {
   good: ["active", "approved", "solved", "verified", "recalled", "ok", "present"],
-  warn: ["pending", "open", "reopened", "outranked", "cut"],
+  warn: ["pending", "open", "reopened", "outdated", "outranked", "cut"],
   bad: ["disputed", "failed", "erased", "missing"],
 };
 
