@@ -1,11 +1,14 @@
 """What a server needs beyond the methods of `Memory` and `Scope`. Get a `Hosting` from `Memory.hosting`."""
 
+import contextlib
+import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from bethink.admin.default_embedder import default_embedder
 from bethink.ingest.validation import parse_messages, parse_tools
 from bethink.models.counters import Counter, counter_from
-from bethink.models.embedders import DEFAULT_EMBEDDER, RemoteEmbedder
+from bethink.models.embedders import AUTO_EMBEDDER, DEFAULT_EMBEDDER, RemoteEmbedder
 from bethink.records.facts import Fact
 from bethink.records.results import Backlog
 from bethink.records.times import zone_named
@@ -21,6 +24,7 @@ from bethink.text.quoting import quoted
 from bethink.transfer.parsing.columns import parse_pairs
 
 __all__ = [
+    "AUTO_EMBEDDER",
     "DEFAULT_EMBEDDER",
     "RIGHTS",
     "ApiKeys",
@@ -32,10 +36,17 @@ __all__ = [
     "RemoteEmbedder",
     "Role",
     "counter_from",
+    "default_embedder_of",
     "parse_pairs",
     "quoted",
     "text_field",
 ]
+
+
+def default_embedder_of(store: str | os.PathLike[str]) -> str:
+    """Return the name of the model that `Memory` uses for a store when no embedder is named."""
+    with contextlib.closing(Database(store)) as database:
+        return default_embedder(database)
 
 
 class ApiKeys:

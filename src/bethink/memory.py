@@ -14,7 +14,7 @@ from bethink.extract.protocol import Extractor
 from bethink.hosting import Hosting
 from bethink.items.store import ItemStore
 from bethink.jobs.verification import Authority
-from bethink.models.embedders import DEFAULT_EMBEDDER, Embedder
+from bethink.models.embedders import AUTO_EMBEDDER, Embedder
 from bethink.models.endpoint import Endpoint
 from bethink.models.llms import LLM
 from bethink.models.rerankers import DEFAULT_RERANKER, Reranker
@@ -58,7 +58,7 @@ class Memory:
         store: Location = DEFAULT_STORE,
         *,
         llm: Endpoint | LLM | None = None,
-        embedder: Location | Endpoint | Embedder | None = DEFAULT_EMBEDDER,
+        embedder: Location | Endpoint | Embedder | None = AUTO_EMBEDDER,
         reranker: Location | Endpoint | Reranker = DEFAULT_RERANKER,
         tokenizer: Location | Callable[[str], int] | None = None,
         extractors: Iterable[Extractor] = (),

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from bethink.admin.backup import BackupService
+from bethink.admin.default_embedder import default_embedder
 from bethink.admin.doctor import Doctor
 from bethink.admin.reindex import Reindexer
 from bethink.admin.stats import StatsService
@@ -34,7 +35,7 @@ from bethink.jobs.verification import VerificationHandler, checked_authorities, 
 from bethink.jobs.worker import Handler
 from bethink.models.classifiers import classifiers_for
 from bethink.models.counters import counter_from
-from bethink.models.embedders import LocalEmbedder, embedder_from
+from bethink.models.embedders import AUTO_EMBEDDER, LocalEmbedder, embedder_from
 from bethink.models.llms import llm_from
 from bethink.models.rerankers import reranker_from
 from bethink.quality.service import QualityService
@@ -91,7 +92,8 @@ class Services:
 
         # All arguments are checked before the store is opened, so that a mistake leaves no file behind.
         self.mask = Masker(settings.mask, settings.mask_patterns)
-        self.embedder = embedder_from(choices.embedder, settings.cache_dir)
+        is_named = choices.embedder != AUTO_EMBEDDER
+        self.embedder = embedder_from(choices.embedder, settings.cache_dir) if is_named else None
         self.counter = counter_from(choices.tokenizer, settings.attachment_tokens)
         self.llm = llm_from(choices.llm, reply_tokens(settings.llm_window))
         ttls = {checked_layer(layer): micros_in(ttl) for layer, ttl in settings.ttl.items()}
@@ -102,6 +104,8 @@ class Services:
 
         # Storage and indexes
         self.database = database = Database(store)
+        if not is_named:
+            self.embedder = LocalEmbedder(default_embedder(database), cache_dir=settings.cache_dir)
         self.redis = Shared(database, link, settings) if link else None
         attempts = settings.job_attempts
         classifiers = classifiers_for(self.embedder, settings.cache_dir)

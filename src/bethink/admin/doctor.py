@@ -16,7 +16,7 @@ from bethink.errors import (
 from bethink.jobs.background import Background
 from bethink.models.chat import stream_reply
 from bethink.models.counters import Counter
-from bethink.models.embedders import Embedder, checked_vectors
+from bethink.models.embedders import DEFAULT_EMBEDDER, FORMER_EMBEDDER, Embedder, checked_vectors
 from bethink.models.endpoint import Endpoint, status_of
 from bethink.models.llms import LLM
 from bethink.settings import Settings, unknown_variables
@@ -154,7 +154,10 @@ class Doctor:
             return "none, so recall uses keywords only"
         size = checked_vectors(embedder.embed([_PROBE], query=False), 1).shape[1]
         self.database.write(lambda connection: vectors.check_dimensions(connection, space, size))
-        return f"{embedder.name} gives {size} dimensions"
+        found = f"{embedder.name} gives {size} dimensions"
+        if embedder.name == FORMER_EMBEDDER:
+            return f"{found}. To move to the newer default, run `bethink reindex --embedder {DEFAULT_EMBEDDER}`"
+        return found
 
     def _tokenizer(self) -> str:
         if self.counter.exact(_PROBE) < 1:

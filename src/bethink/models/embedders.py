@@ -15,6 +15,10 @@ from bethink.models.encoder import Floats, encoders, identity
 from bethink.models.endpoint import Endpoint, status_of
 
 DEFAULT_EMBEDDER = "ibm-granite/granite-embedding-107m-multilingual"
+FORMER_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+"""The default of release 0.1.0."""
+AUTO_EMBEDDER = "auto"
+"""Names no model, and leaves the choice between those two to the store."""
 
 # These families need prefixes, and say so only in their model cards.
 _PREFIXES = (

@@ -11,6 +11,7 @@ from typing import Any, Literal, TypeVar
 from bethink import Endpoint, Memory
 from bethink.demo import story
 from bethink.errors import InputError, ModelError
+from bethink.hosting import AUTO_EMBEDDER, default_embedder_of
 from bethink.records.times import zone_named
 from bethink.serve.batching import KEPT_SECONDS, SharedLocal, SharedRemote
 from bethink.serve.config import Config, revealed
@@ -99,12 +100,14 @@ class Backend:
 
 def _embedder(config: Config) -> SharedLocal | SharedRemote | None:
     if config.embedder_url:
-        if "embedder" not in config.model_fields_set:
+        if config.embedder == AUTO_EMBEDDER:
             raise InputError("embedder_url needs embedder, the model's name there")
         return SharedRemote(Endpoint(config.embedder, config.embedder_url, revealed(config.embedder_key)))
     if config.embedder.lower() == "none":
         return None
-    return SharedLocal(config.embedder, config.settings().cache_dir)
+    cache_dir = config.settings().cache_dir
+    model = default_embedder_of(config.db) if config.embedder == AUTO_EMBEDDER else config.embedder
+    return SharedLocal(model, cache_dir)
 
 
 def _open_memory(config: Config, embedder: SharedLocal | SharedRemote | None) -> Memory:

@@ -17,7 +17,7 @@ from pydantic_settings import (
 )
 
 from bethink.errors import InputError, describe
-from bethink.hosting import DEFAULT_EMBEDDER
+from bethink.hosting import AUTO_EMBEDDER
 from bethink.records import defaults
 from bethink.settings import Settings, is_service_link
 
@@ -83,7 +83,7 @@ class Config(BaseSettings):
     session_header: str = "X-Bethink-Session"
     timezone: str = defaults.DEFAULT_TIMEZONE
 
-    embedder: str = DEFAULT_EMBEDDER
+    embedder: str = AUTO_EMBEDDER
     embedder_url: str | None = None
     embedder_key: SecretStr | None = None
     llm: str | None = None

@@ -149,7 +149,8 @@ def _renumber_spaces(connection: Connection, live: list[dict[str, Any]]) -> None
     moves = [(row["id"], final[name]["id"]) for name, row in own.items() if row["id"] != final[name]["id"]]
     # By way of negative numbers, because two spaces may be swapping theirs.
     for old, new in [*((old, -new) for old, new in moves), *((-new, new) for _, new in moves)]:
-        connection.execute(update(s.vectors).where(s.vectors.c.space == old).values(space=new))
+        for table in (s.vectors, s.sentences, s.items):
+            connection.execute(update(table).where(table.c.space == old).values(space=new))
         connection.execute(update(s.jobs).where(s.jobs.c.kind == f"embed:{old}").values(kind=f"embed:{new}"))
     connection.execute(delete(s.spaces))
     for row in final.values():

@@ -1,13 +1,14 @@
 """Queries on vectors and the spaces that they belong to."""
 
+from collections import Counter
 from collections.abc import Sequence
 
-from sqlalchemy import Connection, bindparam, exists, literal, or_, select, update
+from sqlalchemy import Connection, bindparam, exists, func, literal, or_, select, update
 
 from bethink.errors import ModelUnavailableError
 from bethink.store.database import Database
 from bethink.store.prepared import Prepared, PreparedIn, Rows
-from bethink.store.schema import messages, segments, spaces, users, vectors
+from bethink.store.schema import items, messages, segments, spaces, users, vectors
 
 _c = vectors.c
 _CHANGED = Prepared(
@@ -88,6 +89,24 @@ def users_outside(connection: Connection, space: int, most: int) -> Sequence[int
     own = literal(space, literal_execute=True)
     other = or_(users.c.space.is_(None), users.c.space < own, users.c.space > own)
     return connection.scalars(select(users.c.id).where(other).limit(most)).all()
+
+
+def has_users(connection: Connection, space: int) -> bool:
+    """Return whether any user who has not been erased is in a space."""
+    return bool(connection.scalar(select(exists().where(users.c.space == space, users.c.name.is_not(None)))))
+
+
+def held_by_unplaced_users(connection: Connection) -> Counter[int | None]:
+    """Count, by space, the vectors, archived segments and items of the users who are in no space."""
+    unplaced = select(users.c.id).where(users.c.space.is_(None))
+    held = Counter[int | None]()
+    for table in (vectors, segments, items):
+        where = (table.c.owner.in_(unplaced), table.c.space.is_not(None))
+        for space, count in connection.execute(
+            select(table.c.space, func.count()).where(*where).group_by(table.c.space)
+        ):
+            held[space] += count
+    return held
 
 
 def lacking(connection: Connection, user: int, space: int) -> Sequence[int]:
