@@ -13,6 +13,7 @@ from bethink.context.service import ContextService
 from bethink.conversations.service import ConversationService
 from bethink.errors import InputError
 from bethink.extract.llm.extractor import LLMExtractor, reply_tokens
+from bethink.extract.llm.prompt import Guidance
 from bethink.extract.profile import KeywordProfile, ProfileReader
 from bethink.extract.protocol import Extractor
 from bethink.extract.rules.extractor import RuleExtractor
@@ -259,7 +260,10 @@ class Services:
         listed: list[Any] = list(given) if isinstance(given, Iterable) else [given]
         if not all(isinstance(one, Extractor) for one in listed):
             raise InputError("extractors must be a list of objects that have `extract(messages)`")
-        named: dict[str, Extractor] = {"llm": LLMExtractor(self.llm, self.settings.llm_window)} if self.llm else {}
+        named: dict[str, Extractor] = {}
+        if self.llm:
+            guidance = Guidance(self.settings.llm_slots, self.settings.llm_instructions)
+            named["llm"] = LLMExtractor(self.llm, self.settings.llm_window, guidance)
         for one in listed:
             name = type(one).__name__
             named[name if name not in named else f"{name} {len(named)}"] = one

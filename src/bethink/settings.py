@@ -95,6 +95,8 @@ class Settings(BaseSettings):
         {}, description="A regular expression for each further kind of id that is kept as a fact."
     )
     llm_window: int = Field(4096, ge=1024, description="The context window of the LLM that extracts facts.")
+    llm_slots: dict[str, str] = Field({}, description="Slots of your own for that LLM, each with what belongs in it.")
+    llm_instructions: str = Field("", description="What else it is to look for, or to leave out.")
     mask: tuple[str, ...] = Field(
         ("card", "national_id", "api_key", "password"), description="What is replaced by a mark before it is stored."
     )

@@ -180,9 +180,32 @@ def remote(api, answer, tokens=100):
     return llm_from(Endpoint("small", api.url), tokens)
 
 
-def test_an_endpoint_is_sent_nothing_that_a_server_might_reject(api):
+def test_an_endpoint_is_sent_a_limit_and_nothing_else_that_it_might_reject(api):
     assert remote(api, streamed("a", "b", prompt_tokens=5))(HELLO) == "ab"
-    assert api.requests[0].keys() == {"path", "headers", "model", "messages", "stream"}
+    assert api.requests[0].keys() == {"path", "headers", "model", "messages", "stream", "max_tokens"}
+    assert api.requests[0]["max_tokens"] == 100
+
+
+@pytest.mark.parametrize(
+    ("refused", "sent"), [(["max_tokens"], {"max_completion_tokens"}), (["max_tokens", "max_completion_tokens"], set())]
+)
+def test_a_limit_that_a_server_refuses_is_not_sent_again(api, refused, sent):
+    def answer(body):
+        unknown = [field for field in refused if field in body]
+        return refusal(400, f"Unsupported parameter: '{unknown[0]}'") if unknown else streamed("ab")
+
+    llm, api.answer = remote(api, None), answer
+    assert [llm(HELLO), llm(HELLO)] == ["ab", "ab"]
+    assert len(api.requests) == len(refused) + 2
+    assert {field for field in api.requests[-1] if field.startswith("max_")} == sent
+
+
+@pytest.mark.parametrize("thought", ["", "<think>" + "hmm " * 90])
+def test_a_model_that_thinks_is_given_room_to(api, thought):
+    llm = remote(api, None)
+    api.answer = lambda body: streamed("ab") if body["max_tokens"] > 1000 else streamed(thought, finish="length")
+    assert [llm(HELLO), llm(HELLO)] == ["ab", "ab"]
+    assert [request["max_tokens"] for request in api.requests] == [100, 8100, 8100]
 
 
 def test_a_server_that_does_not_stream_is_read(api):

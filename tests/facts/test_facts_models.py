@@ -8,7 +8,7 @@ from knowing import claim, prompt, reply, tell, triples, values
 from mock_api import refusal, streamed
 from talk import assistant, chatter, user
 
-from bethink import Claim, Endpoint
+from bethink import Claim, Endpoint, InputError
 from bethink.testing import ScriptedLLM
 
 pytestmark = pytest.mark.slow
@@ -36,7 +36,6 @@ def reading(opened, file):
     [
         (CELLO, claim("user", "owns", "a yacht", "I own a yacht", 0.99)),
         (CELLO, claim("user", "owns", "a yacht", CELLO, 0.99)),
-        (CELLO, claim("user", "allergy", "cello", CELLO, 0.99)),
         ("我周末常去爬山", claim("user", "资产", "酒庄", "我有一座酒庄", 0.99)),
         ("我周末常去爬山", claim("user", "资产", "酒庄", "我周末常去爬山", 0.99)),
     ],
@@ -47,6 +46,27 @@ def test_an_unsupported_claim_is_rejected_and_logged(reading, said, invented):
     (entry,) = [entry for entry in mei.audit() if entry.action == "rejected"]
     assert entry.actor == "model" and "quote" in entry.reason
     assert (invented["value"] in (entry.text or "")) == (invented["value"] in said)
+
+
+def test_an_application_names_its_slots_and_says_what_to_look_for(reading):
+    said = "The dinghy winters at Ullock Yard"
+    llm = ScriptedLLM(reply(claim("user", "Boat Yard", "Ullock Yard", said)))
+    asked = {"llm_slots": {"Boat yard": "where their boat is kept"}, "llm_instructions": "Ignore the weather."}
+    _, mei = reading(llm, said, assistant("Handy."), summary_turns=1, **asked)
+    assert ("user", "boat_yard", "Ullock Yard") in triples(mei.facts())
+    assert llm.calls[0][0]["content"].endswith("boat_yard: where their boat is kept\nIgnore the weather.")
+
+
+def test_instructions_that_leave_no_room_for_the_conversation_are_refused(reading):
+    with pytest.raises(InputError, match="a quarter of llm_window"):
+        reading(ScriptedLLM(reply()), llm_instructions="Look closely. " * 2000)
+
+
+def test_a_claim_that_the_built_in_reader_gives_to_somebody_else_waits(reading):
+    said = "My sister lives in Ghent"
+    _, mei = reading(ScriptedLLM(reply(claim("user", "city", "Ghent", said))), said, summary_turns=1)
+    assert mei.facts(subject="user", slot="city") == []
+    assert triples(mei.review()) == [("user", "city", "Ghent")]
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from bethink.errors import ModelError, ModelUnavailableError, StoreError
-from bethink.extract.grounding.guard import Supported, checked
+from bethink.extract.grounding.guard import DOUBTED, Supported, checked
 from bethink.extract.llm.extractor import LLMExtractor
 from bethink.extract.llm.replies import Reading
 from bethink.extract.protocol import Extractor
@@ -112,7 +112,7 @@ class ExtractionHandler:
         # The model may have read a message that has been erased since. Only what the others bear out is kept.
         said = [message for message in window.said if message.seq in stored]
         for claim in reading.claims[:_MOST_CLAIMS]:
-            if isinstance(verdict := checked(claim, said, own_slots=self._origin != "model"), Supported):
+            if isinstance(verdict := checked(claim, said), Supported):
                 self._keep(entry, verdict, stored)
             elif whole and not _restates(claim, window.known):
                 about = (first, last, None, _detail(claim, said))
@@ -131,13 +131,20 @@ class ExtractionHandler:
         )
         if verdict.also is not None:
             made = made._replace(expires=earliest(made.expires, stored[verdict.also].expires))
-        same = (said for said in entry.statement_log.statements.values() if (said.seq, said.kind) == (made.seq, "fact"))
         topic = value_of(made.slot, made.value).topic
-        # Where the rules have read a value already, their reading stands.
-        if not any(value_of(made.slot, said.value).topic == topic for said in same):
-            entry.add(made)
-            if made.state == "unchecked":
-                entry.also.append(lambda connection, head: self._verifying.put(connection, head.id, [made.seq]))
+        for said in entry.statement_log.statements.values():
+            if (said.seq, said.kind) != (made.seq, "fact") or value_of(made.slot, said.value).topic != topic:
+                continue
+            agrees = (name_key(said.subject), said.negated) == (name_key(made.subject), made.negated)
+            is_known = said.slot == made.slot and agrees and said.confidence >= made.confidence
+            # Reading a value again must not undo what somebody decided about it.
+            if is_known or said.state is not None:
+                return
+            if said.slot == made.slot and not agrees and said.confidence > DOUBTED:
+                made = made._replace(confidence=min(made.confidence, DOUBTED))
+        entry.add(made)
+        if made.state == "unchecked":
+            entry.also.append(lambda connection, head: self._verifying.put(connection, head.id, [made.seq]))
 
 
 def _usable(entry: FactChange, sources: list[Source]) -> list[Source]:

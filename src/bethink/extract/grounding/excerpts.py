@@ -5,8 +5,9 @@ import functools
 import itertools
 from collections.abc import Iterator
 
-from bethink.extract.rules.grammar import Span
 from bethink.text.patterns import aligned, compiled
+
+Span = tuple[int, int]
 
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _TOKEN = rf"[{_UNSPACED}]|\d+(?>(?:[.,]\d+)*)|[^\W\d_{_UNSPACED}]+[+#]*"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from bethink.errors import InputError, ModelError
 from bethink.extract.grounding.excerpts import Excerpts
-from bethink.extract.llm.prompt import ExtractionRequest, Known
+from bethink.extract.llm.prompt import ExtractionRequest, Guidance, Known
 from bethink.extract.llm.replies import Reading, reading_of
 from bethink.models.chat import OverflowRefusal
 from bethink.models.counters import Estimate
@@ -28,10 +28,15 @@ def reply_tokens(window: int) -> int:
 class LLMExtractor:
     """An `Extractor` whose claims are as the model gave them, and have yet to pass `guard.checked`."""
 
-    def __init__(self, llm: LLM, window: int) -> None:
+    def __init__(self, llm: LLM, window: int, guidance: Guidance | None = None) -> None:
         if window < SMALLEST_WINDOW:
             raise InputError(f"the LLM's window must be at least {SMALLEST_WINDOW} tokens")
-        self._llm = llm
+        self._llm, self._guidance = llm, guidance or Guidance()
+        size, most = Estimate(0).text("\n".join(self._guidance.lines)), window // 4
+        if size > most:
+            raise InputError(
+                f"llm_slots and llm_instructions take {size} tokens, and may take {most}, a quarter of llm_window"
+            )
         self.window = window
         """It shrinks if the server states a smaller one."""
 
@@ -54,7 +59,7 @@ class LLMExtractor:
             reply = reply_tokens(self.window)
             room = min(room, self.window - reply)
             most = max(1, (reply - _SUMMARY_TOKENS * bool(summarise)) // _TOKENS_A_FACT)
-            prompt = ExtractionRequest(messages, known, summarise, most).within(room)
+            prompt = ExtractionRequest(messages, known, summarise, most, self._guidance).within(room)
             if prompt is None:
                 break
             try:

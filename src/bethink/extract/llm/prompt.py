@@ -1,10 +1,11 @@
 """The prompt that asks a model for facts and a summary, cut to fit."""
 
 import bisect
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-from bethink.extract.slots import CORE
+from bethink.extract.slots import CORE, slot_named
 from bethink.models.counters import Estimate
 from bethink.records.claims import Said
 from bethink.records.messages import Body
@@ -15,10 +16,11 @@ Known = tuple[str, str, str]
 
 # The form holds no sample values: a small model would copy them, and some user would have said them.
 _INSTRUCTIONS = """List the lasting facts stated in the quoted conversation: about people, their things, \
-and a story's characters and settings, whoever proposed them. Skip questions, wishes, advice and general knowledge.
+and a story's characters and settings, whoever proposed them. Skip questions, wishes, advice and general knowledge. \
+Role-play, drafts and jokes say nothing about the user.
 Reply with JSON only, at most {most} facts:
 {{"facts":[{{"subject":"","slot":"","value":"","quote":"","confidence":0.9,"negated":false,"change":false}}]{summary}}}
-subject: "user" for the speaker, else the exact name.
+subject: "user" for the speaker, "user." and the relation for an unnamed relative, else the exact name.
 slot: a known one, or {slots}, else a short word in the user's language.
 value: a few words copied from the quote.
 quote: one clause copied exactly.
@@ -30,6 +32,20 @@ _OF_ASSISTANT, _OF_USER = 160, 40
 _CHARACTERS_A_TOKEN = 6
 
 
+class Guidance(NamedTuple):
+    """What an application tells the model to look for."""
+
+    slots: Mapping[str, str] = {}
+    """What belongs in each slot of its own."""
+    instructions: str = ""
+
+    @property
+    def lines(self) -> list[str]:
+        """The lines that follow our own instructions."""
+        lines = [f"Look for the slot {slot_named(name)}: {meaning}" for name, meaning in self.slots.items()]
+        return [*lines, self.instructions] if self.instructions else lines
+
+
 @dataclass(frozen=True)
 class ExtractionRequest:
     """What one call asks of the model: up to `most_facts` facts, and a summary of the seqs in `summarise`."""
@@ -38,6 +54,7 @@ class ExtractionRequest:
     known: Sequence[Known]
     summarise: range | None
     most_facts: int
+    guidance: Guidance
 
     def within(self, tokens: int) -> list[Body] | None:
         """Give up, in turn: less relevant facts, the assistant's words, the user's words, the oldest messages."""
@@ -70,11 +87,9 @@ class ExtractionRequest:
             ask += f" Add a summary of messages {numbers[0]} to {numbers[-1]} in their own words and language:"
             ask += " one sentence for the problem, one for the solution if any."
         summary = _SUMMARY if numbers else ""
+        instructions = _INSTRUCTIONS.format(most=self.most_facts, summary=summary, slots=", ".join(CORE))
         return [
-            {
-                "role": "system",
-                "content": _INSTRUCTIONS.format(most=self.most_facts, summary=summary, slots=", ".join(CORE)),
-            },
+            {"role": "system", "content": "\n".join([instructions, *self.guidance.lines])},
             with_memory({"role": "user", "content": ask}, "\n".join(lines), shown[-1].at.date()),
         ]
 
