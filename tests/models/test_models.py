@@ -86,7 +86,17 @@ def test_sentencepiece_gives_the_ids_that_tokenizers_does(tmp_path, model):
         texts = [text + " x" for text in texts]
     for item in [*texts, *itertools.pairwise(texts)]:
         expected = theirs.encode(item, padding=None, truncation=Truncation(max_length=63))
-        assert ours(item) == (expected.ids, expected.type_ids), item
+        assert ours(item)[:2] == (expected.ids, expected.type_ids), item
+
+
+@pytest.mark.slow
+def test_token_states_come_with_the_same_vectors_and_their_characters():
+    embedder, texts = LocalEmbedder(GRANITE), ["我住在 Leeds", "ok"]
+    vectors, states = embedder.embed_with_states(texts)
+    assert np.array_equal(vectors, embedder.embed(texts))
+    for text, found in zip(texts, states, strict=True):
+        assert len(found.offsets()) == len(found.states)
+        assert "".join(text[start:end] for start, end in found.offsets()) == text
 
 
 @pytest.mark.parametrize("change", ["vocabulary", "normalising"])

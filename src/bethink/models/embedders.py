@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bethink.errors import InputError, ModelError, ModelUnavailableError
-from bethink.models.encoder import Floats, encoders, identity
+from bethink.models.encoder import Floats, TokenStates, encoders, identity
 from bethink.models.endpoint import Endpoint, status_of
 
 DEFAULT_EMBEDDER = "ibm-granite/granite-embedding-107m-multilingual"
@@ -75,6 +75,12 @@ class LocalEmbedder:
         prefixes = self._prefixes or (encoder.card["query_prefix"], encoder.card["passage_prefix"])
         inputs = [prefixes[0 if query else 1] + text for text in texts]
         return encoder.run(inputs, _POOLS[encoder.card["pooling"]], urgent=query or urgent)
+
+    def embed_with_states(self, texts: Sequence[str]) -> tuple[Floats, list[TokenStates]]:
+        """Return passages' vectors and, from the same pass, their token states. The model must need no prefix."""
+        encoder = encoders.get(self._model, self._cache)
+        found = encoder.token_states(texts)
+        return np.stack([_POOLS[encoder.card["pooling"]](one.states) for one in found]), found
 
 
 class RemoteEmbedder:

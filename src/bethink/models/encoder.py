@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numkong
 import numpy as np
@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 from bethink._process import ForkAware, usable_cores
 from bethink.errors import BethinkError, ModelUnavailableError
 from bethink.models import hub
-from bethink.models.tokenizing import tokenizer_in
+from bethink.models.tokenizing import Tokens, tokenizer_in
 
 Floats = NDArray[np.float32]
 
@@ -32,6 +32,13 @@ _RETRY_SECONDS = 60.0
 # How long a download may show no progress before a question, and before background work, goes on without it.
 _URGENT_PATIENCE, _PATIENCE = 5.0, 900.0
 _POLL_SECONDS = 0.1
+
+
+class TokenStates(NamedTuple):
+    """The last layer's state of each token of a text, and the characters that each stands for."""
+
+    offsets: Callable[[], list[tuple[int, int]]]
+    states: Floats
 
 
 class Encoder:
@@ -54,7 +61,15 @@ class Encoder:
 
     def run(self, inputs: Sequence[str | tuple[str, str]], pool: Callable[[Floats], Floats], *, urgent: bool) -> Floats:
         """Return `pool` of each input's token states."""
-        encodings = [self._tokenize(item) for item in inputs]
+        return np.stack(self._each([self._tokenize(item) for item in inputs], pool, urgent=urgent))
+
+    def token_states(self, texts: Sequence[str]) -> list[TokenStates]:
+        """Return each text's token states, as background work."""
+        encodings = [self._tokenize(text) for text in texts]
+        found = self._each(encodings, np.copy, urgent=False)
+        return [TokenStates(encoding.offsets, states) for encoding, states in zip(encodings, found, strict=True)]
+
+    def _each(self, encodings: Sequence[Tokens], pool: Callable[[Floats], Floats], *, urgent: bool) -> list[Floats]:
         ids = [encoding.ids for encoding in encodings]
         batches = _batches([len(row) for row in ids])
         pooled: dict[int, Floats] = {}
@@ -78,7 +93,7 @@ class Encoder:
                 list(threads.map(work, [not urgent, *[False] * (lanes - 1)]))
         else:
             work()
-        return np.stack([pooled[i] for i in range(len(ids))])
+        return [pooled[i] for i in range(len(ids))]
 
 
 def _batches(lengths: list[int]) -> list[list[int]]:

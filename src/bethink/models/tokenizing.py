@@ -21,6 +21,8 @@ _PIPELINES = (["Precompiled", "WhitespaceSplit", "Metaspace"], ["Precompiled", _
 class Tokens(NamedTuple):
     ids: list[int]
     type_ids: list[int]
+    offsets: Callable[[], list[tuple[int, int]]] = list
+    """Returns the characters of a single text that each id stands for. Only a SentencePiece file gives them."""
 
 
 Tokenize = Callable[[str | tuple[str, str]], Tokens]
@@ -58,12 +60,15 @@ def _by_pieces(folder: Path, most: int) -> Tokenize:
         # XLM-R moved the unknown piece from the front, and made room for padding.
         return [piece + 1 if piece else _UNKNOWN for piece in pieces.encode(text)]
 
+    def offsets_in(text: str) -> list[tuple[int, int]]:
+        return [(0, 0), *pieces.encode(text, out_type="offset_mapping")["offsets"][: most - 2], (0, 0)]
+
     def tokenize(item: str | tuple[str, str]) -> Tokens:
         if isinstance(item, str):
             ids = [_START, *ids_of(item)[: most - 2], _END]
-        else:
-            first, second = _cut_longest(ids_of(item[0]), ids_of(item[1]), most - 4)
-            ids = [_START, *first, _END, _END, *second, _END]
+            return Tokens(ids, [0] * len(ids), lambda: offsets_in(item))
+        first, second = _cut_longest(ids_of(item[0]), ids_of(item[1]), most - 4)
+        ids = [_START, *first, _END, _END, *second, _END]
         return Tokens(ids, [0] * len(ids))
 
     return tokenize
