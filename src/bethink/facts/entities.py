@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from bethink.extract.slots import USER
 from bethink.extract.values import family, mentions, name_key
+from bethink.facts.editing import renamings
 from bethink.facts.reconcile import FactVersion, Policy, reconciled
 from bethink.records.statements import Key, Statement
 
@@ -43,16 +44,18 @@ class Names(NamedTuple):
         return name_key(self.subject(statement))
 
 
-def names_in(facts: Iterable[Statement], user: str | None, threshold: float) -> Names:
+def names_in(facts: Sequence[Statement], user: str | None, threshold: float) -> Names:
     """Return the aliases and the user's own names that facts give. An alias needs a confidence of `threshold`."""
+    renamed = renamings(facts)
     naming = [statement for statement in facts if statement.slot in _NAMING]
     usable = [s for s in naming if s.state in (None, "approved") and s.confidence >= threshold and not s.negated]
     found = {name_key(statement.value): statement.subject for statement in usable if statement.slot == "alias"}
     named: defaultdict[str, dict[str, str]] = defaultdict(dict)
     for statement in usable:
-        if statement.slot in _ONLY_ONE:
+        if statement.slot in _ONLY_ONE and name_key(statement.value) not in renamed:
             named[name_key(f"{statement.subject}.{statement.slot}")][name_key(statement.value)] = statement.value
     found |= {unnamed: next(iter(names.values())) for unnamed, names in named.items() if len(names) == 1}
+    found = {key: renamed.get(name_key(subject), subject) for key, subject in found.items()} | renamed
     own = [statement.value for statement in naming if (statement.subject, statement.slot) == (USER, "name")]
     return Names(
         {key: subject for key, subject in found.items() if key != USER and name_key(subject) not in found},

@@ -12,6 +12,7 @@ from bethink.extract.slots import USER, slot_of
 from bethink.extract.values import name_key, value_of
 from bethink.facts.answers import answered
 from bethink.facts.case_reader import CaseReader
+from bethink.facts.editing import notes_replaced_by, with_day
 from bethink.facts.privacy_reader import PrivacyReader
 from bethink.facts.profile import profile_claim
 from bethink.facts.reconcile import FactVersion
@@ -102,7 +103,12 @@ class ExtractionPass:
             denial = Claim(old.subject, old.slot, old.value, draft.said.text, confidence=1.0, negated=True)
             draft.add_noted(denial, depends_on=old)
         for claim in self._extractor.note_claims(body, draft.said.at.date()):
-            draft.add_noted(claim, pinned=body["pin"])
+            replaced = list(notes_replaced_by(claim, draft.message, self.statement_log.statements.values()))
+            for note in replaced:
+                denial = Claim(note.subject, note.slot, note.value, draft.said.text, claim.confidence, negated=True)
+                draft.add_noted(denial, depends_on=note)
+            pinned = body["pin"] or any(note.pinned for note in replaced)
+            draft.add_noted(with_day(claim, old, draft.said.at.date()) if old else claim, pinned=pinned)
 
     def _read_user_turn(self, draft: Draft) -> Trigger:
         text = draft.said.text

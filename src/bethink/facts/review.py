@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator
 
 from bethink.errors import InputError, NotFoundError
+from bethink.extract.slots import RELATING, USER
+from bethink.extract.values import family, name_key
 from bethink.facts import permissions
 from bethink.facts.reconcile import FactVersion
 from bethink.facts.state import FactState
@@ -11,8 +13,8 @@ from bethink.records.names import FACT, ScopeKey, key_in, within
 from bethink.records.statements import Statement
 from bethink.store.audit import Event
 
-Decision = Callable[[FactVersion], Iterator[Statement]]
-"""Yields the statements as they are to be."""
+Decision = Callable[[FactVersion, FactState], Iterator[Statement]]
+"""Yields the statements of a fact, and any others that it bears on, as they are to be."""
 
 _WAITING = ("pending", "disputed")
 
@@ -28,32 +30,43 @@ def belief_in(fact_state: FactState, place: ScopeKey, identifier: str) -> FactVe
 
 def decide(place: ScopeKey, identifier: str, action: str, decision: Decision, actor: str, change: FactChange) -> None:
     """Apply `decision` to a fact of this scope's, and record it in the audit trail as `action` by `actor`."""
-    belief = belief_in(
-        change.statement_log.fact_state(place.namespace, change.statement_factory.now), place, identifier
-    )
+    now = change.statement_factory.now
+    fact_state = change.statement_log.fact_state(place.namespace, now)
+    belief = belief_in(fact_state, place, identifier)
     permissions.require_own_active_fact(place, belief)
     permissions.require_own_pins(change.connection, change.head.id, place, belief)
     change.statement_log.put(
-        [statement for statement in decision(belief) if within(statement.namespace, place.namespace)]
+        [statement for statement in decision(belief, fact_state) if within(statement.namespace, place.namespace)]
     )
+    if decision is approve:
+        _require_current(belief_in(change.statement_log.fact_state(place.namespace, now), place, identifier))
     change.actor = actor
     first = belief.first
     change.events.append(Event(first.namespace, action, actor, "it was asked for", first.seq, first.seq, first.part))
 
 
-def approve(belief: FactVersion) -> Iterator[Statement]:
+def _require_current(approved: FactVersion) -> None:
+    """Refuse an approval that would seem to succeed and leave the facts as they were."""
+    if approved.status == "superseded":
+        raise InputError(
+            "something later has replaced this value, so approving it would change nothing; "
+            "to make it the current one use `update`, or else reject it"
+        )
+
+
+def approve(belief: FactVersion, _: FactState) -> Iterator[Statement]:
     """Yield the statements of a fact that waits for review, marked as approved."""
     if belief.status not in (*_WAITING, "rejected"):
         raise InputError(f"only a fact that waits for review can be approved; this one is {belief.status}")
     return (statement._replace(state="approved") for statement in belief.support)
 
 
-def reject(belief: FactVersion) -> Iterator[Statement]:
+def reject(belief: FactVersion, _: FactState) -> Iterator[Statement]:
     """Yield a fact's statements, marked as rejected."""
     return (statement._replace(state="rejected") for statement in belief.support)
 
 
-def revert(belief: FactVersion) -> Iterator[Statement]:
+def revert(belief: FactVersion, fact_state: FactState) -> Iterator[Statement]:
     """Undo the last thing that happened to a fact: its withdrawal, its replacement, or its being learned."""
     if belief.status == "superseded":
         latest = belief
@@ -64,16 +77,43 @@ def revert(belief: FactVersion) -> Iterator[Statement]:
             latest = latest.rivals[0]
             yield from (statement._replace(state="reverted") for statement in latest.support)
     elif belief.support[0].state in ("withdrawn", "rejected", "reverted"):
-        yield from (statement._replace(state=None) for statement in belief.support)
+        restored = [*belief.support, *_reverted_with(belief, fact_state)]
+        yield from (statement._replace(state=None) for statement in restored)
     else:
         yield from (statement._replace(state="reverted") for statement in belief.support)
         yield from (statement._replace(state="reverted") for statement in belief.made_room)
 
 
+def _reverted_with(belief: FactVersion, fact_state: FactState) -> Iterator[Statement]:
+    """Yield the denials by which a reverted value had made room, and the reverted edits that had led up to it."""
+    slot, seqs = family(belief.support[0].slot), {statement.seq for statement in belief.support}
+    reverted = [said for said in fact_state.statements if said.state == "reverted" and family(said.slot) == slot]
+    replaced: set[int | None] = set()
+    for statement in sorted(reverted, reverse=True):
+        if statement.seq in replaced or (statement.seq in seqs and statement.negated):
+            yield statement
+            replaced.add(statement.also)
+
+
+def known_through(link: FactVersion, fact_state: FactState) -> list[FactVersion]:
+    """Return the facts about the relative or pet that `link` names, unless they are also known in another way."""
+
+    def leads_to(belief: FactVersion) -> str | None:
+        said = belief.support[0]
+        return name_key(fact_state.entity(said.value)) if said.slot in RELATING else None
+
+    entity = leads_to(link)
+    if entity in (None, USER) or entity in fact_state.speakers:
+        return []
+    if any(leads_to(other) == entity for other in fact_state.beliefs if other is not link and other.status == "active"):
+        return []
+    return fact_state.about(link.support[0].value)
+
+
 def pinning(pinned: bool) -> Decision:
     """Return the decision that pins or unpins a fact. Unpinning clears inherited pins too."""
 
-    def decision(belief: FactVersion) -> Iterator[Statement]:
+    def decision(belief: FactVersion, _: FactState) -> Iterator[Statement]:
         affected = belief.support if pinned else [*belief.support, *belief.inherited_pins]
         return (statement._replace(pinned=pinned) for statement in affected)
 
