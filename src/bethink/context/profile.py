@@ -12,7 +12,7 @@ from bethink.records.names import within
 from bethink.records.statements import Statement
 from bethink.text.tokens import count_tokens
 
-_STANDING_TOKENS = 230
+_STANDING_TOKENS = 130
 _LEAST_STANDING = 1.75
 """Of a sentence's weight times its probability. A likely constraint reaches it, and a passing taste does not."""
 _MOST_CONSIDERED = 300

@@ -90,7 +90,7 @@ class Sources:
         The turns at hand are unmasked, and may go to an embedder that is not the caller's chat model.
         """
         sentences = [item.sentence for item in items if item.sentence]
-        stated = [*(said.seq for said in sentences), *(item.stated_in for item in items if item.stated_in is not None)]
+        stated = [item.stated_in for item in items if item.stated_in is not None]
         request = SearchRequest(
             self.view,
             query=self.mask(query),

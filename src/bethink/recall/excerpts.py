@@ -62,4 +62,8 @@ def _in_prompt(index: Index, rows: Array, prompt: PromptRequest) -> tuple[Array,
     table = index.sentences.rows
     seqs, lengths = table.seq[rows].astype(np.int64), table.end[rows] - table.start[rows]
     keys = [seq << 32 | length for seq, length in prompt.standing]
-    return rows[np.isin(seqs << 32 | lengths, keys)], rows[np.isin(seqs, prompt.stated)]
+    is_there = np.isin(seqs << 32 | lengths, keys)
+    # A fact was most likely read from the sentence of its message that matters most.
+    stating = rows[np.isin(seqs, prompt.stated)]
+    stating = stating[np.argsort(-table.probability[stating], kind="stable")]
+    return rows[is_there], np.union1d(rows[is_there], stating[np.unique(table.seq[stating], return_index=True)[1]])

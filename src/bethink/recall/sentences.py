@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -91,7 +92,12 @@ class SentencePool:
         return np.clip(self.sentences.vectors.along(meaning.centred(nearest).sum(axis=0)).similarity[self.rows], -2, 6)
 
 
-def successors(index: Index, sentences: Sentences, allowed: Array, rows: Array) -> dict[int, int]:
+class Successor(NamedTuple):
+    row: int
+    likeness: float
+
+
+def successors(index: Index, sentences: Sentences, allowed: Array, rows: Array) -> dict[int, Successor]:
     """Return, for each of some sentences that has one, the latest later sentence on its subject by its speaker.
 
     It may have ended the earlier one, which is therefore not shown without it. `allowed` are the rows to look among.
@@ -100,11 +106,14 @@ def successors(index: Index, sentences: Sentences, allowed: Array, rows: Array) 
     allowed = allowed[table.probability[allowed] >= _LEAST_FOR_SUCCESSOR]
     if not (sentences.vectors and len(rows) and len(allowed)):
         return {}
-    alike = sentences.vectors.cosines(rows, allowed) >= _SAME_SUBJECT
+    likeness = sentences.vectors.cosines(rows, allowed)
     seqs, others = table.seq[rows, None], table.seq[allowed]
     is_later = (m.at[others] > m.at[seqs]) | ((m.at[others] == m.at[seqs]) & (others > seqs))
     # One expense does not end another.
     are_records = (table.kind[rows, None] == _RECORD) & (table.kind[allowed] == _RECORD)
-    found = alike & is_later & (m.speaker[others] == m.speaker[seqs]) & ~are_records
+    found = (likeness >= _SAME_SUBJECT) & is_later & (m.speaker[others] == m.speaker[seqs]) & ~are_records
     latest = np.where(found, m.at[others] + others, -1).argmax(axis=1)
-    return {int(row): int(allowed[at]) for row, at, has in zip(rows, latest, found.any(axis=1), strict=True) if has}
+    return {
+        int(rows[one]): Successor(int(allowed[latest[one]]), float(likeness[one, latest[one]]))
+        for one in np.flatnonzero(found.any(axis=1))
+    }

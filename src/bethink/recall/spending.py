@@ -4,7 +4,8 @@ Nothing is all or nothing. A greeting gets next to nothing, a request gets the s
 best few passages, and a question about the past gets all that the budget holds.
 """
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -24,10 +25,14 @@ from bethink.records.results import Hit
 PRICE = 1.6e-4
 """A sentence is shown if its chance of being needed is at least this much for each token that it costs."""
 _SENTENCE_SHARE = 0.5
-_GATHERING_SHARE = 0.75
-_TASK_SHARE = 0.14
+_GATHERING_SHARE = 0.9
+_TASK_SHARE = 0.08
 """Of the budget, for the passages nearest to a request that shows no other sign of needing any."""
 _RESUMING_SHARE = 0.6
+_SUCCESSOR_SHARE = 0.1
+"""Of the budget, for what was said later on the subjects of the facts that the prompt has. The most alike go first."""
+_PASSAGE_WORTH = 20.0
+"""A passage holds its context, so it is worth this many sentences that are as likely to be needed."""
 _TOKENS_AROUND = 7
 _MOST_SENTENCES = 200
 
@@ -43,6 +48,8 @@ class Excerpt(NamedTuple):
     tokens: int
     score: float
     why: str
+    value: float = math.inf
+    """Its chance of being needed for each token, by which it competes with passages."""
 
 
 @dataclass
@@ -60,7 +67,7 @@ class Spending:
 
 def passage_share(relatedness: float, intents: Mapping[Intent, float]) -> float:
     """Return the share of the budget that passages may take."""
-    return min(max(relatedness, _TASK_SHARE * intents["task"]) * 1.1, 1.0)
+    return min(max(1.2 * relatedness**2, _TASK_SHARE * intents["task"]), 1.0)
 
 
 def sentence_excerpts(
@@ -77,21 +84,28 @@ def sentence_excerpts(
     later = successors(pool.index, pool.sentences, pool.rows, np.concatenate([stated, pool.rows[order]]))
     has = set(standing.tolist())
 
-    wanted = [(later[row], 0.0, SUCCESSOR) for row in stated.tolist() if row in later]
+    def excerpts(wanted: Iterable[tuple[int, float, str, float]], room: float) -> Iterator[Excerpt]:
+        for row, score, why, worth in wanted:
+            if row not in has:
+                tokens = int(table.tokens[row]) + _TOKENS_AROUND
+                room -= tokens
+                if room < 0:
+                    return
+                has.add(row)
+                yield Excerpt(_stretch(pool, row), tokens, score, why, worth)
+
+    updates = sorted((later[row] for row in stated.tolist() if row in later), key=lambda one: -one.likeness)
+    bearing = []
     for at in order:
-        row = int(pool.rows[at])
-        wanted += [(later[row], float(chances[at]), SUCCESSOR)] if row in later else []
-        wanted.append((row, float(chances[at]), BEARING))
+        row, chance, worth = int(pool.rows[at]), float(chances[at]), float(value[at])
+        if row in later:
+            bearing.append((later[row].row, chance, SUCCESSOR, worth))
+        bearing.append((row, chance, BEARING, worth))
     share = _SENTENCE_SHARE + (_GATHERING_SHARE - _SENTENCE_SHARE) * pool.intents["gather"]
-    room, excerpts = budget * share, []
-    for row, score, why in wanted:
-        if row not in has:
-            excerpts.append(Excerpt(_stretch(pool, row), int(table.tokens[row]) + _TOKENS_AROUND, score, why))
-            has.add(row)
-            room -= excerpts[-1].tokens
-            if room < 0:
-                return excerpts[:-1]
-    return excerpts
+    return [
+        *excerpts(((one.row, 0.0, SUCCESSOR, math.inf) for one in updates), budget * _SUCCESSOR_SHARE),
+        *excerpts(bearing, budget * share),
+    ]
 
 
 def resumed_excerpts(index: Index, allowed: Array, session: int | None, chance: float, budget: int) -> list[Excerpt]:
@@ -117,11 +131,12 @@ class Composer:
     def compose(
         self, excerpts: Sequence[Excerpt], passages: RankedPassages | None, eligible: Array, share: float, least: int
     ) -> Spending:
-        """Take the excerpts first. Passages get their `share` of the budget or `least` tokens, if that is left."""
+        """Take the excerpts that outbid passages. Those get their `share` of the budget or `least` tokens, if left."""
+        if passages:
+            excerpts = self._outbidding(excerpts, passages, eligible, max(self.budget.tokens * share, least))
         lines = self.reader.lines([excerpt.stretch for excerpt in excerpts])
         shown = _distinct([(excerpt, line) for excerpt, line in zip(excerpts, lines, strict=True) if line.text])
-        # In a tight budget, a question about the past still has room for its best passages.
-        most = self.budget.tokens * (1 - share / 4) if passages else self.budget.tokens
+        most = self.budget.tokens
         while shown and (size := self.budget.count(self._text([], shown))) > most:
             del shown[min(int(len(shown) * most / size), len(shown) - 1) :]
         spent = self.budget.count(self._text([], shown)) if shown else 0
@@ -139,6 +154,19 @@ class Composer:
             (chosen or shown).pop()
         hits = [self._hit(excerpt, line) for excerpt, line in shown if not _overlaps(line, whole)]
         return Spending(text, tokens, chosen, hits, allowance, spent)
+
+    def _outbidding(
+        self, excerpts: Sequence[Excerpt], passages: RankedPassages, eligible: Array, allowance: float
+    ) -> Sequence[Excerpt]:
+        """Return the first excerpts, as many as fit beside the passages that are worth more for their tokens."""
+        ranking = passages.ranking
+        sizes = self.index.rows.tokens[ranking.pool.rows][eligible] + float(_TOKENS_AROUND)
+        values, spent = _PASSAGE_WORTH * ranking.scores()[eligible] / sizes, 0
+        for number, excerpt in enumerate(excerpts):
+            spent += excerpt.tokens
+            if spent + min(sizes[values > excerpt.value].sum(), allowance) > self.budget.tokens:
+                return excerpts[:number]
+        return excerpts
 
     def _text(self, passages: list[Line], shown: Sequence[tuple[Excerpt, Line]]) -> str:
         lines = list(passages)
