@@ -1,6 +1,6 @@
 """Measures the prompt that `context` builds at its defaults, on requests that need something unasked.
 
-A set that the ranker was fitted to is cross-validated by conversation. Nothing is fitted to PrefEval or the test remarks.
+A set that the ranker was fitted to is cross-validated by conversation. PrefEval and the test remarks are held out.
 """
 
 import json

@@ -118,7 +118,9 @@ class Services:
         self.fact_writer = FactWriter(database, self.fact_cache, self.micros)
         embeddings = []
         if self.embedder:
-            profile = ProfileLearner(database, self.fact_writer, self.embedder, classifiers, settings.confidence)
+            profile = ProfileLearner(
+                database, self.fact_writer, self.embedder, classifiers, keyword_profile, settings.confidence
+            )
             embeddings.append(Embedding(database, self.embedder, profile, attempts))
         self.space = embeddings[0].space if embeddings else None
         self.writer = Writer(database, self.space, [embedding.queue for embedding in embeddings], ttls)

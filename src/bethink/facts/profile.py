@@ -19,6 +19,33 @@ def profile_claim(judged: JudgedSentence) -> Claim:
     return Claim(STORY if judged.kind == "canon" else USER, judged.kind, text, text, round(judged.probability, 3))
 
 
+def last_judged(facts: Iterable[Statement], threshold: float) -> list[Statement]:
+    """Return each sentence of the profile once, as it was last classified, and the other facts as they are.
+
+    Words alone classify a sentence at once, and its vector later and better. It keeps its first statement's key, and
+    so its id and whatever was decided about it.
+    """
+    kept = []
+    verdicts: defaultdict[tuple[int, str], list[Statement]] = defaultdict(list)
+    for said in facts:
+        if said.origin == PROFILE and said.quote:
+            verdicts[said.seq, said.quote].append(said)
+        else:
+            kept.append(said)
+    for statements in verdicts.values():
+        last = max(statements)
+        first = min(statements, key=lambda said: (not _is_decided(said), said.part))
+        if first is not last and not _is_decided(first):
+            first = first._replace(subject=last.subject, slot=last.slot, confidence=last.confidence, weight=last.weight)
+        if _is_decided(first) or first.confidence >= threshold:
+            kept.append(first)
+    return kept
+
+
+def _is_decided(said: Statement) -> bool:
+    return said.pinned or said.state is not None
+
+
 def covered_sentences(facts: Iterable[Statement]) -> dict[Key, list[Statement]]:
     """Return, for each profile sentence that other facts were read from, those facts."""
     by_message: defaultdict[int, list[Statement]] = defaultdict(list)

@@ -13,7 +13,7 @@ from bethink.extract.values import ComparableValue, name_key, value_of
 from bethink.facts.corrections import Amended
 from bethink.facts.entities import Files, Names, names_in, oldest_first, weighed_with
 from bethink.facts.hidden import Hidden
-from bethink.facts.profile import covered_sentences, without_doubles
+from bethink.facts.profile import covered_sentences, last_judged, without_doubles
 from bethink.facts.reconcile import UNCLEAR, FactVersion, Policy
 from bethink.facts.redact import redacted
 from bethink.records.cases import Case
@@ -79,19 +79,23 @@ class FactState:
         return names_in(self._facts, self.holder.name, self.holder.policy.threshold)
 
     @cached_property
+    def _stated(self) -> list[Statement]:
+        return last_judged(self._of("fact"), self.holder.policy.threshold)
+
+    @cached_property
     def _facts(self) -> list[Statement]:
-        stated = without_doubles(self._of("fact"), self._covered, self.muted)
+        stated = without_doubles(self._stated, self._covered, self.muted)
         return list(redacted(stated, [said for said in stated if said.state == "withdrawn"]))
 
     @cached_property
     def _covered(self) -> dict[Key, list[Statement]]:
-        return covered_sentences(self._of("fact"))
+        return covered_sentences(self._stated)
 
     @cached_property
     def profile(self) -> list[ProfileEntry]:
         """The sentences that hold and will matter, the weightiest and then the latest first."""
         entries: dict[str, ProfileEntry] = {}
-        for said in self.statements:
+        for said in self._stated:
             if said.origin != PROFILE or said.seq in self.muted:
                 continue
             readings = self._covered.get(said.key, [])
@@ -302,7 +306,7 @@ def _took_effect(said: Statement, zone: tzinfo) -> datetime:
 
 
 class StatementLog:
-    """One user's statements, with the Knowledge of each namespace kept until they change or one expires."""
+    """One user's statements, with the fact state of each namespace kept until they change or one expires."""
 
     def __init__(self, holder: FactOwner, statements: Iterable[Statement] = ()) -> None:
         self.holder = holder

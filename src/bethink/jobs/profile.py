@@ -8,7 +8,7 @@ import numpy as np
 from sqlalchemy import Connection
 
 from bethink.errors import ModelUnavailableError
-from bethink.extract.profile import JudgedSentence, OwnSentence, ProfileReader, own_sentences
+from bethink.extract.profile import JudgedSentence, KeywordProfile, OwnSentence, own_sentences
 from bethink.facts.profile import profile_claim
 from bethink.facts.writer import FactChange, FactWriter
 from bethink.models.classifiers import Classifiers
@@ -39,11 +39,15 @@ class ProfileLearner:
         fact_writer: FactWriter,
         embedder: Embedder,
         classifiers: Classifiers,
+        keywords: KeywordProfile,
         confidence: float,
     ) -> None:
-        """A sentence becomes a fact if it is at least as likely to matter as `confidence`."""
+        """A sentence becomes a fact if it is at least as likely to matter as `confidence`.
+
+        `keywords` is what has read the sentences by their words alone, and is overruled.
+        """
         self._database, self._fact_writer, self._classifiers = database, fact_writer, classifiers
-        self._reader, self._confidence = ProfileReader(classifiers.sentences), confidence
+        self._reader, self._keywords, self._confidence = keywords.reader, keywords, confidence
         self._may_fit = getattr(embedder, "captures_meaning", True)
         self._until_fitting = 0 if isinstance(embedder, LocalEmbedder) else _SENTENCES_BEFORE_FITTING
 
@@ -93,24 +97,29 @@ class ProfileLearner:
             return []
         matrix = np.array([np.frombuffer(vectors[sentence.text], np.int8) for sentence in found])
         judged = self._reader.judge(found, matrix)
-        if lasting := [one for one in judged if one.probability >= self._confidence]:
-            self._fact_writer.change(user, functools.partial(_add_facts, lasting))
+        verdicts = [
+            one
+            for one, by_words in zip(judged, self._reader.judge(found), strict=True)
+            if one.probability >= self._confidence or by_words.probability >= self._keywords.least_probability
+        ]
+        if verdicts:
+            self._fact_writer.change(user, functools.partial(_add_facts, verdicts))
         return [_stored(one, vectors[one.sentence.text]) for one in judged if one.probability >= _LEAST_PROBABILITY]
 
 
-def _add_facts(lasting: Sequence[JudgedSentence], change: FactChange) -> None:
-    """Add the sentences that are no facts yet. What was decided about one that is stays decided."""
+def _add_facts(verdicts: Sequence[JudgedSentence], change: FactChange) -> None:
+    """Add a statement for each sentence whose vector has not been classified before."""
     connection, user = change.connection, change.head.id
-    seqs = sorted({one.sentence.seq for one in lasting})
+    seqs = sorted({one.sentence.seq for one in verdicts})
     sources: dict[int, Source] = {m.seq: m for m in messages.sources_at(connection, user, seqs) if not m.gone}
     stated = statements.of_messages(connection, user, seqs)
-    known = {(seq, quote) for seq, _, origin, quote, _ in stated if origin == PROFILE}
+    known = {(seq, quote) for seq, part, origin, quote, _ in stated if origin == PROFILE and part >= _FIRST_PART}
     # An erased fact has left no text to compare, and must not be read again from the message that remains.
     closed = {seq for seq, _, _, _, state in stated if state == "erased"}
     parts = dict.fromkeys(seqs, _FIRST_PART)
     for seq, part, *_ in stated:
         parts[seq] = max(parts[seq], part + 1)
-    for one in lasting:
+    for one in verdicts:
         seq = one.sentence.seq
         if seq in sources and seq not in closed and (seq, one.sentence.text) not in known:
             said = change.statement_factory.statement(sources[seq], parts[seq], profile_claim(one), PROFILE)
