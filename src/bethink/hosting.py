@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from bethink.admin.default_embedder import default_embedder
@@ -56,10 +56,30 @@ class ApiKeys:
         self._database = database
 
     def create(
-        self, tenant: str, user: str | None, right: Role, *, store_wide: bool = False, label: str = ""
+        self,
+        tenant: str,
+        user: str | None,
+        right: Role,
+        *,
+        store_wide: bool = False,
+        label: str = "",
+        knowledge: Sequence[str] = (),
+        knowledge_write: Sequence[str] = (),
     ) -> tuple[Key, str]:
-        """Make a key, bound to `user` if one is given. Return it and its secret, which cannot be read again."""
-        return keys.create(self._database, tenant, user, right, store_wide=store_wide, label=label)
+        """Make a key, bound to `user` if one is given. Return it and its secret, which cannot be read again.
+
+        It reads the knowledge bases in `knowledge`, and may change those in `knowledge_write`.
+        """
+        return keys.create(
+            self._database,
+            tenant,
+            user,
+            right,
+            store_wide=store_wide,
+            label=label,
+            knowledge=knowledge,
+            knowledge_write=knowledge_write,
+        )
 
     def find(self, secret: str) -> Key | None:
         """Return the key that has this secret, or None if there is none or it is revoked."""

@@ -55,7 +55,8 @@ class Reindexer:
         if all_vectors and self.embedder:  # no vector is thrown away unless another can be made
             checked_vectors(self.embedder.embed(["reindex"], query=False), 1)
         with self.database.connection() as connection:
-            heads = [head for owner in users.owners(connection) if (head := users.head(connection, owner))]
+            owners = users.owners(connection, with_bases=True)
+            heads = [head for owner in owners if (head := users.head(connection, owner))]
         counts, total, done = Counter[str](), sum(head.messages for head in heads), 0
         for head in heads:
             start = 0

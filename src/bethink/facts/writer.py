@@ -12,7 +12,7 @@ from bethink.facts.entities import Files, oldest_first
 from bethink.facts.state import StatementLog
 from bethink.facts.statement_factory import StatementFactory
 from bethink.records.statements import FORGOTTEN, Key, Statement
-from bethink.store import audit, messages, statements, summaries, users
+from bethink.store import audit, erasure, messages, statements, summaries, users
 from bethink.store.audit import Event
 from bethink.store.database import Database
 from bethink.store.users import Outdated, UserState
@@ -80,6 +80,8 @@ class FactWriter:
             authors = {seq: body["actor"] for body, _, seq in notes if "actor" in body}
             files = before.fact_state("", now).files, change.statement_log.fact_state("", now).files
             change.events += _audit_events(*files, change.actor, authors)
+        forgets = any(statement.kind == "forgetting" or statement.state in FORGOTTEN for statement in touched)
+        muted = change.statement_log.fact_state("", now).muted if forgets else None
 
         def write(connection: Connection) -> None:
             head = users.resume(connection, seen)
@@ -94,6 +96,8 @@ class FactWriter:
                 )
             if flipped := {s.seq for s in changed if (s.state in FORGOTTEN) != (old[s.key].state in FORGOTTEN)}:
                 summaries.blank(connection, user, sorted(flipped))
+            if muted:
+                erasure.withdraw_shared(connection, user, muted)
             audit.record(connection, user, now, change.events)
             if changed or (new and not change.appends_only):
                 users.revise(connection, user)

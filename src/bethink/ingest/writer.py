@@ -95,6 +95,7 @@ class Writer:
             # A client that resends its transcript must not bring the message back.
             erasure.mark(self.database, connection, head.id, [found], None)
             _retract(connection, head, [found])
+            erasure.withdraw_shared(connection, head.id, [found])
             event = Event(place.namespace, "retracted", place.actor, "it was asked for", found, found)
             audit.record(connection, head.id, now, [event])
 

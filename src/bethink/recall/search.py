@@ -4,7 +4,7 @@ import functools
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -57,6 +57,8 @@ class SearchRequest:
     order: str = "time"
     prompt: PromptRequest | None = None
     """Set when the result is to go into a prompt, and so is to spend only what the request is worth."""
+    embedded: dict[str, Array] = field(default_factory=dict, compare=False)
+    """The query's vectors so far, by text. A copy of the request shares them, and so does not embed it again."""
 
 
 class SearchParts(NamedTuple):
@@ -67,6 +69,13 @@ class SearchParts(NamedTuple):
     classifiers: Classifiers
     space: int | None
     """The embedder's vector space."""
+
+
+def query_vector(embedder: Embedder, question: Query, request: SearchRequest) -> Array:
+    """Return a question's unit vector, which is made once for a request."""
+    if question.embedded not in request.embedded:
+        request.embedded[question.embedded] = checked_vectors(embedder.embed([question.embedded], query=True), 1)[0]
+    return request.embedded[question.embedded]
 
 
 class CandidateSearch:
@@ -189,7 +198,7 @@ class CandidateSearch:
     def _embed(self, embedder: Embedder, result: "Future[Meaning | None]") -> None:
         index = self._index
         try:
-            (unit,) = checked_vectors(embedder.embed([self.question.embedded], query=True), 1)
+            unit = query_vector(embedder, self.question, self._request)
             if index.vectors and index.vectors.dimensions != len(unit):
                 raise ModelError(f"it gives {len(unit)} dimensions, but {index.vectors.dimensions} are stored")
             if isinstance(embedder, LocalEmbedder) and 0 < len(self.lacking) <= _EMBEDDED_AT_ONCE:

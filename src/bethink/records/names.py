@@ -9,6 +9,9 @@ from bethink.errors import InputError
 
 DEFAULT_SESSION = "default"
 MAX_NAME = 256
+BASE_MARK = "\ufdd0"
+"""A knowledge base is stored as a user whose name starts with this noncharacter, as no other name may."""
+MOST_BASES = 32
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _RECORD_ID = re.compile(r"([a-z])(\d{1,18})\.(\d{1,9})(?:\.(\d{1,9}))?", re.ASCII)
 MESSAGE, FACT, CASE, SUMMARY, RECEIPT = "mfcsr"
@@ -36,6 +39,8 @@ class ScopeKey:
     zone: ZoneInfo
     private: bool = False
     actor: Actor = "application"
+    knowledge: tuple[str, ...] = ()
+    """The tenant's knowledge bases that it reads too."""
 
     @property
     def for_end_user(self) -> bool:
@@ -60,7 +65,27 @@ def checked_name(value: object, what: str) -> str:
         raise InputError(f"{what} is longer than {MAX_NAME} characters")
     if _UNSTORABLE.search(value):
         raise InputError(f"{what} holds a NUL or a lone surrogate: {value!r:.60}")
+    if value.startswith(BASE_MARK):
+        raise InputError(f"{what} must not start with U+FDD0, which is not a character")
     return value
+
+
+def checked_base(value: object) -> str:
+    """Return a knowledge base's name, or raise InputError. It must be able to stand in a list in a header."""
+    name = checked_name(value, "a knowledge base's name")
+    if "," in name or name != name.strip() or not name.isprintable():
+        raise InputError(f"a knowledge base's name must have no comma, line break or outer space: {name!r:.60}")
+    return name
+
+
+def checked_bases(value: object) -> tuple[str, ...]:
+    """Return the distinct names in a list of knowledge bases, or the one name that is given alone."""
+    if value is None:
+        return ()
+    listed = value if isinstance(value, list | tuple | set | frozenset) else [value]
+    if len(listed) > MOST_BASES:
+        raise InputError(f"at most {MOST_BASES} knowledge bases can be named, not {len(listed)}")
+    return tuple(dict.fromkeys(map(checked_base, listed)))
 
 
 def session_named(session: str | None) -> str:

@@ -210,7 +210,8 @@ class Eraser:
             if not dry_run:
                 self._hide_echoes(connection, head, fact_state, doomed, set(notes))
             matches = _matches(connection, user, place, notes, self.now()) if dry_run else []
-            return _Outcome(counts + erasure.remove(connection, user, notes), matches=matches)
+            withdrawn = Counter(shared=erasure.withdraw_shared(connection, user, {said.seq for said in doomed}))
+            return _Outcome(counts + withdrawn + erasure.remove(connection, user, notes), matches=matches)
 
         receipt = self._run(place, work, dry_run)
         if not kept:

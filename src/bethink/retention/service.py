@@ -18,6 +18,7 @@ from bethink.jobs.learning import Learner
 from bethink.records.lifetimes import Duration, checked_layer, micros_in
 from bethink.records.messages import NOTE
 from bethink.records.names import (
+    BASE_MARK,
     CASE,
     END_USERS,
     FACT,
@@ -102,18 +103,19 @@ class RetentionService:
         return self.eraser.messages(place, where, dry_run, only, session=name, doomed=item_filter)
 
     def erase_tenant(self, tenant: str, actor: Actor, *, dry_run: bool) -> Receipt:
-        """Erase every user of a tenant, scrub the files once, and return one receipt for all of them."""
+        """Erase every user and knowledge base of a tenant, scrub the files once, and return one receipt."""
         name = checked_name(tenant, "tenant")
         if not dry_run:
             self.buffer.abandon(lambda owner: owner.tenant == name)
         with self.database.connection() as connection:
-            owners = users.owners(connection, name)
+            owners = users.owners(connection, name, with_bases=True)
         counts = Counter[str]()
         for owner in owners:
             place = ScopeKey(owner, "", zone_named("UTC"), actor=checked_actor(actor))
             permissions.require_application(place, "erase a tenant")
             receipt = self.eraser.messages(place, [], dry_run, scrub=False)
-            counts.update(receipt.counts, users=1)
+            is_base = owner.user.startswith(BASE_MARK)
+            counts.update({"knowledge_bases": 1} if is_base else {**receipt.counts, "users": 1})
         if actor not in END_USERS:
             remaining = self.eraser.api_keys(name, None, dry_run)
             counts = counts | remaining if dry_run else counts + remaining  # a dry run has left all of them

@@ -92,7 +92,7 @@ def _detach(connection: Connection) -> None:
 
 def totals(connection: Connection) -> tuple[int, int]:
     """Return the store's numbers of users and of messages."""
-    named = connection.execute(select(func.count(s.users.c.name))).scalar_one()
+    named = connection.execute(select(func.count(s.users.c.name)).where(~users.IS_BASE)).scalar_one()
     return named, connection.execute(select(func.count()).select_from(s.messages)).scalar_one()
 
 

@@ -2,12 +2,12 @@
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from sqlalchemy import Connection, Table, bindparam, delete, insert, select, update
 
 from bethink.records.messages import INSTRUCTION_ROLES, NO_SESSION
-from bethink.store import ann_state, archive, schema, summaries, tombstones, traces, users
+from bethink.store import ann_state, archive, redis_purges, schema, shares, summaries, tombstones, traces, users
 from bethink.store.database import Database
 from bethink.store.prepared import PreparedIn
 from bethink.store.schema import audit, jobs, messages, spaces, statements, vectors
@@ -51,10 +51,22 @@ def remove(connection: Connection, user: int, seqs: Sequence[int]) -> Counter[st
         )
     counts["traces"] = traces.remove(connection, user, gone)
     _clear_jobs(connection, user, seqs)
+    shares.unlink(connection, user, seqs)
+    counts["shared"] = withdraw_shared(connection, user, gone)
     users.revise(connection, user, reindex=True)
-    return Counter(
-        {name: counts[name] for name in ("messages", "vectors", "summaries", "archived", "traces", "grades")}
-    )
+    reported = ("messages", "vectors", "summaries", "archived", "traces", "grades", "shared")
+    return Counter({name: counts[name] for name in reported})
+
+
+def withdraw_shared(connection: Connection, user: int, seqs: Collection[int]) -> int:
+    """Delete from every knowledge base the cases that were shared from any of these messages, and count them."""
+    count = 0
+    for base, entries in shares.made_from(connection, user, seqs).items():
+        users.advance(connection, base)
+        count += remove(connection, base, entries)["messages"]
+        redis_purges.owe(connection, base)
+        owe_scrub(connection)
+    return count
 
 
 def _clear_jobs(connection: Connection, user: int, seqs: Sequence[int]) -> None:

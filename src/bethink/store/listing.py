@@ -14,6 +14,7 @@ from bethink.records.names import checked_count, checked_name, key_in
 from bethink.store import parquet
 from bethink.store.messages import below, readable
 from bethink.store.schema import audit, messages, users
+from bethink.store.users import IS_BASE
 
 T = TypeVar("T")
 Query = Select[*tuple[Any, ...]]
@@ -92,7 +93,7 @@ def directory(tenant: str, containing: str | None, now: int) -> Query:
     """Return a query for a tenant's users: each one's number, name, count of messages, latest time and `DOUBTED`."""
     stored = select(func.count()).where(_m.owner == _u.id).scalar_subquery()
     latest = select(_m.at).where(_m.owner == _u.id, readable(now)).order_by(_m.seq.desc()).limit(1).scalar_subquery()
-    query = select(_u.id, _u.name, stored, latest, DOUBTED).where(_u.tenant == tenant, _u.name.is_not(None))
+    query = select(_u.id, _u.name, stored, latest, DOUBTED).where(_u.tenant == tenant, ~IS_BASE)
     return query if containing is None else query.where(_u.name.icontains(containing, autoescape=True))
 
 

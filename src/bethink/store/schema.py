@@ -157,6 +157,18 @@ sentences = Table(
     Index("sentences_by_version", "owner", "space", "version"),
 )
 
+# A row for each message of a user's that a shared case was made from, with the message that it became in a base.
+shares = Table(
+    "shares",
+    tables,
+    _key("owner"),
+    _key("seq"),
+    _key("base"),
+    _key("entry"),
+    Index("shares_by_entry", "base", "entry"),
+    sqlite_with_rowid=False,
+)
+
 # A very large user's index, cut into pieces that a search reads a few of. It goes whenever the epoch changes.
 pages = Table(
     "pages",
@@ -438,6 +450,9 @@ api_keys = Table(
     _required("label", Text),
     _required("created", BigInteger),
     _required("revoked", Boolean),
+    # JSON: the names of the knowledge bases that it may read, and of those that it may write.
+    Column("knowledge", Text),
+    Column("knowledge_write", Text),
     UniqueConstraint("id", name="api_keys_by_id"),
     sqlite_with_rowid=False,
 )

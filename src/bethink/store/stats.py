@@ -10,6 +10,7 @@ from bethink.store.dialects import SQLite
 from bethink.store.messages import below
 from bethink.store.schema import jobs, messages, scrubs, segments, statements, summaries, tables, traces, users, vectors
 from bethink.store.summaries import WHOLE
+from bethink.store.users import IS_BASE
 
 _m = messages.c
 Within = tuple[int, str] | None
@@ -20,6 +21,8 @@ def count_messages(connection: Connection, within: Within, now: int) -> dict[str
     """Return the counts of messages by state and by tier, for one namespace or the whole store."""
     hidden = _m.reset.is_not(None) | (_m.expires.is_not(None) & (_m.expires <= now))
     current = ~hidden & ~_m.retracted
+    if not within:
+        current &= _m.owner.not_in(select(users.c.id).where(IS_BASE))
     kinds = {
         "messages": current & (_m.role != "note"),
         "notes": current & (_m.role == "note"),

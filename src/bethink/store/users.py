@@ -7,9 +7,9 @@ import secrets
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, bindparam, select, update
+from sqlalchemy import Connection, bindparam, func, select, update
 
-from bethink.records.names import UserKey
+from bethink.records.names import BASE_MARK, UserKey
 from bethink.store import pages
 from bethink.store.database import Database
 from bethink.store.prepared import Prepared
@@ -46,6 +46,8 @@ class Outdated(Exception):
 
 
 _c = users.c
+IS_BASE = func.substr(_c.name, 1, 1) == BASE_MARK
+"""The condition for the rows that stand for knowledge bases. Neither it nor its negation holds for an erased row."""
 _HEAD = [_c[field] for field in UserState._fields]
 _NAMED = _c.handle == bindparam("hash")
 _ONE = update(users).where(_c.id == bindparam("user"))
@@ -141,9 +143,9 @@ def unpaged(connection: Connection, large: int) -> Sequence[int]:
     return connection.scalars(query).all()
 
 
-def owners(connection: Connection, tenant: str | None = None) -> list[UserKey]:
+def owners(connection: Connection, tenant: str | None = None, *, with_bases: bool = False) -> list[UserKey]:
     """Return all users, or a tenant's, oldest first."""
-    query = select(_c.tenant, _c.name).where(_c.name.is_not(None)).order_by(_c.id)
+    query = select(_c.tenant, _c.name).where(_c.name.is_not(None) if with_bases else ~IS_BASE).order_by(_c.id)
     return [UserKey(*row) for row in connection.execute(query if tenant is None else query.where(_c.tenant == tenant))]
 
 

@@ -33,3 +33,15 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("owner", "seq", "start", "space"),
     )
     op.create_index("sentences_by_version", "sentences", ["owner", "space", "version"])
+    op.create_table(
+        "shares",
+        sa.Column("owner", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("seq", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("base", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("entry", sa.Integer(), autoincrement=False, nullable=False),
+        sa.PrimaryKeyConstraint("owner", "seq", "base", "entry"),
+        sqlite_with_rowid=False,
+    )
+    op.create_index("shares_by_entry", "shares", ["base", "entry"])
+    op.add_column("api_keys", sa.Column("knowledge", sa.Text(), nullable=True))
+    op.add_column("api_keys", sa.Column("knowledge_write", sa.Text(), nullable=True))
