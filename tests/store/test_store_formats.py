@@ -39,7 +39,11 @@ def test_a_store_in_format_1_opens_whole(opened, file):
     assert {"learned", "superseded", "erased", "reset"} <= {entry.action for entry in mei.audit()}
     assert mei.add(user("an erased line", id="erased")).skipped == 1
     assert mei.undo().messages == 1
-    assert (memory.flush().failed, embedder.calls[-1]) == (0, ["I like jazz"])
+    assert memory.flush().failed == 0
+    # The user's sentences are classified now, and the stored vectors of the rest are kept.
+    embedded = {text for call in embedder.calls for text in call}
+    assert "I like jazz" in embedded
+    assert embedded.isdisjoint(m.body["content"] for m in mei.messages() if m.body["role"] == "assistant")
     memory.user("mei", namespace="scratch").add("brief too")
     clock.advance(days=1)
     assert memory.sweep().messages == 2
