@@ -21,11 +21,15 @@ class Meaning:
         self.similarity: Array = projected / self._spread
         """In standard deviations of this user's passages."""
 
+    def units(self, rows: Array) -> Array:
+        """Return the embedder's own vectors at unit length, with zeros for rows that have none."""
+        vectors: Array = self._raw(rows) * self._vectors.rows.scale[rows, None]
+        return vectors
+
     def centred(self, rows: Array) -> Array:
         """Return unit vectors, with zeros for rows that have none."""
         scale = self._vectors.rows.scale[rows, None]
-        vectors = self._raw(rows).astype(np.float32)
-        vectors *= scale
+        vectors = self.units(rows)
         vectors -= self._vectors.mean
         vectors *= (scale > 0) / _lengths(vectors)
         return vectors

@@ -90,7 +90,8 @@ class CandidateSearch:
         self._database, self._embedder, self._index, self._request = database, embedder, index, request
         self.problems = [index.missing] if index.missing else []
         self._count = min(max(_CANDIDATES, request.budget.tokens // _TOKENS_PER_CANDIDATE), _MOST_CANDIDATES)
-        self._meaning: Meaning | None = None
+        self.meaning: Meaning | None = None
+        """How the passages meet it."""
         self.words: Literal | None = None
         with index.lock:
             self._load_sentences()
@@ -141,9 +142,9 @@ class CandidateSearch:
         if error := meaning.exception():
             self._without_meaning(error)
         else:
-            self._meaning = meaning.result()
-            if fetched and isinstance(self._meaning, Partial):
-                self._meaning.take(*fetched)
+            self.meaning = meaning.result()
+            if fetched and isinstance(self.meaning, Partial):
+                self.meaning.take(*fetched)
 
     def pool(self) -> Pool | None:
         index, words = self._index, self.words
@@ -152,7 +153,7 @@ class CandidateSearch:
         if (len(words.allowed), len(words.voice)) != (len(index.rows), len(index.messages)):
             words = self._by_words()
         try:
-            return self._pool(words, self._meaning)
+            return self._pool(words, self.meaning)
         except VectorIndexError as error:
             self._without_meaning(error)
             return self._pool(words, None)
