@@ -36,7 +36,7 @@ class Script:
             self.failures -= 1
             raise ConnectionError("the model is away")
         role, text, _ = prompt[-1]
-        if role == "user" and "look up" in text.split("</recalled-memory>")[-1]:
+        if role == "user" and "look up" in text.split("\n\n")[-1]:
             return [f"call_{next(self._numbers)}" for _ in range(2)]
         return self.reply or f"Reply {next(self._numbers)}."
 

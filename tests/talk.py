@@ -60,3 +60,11 @@ def assert_valid_tool_sequence(messages):
             assert not waiting
             waiting = [call["id"] for call in message.get("tool_calls") or ()]
     assert not waiting
+
+
+def assert_strict(messages):
+    """Check what the strictest servers do: the user opens, roles alternate, and a reply follows tool results."""
+    assert_valid_tool_sequence(messages)
+    follows = {"user": (None, "assistant"), "assistant": ("user", "tool"), "tool": ("assistant", "tool")}
+    roles = [message["role"] for message in messages if message["role"] != "system"]
+    assert all(before in follows[role] for before, role in zip([None, *roles], roles, strict=False)), roles

@@ -59,6 +59,7 @@ class AsyncScope(_Wrapper[Scope]):
     recall = _threaded(Scope.recall)
     why = _threaded(Scope.why)
     context = _threaded(Scope.context)
+    fetch = _threaded(Scope.fetch)
     exchange = _threaded(Scope.exchange)
     conversation = _threaded(Scope.conversation)
     preload = _threaded(Scope.preload)

@@ -22,6 +22,7 @@ from bethink.models.counters import Counter
 from bethink.recall.service import Order, RecallOptions
 from bethink.records.cases import Case
 from bethink.records.defaults import (
+    DEFAULT_FETCH_BUDGET,
     DEFAULT_RECALL_BUDGET,
     DEFAULT_RESERVE,
     DEFAULT_TURNS,
@@ -37,7 +38,7 @@ from bethink.records.messages import Message
 from bethink.records.names import Actor, ScopeKey, checked_actor, checked_name, require_recording, session_named
 from bethink.records.quality import Feedback, Grade, Judgement, Quality, RecallSet, Selection, Sorting, Thumbs, Turn
 from bethink.records.receipts import Receipt
-from bethink.records.results import Added, Context, Recalled, Verdict
+from bethink.records.results import Added, Context, Fetched, Recalled, Verdict
 from bethink.records.statements import SourceName
 from bethink.records.times import When
 from bethink.services import Services
@@ -296,6 +297,15 @@ class Scope:
         )
         self._services.background.notice()
         return self._services.context.context(self._place, messages, options)
+
+    def fetch(self, ref: str, *, budget: int = DEFAULT_FETCH_BUDGET) -> Fetched:
+        """Return what a prompt clipped or left out, a page at a time. The message must have been added.
+
+        Args:
+            ref: As a marker in the prompt, or the page before, gives it.
+            budget: The most tokens to return.
+        """
+        return self._services.context.fetch(self._place, ref, budget, self._services.counter)
 
     def exchange(
         self,

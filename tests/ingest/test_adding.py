@@ -43,7 +43,7 @@ def test_parts_pass_through_and_base64_is_not_indexed(mei, api):
     mei.add([user(parts, id="p"), assistant(None)], session="s")
     assert mei.recall("teapot").hits[0].text == "the cracked teapot"
     assert not mei.recall("QUJD" * 3).hits
-    assert mei.context("and now?", session="s", window=16000).messages[:2] == [user(parts), assistant(None)]
+    assert mei.context("and now?", session="s", window=16000).messages[0] == user(parts)
     assert not api.requests
 
 

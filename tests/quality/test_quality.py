@@ -106,7 +106,10 @@ def test_context_use(opened, store):
     assert 0 < memory < history
     assert (total.prompt_tokens, total.memory_tokens, total.saved_tokens) == (context.tokens, memory, history - memory)
     assert total.memory_share == pytest.approx(memory / context.tokens, abs=1e-4)
-    whole = mei.context([*map(user, old), user(MENTIONS[0][1])], filters={"session": "none"}, transcript=True)
+    alternating = [{"role": ("user", "assistant")[at % 2], "content": text} for at, text in enumerate(old[:-1])]
+    whole = mei.context(
+        [*alternating, user(old[-1]), user(MENTIONS[0][1])], filters={"session": "none"}, transcript=True
+    )
     assert 0.7 * whole.tokens < total.prompt_tokens + total.saved_tokens <= whole.tokens
 
 

@@ -94,9 +94,9 @@ def test_a_model_cannot_choose_the_user_or_the_source(serve, store, mode):
         return len(tools), await client.call_tool("remember", {"text": "I live in Leeds"})
 
     count, result = over_http(server, server.secret, work, mode, **{"X-Bethink-User": "mei"})
-    assert (count, result.structured_content["source"]) == (6, "user")
+    assert (count, result.structured_content["source"]) == (7, "user")
     count, result = over_http(server, server.key(user="mei", right="read"), work, mode)
-    assert count == 2 and result.is_error
+    assert count == 3 and result.is_error
     assert server.post("/mcp", {}).json()["error"]["code"] == "user_required"
 
 

@@ -1,12 +1,18 @@
 """Decides which turns stay. Plain functions over values: the same conversation gives the same plan."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from bethink.context.turns import Group, clip
+from bethink.context import step_log
+from bethink.context.reasoning import with_reasoning_clipped, without_reasoning
+from bethink.context.turns import Group, clip, grouped
 from bethink.models.counters import Counter
 from bethink.records.messages import RESULT_ROLES
+from bethink.text.quoting import with_block_after
 
-_RESULT_SHARE, _MESSAGE_SHARE = 4, 2
+_RESULT_SHARE, _MESSAGE_SHARE, _REASONING_SHARE = 4, 2, 2
+_SEAM = 4
+"""What joining two texts may add to their tokens."""
 
 
 def cost(group: Group, counter: Counter) -> int:
@@ -24,13 +30,17 @@ def recent_turns(
     then, so the front of the prompt stays in the provider's cache.
     """
     size, least, wanted = limits
+
+    def capped(turn: Group) -> Group:
+        # The caps depend on the window alone, so a message is clipped the same way in every prompt.
+        return [clip(e, size // (_RESULT_SHARE if e.role in RESULT_ROLES else _MESSAGE_SHARE), counter) for e in turn]
+
     kept: list[Group] = []
     spent = 0
-    for turn in reversed(turns):
-        # The caps depend on the window alone, so a message is clipped the same way in every prompt.
-        shown = [clip(e, size // (_RESULT_SHARE if e.role in RESULT_ROLES else _MESSAGE_SHARE), counter) for e in turn]
+    for turn in map(without_reasoning, reversed(turns)):
+        shown = capped(turn)
         if not kept and cost(shown, counter) > room:
-            shown = squeezed(turn, room, counter, results_only=False)
+            shown = _shrunk(turn, room, counter)
         spent += cost(shown, counter)
         if spent > room or (spent > wanted and len(kept) >= least + least // 2):
             break
@@ -40,11 +50,43 @@ def recent_turns(
     if len(kept) < least - 1:
         fewest = len(kept) - len(kept) // 3
     start = max(range(first, first + len(kept) - fewest + 1), key=lambda at: at & -at or float("inf"))
-    return kept[start - first :]
+    kept = kept[start - first :]
+    return _with_reasoning(kept, turns[len(turns) - len(kept) :], room, counter)
+
+
+def _shrunk(turn: Group, room: int, counter: Counter) -> Group:
+    """Clip the latest turn to `room`. If its steps are too many for that, a log stands for them."""
+    shown = squeezed(turn, room, counter, results_only=False)
+    steps, _ = grouped([item for item in turn[1:-1] if not item.is_stand_in])
+    if cost(shown, counter) <= room or not steps or (turn[0].role, turn[-1].role) != ("user", "assistant"):
+        return shown
+    question, reply = squeezed([turn[0], turn[-1]], room // 2, counter, results_only=False)
+    log = step_log.written(steps, room - cost([question, reply], counter) - _SEAM, counter)
+    return [replace(question, body=with_block_after(question.body, log)), reply]
+
+
+def _with_reasoning(kept: list[Group], turns: Sequence[Group], room: int, counter: Counter) -> list[Group]:
+    """Give the turns their reasoning back if all of it fits, or else only the tool calls, which may need it."""
+    for calls_only in (False, True):
+        restored = [_restored(shown, turn, calls_only=calls_only) for shown, turn in zip(kept, turns, strict=True)]
+        if sum(cost(turn, counter) for turn in restored) <= room:
+            return restored
+    return kept
+
+
+def _restored(shown: Group, turn: Group, *, calls_only: bool) -> Group:
+    if len(shown) != len(turn):
+        return shown
+    return [
+        item if item.clipped or (calls_only and not item.body.get("tool_calls")) else whole
+        for item, whole in zip(shown, turn, strict=True)
+    ]
 
 
 def squeezed(group: Group, room: int, counter: Counter, *, results_only: bool) -> Group:
     """Clip the largest messages to one size, at which all fit `room` if they can."""
+    if cost(group, counter) > room:
+        group = [with_reasoning_clipped(item, room // _REASONING_SHARE, counter) for item in group]
     sizes = [counter.message(item.body) for item in group]
     open_to_it = [at for at, item in enumerate(group) if item.role in RESULT_ROLES or not results_only]
     left = room - sum(sizes) + sum(sizes[at] for at in open_to_it)
@@ -53,22 +95,3 @@ def squeezed(group: Group, room: int, counter: Counter, *, results_only: bool) -
         result[at] = clip(group[at], left // (len(open_to_it) - done), counter)
         left -= counter.message(result[at].body)
     return result
-
-
-def current_turn(groups: Sequence[Group], room: int, counter: Counter) -> list[Group]:
-    """Fit the question and the work done on it since. The question and the latest step always stay."""
-    entries = [item for group in groups for item in group]
-    if len(groups) < 2 or cost(entries, counter) <= room:
-        return [squeezed(group, room, counter, results_only=True) for group in groups]
-    question, *steps, latest = groups
-    room -= cost(question, counter)
-    shortened = [squeezed(step, room // _RESULT_SHARE, counter, results_only=True) for step in steps]
-    earlier = min(sum(cost(step, counter) for step in shortened), room // 2)
-    latest = squeezed(latest, room - earlier, counter, results_only=True)
-    room -= cost(latest, counter)
-    kept = [latest]
-    for step in reversed(shortened):
-        if (room := room - cost(step, counter)) < 0:
-            break
-        kept.insert(0, step)
-    return [question, *kept]

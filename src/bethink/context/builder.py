@@ -4,8 +4,10 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from bethink.context import budget
+from bethink.context import budget, refs, steps
+from bethink.context.alternation import alternating, joined
 from bethink.context.facts import Item, fitting, leading
+from bethink.context.held import HeldMemories, TurnMemory
 from bethink.context.history import JoinedHistory
 from bethink.context.sources import Sources
 from bethink.context.timing import Stopwatch
@@ -18,9 +20,10 @@ from bethink.records.messages import Body
 from bethink.records.results import Context, Dropped, Report
 from bethink.records.traces import PromptTrace
 from bethink.settings import Settings
-from bethink.text.quoting import with_memory, with_standing_memory
+from bethink.text.quoting import with_block_after, with_memory, with_standing_memory
 
 _MEMORY_SHARE, _FACT_SHARE, _SUMMARY_SHARE, _UNRANKED_SHARE = 3, 6, 10, 4
+_BESIDE_STEPS_SHARE, _PAGE_SHARE = 5, 3
 # No tokenizer in use spends more than this on a token of cl100k_base, in ordinary text.
 _DEAREST = 2.5
 _FACTS, _SUMMARIES = "Known facts:", "Summaries:"
@@ -38,6 +41,8 @@ class PromptPlan:
     memory_tokens: int = 0
     """What the settings and the window left for related facts and recall."""
     related_tokens: int = 0
+    step_log: str = ""
+    """What stands for the steps of this turn that are gone."""
 
     @property
     def items(self) -> list[Item]:
@@ -58,13 +63,17 @@ class Builder:
     window: int
     reserve: int
     watch: Stopwatch
+    held: HeldMemories
 
     def build(self) -> tuple[Context, PromptPlan]:
         groups, broken = grouped(self.conversation.entries)
         if not groups:
             raise InputError("there is no message to answer: pass at least the user's question")
+        groups = alternating(groups)
         asked = max((at for at, group in enumerate(groups) if group[0].role == "user"), default=0)
         limit = self.window - self.reserve
+        page_tokens = limit // _PAGE_SHARE
+        groups[asked:] = refs.with_asked_pages(groups[asked:], self.conversation.entries, page_tokens, self.counter)
         least = self._least(groups[asked:], limit)
         # A template may cost more than its messages seemed to, so the plan is redone until the count agrees.
         room = limit - self.counter.prompt(_bodies([self.conversation.system]), self.tools)
@@ -99,12 +108,25 @@ class Builder:
         )
 
     def _plan(self, turns: list[Group], groups: list[Group], room: int) -> PromptPlan:
+        """Plan what comes before the turn's steps first, so that it stays the same while they grow."""
+        counter, settings = self.counter, self.settings
+        question, *work = groups
+        wanted = settings.recall_tokens + settings.recent_tokens + settings.fact_tokens + settings.summary_tokens
+        left = room - budget.cost(question, counter)
+        for_steps = steps.allowance(work, left, min(left // _BESIDE_STEPS_SHARE, wanted), counter)
+        plan = self._plan_front(turns, groups, room - for_steps)
+        if work:
+            before = self._front_cost(plan) + sum(map(counter.message, self._up_to_question(plan)))
+            fitted = steps.fit(work, room - before, counter)
+            plan.current, plan.step_log = [question, *fitted.shown], fitted.log
+        return plan
+
+    def _plan_front(self, turns: list[Group], groups: list[Group], room: int) -> PromptPlan:
         counter, settings, limit = self.counter, self.settings, self.window - self.reserve
         # Each share is set aside first, so that the front of the prompt does not depend on what is recalled.
         share = min(room // _MEMORY_SHARE, math.ceil(settings.recall_tokens * _DEAREST))
-        needed = sum(budget.cost(group, counter) for group in groups)
-        plan = PromptPlan(budget.current_turn(groups, room if needed <= room else room - share, counter))
-        room -= sum(budget.cost(group, counter) for group in plan.current)
+        plan = PromptPlan(groups)
+        room -= budget.cost(groups[0], counter)
         frame = self._front_cost(PromptPlan([], summaries=["-"]))
         if instructions := self.sources.instructions:
             most = min(settings.fact_tokens // 2, room // 3 - self._front_cost(PromptPlan([], [Item("", "-")])))
@@ -129,7 +151,7 @@ class Builder:
             with self.watch.stage("summaries"):
                 plan.summaries = self.sources.recap.lines(self._verbatim_from(plan, turns), brief, counter.text)
             room -= self._front_cost(plan) - self._front_cost(replace(plan, summaries=[]))
-        self._recall(plan, turns, room - sum(budget.cost(turn, counter) for turn in plan.recent))
+        self._recall_or_keep(plan, turns, room - sum(budget.cost(turn, counter) for turn in plan.recent))
         if not (plan.outcome.recalled.hits or plan.related or brief):
             plan.recent = keep(room)
         return plan
@@ -139,6 +161,22 @@ class Builder:
             return None
         shown = (item.seq for group in (*plan.recent, *plan.current) for item in group if item.seq is not None)
         return next(shown, 2**31 - 1)
+
+    def _recall_or_keep(self, plan: PromptPlan, turns: list[Group], spare: int) -> None:
+        """Recall for the question. While an agent works on it, keep to what was recalled for an earlier step."""
+        if len(plan.current) == 1:
+            self._recall(plan, turns, spare)
+            return
+        sources, ample = self.sources, math.ceil(self.settings.recall_tokens * _DEAREST)
+        shown = tuple(item.digest for turn in (*plan.recent, plan.current[0]) for item in turn)
+        request = (sources.session, sources.rerank, self.conversation.query, self.counter, shown, min(spare, ample))
+        if held := self.held.get(sources.view, request):
+            plan.related, plan.outcome, plan.memory_tokens, plan.related_tokens = held
+            return
+        self._recall(plan, turns, spare)
+        self.held.put(
+            sources.view, request, TurnMemory(plan.related, plan.outcome, plan.memory_tokens, plan.related_tokens)
+        )
 
     def _recall(self, plan: PromptPlan, turns: list[Group], spare: int) -> None:
         counter, most, question = self.counter, self.settings.recall_tokens, plan.current[0][0]
@@ -198,12 +236,16 @@ class Builder:
         )
 
     def _messages(self, plan: PromptPlan) -> list[Body]:
-        since = _bodies(plan.current)[1:]
-        return [*self._front(plan), *_bodies(plan.recent), self._question(plan), *since]
+        return [*self._front(plan), *self._up_to_question(plan), *_bodies(plan.current)[1:]]
 
-    def _question(self, plan: PromptPlan) -> Body:
+    def _up_to_question(self, plan: PromptPlan) -> list[Body]:
+        *recent, question = joined([*(item for turn in plan.recent for item in turn), plan.current[0][0]])
+        return [*recent, self._with_memory(question, plan)]
+
+    def _with_memory(self, body: Body, plan: PromptPlan) -> Body:
         text = "\n".join(filter(None, [*(item.text for item in plan.related), plan.outcome.recalled.text]))
-        body = plan.current[0][0].body
+        if plan.step_log:
+            body = with_block_after(body, plan.step_log)
         return with_memory(body, text, self.sources.view.now.date()) if text else body
 
     def _front(self, plan: PromptPlan) -> list[Body]:
@@ -228,13 +270,15 @@ class Builder:
         bare, with_facts, whole = (
             sum(map(content, self._front(part))) for part in (PromptPlan([]), replace(plan, summaries=[]), plan)
         )
+        question = plan.current[0][0].body
+        earlier = sum(map(content, self._up_to_question(PromptPlan(plan.current, recent=plan.recent))))
         sections = {
             "system": bare,
             "tools": tokens - self.counter.prompt(self._messages(plan), []) if self.tools else 0,
             "facts": with_facts - bare,
             "summaries": whole - with_facts,
-            "recent": sum(map(content, _bodies(plan.recent))),
-            "memory": content(self._question(plan)) - content(plan.current[0][0].body),
+            "recent": earlier - content(question),
+            "memory": sum(map(content, self._up_to_question(plan))) - earlier,
             "question": sum(map(content, _bodies(plan.current))),
         }
         return sections | {"template": tokens - sum(sections.values())}
@@ -249,7 +293,7 @@ class Builder:
         dropped = [
             Dropped("earlier turns", "beyond the recent turns; recall still reaches those stored", earlier),
             Dropped("tool messages", "a call without all of its results, or a result without its call", broken),
-            Dropped("earlier steps of this turn", "no room", steps - len(plan.current)),
+            Dropped("earlier steps of this turn", "no room; a log stands for them", steps - len(plan.current)),
             Dropped("core or pinned facts", "no room", len(self.sources.standing) - len(plan.facts)),
             Dropped("standing instructions", "no room", len(self.sources.instructions) - len(plan.instructions)),
             Dropped(

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from bethink.context.redaction import Redactor
-from bethink.context.turns import Entry, entry
+from bethink.context.turns import Entry, entry, stand_in
 from bethink.facts.forgotten import forgotten_in
 from bethink.index.arrays import Array
 from bethink.index.index import USER, Index
@@ -96,6 +96,7 @@ def _rows(entry: bytes) -> list[StoredSummary]:
 
 _LEAST_MESSAGES = 40
 _MOST_JOINED = 3
+_MOST_NAMESAKES = 5
 _BRACKETED = re.compile(r"[\[【(（].*[\]】)）]", re.DOTALL)
 
 
@@ -162,6 +163,26 @@ def gather(
     history = [entry(*row) for row in layers.turns(thread, earlier[start:].tolist())]
     entries = _without_forgotten(layers, view, index, session, history + _entries(passed, alignment, erased))
     return JoinedHistory(system, entries, turns, stale, _query(dialogue, erased), speaker)
+
+
+def turns_holding(layers: Layers, view: ScopeView, digest: int) -> list[Entry]:
+    """Return the scope's stored turns that hold a message with a digest, without what has been forgotten."""
+    index, place = view.index, view.place
+    if not index:
+        return []
+    with layers.database.connection() as connection:
+        found = messages.with_digest(connection, index.user, place.namespace, view.clock, digest, _MOST_NAMESAKES)
+    entries: list[Entry] = []
+    for seq, namespace, session in found:
+        with index.lock:
+            seqs = index.dialogue(namespace, session)
+            questions = seqs[index.messages.role[seqs] == USER]
+        start, end = questions[questions <= seq].max(initial=0), questions[questions > seq].min(initial=2**31 - 1)
+        rows = layers.turns(Thread(index.user, namespace, session), seqs[(seqs >= start) & (seqs < end)].tolist())
+        # Only a turn that is over is redacted, so another is made to follow it.
+        turn = [*(entry(*row) for row in rows), stand_in("user")]
+        entries += _without_forgotten(layers, view, index, session, turn)[:-1]
+    return entries
 
 
 def _edit_start(stored: Array, passed: Sequence[str], next_role: str) -> int:

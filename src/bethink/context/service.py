@@ -1,15 +1,17 @@
 """`context` for one scope: joins the passed messages to the stored ones, builds the prompt, and traces it."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from bethink.context.builder import Builder
-from bethink.context.history import Layers, gather
+from bethink.context.held import HeldMemories
+from bethink.context.history import Layers, gather, turns_holding
+from bethink.context.refs import page, refs_in
 from bethink.context.sources import Sources
 from bethink.context.timing import Stopwatch
 from bethink.context.why import judge_prompt
-from bethink.errors import BudgetError, InputError
+from bethink.errors import BudgetError, InputError, NotFoundError
 from bethink.ingest.validation import Messages, parse_messages, parse_tools
 from bethink.models.counters import Counter
 from bethink.quality.tracer import Tracer
@@ -19,7 +21,7 @@ from bethink.recall.usage import Usage
 from bethink.recall.view import ScopeView, ViewReader
 from bethink.records.messages import Body, Incoming
 from bethink.records.names import ScopeKey, checked_count, checked_name
-from bethink.records.results import Context, Verdict
+from bethink.records.results import Context, Fetched, Verdict
 from bethink.records.times import When
 from bethink.settings import Settings
 from bethink.store.database import Database
@@ -55,6 +57,7 @@ class ContextService:
     tracer: Tracer
     mask: Callable[[str], str]
     settings: Settings
+    held: HeldMemories = field(default_factory=HeldMemories)
 
     def context(self, place: ScopeKey, messages: Messages, options: ContextOptions) -> Context:
         """Return the prompt for the next reply."""
@@ -91,6 +94,21 @@ class ContextService:
 
         return self.views.read(place, options.now, options.filters, explain)
 
+    def fetch(self, place: ScopeKey, ref: str, budget: int, counter: Counter) -> Fetched:
+        """Return a page of the stored text that a prompt's ref names."""
+        found = refs_in(checked_name(ref, "ref"))
+        if not found:
+            raise InputError(f"ref must be as a prompt's marker gives it, such as '0a1b2c3d4e5f678', not {ref!r:.40}")
+        tokens = checked_count(budget, "budget")
+
+        def read(view: ScopeView) -> Fetched | None:
+            layers = Layers(self.database, None, view.head) if view.head else None
+            return page(turns_holding(layers, view, found[0].first), found[0], tokens, counter) if layers else None
+
+        if fetched := self.views.read(place, None, {}, read):
+            return fetched
+        raise NotFoundError(f"no stored message has the ref {found[0].name}; it was never added, or it is gone")
+
     def _parse(self, place: ScopeKey, messages: Messages, options: ContextOptions) -> tuple[list[Incoming], list[Body]]:
         window, reserve, most = options.window, options.reserve, self.settings.max_message_bytes
         if checked_count(reserve, "reserve") >= checked_count(window, "window"):
@@ -113,4 +131,6 @@ class ContextService:
         sources = Sources(
             layers, self.recaller, self.mask, self.settings, view, options.session, history.speaker, options.rerank
         )
-        return Builder(options.counter, self.settings, sources, history, tools, options.window, options.reserve, watch)
+        return Builder(
+            options.counter, self.settings, sources, history, tools, options.window, options.reserve, watch, self.held
+        )

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from bethink.models.counters import Counter
-from bethink.records.messages import INSTRUCTION_ROLES, NATIVE, Body
+from bethink.records.messages import INSTRUCTION_ROLES, NATIVE, RESULT_ROLES, Body
 from bethink.text.content import parts_of, rewritten, spoken, text_field, typed_words
-from bethink.text.quoting import clipped, defused
+from bethink.text.quoting import STAND_INS, clipped, defused
 from bethink.text.spans import divide
 
 
@@ -18,6 +18,7 @@ class Entry:
     seq: int | None
     """Where it is stored, if it is."""
     clipped: bool = False
+    is_stand_in: bool = False
 
     @property
     def role(self) -> str:
@@ -26,6 +27,8 @@ class Entry:
     @property
     def words(self) -> str:
         """What the speaker typed, without any attachment or wrapping."""
+        if self.is_stand_in:
+            return ""
         return typed_words(self.body, divide(spoken(self.body), self.role).spans)
 
 
@@ -36,6 +39,10 @@ Group = list[Entry]
 def entry(body: Body, digest: int, seq: int | None) -> Entry:
     if NATIVE in body:
         body = {key: value for key, value in body.items() if key != NATIVE}
+    if isinstance(audio := body.get("audio"), dict) and isinstance(audio.get("transcript"), str):
+        # The sound is never sent back, and its id expires within hours.
+        body = {key: value for key, value in body.items() if key != "audio"}
+        body["content"] = body.get("content") or audio["transcript"]
     return Entry(body if body["role"] in INSTRUCTION_ROLES else rewritten(body, defused), digest, seq)
 
 
@@ -65,6 +72,11 @@ def grouped(entries: Sequence[Entry]) -> tuple[list[Group], int]:
     return groups, len(entries) - sum(map(len, groups))
 
 
+def stand_in(role: str) -> Entry:
+    """Return what is shown where a role said nothing."""
+    return Entry({"role": role, "content": STAND_INS[role]}, 0, None, is_stand_in=True)
+
+
 def turns_of(groups: Sequence[Group]) -> list[Group]:
     """Join groups into turns, each from one message of the user's to the next."""
     turns: list[Group] = []
@@ -75,24 +87,24 @@ def turns_of(groups: Sequence[Group]) -> list[Group]:
     return turns
 
 
+def shortened(item: Entry, characters: int) -> Body:
+    """Return a message with so many characters of its text, and a marker for the rest."""
+    short = clipped(spoken(item.body), characters, item.digest, for_agent=item.role in RESULT_ROLES)
+    if isinstance(content := item.body.get("content"), list):
+        parts = [{"type": "text", "text": short}, *(part for part in content if not text_field(part))]
+        return {**item.body, "content": parts}
+    return {**item.body, "content": short}
+
+
 def clip(item: Entry, most: int, counter: Counter) -> Entry:
     """Shorten a message's text towards `most` tokens in all, if that makes it smaller."""
     if (size := counter.message(item.body)) <= most:
         return item
-    text, content = spoken(item.body), item.body.get("content")
-
-    def keeping(characters: int) -> Body:
-        short = clipped(text, characters, item.digest)
-        if isinstance(content, list):
-            parts = [{"type": "text", "text": short}, *(part for part in content if not text_field(part))]
-            return {**item.body, "content": parts}
-        return {**item.body, "content": short}
-
-    bare = counter.message(keeping(0))
+    bare = counter.message(shortened(item, 0))
     if bare >= size:
         return item
-    keep, cost = len(text), size
+    keep, cost = len(spoken(item.body)), size
     while cost > most and keep:
         keep = max(min(keep * (most - bare) // max(cost - bare, 1), keep - keep // 50 - 1), 0)
-        cost = counter.message(keeping(keep))
-    return replace(item, body=keeping(keep), clipped=True)
+        cost = counter.message(shortened(item, keep))
+    return replace(item, body=shortened(item, keep), clipped=True)

@@ -48,7 +48,8 @@ def reach(incoming: Sequence[Incoming], transcript: bool | None, purpose: Purpos
     """Return how many of the session's latest messages an alignment needs."""
     if transcript:
         return 2**31 - 1
-    is_one_new_turn = question_start(incoming) == 0 and (purpose == "adding" or len(incoming) == 1)
+    may_be_new = len(incoming) <= 1 or (purpose == "adding" and not incoming[1].body.get("tool_calls"))
+    is_one_new_turn = question_start(incoming) == 0 and may_be_new
     return len(incoming) + (1 if is_one_new_turn and not any(message.key for message in incoming) else _SLACK)
 
 
@@ -114,11 +115,19 @@ class Aligner:
         """Return the stored place of each known message before the question, or None if this is no resend."""
         history = self.incoming[: self._asked]
         if not history:
-            return {} if self.purpose != "adding" or self.incoming[0].key else None
+            return {} if self.purpose != "adding" or self.incoming[0].key or self._lacks_first_steps() else None
         runs = self._trusted(shared_runs(self.stored, history))
         places = {run.position + step: run.place + step for run in runs for step in range(run.size)}
         places |= self._unwrapped(places)
         return places if self._is_resend(places) else None
+
+    def _lacks_first_steps(self) -> bool:
+        """Say whether one turn is the session's last without its first steps, as a compacted prompt is."""
+        if len(self.incoming) < 2 or not self.incoming[1].body.get("tool_calls"):
+            return False
+        question, *steps = self.stored[question_start(self.stored) :]
+        has_later_step = any(is_same(step, self.incoming[1]) for step in steps[1:])
+        return is_same(question, self.incoming[0]) and has_later_step and not is_same(steps[0], self.incoming[1])
 
     def _trusted(self, runs: list[Run]) -> list[Run]:
         """Drop the last runs where they are more likely to be new turns that happen to repeat old words."""

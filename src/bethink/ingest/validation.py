@@ -8,18 +8,26 @@ from typing import Any
 
 from bethink.errors import InputError
 from bethink.extract.privacy import asks_privacy
-from bethink.records.messages import INSTRUCTION_ROLES, NOTE, ROLES, Body, Incoming, Span
+from bethink.records.messages import INSTRUCTION_ROLES, NOTE, RESULT_ROLES, ROLES, Body, Incoming, Span
 from bethink.records.names import checked_name
 from bethink.records.times import moment, to_micros
-from bethink.text.content import masked, masked_data, repaired, spoken, text_field, to_json, without_spans
-from bethink.text.quoting import defused, digest_of_clipped, without_memory
+from bethink.text.content import (
+    REASONING_PARTS,
+    masked,
+    masked_data,
+    repaired,
+    spoken,
+    text_field,
+    to_json,
+    without_spans,
+)
+from bethink.text.quoting import STAND_INS, defused, digest_of_clipped, without_memory
 from bethink.text.spans import divide
 
 Messages = str | Mapping[str, Any] | Iterable[Any]
 """OpenAI messages as dicts or SDK objects; one alone; or a string, which the user said."""
 
 _MAX_DEPTH = 64
-_REASONING_PARTS = ("thinking", "redacted_thinking", "reasoning")
 
 
 Mask = Callable[[str], str]
@@ -74,8 +82,10 @@ def _parse(message: Any, zone: tzinfo, max_bytes: int, mask: Mask, *, note: bool
     body = _plain(fields, max_bytes)
     if not note:
         _check_shape(body)
-    if body["role"] in ("user", *INSTRUCTION_ROLES):
+    if body["role"] in ("user", *INSTRUCTION_ROLES, *RESULT_ROLES):
         body = without_memory(body)
+    if spoken(body) == STAND_INS.get(body["role"]) and not body.get("tool_calls"):
+        body = {"role": "system", "content": ""}  # which is hollow, so it is neither stored nor shown
     kept = masked(body, mask)
     spans, sender = divide(spoken(kept), kept["role"], asks_privacy)
     digest, whole_digest = _digests(kept, spans)
@@ -168,7 +178,7 @@ def _digests(body: Body, spans: Sequence[Span]) -> tuple[int, int]:
         return whole, whole
     words = without_spans(text, spans, ("attached", "wrapping"))
     # Clients drop reasoning and cache marks from their history, and often old pictures and documents too.
-    parts = [_uncached(part) for part in parts if part.get("type") not in _REASONING_PARTS]
+    parts = [_uncached(part) for part in parts if part.get("type") not in REASONING_PARTS]
     if words.strip():
         return _hash(body, words, [part for part in parts if "tool" in str(part.get("type"))]), whole
     return _hash(body, without_spans(text, spans, ("wrapping",)), parts), whole

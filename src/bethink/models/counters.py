@@ -4,6 +4,7 @@ import functools
 import json
 import math
 import os
+import re
 from collections import deque
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -12,7 +13,7 @@ from bethink.errors import InputError, ModelError
 from bethink.models import hub
 from bethink.models.templates import Render, template_in
 from bethink.records.messages import RESULT_ROLES, Body
-from bethink.text.content import spoken, text_field, without_base64
+from bethink.text.content import REASONING_PARTS, spoken, text_field, without_base64
 from bethink.text.tokens import ENCODINGS, count_tokens
 
 _FILES = ("tokenizer.json", "tokenizer_config.json", "chat_template.jinja")
@@ -20,6 +21,12 @@ _FILES = ("tokenizer.json", "tokenizer_config.json", "chat_template.jinja")
 # covers the default system text that many add.
 _MESSAGE, _CALL, _TOOLS, _PROMPT = 7, 16, 120, 40
 _REMEMBERED = 50_000
+_WRITTEN_PARTS = (*REASONING_PARTS, "tool_use")
+_SEALED = re.compile(
+    r'("(?:\w{0,20}[sS]ignature|encrypted_content|(?:redacted_thinking|reasoning\.encrypted)", "data)": ")([^"]{100,})'
+)
+_SEALED_CHARACTERS = 6
+"""The characters of base64 for each token that is sealed in them."""
 
 
 class Counter:
@@ -46,7 +53,8 @@ class Counter:
     def content(self, body: Body) -> int:
         if isinstance(text := body.get("content"), str) and len(body) == 2:
             return self.text(text)
-        framing = _CALL * len(body.get("tool_calls") or ()) + self._attachment * len(_attachments(body))
+        media = [part for part in _attachments(body) if part.get("type") not in _WRITTEN_PARTS]
+        framing = _CALL * len(body.get("tool_calls") or ()) + self._attachment * len(media)
         return self._scaled(framing) + sum(map(self.text, _pieces(body)))
 
     def message(self, body: Body) -> int:
@@ -154,10 +162,20 @@ def _load(name: str) -> tuple[Callable[[str], int], Render | None]:
 
 def _pieces(body: Body) -> list[str]:
     """Every text in a message that a server may write into the prompt, unknown fields included."""
-    fields = [value for key, value in body.items() if value and key not in ("role", "content")]
-    extras = [value if isinstance(value, str) else json.dumps(value, ensure_ascii=False) for value in fields]
-    parts = [without_base64(json.dumps(part, ensure_ascii=False)) for part in _attachments(body)]
+    fields = [
+        {key: value} if key.endswith("signature") else value
+        for key, value in body.items()
+        if value and key not in ("role", "content")
+    ]
+    extras = [value if isinstance(value, str) else _as_counted(value) for value in fields]
+    parts = [without_base64(_as_counted(part)) for part in _attachments(body)]
     return [spoken(body), *extras, *parts]
+
+
+def _as_counted(value: object) -> str:
+    """Return a value as JSON, in which sealed reasoning costs about what the reasoning within it does."""
+    text = json.dumps(value, ensure_ascii=False)
+    return _SEALED.sub(lambda match: match[1] + " x" * (len(match[2]) // _SEALED_CHARACTERS), text)
 
 
 def _attachments(body: Body) -> list[Body]:

@@ -9,6 +9,9 @@ DEFAULT_RESERVE = 1000
 DEFAULT_RECALL_BUDGET = 1000
 """The most that one recall returns."""
 
+DEFAULT_FETCH_BUDGET = 2500
+"""The tokens of one page of a clipped message."""
+
 DEFAULT_STORE = "memory.db"
 DEFAULT_TENANT = "default"
 DEFAULT_TIMEZONE = "UTC"

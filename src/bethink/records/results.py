@@ -64,6 +64,17 @@ class Recalled:
 
 
 @dataclass(frozen=True, slots=True)
+class Fetched:
+    """A page of what a prompt clipped or left out."""
+
+    text: str
+    """It starts with a line that says which part this is, so it can be a tool's result as it is."""
+    tokens: int
+    next: str | None
+    """The ref of the following page, if there is one."""
+
+
+@dataclass(frozen=True, slots=True)
 class Dropped:
     """Something that was left out of a prompt, and why."""
 

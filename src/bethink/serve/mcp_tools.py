@@ -1,5 +1,7 @@
 """How operations are described to a model, and how their results are put to it."""
 
+from operator import attrgetter
+
 from bethink.hosting import quoted
 from bethink.records.facts import Fact
 from bethink.records.receipts import Receipt
@@ -45,6 +47,12 @@ RECALL = Tool(
     "to the past, or an answer may depend on who they are. Returns dated excerpts and their ids.",
     ("query", "budget", "since", "until"),
     _recalled,
+)
+FETCH = Tool(
+    "Read the whole of a message or tool result that is shown clipped, or of steps that were left out. "
+    "Give the ref from its marker. Returns one page, and the ref of the next.",
+    ("ref", "budget"),
+    attrgetter("text"),
 )
 FACTS = Tool(
     "List what is currently known about this user and the people around them, each fact with its id. "

@@ -29,6 +29,7 @@ OPERATIONS = (
     _read(Scope.recall, "Find what answers a query", tool=mcp_tools.RECALL),
     _read(Scope.why, "Say why a message is or is not in a prompt"),
     _read(Scope.context, "Build the prompt for the next reply", handler=handlers.context, in_session=True),
+    _read(Scope.fetch, "Return what a prompt clipped", slow=True, tool=mcp_tools.FETCH),
     _read(Scope.preload, "Load a user ahead of their first question"),
     # What is learned from them
     _write(Scope.remember, "Store a fact", tool=mcp_tools.REMEMBER),

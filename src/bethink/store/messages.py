@@ -150,6 +150,15 @@ def seqs_by_digest(connection: Connection, user: int, seqs: Iterable[int]) -> di
     return dict(_DIGESTS.run(connection, list(seqs), user=user))
 
 
+def with_digest(
+    connection: Connection, user: int, namespace: str, now: int, digest: int, most: int
+) -> list[tuple[int, str, str]]:
+    """Return the seq, namespace and session of the latest readable messages that have a digest, oldest first."""
+    conditions = (_OWNED, _c.digest == digest, below(_c.namespace, namespace), readable(now), ~_c.retracted)
+    query = select(_c.seq, _c.namespace, _c.session).where(*conditions).order_by(_c.seq.desc()).limit(most)
+    return sorted((seq, under, session) for seq, under, session in connection.execute(query, {"user": user}))
+
+
 def fetch(connection: Connection, user: int, seqs: Iterable[int], zone: tzinfo) -> dict[int, Message]:
     """Return some messages by seq, with their times in a zone. Missing ones are left out."""
     return {seq: found.message for seq, found in fetch_stored(connection, user, seqs, zone).items()}

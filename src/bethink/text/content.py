@@ -23,6 +23,7 @@ _OPAQUE = (
     "encrypted_content",
 )
 REASONING_FIELDS = ("reasoning_content", "reasoning")
+REASONING_PARTS = ("thinking", "redacted_thinking", "reasoning")
 _LONGEST_LABEL = 100
 _CALL_BLOCKS = ("tool_use", "server_tool_use", "mcp_tool_use")
 _RESULT_BLOCKS = ("tool_result", "mcp_tool_result", "search_result")
@@ -81,13 +82,20 @@ def without_spans(text: str, spans: Sequence[Span], kinds: Collection[str]) -> s
 def searchable(body: Body, spans: Sequence[Span] = ()) -> str:
     """Return the text that is indexed and recalled. Stored passages are offsets into it."""
     pieces = [without_spans(spoken(body), spans, ("wrapping", "private")), body.get("refusal")]
-    for call in [*(body.get("tool_calls") or ()), body.get("function_call")]:
-        if call:
-            function = call.get("function") or call.get("custom") or call
-            pieces.append(f"{function.get('name', '')}({function.get('arguments', function.get('input', ''))})")
+    pieces += [f"{name}({arguments})" for _, name, arguments in calls_in(body)]
     pieces += _block_texts(body.get("content"))
     text = "\n".join(piece for piece in pieces if isinstance(piece, str) and piece)
     return without_base64(_unescaped(text) if "\\u" in text else text)
+
+
+def calls_in(body: Body) -> list[tuple[str | None, str, str]]:
+    """Return the id, the name and the arguments of each of a message's tool calls."""
+    calls = []
+    for call in filter(None, [*(body.get("tool_calls") or ()), body.get("function_call")]):
+        function = call.get("function") or call.get("custom") or call
+        arguments = function.get("arguments", function.get("input", ""))
+        calls.append((call.get("id"), str(function.get("name", "")), str(arguments)))
+    return calls
 
 
 def _block_texts(content: object, *, nested: bool = False) -> Iterator[str]:
