@@ -1,16 +1,16 @@
 import asyncio
 import json
 import os
+import re
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 
-import httpx2
 import pytest
 from mcp import Client, StdioServerParameters
-from mcp.client.streamable_http import streamable_http_client
+from mcp_client import over_http
 from servers import END, PATIENCE, PROVIDER_KEY, as_program, delta, until
 from talk import user
 
@@ -26,26 +26,16 @@ SAID = [
 ]
 
 
-def over_http(server, key, work, mode="auto", **headers):
-    async def session():
-        async with (
-            httpx2.AsyncClient(headers={"Authorization": f"Bearer {key}", **headers}) as http,
-            Client(streamable_http_client(f"{server.url}/mcp", http_client=http), mode=mode) as client,
-        ):
-            return await work(client)
-
-    return asyncio.run(session())
-
-
 async def scenario(client):
     await client.call_tool("add", {"messages": SAID})
     found, facts = await client.call_tool("recall", {"query": "kayak colour"}), await client.call_tool("facts", {})
     assert "teal" in found.content[0].text and "芒果" in facts.content[0].text
-    return summary(found.structured_content, facts.structured_content["items"])
+    text, _, ids = found.content[0].text.partition("\n\nIds of")
+    return text, re.findall(r"(m[\d.]+) ", ids), re.findall(r"(\S+) .*, (\w+): (.*)", facts.content[0].text)
 
 
 def summary(found, facts):
-    hits = [(hit["id"], round(hit["score"], 2)) for hit in found["hits"]]
+    hits = [hit["id"] for hit in found["hits"]]
     return found["text"], hits, [(fact["id"], fact["slot"], fact["value"]) for fact in facts]
 
 

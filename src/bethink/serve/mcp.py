@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
+from urllib.parse import quote
 
 import mcp_types as types
 from mcp.server.context import ServerRequestContext
@@ -11,10 +12,11 @@ from mcp.server.lowlevel import Server
 from pydantic import TypeAdapter, ValidationError
 
 from bethink.errors import InputError, describe
-from bethink.serve.auth import Caller
+from bethink.records.names import checked_namespace, within
+from bethink.serve.auth import NAMESPACE_HEADER, Caller
 from bethink.serve.backend import Backend
 from bethink.serve.errors import ApiError, api_error_for
-from bethink.serve.mcp_tools import INSTRUCTIONS
+from bethink.serve.mcp_tools import INSTRUCTIONS, NAMESPACE_HINT
 from bethink.serve.operation import Call, Operation, Tool
 from bethink.serve.operations import OPERATIONS
 from bethink.serve.schemas import Whose
@@ -29,13 +31,18 @@ class _OfferedTool:
         self.operation, self._tool = operation, tool
         self._adapter: TypeAdapter[Any] = TypeAdapter(operation.response)
         rest_schema = operation.request.model_json_schema()
+        hints = {"namespace": NAMESPACE_HINT, **tool.hints}
+        self._fields = (*tool.fields, "namespace")
+        properties = {name: _without_unions(rest_schema["properties"][name]) for name in self._fields}
+        for name, hint in hints.items():
+            properties[name]["description"] = hint
         schema = {
             "type": "object",
-            "properties": {name: _without_unions(rest_schema["properties"][name]) for name in tool.fields},
+            "properties": properties,
             "required": [*rest_schema.get("required", ()), *tool.required],
             "additionalProperties": False,
         }
-        hints = types.ToolAnnotations(
+        annotations = types.ToolAnnotations(
             read_only_hint=operation.right == "read", destructive_hint=operation.erases, open_world_hint=False
         )
         self.definition = types.Tool(
@@ -43,23 +50,39 @@ class _OfferedTool:
             title=operation.summary,
             description=tool.description,
             input_schema=schema,
-            annotations=hints,
+            annotations=annotations,
         )
 
     def answer(self, call: Call, given: dict[str, Any]) -> types.CallToolResult:
-        """Check a model's arguments, perform the operation, and return its result as text and as data."""
-        unknown = given.keys() - set(self._tool.fields)
+        """Check a model's arguments, perform the operation, and return its result."""
+        unknown = given.keys() - set(self._fields)
         if unknown:
-            raise InputError(f"there is no argument {min(unknown)!r:.40}; they are {', '.join(self._tool.fields)}")
+            raise InputError(f"there is no argument {min(unknown)!r:.40}; they are {', '.join(self._fields)}")
         try:
             # Models send null for an argument that they mean to leave out.
             present = {name: value for name, value in given.items() if value is not None}
-            arguments = self.operation.request.model_validate(present)
+            arguments: Any = self.operation.request.model_validate(present)
         except ValidationError as error:
             raise InputError(describe(error.errors())) from None
-        result = self.operation.perform(call, arguments)
-        text = types.TextContent(type="text", text=self._tool.render(result))
-        return types.CallToolResult(content=[text], structured_content=self._adapter.dump_python(result, mode="json"))
+        narrowed = arguments
+        if "budget" in self._fields:
+            narrowed = arguments.model_copy(update={"budget": int(arguments.budget * self._tool.budget_share)})
+        result = self.operation.perform(_in_namespace(call, arguments.namespace), narrowed)
+        content: list[types.ContentBlock] = [types.TextContent(type="text", text=self._tool.render(result, arguments))]
+        # Some clients show the data in place of the text, and some both. A read's is many times the text's size.
+        if self.operation.right == "read":
+            return types.CallToolResult(content=content)
+        return types.CallToolResult(content=content, structured_content=self._adapter.dump_python(result, mode="json"))
+
+
+def _in_namespace(call: Call, named: str | None) -> Call:
+    """Return a call in the namespace that a model names. That lies within any that the configuration gives."""
+    if not named or not named.strip("/"):
+        return call
+    path, root = checked_namespace(named), (call.caller.namespace(None) or "").strip("/")
+    path = path if within(path, root) else f"{root}/{path}"
+    headers = {**call.caller.headers, NAMESPACE_HEADER.lower(): quote(path)}
+    return replace(call, caller=replace(call.caller, headers=headers))
 
 
 def _without_unions(field: dict[str, Any]) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, get_args, get_type_hints
 
@@ -63,10 +63,14 @@ class Tool:
     description: str
     fields: tuple[str, ...]
     """The arguments that the model may give."""
-    render: Callable[[Any], str]
-    """Turns the result into text for the model."""
+    render: Callable[[Any, Any], str]
+    """Turns the result and the arguments into text for the model."""
     required: tuple[str, ...] = ()
     """The arguments that it must give, beyond those that the operation always needs."""
+    hints: Mapping[str, str] = field(default_factory=dict)
+    """What the model is told of an argument, in place of the method's words."""
+    budget_share: float = 1.0
+    """The part of a `budget` that the operation gets. The rest is for what `render` adds."""
 
 
 @dataclass(frozen=True)
@@ -113,13 +117,13 @@ class Operation:
     def request(self) -> type[Arguments]:
         """The model that checks a request's arguments."""
         hidden = {*_SET_BY_SERVER, *self.without, *self.extra.model_fields}
-        fields = {name: field for name, field in request_fields(self.method).items() if name not in hidden}
+        fields = {name: spec for name, spec in request_fields(self.method).items() if name not in hidden}
         bases = [] if self.extra is Arguments else [self.extra]
         if self._fits_window:
             bases.append(ForModel)
             for name in ("window", "reserve"):
-                json_type, field = fields[name]
-                fields[name] = json_type | None, Field(None, description=field.description)
+                json_type, info = fields[name]
+                fields[name] = json_type | None, Field(None, description=info.description)
         if self.paged_by:
             bases.append(Ordered if self._paged_in_store else Paged)
         if self.reach == "memory":
