@@ -25,6 +25,9 @@ def test_add_recall_context_why_and_retract(run):
     )
     assert run("recall", "猫") == "2026-03-01\nuser: 我的猫叫团子\n"
     assert run("recall", "猫", "--meta", "n:=1", "--json")["hits"][0]["message_id"] == "cat"
+    assert "团子" in run("recall", "猫", "--meta", 'n:={"gte": 1}', "--meta", 'OR:=[{"n": 1}, {"n": 3}]')
+    assert "Nothing was found" in run("recall", "猫", "--meta", 'n:={"gt": 1}', "--meta", 'n:={"lt": 5}')
+    assert "团子" not in run("context", "我的猫叫什么", "--meta", "n:=2")
     assert "Nothing was found" in run("recall", "猫", "--user", "other")
     context = run("context", "我的猫叫什么", "--system", "Be brief", "--json")
     assert "团子" in context["messages"][1]["content"]

@@ -96,6 +96,9 @@ def test_it_ranks_as_exact_search_does(large, exact, monkeypatch):
     monkeypatch.setattr(ann, "_EXACTLY", 0)  # by way of the graph
     assert_ranks_alike(large, exact)
     assert_ranks_alike(large, exact, role="assistant")
+    wanted = {"OR": [{"third": {"gt": 1}}, {"third": [0]}]}
+    assert_ranks_alike(large, exact, metadata=wanted)
+    assert {hit.metadata["third"] for hit in large.user("mei").recall(QUESTIONS[0], metadata=wanted).hits} == {0, 2}
     assert large.user("mei").why("note77", "n77").stage == "recalled"
 
 

@@ -9,12 +9,14 @@ from bethink.cli import output
 from bethink.cli.options import (
     FilterOptions,
     Json,
+    MetaFilter,
     Rerank,
     Reserve,
     Session,
     System,
     UserOptions,
     Window,
+    metadata_filter,
     pairs,
     read_list,
     with_option_groups,
@@ -124,6 +126,7 @@ def context(
     reserve: Reserve = DEFAULT_RESERVE,
     now: Now = None,
     rerank: Rerank = False,
+    meta: MetaFilter = None,
     trace: Annotated[bool, Option(help="Count it in the quality measures, and what it recalls as used.")] = True,
     json: Json = False,
 ) -> None:
@@ -143,6 +146,7 @@ def context(
             tools=schemas,
             now=now,
             rerank=rerank,
+            filters={"metadata": metadata_filter(meta)},
             trace=trace,
         )
     if json:

@@ -28,6 +28,10 @@ Session = Annotated[str | None, Option("--session", "-s", help="The conversation
 Window = Annotated[int, Option(help="The model's context window, in tokens.", envvar="BETHINK_WINDOW")]
 Reserve = Annotated[int, Option(help="Tokens kept free for the reply.")]
 System = Annotated[str | None, Option(help="The system prompt.")]
+MetaFilter = Annotated[
+    list[str] | None,
+    Option(help="""Only with this metadata: KEY=TEXT, or KEY:=JSON as in 'stars:={"gte": 4}'. Repeatable."""),
+]
 Rerank = Annotated[bool, Option("--rerank", help="Blend in a cross-encoder. Slower.")]
 
 
@@ -136,7 +140,7 @@ class FilterOptions:
     kind: Annotated[list[str] | None, Option(help="Only this kind of record. Repeatable.")] = None
     since: Annotated[str | None, Option(help="From this ISO time on.")] = None
     until: Annotated[str | None, Option(help="Before this ISO time.")] = None
-    meta: Annotated[list[str] | None, Option(help="Only with this KEY=VALUE in its metadata. Repeatable.")] = None
+    meta: MetaFilter = None
 
     @property
     def filters(self) -> "FilterArguments":
@@ -147,7 +151,7 @@ class FilterOptions:
             "kind": self.kind or None,
             "since": self.since,
             "until": self.until,
-            "metadata": pairs(self.meta),
+            "metadata": metadata_filter(self.meta),
         }
 
 
@@ -163,6 +167,11 @@ def pairs(given: list[str] | None) -> dict[str, Any]:
         except ValueError:
             raise InputError(f"expected KEY=TEXT or KEY:=JSON, not {pair!r}") from None
     return found
+
+
+def metadata_filter(given: list[str] | None) -> dict[str, Any] | None:
+    """Return the filter that all of some `--meta` options state together, even if they repeat a key."""
+    return {"AND": [pairs([pair]) for pair in given]} if given else None
 
 
 def with_option_groups(command: Command) -> Callable[..., None]:

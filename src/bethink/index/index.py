@@ -1,10 +1,8 @@
 """One user's messages as arrays. It holds no text, and only ever catches up: nothing is rebuilt."""
 
-import json
 import math
 import threading
 import time
-from collections import defaultdict
 from collections.abc import Sequence
 from operator import itemgetter
 from typing import Any
@@ -15,9 +13,10 @@ from bethink.index.arrays import Array, Codebook, Columns, ranges
 from bethink.index.postings import Postings
 from bethink.index.sentences import Sentences
 from bethink.index.vectors import Vectors
-from bethink.records.filters import RecallFilters, metadata_pairs
+from bethink.records.filters import RecallFilters
 from bethink.records.messages import INSTRUCTION_ROLES, NO_SESSION, NOTE, ROLES
 from bethink.records.names import within
+from bethink.store.metadata import MetadataTable
 from bethink.text.analysis import PASSAGE
 
 NONE = -1
@@ -76,13 +75,13 @@ class Index:
         self.session_names = Codebook[tuple[str, str]]()
         self.namespaces = Codebook[str]()
         self.metas = Codebook[str | None]()
-        self._metas_with: defaultdict[str, list[int]] = defaultdict(list)
-        self._metas_read = 0
+        self._metadata = MetadataTable()
 
     @property
     def nbytes(self) -> int:
         arrays = self.messages.nbytes + self.rows.nbytes + self.sessions.nbytes + self.postings.nbytes
-        entries = len(self.session_names) + len(self.metas) + len(self._metas_with) + 100
+        arrays += self._metadata.nbytes
+        entries = len(self.session_names) + len(self.metas) + 100
         return (
             arrays + self.sentences.nbytes + (self.vectors.nbytes if self.vectors else 0) + entries * _BYTES_PER_ENTRY
         )
@@ -180,18 +179,10 @@ class Index:
         if (kinds := filters.kinds) is not None and not filters.only("fact"):
             spoken = bool(kinds & {"message", "summary"}) | ((m.parts > 1) & ("passage" in kinds))
             allowed &= np.where(m.note, "fact" in kinds, spoken)
-        for pair in filters.metadata:
-            allowed &= np.isin(m.meta, self._having(pair))
+        if filters.metadata:
+            with self.lock:
+                allowed &= self._metadata.passing(filters.metadata, self.metas.codes)[m.meta]
         return allowed
-
-    def _having(self, pair: str) -> list[int]:
-        """Metadata is parsed when a filter first needs it, since most users never filter by it."""
-        if self._metas_read < len(self.metas):
-            for meta, code in list(self.metas.codes.items())[self._metas_read :]:
-                for found in metadata_pairs(json.loads(meta or "{}")):
-                    self._metas_with[found].append(code)
-            self._metas_read = len(self.metas)
-        return self._metas_with.get(pair, [])
 
     def _append(self, new: Sequence[Sequence[Any]]) -> None:
         seqs, gone, namespaces, sessions, roles, names, ats, metas, expiries, packed, streams, _ = _columns(new)

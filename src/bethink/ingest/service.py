@@ -1,14 +1,16 @@
 """Adds, retracts and lists the messages of one scope."""
 
 import struct
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import groupby
+from typing import Any
 
 from bethink.errors import InputError
 from bethink.facts import permissions
 from bethink.ingest.validation import Messages, parse_messages
 from bethink.ingest.writer import Batch, Mode, Writer, locate
+from bethink.records.filter_notation import parse_filter
 from bethink.records.messages import Incoming, Message
 from bethink.records.names import ScopeKey, checked_name, session_named
 from bethink.records.results import Added
@@ -70,10 +72,12 @@ class MessageService:
         words: str | None,
         ids: Iterable[str] | None,
         retracted: bool,
+        metadata: Mapping[str, Any] | None = None,
     ) -> list[Message]:
         """Return a page of the stored messages that meet all the conditions, in the order added."""
         now = self.now()
         conditions = stored.spoken_in(None if session is None else session_named(session), retracted=retracted)
+        wanted = parse_filter(metadata, place.zone)
         term_runs = [] if words is None else _term_runs(checked_name(words, "words"))
         with self.database.connection() as connection:
             head = users.head(connection, place.owner)
@@ -86,7 +90,7 @@ class MessageService:
                 named = [ids] if isinstance(ids, str) else ids
                 located = {locate(connection, head.id, place, checked_name(id, "id"), now) for id in named} - {None}
                 conditions = [*conditions, schema.messages.c.seq.in_(located)]
-            seqs = listing.seqs(connection, head.id, place.namespace, now, conditions, term_runs, rows)
+            seqs = listing.seqs(connection, head.id, place.namespace, now, conditions, term_runs, rows, wanted)
             found = stored.fetch(connection, head.id, seqs, place.zone)
         return [found[seq] for seq in seqs if seq in found]
 

@@ -1,51 +1,16 @@
-"""Filters items, and scores them for a query."""
+"""Scores items for a query."""
 
-import operator
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
-from bethink.errors import InputError
 from bethink.index.arrays import Array
 from bethink.index.postings import Postings
 from bethink.index.vectors import Vectors
 from bethink.recall.query import weighted
 from bethink.text import terms
 
-_ORDERS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
 _MOST_TERMS = 2**16 - 2
-
-
-def condition(wanted: Any) -> Callable[[Any], bool]:
-    """Turn a filter into a test. An operator that does not exist is refused even if no item would meet it."""
-    if isinstance(wanted, Mapping) and any(str(key).startswith("$") for key in wanted):
-        operations = [_operation(*pair) for pair in wanted.items()]
-        return lambda value: all(test(value) for test in operations)
-    if isinstance(wanted, Mapping):
-        fields = [(key, condition(inner)) for key, inner in wanted.items()]
-        return lambda value: isinstance(value, dict) and all(test(value.get(key)) for key, test in fields)
-    if isinstance(wanted, list | tuple):
-        tests = [condition(inner) for inner in wanted]
-        return lambda value: (
-            isinstance(value, list) and len(value) == len(tests) and all(map(operator.call, tests, value))
-        )
-    return lambda value: bool(value == wanted)
-
-
-def _operation(name: str, operand: Any) -> Callable[[Any], bool]:
-    if name in ("$eq", "$ne"):
-        return lambda value: (value == operand) == (name == "$eq")
-    if name not in _ORDERS:
-        raise InputError(f"a filter's operators are $eq, $ne, {', '.join(_ORDERS)}; not {name!r:.40}")
-
-    def test(value: Any) -> bool:
-        try:
-            return bool(_ORDERS[name](float(value), float(operand)))
-        except (TypeError, ValueError, OverflowError):  # texts such as ISO dates have an order too
-            return isinstance(value, str) and isinstance(operand, str) and bool(_ORDERS[name](value, operand))
-
-    return test
 
 
 def terms_of(text: str) -> bytes:

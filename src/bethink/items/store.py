@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -15,6 +15,8 @@ from bethink.index.arrays import Array
 from bethink.ingest.kv import exactly, labels_of, path_of, storable
 from bethink.items import search
 from bethink.models.embedders import Embedder, checked_vectors, quantised
+from bethink.records.conditions import required_text
+from bethink.records.filter_notation import parse_filter
 from bethink.records.lifetimes import Duration, micros_in
 from bethink.records.names import UserKey, checked_count, checked_name
 from bethink.records.times import from_micros
@@ -22,10 +24,10 @@ from bethink.settings import Settings
 from bethink.store import kv, users
 from bethink.store.database import Database
 from bethink.store.kv import ItemRow, ItemScope
+from bethink.store.metadata import matching
 from bethink.text.content import repaired, without_base64
 
 _LONGEST_EMBEDDED = 2000
-_LONGEST_PREFILTER = 200
 
 
 @dataclass(frozen=True)
@@ -115,11 +117,11 @@ class ItemStore:
         A prefix that stops before the user's label searches every user of the tenant.
         """
         end = checked_count(offset, "offset") + checked_count(limit, "limit")
-        passes = search.condition(filter or {})
+        condition = parse_filter(filter, UTC, langgraph=True)
         direction = self._embedded([self._searchable(query)], query=True)[0] if query else None
         # Most filters name a text, by which the database can rule out rows unparsed.
-        texts = [json.dumps(wanted) for wanted in (filter or {}).values() if isinstance(wanted, str)]
-        holding = max(texts, key=len, default="")[:_LONGEST_PREFILTER]
+        text = required_text(condition)
+        holding = json.dumps(text) if text else ""
         now = self._clock()
         if query:
             self._embed_again(prefix, now)
@@ -129,9 +131,7 @@ class ItemStore:
                 found = self._ranked(connection, within, query, direction)
             else:
                 found = ((row, None) for row in kv.newest_first(connection, within))
-            if filter:
-                found = ((row, score) for row, score in found if passes(json.loads(row.value)))
-            page = list(islice(found, offset, end))
+            page = list(islice(matching(condition, found, lambda pair: pair[0].value), offset, end))
         if refresh_ttl:
             self._refresh([row for row, _ in page], now)
         return [_item(row, score) for row, score in page]

@@ -1,20 +1,18 @@
 """The conditions that narrow a recall."""
 
-import json
-import math
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import tzinfo
 from typing import Any, TypedDict
 
 from bethink.errors import InputError
+from bethink.records.conditions import Condition
+from bethink.records.filter_notation import parse_filter
 from bethink.records.messages import ROLES
 from bethink.records.names import checked_name, checked_namespace
 from bethink.records.times import When, moment, to_micros
 
 KINDS = ("message", "passage", "fact", "summary")
-# Each value in a list is indexed with its key, so a key of any length would make that quadratic.
-_LONGEST_KEY = 1000
 
 
 class FilterArguments(TypedDict, total=False):
@@ -27,7 +25,8 @@ class FilterArguments(TypedDict, total=False):
         namespace: Only this namespace, and those within it.
         since: Only what was said from this time on.
         until: Only what was said before this time.
-        metadata: Only the messages whose metadata has these values.
+        metadata: Only the messages whose metadata passes this filter, such as {"tags": "diy", "stars": {"gte": 4}}.
+            It may also use eq, ne, gt, lt, lte, in, nin, all, contains, and lists under AND, OR and NOT.
     """
 
     session: str | Collection[str] | None
@@ -49,7 +48,7 @@ class RecallFilters:
     namespace: str = ""
     since: int | None = None
     until: int | None = None
-    metadata: tuple[str, ...] = ()
+    metadata: Condition | None = None
 
     def only(self, kind: str) -> bool:
         """Return whether the filters ask for this kind of record and no other."""
@@ -72,58 +71,8 @@ def parse_filters(arguments: Mapping[str, Any], zone: tzinfo) -> RecallFilters:
         namespace=checked_namespace(given["namespace"]) if "namespace" in given else "",
         since=times.get("since"),
         until=times.get("until"),
-        metadata=_wanted_pairs(given.get("metadata", {})),
+        metadata=parse_filter(given.get("metadata"), zone),
     )
-
-
-def metadata_pairs(metadata: Mapping[str, Any]) -> set[str]:
-    """Return each key and plain value by which a filter finds this stored metadata.
-
-    A list is found by any of its members, and a nested value by its keys joined with dots.
-    """
-    return {pair for key, value in metadata.items() for pair in _pairs_under(key, value)}
-
-
-def _pairs_under(key: str, value: Any) -> Iterator[str]:
-    if len(key) > _LONGEST_KEY:
-        return
-    if isinstance(value, dict):
-        for name, item in value.items():
-            yield from _pairs_under(f"{key}.{name}", item)
-    elif isinstance(value, list):
-        for item in value:
-            yield from _pairs_under(key, item)
-    else:
-        yield _pair(key, value)
-
-
-def _pair(key: str, value: str | float | None) -> str:
-    """Spell a key and a value in one way, so that equal pairs are equal strings."""
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    return json.dumps([key, value])
-
-
-def _wanted_pairs(wanted: object) -> tuple[str, ...]:
-    """Return the pairs that a metadata filter asks for. Raise `InputError` for a shape that could match nothing."""
-    if not isinstance(wanted, Mapping):
-        raise InputError(f"the metadata filter must be a dict, not {type(wanted).__name__}")
-    for key, value in wanted.items():
-        if not isinstance(key, str) or len(key) > _LONGEST_KEY:
-            raise InputError(f"a metadata filter's key must be text of up to {_LONGEST_KEY} characters: {key!r:.40}")
-        if cause := _why_unsupported(value):
-            raise InputError(f"the metadata filter for {key!r} is {value!r:.60}: {cause}")
-    return tuple(_pair(key, value) for key, value in wanted.items())
-
-
-def _why_unsupported(value: object) -> str | None:
-    if isinstance(value, Mapping):
-        return "operators and ranges are not supported; for a nested value, join its keys with dots"
-    if isinstance(value, list | tuple | set | frozenset):
-        return "a list of values or conditions is not supported; give one value, which also matches in a stored list"
-    if not isinstance(value, str | int | float | None) or (isinstance(value, float) and not math.isfinite(value)):
-        return "a value must be text, a finite number, a boolean or None"
-    return None
 
 
 def _choice(given: Mapping[str, Any], what: str, known: Collection[str] = ()) -> frozenset[str] | None:

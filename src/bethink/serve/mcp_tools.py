@@ -65,7 +65,7 @@ def _erased(receipt: Receipt, _: object) -> str:
 RECALL = Tool(
     "Search everything that this user has said or been told in earlier conversations. Use it whenever they refer "
     "to the past, or an answer may depend on who they are. Returns dated excerpts and their ids.",
-    ("query", "budget", "since", "until"),
+    ("query", "budget", "since", "until", "metadata"),
     _recalled,
     budget_share=0.85,
 )

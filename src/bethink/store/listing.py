@@ -4,17 +4,21 @@ import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
+from operator import attrgetter
 from typing import Any, NamedTuple, Self, TypeVar
 
 from sqlalchemy import ColumnElement, Connection, LargeBinary, Row, Select, and_, exists, func, literal, or_, select
 
 from bethink.errors import InputError
+from bethink.records.conditions import Condition, required_text
 from bethink.records.messages import NO_SESSION
 from bethink.records.names import checked_count, checked_name, key_in
 from bethink.store import parquet
 from bethink.store.messages import below, readable
+from bethink.store.metadata import matching
 from bethink.store.schema import audit, messages, users
 from bethink.store.users import IS_BASE
+from bethink.text.content import repaired, to_json
 
 T = TypeVar("T")
 Query = Select[*tuple[Any, ...]]
@@ -151,23 +155,30 @@ def seqs(
     where: Sequence[ColumnElement[bool]],
     runs: Sequence[Sequence[bytes]],
     span: RowRange,
+    metadata: Condition | None = None,
 ) -> list[int]:
-    """Return the messages that a scope can read, and whose terms hold some form of each run of codes."""
+    """Return the messages that a scope can read, that pass a filter, and whose terms hold some form of each run."""
     query = select(_m.seq).where(_m.owner == user, below(_m.namespace, namespace), readable(now), *where)
-    if not runs:
+    if not (runs or metadata):
         return [row.seq for row in span.rows(connection, query, _m.seq)]
+    if metadata:
+        query = query.add_columns(_m.meta)
+    if text := required_text(metadata):
+        query = query.where(_m.meta.contains(to_json(repaired(text)), autoescape=True))
+    if runs:
+        found = (or_(*(_position(connection, form) > 0 for form in forms)) for forms in runs)
+        query = query.add_columns(_m.terms, _m.segment).where(and_(*found) | _m.segment.is_not(None))
 
-    def matching(rows: list[Found]) -> Iterator[int]:
+    def kept(rows: list[Found]) -> Iterator[int]:
         held = functools.cache(lambda number: parquet.segment(connection, number).rows)
-        for seq, terms, segment in rows:
-            stored = terms if segment is None else held(segment)[seq].terms
-            if all(any(_holds(stored, form) for form in forms) for forms in runs):
-                yield seq
+        for row in matching(metadata, rows, attrgetter("meta")):
+            if runs:
+                stored = row.terms if row.segment is None else held(row.segment)[row.seq].terms
+                if not all(any(_holds(stored, form) for form in forms) for forms in runs):
+                    continue
+            yield row.seq
 
-    found = (or_(*(_position(connection, form) > 0 for form in forms)) for forms in runs)
-    likely = and_(*found) | _m.segment.is_not(None)
-    query = query.add_columns(_m.terms, _m.segment).where(likely)
-    return span.sifted(functools.partial(_all, connection), query, _m.seq, matching)
+    return span.sifted(functools.partial(_all, connection), query, _m.seq, kept)
 
 
 def _all(connection: Connection, query: Query) -> list[Found]:
