@@ -42,6 +42,8 @@ class Hit:
     metadata: dict[str, Any]
     remark: str | None = None
     """What has become of it since: that it is outdated, was changed later, or is only a claim."""
+    source: str | None = None
+    """The knowledge base that it is from. Its kind is then "document" or "fix", and `message_id` is that one's id."""
 
     def recast(self, id: str, kind: str, text: str, at: datetime | None = None) -> "Hit":
         """Return a copy that stands for a record derived from this one."""
