@@ -2,10 +2,10 @@
 
 import functools
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -26,6 +26,7 @@ from bethink.store import messages, sentences
 from bethink.store.database import Database
 from bethink.store.hnsw.protocol import VectorIndexError
 
+T = TypeVar("T")
 _EMBEDDED_AT_ONCE = 16
 _HEAD_START_SECONDS = 0.0003
 _CANDIDATES, _TOKENS_PER_CANDIDATE, _MOST_CANDIDATES = 180, 25, 4000
@@ -57,8 +58,15 @@ class SearchRequest:
     order: str = "time"
     prompt: PromptRequest | None = None
     """Set when the result is to go into a prompt, and so is to spend only what the request is worth."""
-    embedded: dict[str, Array] = field(default_factory=dict, compare=False)
-    """The query's vectors so far, by text. A copy of the request shares them, and so does not embed it again."""
+    memo: dict[Hashable, Any] = field(default_factory=dict, compare=False)
+    """What has been worked out from the query. A copy of the request for another index shares it."""
+
+    def once(self, key: Hashable, work: Callable[[], T]) -> T:
+        """Return what `work` gives, which is run only the first time that this query has this key."""
+        key = (key, self.query, *self.recent)
+        if key not in self.memo:
+            self.memo[key] = work()
+        return cast(T, self.memo[key])
 
 
 class SearchParts(NamedTuple):
@@ -69,13 +77,6 @@ class SearchParts(NamedTuple):
     classifiers: Classifiers
     space: int | None
     """The embedder's vector space."""
-
-
-def query_vector(embedder: Embedder, question: Query, request: SearchRequest) -> Array:
-    """Return a question's unit vector, which is made once for a request."""
-    if question.embedded not in request.embedded:
-        request.embedded[question.embedded] = checked_vectors(embedder.embed([question.embedded], query=True), 1)[0]
-    return request.embedded[question.embedded]
 
 
 class CandidateSearch:
@@ -95,7 +96,11 @@ class CandidateSearch:
         self.words: Literal | None = None
         with index.lock:
             self._load_sentences()
-            self.question = Query(request.query, request.view.now, index.speakers.codes, request.recent)
+            speakers = index.speakers.codes
+            self.question = request.once(
+                tuple((code, name) for code, (_, name) in enumerate(speakers) if name),
+                lambda: Query(request.query, request.view.now, speakers, request.recent),
+            )
             self.allowed = index.allowed(request.view.place.namespace, request.view.filters)
             self.allowed[fact_signals.hidden(index, request.view.fact_state)] = False
             if request.prompt:
@@ -109,7 +114,8 @@ class CandidateSearch:
     def intents(self) -> dict[Intent, float]:
         """How likely the query is to be each kind of request. Read it after `match`."""
         vectors = None if self.unit is None else self.unit[None]
-        return self._classifiers.requests.predict([self.question.text], vectors)[0].intents
+        predict = functools.partial(self._classifiers.requests.predict, [self.question.text], vectors)
+        return self._request.once(("intents", self.question.embedded, vectors is None), predict)[0].intents
 
     def needed_meaning(self) -> Meaning | None:
         """Return how the user's sentences meet what requests like this one have needed. Call it under the lock."""
@@ -199,7 +205,8 @@ class CandidateSearch:
     def _embed(self, embedder: Embedder, result: "Future[Meaning | None]") -> None:
         index = self._index
         try:
-            unit = query_vector(embedder, self.question, self._request)
+            text = self.question.embedded
+            (unit,) = self._request.once(text, lambda: checked_vectors(embedder.embed([text], query=True), 1))
             if index.vectors and index.vectors.dimensions != len(unit):
                 raise ModelError(f"it gives {len(unit)} dimensions, but {index.vectors.dimensions} are stored")
             if isinstance(embedder, LocalEmbedder) and 0 < len(self.lacking) <= _EMBEDDED_AT_ONCE:
