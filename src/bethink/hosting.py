@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from bethink.admin.default_embedder import default_embedder
-from bethink.ingest.validation import parse_messages, parse_tools
+from bethink.ingest.validation import as_chat, parse_messages, parse_tools
 from bethink.models.counters import Counter, counter_from
 from bethink.models.embedders import AUTO_EMBEDDER, DEFAULT_EMBEDDER, RemoteEmbedder
 from bethink.records.facts import Fact
@@ -167,6 +167,7 @@ class Hosting:
     ) -> None:
         """Like `Memory.observe`, for one model's counter and a prompt that a client sent back, which it checks."""
         max_bytes = self._services.settings.max_message_bytes
+        messages = as_chat(messages)
         parse_messages(messages, zone_named("UTC"), max_bytes, str)
         copies = parse_tools(messages, max_bytes)  # unlike parsed messages, these keep their memory blocks
         counter.observe(copies, parse_tools(tools, max_bytes), prompt_tokens)

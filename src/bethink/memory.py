@@ -12,6 +12,7 @@ from bethink.admin.stats import Stats
 from bethink.errors import InputError
 from bethink.extract.protocol import Extractor
 from bethink.hosting import Hosting
+from bethink.ingest.validation import as_chat
 from bethink.items.store import ItemStore
 from bethink.jobs.verification import Authority
 from bethink.models.embedders import AUTO_EMBEDDER, Embedder
@@ -131,7 +132,7 @@ class Memory:
     def observe(self, context: Context, prompt_tokens: int) -> None:
         """Learn from the size that the provider reported for a prompt, in its usage or in a refusal."""
         if checked_count(prompt_tokens, "prompt_tokens"):
-            self._services.counter.observe(context.messages, context.tools, prompt_tokens)
+            self._services.counter.observe(as_chat(context.messages, context.system), context.tools, prompt_tokens)
 
     def flush(self, timeout: float | None = None, *, progress: Callable[[int], object] | None = None) -> Backlog:
         """Wait for the background work queued so far. `progress` is told how many jobs are left."""

@@ -9,9 +9,11 @@ from typing import Any, Literal, Self, TypeVar, Unpack
 
 from bethink.admin.stats import Stats
 from bethink.context.service import NEW_SESSION, ContextOptions
+from bethink.context.shapes import in_given_shape
 from bethink.conversations.conversation import Conversation, MessageFormat
 from bethink.conversations.erase_guard import EraseGuard
 from bethink.conversations.exchange import Exchange
+from bethink.conversations.scope_parts import ScopeParts
 from bethink.conversations.window import ModelWindow
 from bethink.extract.slots import USER
 from bethink.facts import permissions
@@ -19,6 +21,7 @@ from bethink.facts.notes import note_body
 from bethink.facts.review import approve, pinning, reject, revert
 from bethink.ingest.validation import Messages
 from bethink.models.counters import Counter
+from bethink.protocols import Protocol, codec_named
 from bethink.recall.service import Order, RecallOptions
 from bethink.records.cases import Case
 from bethink.records.defaults import (
@@ -109,7 +112,8 @@ class Scope:
         Messages that the session already holds are recognised and skipped.
 
         Args:
-            messages: OpenAI messages, each with an optional id, name, at and metadata; or a string that the user said.
+            messages: Chat, Responses or Anthropic messages, each with an optional id, name, at and metadata; or a
+                string that the user said.
             transcript: True says that this is the whole conversation, so stored messages that it no longer has are
                 retracted. False says that all are new, except for known ids.
             ttl: How long the messages live.
@@ -273,15 +277,19 @@ class Scope:
         filters: FilterArguments | None = None,
         counter: Counter | None = None,
         trace: bool = True,
+        system: str | Sequence[Mapping[str, Any]] | None = None,
+        protocol: Protocol | None = None,
     ) -> Context:
         """Return the prompt for the reply to `messages`, in at most `window - reserve` tokens. It stores no message.
 
         Args:
-            messages: OpenAI messages, or a string that the user said.
+            messages: Chat, Responses or Anthropic messages, or a string that the user said.
             window: The model's context window, in tokens.
             reserve: The tokens that are kept free for the reply.
             counter: Stands in for the Memory's tokenizer, where one Memory serves several models.
             trace: With False the call counts in no measure, and what it recalls does not count as used.
+            system: Anthropic's `system` or the Responses API's `instructions`. It comes back in the result's `system`.
+            protocol: The shape to return. By default it is that of the messages, their tools or their session.
         """
         options = ContextOptions(
             session=session_named(session),
@@ -295,8 +303,18 @@ class Scope:
             transcript=transcript,
             trace=trace,
         )
+        return in_given_shape(messages, system, protocol, lambda chat: self._fit(chat, options))
+
+    def _fit(self, messages: Messages, options: ContextOptions) -> Context:
         self._services.background.notice()
         return self._services.context.context(self._place, messages, options)
+
+    def _conversation_parts(self) -> ScopeParts:
+        def fit(messages: Messages, **keywords: Any) -> Context:
+            defaults: dict[str, Any] = {"now": None, "rerank": False, "filters": {}, "counter": self._services.counter}
+            return self._fit(messages, ContextOptions(**defaults | keywords))
+
+        return self._services.conversations.parts(self._place, fit)
 
     def fetch(self, ref: str, *, budget: int = DEFAULT_FETCH_BUDGET) -> Fetched:
         """Return what a prompt clipped or left out, a page at a time. The message must have been added.
@@ -311,27 +329,33 @@ class Scope:
         self,
         request: dict[str, Any],
         *,
+        protocol: Protocol = "chat",
         session: str | None = None,
         window: ModelWindow | None = None,
         transcript: bool | None = None,
         retried: bool = False,
+        trace: bool = True,
     ) -> Exchange:
-        """Fit the prompt of a chat completion request, and return the exchange that will record its reply.
+        """Fit the prompt of a request to a chat model, and return the exchange that will record its reply.
 
         Args:
-            request: The request's body, with `messages` and any `model`, `tools` and `max_tokens`.
+            request: The request's body.
+            protocol: The request's: OpenAI's chat completions or Responses, or Anthropic's Messages.
             session: With none, it is recognised from the messages, or else a new one is started.
             window: The model's limits.
             transcript: As in `add`. It counts only with a `session`.
             retried: The client says that it has sent this request before, so the new reply replaces a lost one.
+            trace: As in `context`.
         """
         return Exchange(
-            self._services.conversations.parts(self._place, self.context),
+            self._conversation_parts(),
+            codec_named(protocol),
             request,
             window or ModelWindow(),
             session=None if session is None else session_named(session),
             transcript=transcript,
             retried=retried,
+            trace=trace,
         )
 
     def conversation(
@@ -343,7 +367,7 @@ class Scope:
             format: How those objects turn into OpenAI messages and back.
             guard: What `Conversation.begin` returned, to go on with that run.
         """
-        parts = self._services.conversations.parts(self._place, self.context)
+        parts = self._conversation_parts()
         return Conversation(parts, session_named(session), format, guard)
 
     def preload(self) -> None:

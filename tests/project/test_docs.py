@@ -43,7 +43,13 @@ def in_an_empty_folder(tmp_path, monkeypatch):
 @pytest.fixture
 def echo(upstream):
     """Its reply is its prompt, so an example prints what the model was told."""
-    upstream.script = lambda out, body: out.say(upstream.prompt)
+
+    def script(out, body):
+        if out.path == "/v1/messages":
+            return out.whole(200, {"role": "assistant", "content": [{"type": "text", "text": json.dumps(body)}]})
+        return out.say(upstream.prompt)
+
+    upstream.script = script
     return upstream
 
 
@@ -64,7 +70,7 @@ def test_the_proxys_example_is_remembered(serve, echo, monkeypatch, capsys):
     served = serve()
     monkeypatch.setenv("BETHINK_KEY", served.secret)
     run(examples(read("docs/proxy.md")).replace("http://127.0.0.1:8377", served.url))["client"].close()
-    assert "Leeds" in capsys.readouterr().out.splitlines()[-1]
+    assert ["Leeds" in line for line in capsys.readouterr().out.splitlines()] == [True] * 3
 
 
 def test_the_import_example_stores_its_file(capsys):
@@ -112,6 +118,8 @@ OPENING, ADAPTERS = sections(read("docs/integrations.md"))
 def test_an_adapters_example_recalls(framework, echo, monkeypatch, capsys):
     monkeypatch.setenv("OPENAI_BASE_URL", echo.url)
     monkeypatch.setenv("OPENAI_API_KEY", "unused")
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", echo.url.removesuffix("/v1"))
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "unused")
     code = examples(OPENING + ADAPTERS[framework]).replace('"memory.db"', '"memory.db", embedder=None')
     run(code, model=echoing_model(framework))["memory"].close()
     assert "Porto" in capsys.readouterr().out

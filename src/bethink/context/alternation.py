@@ -5,7 +5,7 @@ from itertools import groupby
 
 from bethink.context.turns import Entry, Group, stand_in
 from bethink.records.messages import INSTRUCTION_ROLES, Body
-from bethink.text.content import spoken, text_field
+from bethink.text.content import layout_of, spoken, text_field
 from bethink.text.quoting import quoted, speaker, unanswered_block, with_text_before
 
 
@@ -73,4 +73,4 @@ def _is_plain_text(item: Entry) -> bool:
 
 def _is_empty_reply(item: Entry) -> bool:
     said = (item.body.get(key) for key in ("content", "tool_calls", "function_call", "refusal", "audio"))
-    return item.role == "assistant" and not any(said)
+    return item.role == "assistant" and not (any(said) or layout_of(item.body))

@@ -5,18 +5,8 @@ from dataclasses import replace
 from bethink.context.turns import Entry, Group
 from bethink.facts.hidden import GAP
 from bethink.models.counters import Counter
-from bethink.records.messages import Body
-from bethink.text.content import REASONING_FIELDS, REASONING_PARTS
-
-# Where gateways and Gemini keep the same, on a message or on a tool call.
-_STATE_FIELDS = (
-    *REASONING_FIELDS,
-    "reasoning_details",
-    "thinking_blocks",
-    "thought_signature",
-    "extra_content",
-    "provider_specific_fields",
-)
+from bethink.protocols import reasoning
+from bethink.text.content import REASONING_FIELDS
 
 
 def without_reasoning(turn: Group) -> Group:
@@ -35,15 +25,5 @@ def with_reasoning_clipped(item: Entry, most: int, counter: Counter) -> Entry:
 
 
 def _plain(item: Entry) -> Entry:
-    body = _without_state(item.body)
-    if isinstance(content := body.get("content"), list):
-        body["content"] = [part for part in content if part.get("type") not in REASONING_PARTS] or content
-    if calls := body.get("tool_calls"):
-        body["tool_calls"] = [_without_state(call) for call in calls]
-        if "reasoning_content" in item.body:  # DeepSeek refuses a tool call without the field
-            body["reasoning_content"] = ""
+    body = reasoning.without_reasoning(item.body)
     return item if body == item.body else replace(item, body=body)
-
-
-def _without_state(fields: Body) -> Body:
-    return {key: value for key, value in fields.items() if key not in _STATE_FIELDS}

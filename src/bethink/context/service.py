@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from bethink.context.builder import Builder
+from bethink.context.builder import Builder, PromptPlan
 from bethink.context.held import HeldMemories
 from bethink.context.history import Layers, gather, turns_holding
 from bethink.context.refs import page, refs_in
+from bethink.context.replay import replayed
 from bethink.context.sources import Sources
 from bethink.context.timing import Stopwatch
 from bethink.context.why import judge_prompt
@@ -45,6 +46,8 @@ class ContextOptions:
     tools: Iterable[Mapping[str, Any]] | None = None
     transcript: bool | None = None
     trace: bool = True
+    model: str | None = None
+    """The model that the prompt is for, if it is known."""
 
 
 @dataclass(frozen=True)
@@ -60,15 +63,14 @@ class ContextService:
     held: HeldMemories = field(default_factory=HeldMemories)
 
     def context(self, place: ScopeKey, messages: Messages, options: ContextOptions) -> Context:
-        """Return the prompt for the next reply."""
+        """Return the prompt for the next reply. It takes and gives chat messages, with their provider's state."""
         watch = Stopwatch()
         incoming, tools = self._parse(place, messages, options)
         watch.lap("history")
 
         def build(view: ScopeView) -> Context:
             watch.lap("index")
-            builder = self._builder(view, incoming, tools, options, watch)
-            context, plan = builder.build()
+            builder, context, plan = self._build(view, incoming, tools, options, watch)
             if place.private or not options.trace:
                 return context
             if view.index:
@@ -88,7 +90,7 @@ class ContextService:
         def explain(view: ScopeView) -> Verdict:
             if not (view.index and (found := find_message(self.database, view, identifier))):
                 return not_stored(identifier)
-            _, plan = self._builder(view, incoming, tools, options, Stopwatch()).build()
+            *_, plan = self._build(view, incoming, tools, options, Stopwatch())
             with view.index.lock:
                 return judge_prompt(view, view.index, *found, plan, self.settings)
 
@@ -115,14 +117,14 @@ class ContextService:
             raise BudgetError(f"a reserve of {reserve} leaves nothing of a window of {window}", 1, 0)
         return parse_messages(messages, place.zone, most, self.mask), parse_tools(options.tools, most)
 
-    def _builder(
+    def _build(
         self,
         view: ScopeView,
         incoming: Sequence[Incoming],
         tools: list[Body],
         options: ContextOptions,
         watch: Stopwatch,
-    ) -> Builder:
+    ) -> tuple[Builder, Context, PromptPlan]:
         # Twice the setting, because a model's tokenizer may be that much thriftier than the stored sizes.
         history_tokens = 2 * min(self.settings.recent_tokens, options.window)
         layers = Layers(self.database, self.redis, view.head) if view.head else None
@@ -131,6 +133,17 @@ class ContextService:
         sources = Sources(
             layers, self.recaller, self.mask, self.settings, view, options.session, history.speaker, options.rerank
         )
-        return Builder(
-            options.counter, self.settings, sources, history, tools, options.window, options.reserve, watch, self.held
-        )
+        passed = {message.digest for message in incoming}
+
+        def attempt(*, keeps_reasoning: bool) -> tuple[Builder, Context, PromptPlan]:
+            entries = replayed(history.entries, layers, options.model, passed, keeps_reasoning=keeps_reasoning)
+            conversation, counter = replace(history, entries=entries), options.counter
+            builder = Builder(
+                counter, self.settings, sources, conversation, tools, options.window, options.reserve, watch, self.held
+            )
+            return builder, *builder.build()
+
+        try:
+            return attempt(keeps_reasoning=True)
+        except BudgetError:  # signed reasoning cannot be clipped, and a step without it is better than no prompt
+            return attempt(keeps_reasoning=False)

@@ -9,6 +9,7 @@ from bethink.conversations.erase_guard import EraseGuard
 from bethink.conversations.scope_parts import ScopeParts
 from bethink.conversations.transcripts import prefix_hashes, prompt_tail, tail
 from bethink.ingest.writer import Batch
+from bethink.protocols import CHAT
 from bethink.records.defaults import DEFAULT_RESERVE, DEFAULT_WINDOW
 from bethink.records.messages import FAILED, INSTRUCTION_ROLES, NATIVE, UNSEEN, Body
 from bethink.records.results import Added
@@ -86,7 +87,7 @@ class Conversation(Generic[T]):
             [*passed[:lead], system, *dialogue], session=self.session, window=window, reserve=reserve, tools=tools
         )
         fitted, known, recalled = [], "", ""
-        for body in context.messages:
+        for body in CHAT.write(context.messages).items:
             origin, text = body.get(_ORIGIN), spoken(body)
             if origin is None and body["role"] == "system":
                 known = text.removeprefix(system["content"]).strip()

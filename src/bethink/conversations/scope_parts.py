@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from bethink.conversations.erase_guard import ErasureWatch
 from bethink.conversations.history import SessionHistory
+from bethink.conversations.references import References
 from bethink.conversations.transcripts import RecentTranscripts
 from bethink.ingest.validation import Messages
 from bethink.ingest.writer import Batch
@@ -28,7 +29,10 @@ class ScopeParts:
     """Transcripts of which only the end need be read when they come again."""
     answered: RecentTranscripts
     """Lone questions that were answered, whose reply a retry replaces."""
+    refused: RecentTranscripts
+    """Steps of a tool loop whose reasoning the provider would not take back, and so is not offered again."""
+    references: References
     parse: Callable[[Messages], list[Incoming]]
     write: Callable[[Batch], Added]
     context: Callable[..., Context]
-    """`Scope.context`."""
+    """Takes chat messages and the keywords of `ContextOptions`, and returns a prompt of chat messages."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from bethink.conversations.erase_guard import ErasureWatch
 from bethink.conversations.history import SessionHistory
+from bethink.conversations.references import References
 from bethink.conversations.scope_parts import ScopeParts
 from bethink.conversations.transcripts import RecentTranscripts
 from bethink.ingest.service import MessageService
@@ -27,9 +28,10 @@ class ConversationService:
     now: Callable[[], int]
     recorded: RecentTranscripts = field(default_factory=RecentTranscripts)
     answered: RecentTranscripts = field(default_factory=RecentTranscripts)
+    refused: RecentTranscripts = field(default_factory=RecentTranscripts)
 
     def parts(self, place: ScopeKey, context: Callable[..., Context]) -> ScopeParts:
-        """Return the parts for one scope, whose `context` method builds the prompts."""
+        """Return the parts for one scope, whose prompts `context` builds."""
         return ScopeParts(
             place=place,
             settings=self.settings,
@@ -38,6 +40,8 @@ class ConversationService:
             erasures=ErasureWatch(self.database, place, self.now),
             recorded=self.recorded,
             answered=self.answered,
+            refused=self.refused,
+            references=References(self.database, place),
             parse=functools.partial(self.messages.parse, place),
             write=self.messages.write,
             context=context,

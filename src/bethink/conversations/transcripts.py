@@ -92,6 +92,9 @@ class RecentTranscripts:
         with self._lock:
             return self._sessions.pop(transcript, None)
 
+    def __contains__(self, transcript: int) -> bool:
+        return transcript in self._sessions
+
     def covers(self, hashes: Sequence[int], count: int) -> bool:
         """Say whether the first `count` messages of a transcript, given by its `prefix_hashes`, were recorded."""
         return count == 0 or any(prefix in self._sessions for prefix in reversed(hashes[count - 1 :]))

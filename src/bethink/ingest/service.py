@@ -8,7 +8,7 @@ from typing import Any
 
 from bethink.errors import InputError
 from bethink.facts import permissions
-from bethink.ingest.validation import Messages, parse_messages
+from bethink.ingest.validation import Messages, as_chat, parse_messages
 from bethink.ingest.writer import Batch, Mode, Writer, locate
 from bethink.records.filter_notation import parse_filter
 from bethink.records.messages import Incoming, Message
@@ -35,12 +35,12 @@ class MessageService:
     """Tells the background work how many messages have changed."""
 
     def parse(self, place: ScopeKey, messages: Messages) -> list[Incoming]:
-        """Return messages checked and masked, as they would be stored."""
+        """Return chat messages checked and masked, as they would be stored."""
         return parse_messages(messages, place.zone, self.settings.max_message_bytes, self.mask)
 
     def add(self, place: ScopeKey, messages: Messages, session: str | None, mode: Mode, ttl: int | None) -> Added:
         """Store the messages that the session lacks, and return the outcome. `ttl` is in microseconds."""
-        return self.write(Batch(place, session_named(session), self.parse(place, messages), mode, ttl))
+        return self.write(Batch(place, session_named(session), self.parse(place, as_chat(messages)), mode, ttl))
 
     def write(self, batch: Batch) -> Added:
         """Like `add`, for messages that have been parsed."""

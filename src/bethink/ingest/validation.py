@@ -8,7 +8,10 @@ from typing import Any
 
 from bethink.errors import InputError
 from bethink.extract.privacy import asks_privacy
-from bethink.records.messages import INSTRUCTION_ROLES, NOTE, RESULT_ROLES, ROLES, Body, Incoming, Span
+from bethink.protocols import CHAT, Prompt
+from bethink.protocols.detection import codec_of_messages
+from bethink.protocols.values import json_object
+from bethink.records.messages import INSTRUCTION_ROLES, NOTE, PROVIDER_STATE, RESULT_ROLES, ROLES, Body, Incoming, Span
 from bethink.records.names import checked_name
 from bethink.records.times import moment, to_micros
 from bethink.text.content import (
@@ -19,13 +22,14 @@ from bethink.text.content import (
     spoken,
     text_field,
     to_json,
+    without_cache_marks,
     without_spans,
 )
 from bethink.text.quoting import STAND_INS, defused, digest_of_clipped, without_memory
 from bethink.text.spans import divide
 
 Messages = str | Mapping[str, Any] | Iterable[Any]
-"""OpenAI messages as dicts or SDK objects; one alone; or a string, which the user said."""
+"""Messages of any of the three protocols, as dicts or SDK objects; one alone; or a string, which the user said."""
 
 _MAX_DEPTH = 64
 
@@ -33,16 +37,46 @@ _MAX_DEPTH = 64
 Mask = Callable[[str], str]
 
 
-def parse_messages(messages: Messages, zone: tzinfo, max_bytes: int, mask: Mask) -> list[Incoming]:
-    """Check and mask messages. Those that it has returned before pass through, so that none is checked twice."""
+def listed(messages: Messages) -> list[Body]:
+    """Return what a caller passed as a list of dicts, which are not checked yet."""
+    plain = []
+    for position, message in enumerate(_as_list(messages)):
+        if not (isinstance(message, Mapping) or hasattr(message, "model_dump")):
+            raise InputError(
+                f"message {position}: must be a dict with a role and content, not {type(message).__name__}"
+            )
+        fields = _dumped(message)
+        plain.append(fields | {"content": plain_parts(fields["content"])} if "content" in fields else fields)
+    return plain
+
+
+def plain_parts(content: Any) -> Any:
+    """Return content with its parts as dicts, where they are an SDK's objects."""
+    if not isinstance(content, list | tuple):
+        return content
+    return [_dumped(part) if hasattr(part, "model_dump") else part for part in content]
+
+
+def as_chat(messages: Messages, system: Any = None) -> list[Body]:
+    """Return messages of any protocol as chat messages, which are not checked yet."""
+    items = listed(messages)
+    return (codec_of_messages(items) or CHAT).read(Prompt(items, system))
+
+
+def _as_list(messages: Messages) -> Iterable[Any]:
     if isinstance(messages, str):
-        messages = [{"role": "user", "content": messages}]
-    elif isinstance(messages, Mapping) or hasattr(messages, "model_dump"):
-        messages = [messages]
-    elif not isinstance(messages, Iterable) or isinstance(messages, bytes):
-        raise InputError(f"messages must be a list of OpenAI messages, not {type(messages).__name__}")
+        return [{"role": "user", "content": messages}]
+    if isinstance(messages, Mapping) or hasattr(messages, "model_dump"):
+        return [messages]
+    if not isinstance(messages, Iterable) or isinstance(messages, bytes):
+        raise InputError(f"messages must be a list of messages, not {type(messages).__name__}")
+    return messages
+
+
+def parse_messages(messages: Messages, zone: tzinfo, max_bytes: int, mask: Mask) -> list[Incoming]:
+    """Check and mask chat messages. Those that it has returned before pass through, so that none is checked twice."""
     parsed = []
-    for position, message in enumerate(messages):
+    for position, message in enumerate(_as_list(messages)):
         try:
             parsed.append(message if isinstance(message, Incoming) else _parse(message, zone, max_bytes, mask))
         except InputError as error:
@@ -64,10 +98,10 @@ def parse_tools(tools: Iterable[Mapping[str, Any]] | None, max_bytes: int) -> li
     """Check tool definitions, and return them as plain JSON."""
     if tools is None:
         return []
-    listed = list(tools) if isinstance(tools, Iterable) else [tools]
-    if not all(isinstance(tool, Mapping) for tool in listed):
+    given = list(tools) if isinstance(tools, Iterable) else [tools]
+    if not all(isinstance(tool, Mapping) for tool in given):
         raise InputError("tools must be a list of tool definitions")
-    return list(_plain(listed, max_bytes))
+    return list(_plain(given, max_bytes))
 
 
 def _parse(message: Any, zone: tzinfo, max_bytes: int, mask: Mask, *, note: bool = False) -> Incoming:
@@ -86,7 +120,8 @@ def _parse(message: Any, zone: tzinfo, max_bytes: int, mask: Mask, *, note: bool
         body = without_memory(body)
     if spoken(body) == STAND_INS.get(body["role"]) and not body.get("tool_calls"):
         body = {"role": "system", "content": ""}  # which is hollow, so it is neither stored nor shown
-    kept = masked(body, mask)
+    # Marks that came back from the store would add up to more than a request may have.
+    kept = masked(without_cache_marks(body), mask)
     spans, sender = divide(spoken(kept), kept["role"], asks_privacy)
     digest, whole_digest = _digests(kept, spans)
     return Incoming(
@@ -120,7 +155,9 @@ def _plain(value: Any, max_bytes: int) -> Any:
 
 def _dumped(value: Any) -> Any:
     if hasattr(value, "model_dump"):
-        return value.model_dump(mode="json", exclude_none=True)
+        # An SDK lists there what its own parsing has added to a reply.
+        added = getattr(value, "__api_exclude__", None)
+        return value.model_dump(mode="json", exclude_none=True, by_alias=True, exclude=added, warnings=False)
     if isinstance(value, Mapping):
         return dict(value)
     raise TypeError(f"it holds a {type(value).__name__}")
@@ -158,6 +195,10 @@ def _check_shape(body: Body) -> None:
     ]
     if not _dicts([function for function in functions if function]):
         raise InputError("a tool call's function must be a dict with a name and arguments")
+    if PROVIDER_STATE in body:
+        state = body[PROVIDER_STATE]
+        if not (isinstance(state, dict) and isinstance(state.get("protocol"), str) and _dicts(state.get("layout"))):
+            raise InputError(f"{PROVIDER_STATE} must be as bethink stored it")
     if role == "tool" and not isinstance(body.get("tool_call_id"), str):
         raise InputError("a tool result needs the tool_call_id that it answers")
 
@@ -173,23 +214,28 @@ def _digests(body: Body, spans: Sequence[Span]) -> tuple[int, int]:
         return clipped, clipped
     content = body.get("content")
     parts = [part for part in content if not text_field(part)] if isinstance(content, list) else []
-    whole = _hash(body, text, parts)
-    if not (spans or parts):
+    calls = [(call["id"], call.get("function") or call.get("custom")) for call in body.get("tool_calls") or ()]
+    whole = _hash(body, text, parts, calls)
+    if not (spans or parts or calls):
         return whole, whole
     words = without_spans(text, spans, ("attached", "wrapping"))
-    # Clients drop reasoning and cache marks from their history, and often old pictures and documents too.
-    parts = [_uncached(part) for part in parts if part.get("type") not in REASONING_PARTS]
+    # Clients drop reasoning from their history, and often old pictures and documents too.
+    parts = [part for part in parts if part.get("type") not in REASONING_PARTS]
+    calls = [(id, _respelled(function)) for id, function in calls]
     if words.strip():
-        return _hash(body, words, [part for part in parts if "tool" in str(part.get("type"))]), whole
-    return _hash(body, without_spans(text, spans, ("wrapping",)), parts), whole
+        return _hash(body, words, [part for part in parts if "tool" in str(part.get("type"))], calls), whole
+    return _hash(body, without_spans(text, spans, ("wrapping",)), parts, calls), whole
 
 
-def _uncached(part: Body) -> Body:
-    return {key: value for key, value in part.items() if key != "cache_control"}
+def _respelled(function: Body | None) -> Body | None:
+    """Return a call's function with its arguments spelled in one way, since clients parse them and write them anew."""
+    arguments = json_object(str(function.get("arguments"))) if function else None
+    if not (function and arguments):
+        return function
+    return function | {"arguments": json.dumps(arguments, ensure_ascii=False, sort_keys=True)}
 
 
-def _hash(body: Body, text: str, parts: list[Body]) -> int:
-    calls = [(call["id"], call.get("function") or call.get("custom")) for call in body.get("tool_calls") or ()]
+def _hash(body: Body, text: str, parts: list[Body], calls: Sequence[object]) -> int:
     others = [body.get(key) or None for key in ("role", "name", "tool_call_id", "function_call", "refusal")]
     essence = _SORTING.encode([defused(text).strip(), parts, calls, others])
     return int(hashlib.sha256(essence.encode()).hexdigest()[:15], 16)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from bethink.errors import ModelError, ModelUnavailableError
 from bethink.models.endpoint import Endpoint
 from bethink.records.messages import Body
+from bethink.text.content import spoken
 
 OVERFLOW = re.compile(
     r"context[_ ](?:length|size|window)|prompt is too long"
@@ -48,7 +49,9 @@ def stream_reply(endpoint: Endpoint, messages: Sequence[Body], **options: Any) -
                     yield Piece(prompt_tokens=chunk.usage.prompt_tokens)
                 for choice in chunk.choices[:1]:
                     finished |= choice.finish_reason is not None
-                    yield Piece(choice.delta.content or "", getattr(choice.delta, "reasoning_content", None) or "")
+                    # Azure sends chunks with no delta, and Mistral sends content as a list of parts.
+                    delta = choice.delta.model_dump(warnings=False) if choice.delta else {}
+                    yield Piece(spoken(delta), delta.get("reasoning_content") or "")
     # The SDK ends quietly when a stream is cut.
     if not finished:
         raise ModelUnavailableError(f"{endpoint.model} at {endpoint.host}: the reply was cut off")

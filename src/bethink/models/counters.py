@@ -12,8 +12,8 @@ from pathlib import Path
 from bethink.errors import InputError, ModelError
 from bethink.models import hub
 from bethink.models.templates import Render, template_in
-from bethink.records.messages import RESULT_ROLES, Body
-from bethink.text.content import REASONING_PARTS, spoken, text_field, without_base64
+from bethink.records.messages import PROVIDER_STATE, RESULT_ROLES, SLOT, Body
+from bethink.text.content import REASONING_PARTS, layout_of, spoken, text_field, without_base64
 from bethink.text.tokens import ENCODINGS, count_tokens
 
 _FILES = ("tokenizer.json", "tokenizer_config.json", "chat_template.jinja")
@@ -165,10 +165,11 @@ def _pieces(body: Body) -> list[str]:
     fields = [
         {key: value} if key.endswith("signature") else value
         for key, value in body.items()
-        if value and key not in ("role", "content")
+        if value and key not in ("role", "content", PROVIDER_STATE)
     ]
     extras = [value if isinstance(value, str) else _as_counted(value) for value in fields]
-    parts = [without_base64(_as_counted(part)) for part in _attachments(body)]
+    blocks = [block for block in layout_of(body) if SLOT not in block]
+    parts = [without_base64(_as_counted(part)) for part in (*_attachments(body), *blocks)]
     return [spoken(body), *extras, *parts]
 
 

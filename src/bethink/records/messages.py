@@ -20,6 +20,10 @@ FAILED = "failed"
 """The field by which an adapter marks a reply that was cut off or rejected. It is not stored, or shown again."""
 RELAYED = "relayed_from"
 """The key, in a reply's metadata, of the model that the proxy had it from."""
+PROVIDER_IDS = "provider_ids"
+"""The key, in a reply's metadata, of the ids by which a later Responses request may name it."""
+PROVIDER_STATE, SLOT = "provider_state", "slot"
+"""The field in which a message keeps what only its own protocol has, and the key of a place there for its words."""
 
 
 class Span(NamedTuple):

@@ -111,12 +111,14 @@ class Context:
     """A prompt that is ready to send, with its size and a report on it."""
 
     messages: list[Any]
-    """OpenAI messages. Typed loosely so that any client's signature takes them."""
+    """In the shape that was passed. Typed loosely so that any client's signature takes them."""
     tokens: int
     report: Report
     tools: list[Body]
     turn: str | None = field(default=None, compare=False)
     """Names this turn to `feedback`. None if it was not traced."""
+    system: Any = None
+    """The `system` that was passed, with memory added. Send it as Anthropic's `system`, or as `instructions`."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,13 +8,13 @@ import regex
 
 from bethink.errors import InputError
 from bethink.extract.values import name_key
-from bethink.records.messages import NOTE, RELAYED, Message
+from bethink.records.messages import NOTE, PROVIDER_IDS, RELAYED, SLOT, Message
 from bethink.text.content import repaired, searchable, without_base64
 
 # Fields that programs fill in. Nobody said what they hold, so a match there would be by chance.
-_STRUCTURE = ("role", "type", "id", "tool_call_id", "call_id", "signature", "encrypted_content")
+_STRUCTURE = ("role", "type", "id", "tool_call_id", "call_id", "signature", "encrypted_content", "protocol", SLOT)
 _NOTE_STRUCTURE = ("role", "source", "actor", "confidence", "pin", "replaces")
-_OWN_METADATA = ("source_id", RELAYED)
+_OWN_METADATA = ("source_id", RELAYED, PROVIDER_IDS)
 _FIELD_NAME = re.compile(r"[A-Za-z_]+")
 # A shorter text turns up by chance in the base64 of any image.
 _TOO_LONG_FOR_CHANCE = 10

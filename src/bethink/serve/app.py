@@ -17,6 +17,7 @@ from starlette.types import Receive, Scope, Send
 
 from bethink import Memory
 from bethink.errors import StoreError, describe
+from bethink.protocols import CODECS, MESSAGES
 from bethink.serve.backend import Backend
 from bethink.serve.config import Config
 from bethink.serve.console import add_console
@@ -25,16 +26,16 @@ from bethink.serve.mcp import mcp_server
 from bethink.serve.middleware import AuthMiddleware
 from bethink.serve.operation import Done
 from bethink.serve.operations import OPERATIONS
-from bethink.serve.proxy import Completions
+from bethink.serve.proxy import ProxyEndpoint
 from bethink.serve.rest import ERRORS, add_route
 from bethink.serve.upstream import Upstream
 
 _DESCRIPTION = (
-    "Lasting memory for LLM applications. Beside these operations, `POST /v1/chat/completions` and "
-    "`GET /v1/models` speak OpenAI's protocol, and `/mcp` is MCP's Streamable HTTP."
+    "Lasting memory for LLM applications. Beside these operations, `/v1/chat/completions`, `/v1/responses` and "
+    "`/v1/models` speak OpenAI's protocols, `/v1/messages` speaks Anthropic's, and `/mcp` is MCP's Streamable HTTP."
 )
 _UNROUTABLE = {
-    404: ("not_found", "no such path; /docs lists ours, and of OpenAI's only chat completions and models are proxied"),
+    404: ("not_found", "no such path; /docs lists ours, and those of a provider's that are proxied"),
     405: ("method_not_allowed", "this path takes another method; every operation is a POST"),
 }
 
@@ -45,12 +46,12 @@ def create_app(config: Config | None = None, memory: Memory | None = None) -> Fa
     Pass a Memory to serve one with extractors or authorities of your own. Otherwise `config` opens one.
     """
     config = config or Config.load()
-    backend, upstream = Backend(config, memory), Upstream(config)
+    backend, upstream, anthropic = Backend(config, memory), Upstream(config), Upstream(config, anthropic=True)
     mcp = _MCP(backend)
 
     @contextlib.asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        async with backend.running(), upstream.client, mcp.manager.run():
+        async with backend.running(), upstream.client, anthropic.client, mcp.manager.run():
             await asyncio.to_thread(backend.warm)
             yield
 
@@ -65,11 +66,14 @@ def create_app(config: Config | None = None, memory: Memory | None = None) -> Fa
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         exception_handlers={RequestValidationError: _invalid, HTTPException: _unroutable},
     )
-    app.router.add_route("/v1/chat/completions", Completions(backend, upstream), ["POST"])  # type: ignore[arg-type]
+    for codec in CODECS:
+        for path in filter(None, (codec.path, codec.count_path)):
+            endpoint = ProxyEndpoint(backend, anthropic if codec is MESSAGES else upstream, codec, path)
+            app.router.add_route(f"/v1/{path}", endpoint, ["POST"])  # type: ignore[arg-type]
     app.router.add_route("/mcp", mcp, ["GET", "POST", "DELETE"])  # type: ignore[arg-type]
     for operation in OPERATIONS:
         add_route(app, backend, operation)
-    _add_plain_routes(app, backend, upstream)
+    _add_plain_routes(app, backend, upstream, anthropic)
     add_console(app, backend)
     _describe_auth(app)
     if config.origins:
@@ -96,12 +100,13 @@ class _MCP:
         await self.manager.handle_request(scope, receive, send)
 
 
-def _add_plain_routes(app: FastAPI, backend: Backend, upstream: Upstream) -> None:
+def _add_plain_routes(app: FastAPI, backend: Backend, upstream: Upstream, anthropic: Upstream) -> None:
     @app.get("/v1/models", include_in_schema=False)
-    async def models() -> Response:
-        async with upstream.calling("models") as response:
+    async def models(request: Request) -> Response:
+        asked = anthropic if "anthropic-version" in request.headers else upstream
+        async with asked.calling("models", None, request.headers) as response:
             await response.aread()
-        return upstream.relayed(response)
+        return asked.relayed(response)
 
     @app.get("/healthz", tags=["probes"], summary="The process is up", operation_id="health")
     async def health() -> Done:

@@ -80,7 +80,8 @@ class Caller:
         if self.user and any(name != self.user for name in given):
             raise ApiError("forbidden", "this key is bound to one user, and cannot name another")
         if not (self.user or given):
-            advice = f"send the {header} header or the request's `user`, or use a key that is bound to a user"
+            fields = "the request's `user` (for Messages, `metadata.user_id`)"
+            advice = f"send the {header} header or {fields}, or use a key that is bound to a user"
             raise ApiError("user_required", f"say whose memory this is: {advice}")
         return self.user or given[0]
 
@@ -134,12 +135,11 @@ class Keyring:
         self._burst = max(self._per_second * 10, 1)
         self._cache: dict[bytes, _CachedKey] = {}
 
-    async def admit(self, authorization: str) -> Key:
-        """Return the key of an Authorization header. Raise `ApiError` if it is not valid, or is over its rate."""
-        scheme, _, secret = authorization.partition(" ")
-        cached = await self._find(secret.strip()) if scheme.lower() == "bearer" else None
+    async def admit(self, secret: str) -> Key:
+        """Return the key that has this secret. Raise `ApiError` if it is not valid, or is over its rate."""
+        cached = await self._find(secret) if secret else None
         if not cached:
-            advice = "send a valid key, as `Authorization: Bearer KEY`; `bethink keys create` makes one"
+            advice = "send a valid key, as `Authorization: Bearer KEY` or `x-api-key`; `bethink keys create` makes one"
             raise ApiError("invalid_api_key", advice, {"WWW-Authenticate": "Bearer"})
         seconds = await self._spend(cached)
         if seconds:

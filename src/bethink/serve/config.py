@@ -72,6 +72,8 @@ class Config(BaseSettings):
 
     upstream: str | None = None
     upstream_key: SecretStr | None = None
+    messages_upstream: str | None = None
+    messages_upstream_key: SecretStr | None = None
     upstream_seconds: float = Field(600, gt=0)
     memory_seconds: float = Field(10, gt=0)
     window: int = Field(defaults.DEFAULT_WINDOW, gt=0)
@@ -96,14 +98,14 @@ class Config(BaseSettings):
     def _listed(cls, value: object) -> object:
         return value.replace(",", " ").split() if isinstance(value, str) else value
 
-    @field_validator("upstream")
+    @field_validator("upstream", "messages_upstream")
     @classmethod
     def _base_url(cls, url: str | None) -> str | None:
         if url and not re.fullmatch(r"https?://[^@?#\s]+", url):
             raise ValueError("it must be a base URL such as http://localhost:8080/v1, with no password or query")
         return url
 
-    @field_validator("upstream_key")
+    @field_validator("upstream_key", "messages_upstream_key")
     @classmethod
     def _sendable(cls, key: SecretStr | None) -> SecretStr | None:
         if key and not re.fullmatch(r"[!-~]+", key.get_secret_value()):

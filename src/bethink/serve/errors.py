@@ -1,4 +1,4 @@
-"""Errors as clients get them: in OpenAI's shape, with a stable code."""
+"""Errors as clients get them: in OpenAI's shape, or Anthropic's on its paths, with a stable code."""
 
 import json
 import logging
@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from starlette.responses import Response
 
 from bethink import errors
+from bethink.protocols import CHAT, CODECS
 
 log = logging.getLogger("bethink.serve")
 
@@ -65,14 +66,16 @@ class ApiError(errors.BethinkError):
         self.code, self.status, self.headers = code, STATUSES[code], headers
 
     @property
-    def body(self) -> bytes:
-        """The error as JSON."""
+    def detail(self) -> dict[str, str]:
+        """The fields of `Detail`."""
         kind = "invalid_request_error" if self.status < 500 else "server_error"
-        return json.dumps({"error": {"code": self.code, "message": str(self), "type": kind}}).encode()
+        return {"code": self.code, "message": str(self), "type": kind}
 
-    def response(self) -> Response:
-        """Return the error as an HTTP response."""
-        return Response(self.body, self.status, self.headers, "application/json")
+    def response(self, path: str) -> Response:
+        """Return the error as the HTTP response to a request for a path."""
+        codec = next((codec for codec in CODECS if path.startswith(f"/v1/{codec.path}")), CHAT)
+        body = json.dumps(codec.error_body(self.detail, self.status))
+        return Response(body, self.status, self.headers, "application/json")
 
 
 def api_error_for(error: Exception) -> ApiError:

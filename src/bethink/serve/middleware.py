@@ -53,7 +53,7 @@ class AuthMiddleware:
             self._check_sender(headers)
             preflight = scope["method"] == "OPTIONS" and "access-control-request-method" in headers
             if path not in _OPEN and not preflight:
-                key = await self._keyring.admit(headers.get("authorization", ""))
+                key = await self._keyring.admit(_secret(headers))
                 log_fields["key"] = key.id
                 scope["caller"] = Caller(key.tenant, key.user, key.right, key.store_wide, headers)
                 self._check_names(scope["caller"], headers)
@@ -64,7 +64,7 @@ class AuthMiddleware:
             failure = api_error_for(error)
             log_fields["code"] = failure.code
             if "status" not in log_fields:
-                response = failure.response()
+                response = failure.response(path)
                 origin = headers.get("origin", "")
                 if origin in self._config.origins:
                     response.headers["Access-Control-Allow-Origin"] = origin
@@ -93,7 +93,7 @@ class AuthMiddleware:
 
     def _check_names(self, caller: Caller, headers: Headers) -> None:
         """Refuse headers that leave in doubt whose memory is meant."""
-        naming = ("authorization", self._config.user_header.lower(), self._config.session_header.lower())
+        naming = ("authorization", "x-api-key", self._config.user_header.lower(), self._config.session_header.lower())
         for name in set(headers.keys()):
             if (name in naming or name.startswith("x-bethink-")) and len(set(headers.getlist(name))) > 1:
                 raise ApiError("invalid_request", f"the {name} header is sent more than once, with different values")
@@ -126,6 +126,12 @@ class AuthMiddleware:
         self._metrics.seconds.labels(operation).observe(seconds)
         if operation not in (*_PROBES, ROOT) or status >= 400:
             log.info("request", extra={"fields": log_fields | {"ms": round(seconds * 1e3, 1)}})
+
+
+def _secret(headers: Headers) -> str:
+    """Return the key that a request has where OpenAI's SDKs put it, or Anthropic's. It is "" if there is none."""
+    scheme, _, token = headers.get("authorization", "").partition(" ")
+    return (token if scheme.lower() == "bearer" else headers.get("x-api-key", "")).strip()
 
 
 def is_loopback(host: str) -> bool:

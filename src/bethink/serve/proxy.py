@@ -1,4 +1,4 @@
-"""The OpenAI-compatible endpoints. No thread or lock is held while the upstream is at work."""
+"""The endpoints that stand in for a provider's. No thread or lock is held while the upstream is at work."""
 
 import asyncio
 import functools
@@ -15,7 +15,9 @@ from starlette.types import Receive, Scope, Send
 from bethink import Exchange
 from bethink.errors import BudgetError, InputError
 from bethink.hosting import text_field
-from bethink.integrations.streaming import Reply, events, json_object
+from bethink.protocols import Codec
+from bethink.protocols.events import events
+from bethink.protocols.values import dicts_in, json_object
 from bethink.records.messages import Body
 from bethink.records.names import checked_name
 from bethink.serve.auth import Caller
@@ -31,16 +33,16 @@ _CHORE_PREFIX_LENGTH = 600
 _FLAGS = {None: None, "true": True, "false": False}
 
 
-class Completions:
-    """The chat completions endpoint. It is plain ASGI, so that it can notice a client leaving at any moment."""
+class ProxyEndpoint:
+    """One protocol's endpoint. It is plain ASGI, so that it can notice a client leaving at any moment."""
 
-    def __init__(self, backend: Backend, upstream: Upstream) -> None:
-        self._backend = backend
-        self._upstream = upstream
+    def __init__(self, backend: Backend, upstream: Upstream, codec: Codec, path: str) -> None:
+        """`path` is the codec's own, or the one at which it counts tokens."""
+        self._backend, self._upstream, self._codec, self._path = backend, upstream, codec, path
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        request = _checked(json_object(await Request(scope, receive).body()))
-        relay = Relay(self._backend, self._upstream, request, scope["caller"], send)
+        request = json_object(await Request(scope, receive).body())
+        relay = Relay(self._backend, self._upstream, self._codec, self._path, request, scope["caller"], send)
         relaying = asyncio.create_task(relay.run())
         disconnect = asyncio.ensure_future(receive())
 
@@ -62,32 +64,46 @@ class Completions:
 class Relay:
     """One chat, from the request to the last byte of its reply."""
 
-    def __init__(self, backend: Backend, upstream: Upstream, request: Body, caller: Caller, send: Send) -> None:
-        self._backend = backend
-        self._upstream = upstream
-        self._request = request
-        self._send = send
-        profile = backend.profiles.of(request["model"])
-        self._use = _use(caller, "off" if _is_chore(request, backend.config.chores) else profile.memory)
+    def __init__(
+        self, backend: Backend, upstream: Upstream, codec: Codec, path: str, request: Body, caller: Caller, send: Send
+    ) -> None:
+        self._backend, self._upstream, self._codec, self._path = backend, upstream, codec, path
+        self._request, self._caller, self._send = request, caller, send
+        self._counts = path == codec.count_path
+        last = codec.prompt_of(request).items[-1:]
+        codec.schemas(request)
+        if not isinstance(request.get("model"), str):
+            raise InputError("name the `model`")
+        self._profile = backend.profiles.of(checked_name(request["model"], "model"))
+        is_chore = any(_is_chore(message, backend.config.chores) for message in last)
+        self._use = _use(caller, "off" if is_chore else self._profile.memory)
+        if self._counts and self._use != "off":
+            # A request to count has no field for its user.
+            self._use = "read" if caller.user or caller.header(backend.config.user_header) else "off"
         caller.require("write" if self._use == "on" else "read")
         self._state: str = self._use
-        self._start_exchange: Callable[[], Exchange] | None = None
+        self._start_exchange = None if self._use == "off" else self._exchange_starter()
         self._exchange: Exchange | None = None
-        self._reply = Reply()
+        self._reply = codec.reply()
         self._unrecorded = False
         self.complete = False
-        if self._use != "off":
-            user = caller.whose(backend, request.get("user"), request.get("safety_identifier"))
-            named = caller.header(backend.config.session_header)
-            transcript = caller.header("X-Bethink-Transcript")
-            if transcript not in _FLAGS:
-                raise InputError("X-Bethink-Transcript must be true or false")
-            session = None if named is None else checked_name(named, "session")
-            retried = caller.header("X-Stainless-Retry-Count") not in (None, "0")
-            scope = caller.scope(backend, user, private=self._use == "read")
-            self._start_exchange = functools.partial(
-                scope.exchange, request, session=session, window=profile, transcript=_FLAGS[transcript], retried=retried
-            )
+
+    def _exchange_starter(self) -> Callable[[], Exchange]:
+        backend, caller = self._backend, self._caller
+        user = caller.whose(backend, *self._codec.users(self._request))
+        named = caller.header(backend.config.session_header)
+        transcript = caller.header("X-Bethink-Transcript")
+        if transcript not in _FLAGS:
+            raise InputError("X-Bethink-Transcript must be true or false")
+        return functools.partial(
+            caller.scope(backend, user, private=self._use == "read").exchange,
+            self._request,
+            protocol=self._codec.name,
+            session=None if named is None else checked_name(named, "session"),
+            window=self._profile,
+            transcript=_FLAGS[transcript],
+            retried=caller.header("X-Stainless-Retry-Count") not in (None, "0"),
+        )
 
     async def run(self) -> None:
         """Add memory to the request, send it upstream until it fits, and pass the reply on."""
@@ -96,10 +112,13 @@ class Relay:
                 self._exchange = await self._fit(self._open, self._start_exchange)
                 self._note_prompt()
             except BudgetError as error:
-                raise BudgetError(f"{error} If the model has a larger window, set the server's `window`.") from error
+                if not self._counts:
+                    advice = "If the model has a larger window, set the server's `window`."
+                    raise BudgetError(f"{error} {advice}") from error
+                self._state = "off"  # clients count a text to learn whether it fits
         while True:
-            fitted = {"messages": self._exchange.context.messages} if self._exchange else {}
-            async with self._upstream.calling("chat/completions", self._request | fitted) as response:
+            request = self._exchange.request if self._exchange else self._request
+            async with self._upstream.calling(self._path, request, self._caller.headers) as response:
                 if response.is_success and "text/event-stream" in response.headers.get("content-type", ""):
                     await self._send_stream(response)
                     break
@@ -115,7 +134,8 @@ class Relay:
         await self._record(None)
         if self._exchange and self._reply.prompt_tokens:
             await self._backend.run("read", self._exchange.observe, self._reply.prompt_tokens)
-        self._backend.metrics.chats.labels(self._state).inc()
+        if not self._counts:
+            self._backend.metrics.chats.labels(self._state).inc()
 
     def _open(self, start: Callable[[], Exchange]) -> Exchange:
         with self._backend.metrics.fitting.time():
@@ -133,13 +153,13 @@ class Relay:
             return None
 
     def _note_prompt(self) -> None:
-        if self._exchange:
+        if self._exchange and not self._counts:
             self._backend.metrics.tokens.inc(self._exchange.context.tokens)
             if self._exchange.context.report.degraded:
                 self._state = "degraded"
 
     async def _refitted(self, response: httpx2.Response) -> bool:
-        """Shorten the prompt if the upstream refused it as too long, and say whether to send it again."""
+        """Mend the prompt if the upstream's refusal says how, and say whether to send it again."""
         if not self._exchange or response.is_success:
             return False
         error = json_object(response.content).get("error")
@@ -151,8 +171,10 @@ class Relay:
     async def _send_whole(self, response: httpx2.Response) -> None:
         if response.is_success:
             self._reply.take_whole(response.content)
-            self._unrecorded = self._reply.complete
-            await self._record(self._reply.message)
+            self._unrecorded = self._reply.complete or self._reply.pending
+            await self._record(self._reply.message if self._reply.complete else None)
+            if self._reply.pending and self._exchange and self._use == "on":
+                self._state = "unrecorded"
         relayed = self._upstream.relayed(response)
         relayed.headers.update(self._headers())
         await self._start(relayed.status_code, relayed.raw_headers)
@@ -175,7 +197,8 @@ class Relay:
             log.warning("the upstream failed midway: %s", error)
         # SDKs end quietly on a stream that just stops.
         if not (reply.complete or reply.failed):
-            await self._write(b"data: %s\n\n" % ApiError("upstream_failed", "the upstream's reply was cut off").body)
+            failure = ApiError("upstream_failed", "the upstream's reply was cut off")
+            await self._write(self._codec.error_event(failure.detail, failure.status))
 
     async def _record(self, reply: Body | None) -> bool:
         """Record the exchange if that is still to be done. Returns False if it could not be."""
@@ -206,18 +229,6 @@ class Relay:
         await self._send({"type": "http.response.body", "body": data, "more_body": more})
 
 
-def _checked(request: Body) -> Body:
-    messages = request.get("messages")
-    if not (isinstance(messages, list) and messages and all(isinstance(message, dict) for message in messages)):
-        raise InputError("the body must be a JSON object whose `messages` is a list of at least one message")
-    if not all(isinstance(request.get(name) or [], list) for name in ("tools", "functions")):
-        raise InputError("tools must be a list of tool definitions")
-    if not isinstance(request.get("model"), str):
-        raise InputError("name the `model`")
-    checked_name(request["model"], "model")
-    return request
-
-
 def _use(caller: Caller, otherwise: Use) -> Use:
     use = caller.header("X-Bethink-Memory") or otherwise
     if use not in get_args(Use):
@@ -225,13 +236,11 @@ def _use(caller: Caller, otherwise: Use) -> Use:
     return cast(Use, use)
 
 
-def _is_chore(request: Body, patterns: Iterable[re.Pattern[str]]) -> bool:
-    """Return whether the request is a chat UI's own task, such as titling the conversation."""
-    last = request["messages"][-1]
+def _is_chore(last: Body, patterns: Iterable[re.Pattern[str]]) -> bool:
+    """Return whether a request's last message is a chat UI's own task, such as titling the conversation."""
     text = last.get("content")
     if isinstance(text, list):
-        parts = [part for part in text if isinstance(part, dict)]
-        text = " ".join(part[text_field(part)] for part in parts if text_field(part))
+        text = " ".join(part[field] for part in dicts_in(text) if (field := text_field(part)))
     if last.get("role") not in ("user", "system") or not isinstance(text, str):
         return False
     return any(pattern.search(text[:_CHORE_PREFIX_LENGTH]) for pattern in patterns)

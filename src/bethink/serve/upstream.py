@@ -1,9 +1,9 @@
-"""The OpenAI-compatible API behind the proxy. It gets none of a client's headers, and no client gets its key."""
+"""An API behind the proxy. Of a client's headers it gets only the protocol's own, and no client gets its key."""
 
 import contextlib
 import json
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 
 import httpx2
@@ -15,7 +15,17 @@ from bethink.serve.errors import ApiError
 
 log = logging.getLogger("bethink.serve")
 
-_RELAYED = ("content-type", "retry-after", "x-request-id", "x-ratelimit-", "x-should-retry")
+_RELAYED = (
+    "content-type",
+    "retry-after",
+    "x-request-id",
+    "x-ratelimit-",
+    "x-should-retry",
+    "request-id",
+    "anthropic-ratelimit-",
+)
+_ANTHROPIC_HEADERS = {"anthropic-version": "2023-06-01", "anthropic-beta": ""}
+"""The client's headers that Anthropic's API gets, each with its default."""
 _CONNECT_SECONDS = 10
 _SHORTEST_SECRET = 8
 """A shorter key is a placeholder such as "none", and hiding it would mangle replies."""
@@ -24,13 +34,19 @@ _SHORTEST_SECRET = 8
 class Upstream:
     """The HTTP client for the upstream API."""
 
-    def __init__(self, config: Config) -> None:
-        self._url = (config.upstream or "").rstrip("/")
-        key = revealed(config.upstream_key) or ""
+    def __init__(self, config: Config, *, anthropic: bool = False) -> None:
+        """With `anthropic`, this is the API that speaks Messages. A key goes only to the URL that it was set for."""
+        url, secret = config.upstream, config.upstream_key
+        if anthropic and config.messages_upstream:
+            url, secret = config.messages_upstream, None
+        key = revealed((anthropic and config.messages_upstream_key) or secret) or ""
+        self._url, self._anthropic = (url or "").rstrip("/"), anthropic
+        # Anthropic reads either header, and the servers that copy its API often read only one.
+        credentials = {"Authorization": f"Bearer {key}"} | ({"x-api-key": key} if anthropic else {})
         forms = {key, json.dumps(key)[1:-1], key.replace("/", "\\/")}
         self._secrets = [form.encode() for form in forms if len(key) >= _SHORTEST_SECRET]
         self.client = httpx2.AsyncClient(
-            headers={"Content-Type": "application/json"} | ({"Authorization": f"Bearer {key}"} if key else {}),
+            headers={"Content-Type": "application/json"} | (credentials if key else {}),
             timeout=httpx2.Timeout(config.upstream_seconds, connect=_CONNECT_SECONDS),
             # With a limit, stalled replies would keep other users from a connection.
             limits=httpx2.Limits(max_connections=None, max_keepalive_connections=64),
@@ -38,13 +54,18 @@ class Upstream:
         )
 
     @contextlib.asynccontextmanager
-    async def calling(self, path: str, body: Body | None = None) -> AsyncIterator[httpx2.Response]:
+    async def calling(
+        self, path: str, body: Body | None, client_headers: Mapping[str, str]
+    ) -> AsyncIterator[httpx2.Response]:
         """POST `body`, or GET without one, and yield the unread response. Its connection is closed on leaving."""
         if not self._url:
             raise ApiError("not_configured", "the server has no upstream; start it with --upstream URL")
         method, content = ("GET", None) if body is None else ("POST", json.dumps(body).encode())
+        passed = _ANTHROPIC_HEADERS.items() if self._anthropic else ()
+        values = {name: client_headers.get(name, default) for name, default in passed}
+        headers = {name.encode(): value.encode("latin-1") for name, value in values.items() if value}
         try:
-            async with self.client.stream(method, f"{self._url}/{path}", content=content) as response:
+            async with self.client.stream(method, f"{self._url}/{path}", content=content, headers=headers) as response:
                 yield response
         except httpx2.HTTPError as error:
             log.warning("the upstream failed: %s", error)

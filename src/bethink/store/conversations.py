@@ -1,5 +1,7 @@
 """Queries by which the proxy tells where a transcript belongs. They read the messages' own digests."""
 
+import re
+
 from sqlalchemy import Connection, bindparam, select
 
 from bethink.store.prepared import Prepared
@@ -13,6 +15,22 @@ _SAYING = Prepared(
     .order_by(_c.seq.desc())
     .limit(bindparam("most"))
 )
+_WITH_METADATA = Prepared(
+    select(_c.session, _c.meta)
+    .where(_c.owner == bindparam("user"), _c.namespace == bindparam("under"), _c.reset.is_(None))
+    .where(_c.seq >= bindparam("since"), _c.meta.like(bindparam("pattern"), escape="/"))
+    .order_by(_c.seq.desc())
+    .limit(1)
+)
+
+
+def latest_with_metadata(
+    connection: Connection, user: int, namespace: str, text: str, since: int
+) -> list[tuple[str, str]]:
+    """Return the session and metadata of the latest message from seq `since` on whose metadata holds a text, if any."""
+    pattern = "%" + re.sub("[%_/]", r"/\g<0>", text) + "%"
+    rows = _WITH_METADATA.run(connection, user=user, under=namespace, pattern=pattern, since=since)
+    return [(session, metadata) for session, metadata in rows]
 
 
 def saying(connection: Connection, user: int, namespace: str, digest: int, most: int) -> list[str]:

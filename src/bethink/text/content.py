@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
 
-from bethink.records.messages import RESULT_ROLES, Body, Span
+from bethink.records.messages import PROVIDER_STATE, RESULT_ROLES, SLOT, Body, Span
 from bethink.text.credentials import PASSWORD_MARK, names_password
 
 _BASE64 = re.compile(r"data:[\w.+/=;-]{0,100};base64,[A-Za-z0-9+/=_-]+|(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{200,}={0,2}")
@@ -19,9 +19,12 @@ _OPAQUE = (
     "image_url",
     "input_audio",
     "file",
+    "call_id",
     "signature",
+    "thought_signature",
     "encrypted_content",
 )
+_OPAQUE_TYPES = ("redacted_thinking", "reasoning.encrypted", "base64")
 REASONING_FIELDS = ("reasoning_content", "reasoning")
 REASONING_PARTS = ("thinking", "redacted_thinking", "reasoning")
 _LONGEST_LABEL = 100
@@ -50,9 +53,17 @@ def parts_of(body: Body, *types: str) -> list[dict[str, Any]]:
     return [part for part in content if part.get("type") in types] if isinstance(content, list) else []
 
 
+def layout_of(body: Body) -> list[Body]:
+    """Return the blocks or items that a message had in another protocol, or none."""
+    layout: list[Body] = body[PROVIDER_STATE]["layout"] if PROVIDER_STATE in body else []
+    return layout
+
+
 def reasoning_texts(body: Body) -> list[str]:
-    """Return the texts of a reply's reasoning fields and thinking blocks."""
+    """Return the texts of a reply's reasoning fields, blocks and items."""
+    blocks = [block for block in layout_of(body) if block.get("type") in REASONING_PARTS]
     found = [*map(body.get, REASONING_FIELDS), *(part.get("thinking") for part in parts_of(body, "thinking"))]
+    found += [block.get("thinking") or to_json([block.get("summary"), block.get("content")]) for block in blocks]
     return [text for text in found if isinstance(text, str)]
 
 
@@ -84,6 +95,9 @@ def searchable(body: Body, spans: Sequence[Span] = ()) -> str:
     pieces = [without_spans(spoken(body), spans, ("wrapping", "private")), body.get("refusal")]
     pieces += [f"{name}({arguments})" for _, name, arguments in calls_in(body)]
     pieces += _block_texts(body.get("content"))
+    pieces += _block_texts([block for block in layout_of(body) if SLOT not in block])
+    if isinstance(audio := body.get("audio"), dict):
+        pieces.append(audio.get("transcript"))
     text = "\n".join(piece for piece in pieces if isinstance(piece, str) and piece)
     return without_base64(_unescaped(text) if "\\u" in text else text)
 
@@ -133,6 +147,19 @@ def without_base64(text: str) -> str:
     return _BASE64.sub("[data]", text) if suspect else text
 
 
+def without_cache_marks(body: Body) -> Body:
+    """Copy a message without the marks that asked one request's provider to cache it."""
+
+    def unmarked(parts: list[Body]) -> list[Body]:
+        return [{key: value for key, value in part.items() if key != "cache_control"} for part in parts]
+
+    if isinstance(body.get("content"), list):
+        body = body | {"content": unmarked(body["content"])}
+    if PROVIDER_STATE in body:
+        body = body | {PROVIDER_STATE: body[PROVIDER_STATE] | {"layout": unmarked(layout_of(body))}}
+    return body
+
+
 def rewritten(body: Body, rewrite: Callable[[str], str]) -> Body:
     """Copy a message with each of its texts passed through `rewrite`."""
     content = body.get("content")
@@ -150,7 +177,7 @@ def masked(value: Any, mask: Callable[[str], str], key: str = "") -> Any:
         return PASSWORD_MARK
     if isinstance(value, str):
         return mask(value)
-    if isinstance(value, dict):
+    if isinstance(value, dict) and value.get("type") not in _OPAQUE_TYPES:
         return {name: item if name in _OPAQUE else masked(item, mask, name) for name, item in value.items()}
     return [masked(item, mask, key) for item in value] if isinstance(value, list) else value
 
