@@ -14,7 +14,7 @@ from bethink.extract.values import ComparableValue, name_key, value_of
 from bethink.records.facts import Status
 from bethink.records.statements import FORGOTTEN, SOURCES, Statement
 
-_WAITING_REASONS = {
+WAITING_REASONS = {
     "unchecked": "it waits for the authority's answer",
     "unconfirmed": "the authority has no record of it",
 }
@@ -179,8 +179,8 @@ class _Reconciler:
 
     def _reason_to_wait(self, belief: FactVersion) -> str | None:
         latest = belief.support[-1]
-        if latest.state in _WAITING_REASONS:
-            return _WAITING_REASONS[latest.state]
+        if latest.state in WAITING_REASONS:
+            return WAITING_REASONS[latest.state]
         if belief.confidence < self.policy.threshold:
             return "its confidence is below the threshold, and no later turn has confirmed it"
         return None

@@ -6,11 +6,12 @@ from bethink.errors import InputError, NotFoundError
 from bethink.extract.slots import RELATING, USER
 from bethink.extract.values import family, name_key
 from bethink.facts import permissions
-from bethink.facts.reconcile import FactVersion
+from bethink.facts.reconcile import WAITING_REASONS, FactVersion
 from bethink.facts.state import FactState
 from bethink.facts.writer import FactChange
 from bethink.records.names import FACT, ScopeKey, key_in, within
 from bethink.records.statements import Statement
+from bethink.store import audit
 from bethink.store.audit import Event
 
 Decision = Callable[[FactVersion, FactState], Iterator[Statement]]
@@ -35,14 +36,28 @@ def decide(place: ScopeKey, identifier: str, action: str, decision: Decision, ac
     belief = belief_in(fact_state, place, identifier)
     permissions.require_own_active_fact(place, belief)
     permissions.require_own_pins(change.connection, change.head.id, place, belief)
-    change.statement_log.put(
-        [statement for statement in decision(belief, fact_state) if within(statement.namespace, place.namespace)]
-    )
+    decided = [statement for statement in decision(belief, fact_state) if within(statement.namespace, place.namespace)]
+    if decision is revert:
+        decided = _waiting_as_before(change, belief, decided)
+    change.statement_log.put(decided)
     if decision is approve:
         _require_current(belief_in(change.statement_log.fact_state(place.namespace, now), place, identifier))
     change.actor = actor
     first = belief.first
     change.events.append(Event(first.namespace, action, actor, "it was asked for", first.seq, first.seq, first.part))
+
+
+def _waiting_as_before(change: FactChange, belief: FactVersion, restored: list[Statement]) -> list[Statement]:
+    """A decision overwrites the state of a claim that its authority did not confirm. Undoing it must not confirm it."""
+    if not any(statement.state in ("approved", "rejected") for statement in belief.support):
+        return restored
+    if (
+        audit.last_reason(change.connection, change.head.id, belief.first.key, "pending")
+        not in WAITING_REASONS.values()
+    ):
+        return restored
+    own = {statement.key for statement in belief.support}
+    return [said._replace(state="unconfirmed") if said.key in own and not said.state else said for said in restored]
 
 
 def _require_current(approved: FactVersion) -> None:
@@ -67,7 +82,7 @@ def reject(belief: FactVersion, _: FactState) -> Iterator[Statement]:
 
 
 def revert(belief: FactVersion, fact_state: FactState) -> Iterator[Statement]:
-    """Undo the last thing that happened to a fact: its withdrawal, its replacement, or its being learned."""
+    """Undo the last thing that happened to a fact: its withdrawal, replacement or review, or its being learned."""
     if belief.status == "superseded":
         latest = belief
         while latest.closer:
@@ -79,6 +94,8 @@ def revert(belief: FactVersion, fact_state: FactState) -> Iterator[Statement]:
     elif belief.support[0].state in ("withdrawn", "rejected", "reverted"):
         restored = [*belief.support, *_reverted_with(belief, fact_state)]
         yield from (statement._replace(state=None) for statement in restored)
+    elif approved := [statement for statement in belief.support if statement.state == "approved"]:
+        yield from (statement._replace(state=None) for statement in approved)
     else:
         yield from (statement._replace(state="reverted") for statement in belief.support)
         yield from (statement._replace(state="reverted") for statement in belief.made_room)

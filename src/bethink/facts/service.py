@@ -108,7 +108,9 @@ class FactService:
                     said = belief.support[0]
                     text = f"{fact_state.subject(said)} {said.slot}: {said.value}"
             when = from_micros(at, place.zone)
-            entries.append(AuditEntry(number, when, event.action, event.actor, event.reason, record, text))
+            entries.append(
+                AuditEntry(number, when, event.action, event.actor, event.reason, record, text, event.namespace)
+            )
         return entries
 
     def writes(self, place: ScopeKey, session: str | None, last: int) -> list[Write]:

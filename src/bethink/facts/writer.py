@@ -78,8 +78,9 @@ class FactWriter:
             )
         if any(statement.kind == "fact" for statement in touched):
             authors = {seq: body["actor"] for body, _, seq in notes if "actor" in body}
+            edits = {seq for body, _, seq in notes if "replaces" in body}
             files = before.fact_state("", now).files, change.statement_log.fact_state("", now).files
-            change.events += _audit_events(*files, change.actor, authors)
+            change.events += _audit_events(*files, change.actor, authors, edits)
         forgets = any(statement.kind == "forgetting" or statement.state in FORGOTTEN for statement in touched)
         muted = change.statement_log.fact_state("", now).muted if forgets else None
 
@@ -107,8 +108,13 @@ class FactWriter:
         return result
 
 
-def _audit_events(before: Files, after: Files, actor: str, authors: Mapping[int, str]) -> Iterator[Event]:
-    """Yield what happened to each fact. `authors` has the actor who stored each new note, by its seq."""
+def _audit_events(
+    before: Files, after: Files, actor: str, authors: Mapping[int, str], edits: set[int]
+) -> Iterator[Event]:
+    """Yield what happened to each fact.
+
+    `authors` has the actor who stored each new note, by its seq, and `edits` the seqs of those that `update` stored.
+    """
     known: dict[Key, object] = {}
     changed = (new for key, new in after.by_entity.items() if new is not before.by_entity.get(key))
     remade = (
@@ -122,13 +128,17 @@ def _audit_events(before: Files, after: Files, actor: str, authors: Mapping[int,
         happened = []
         if not old:
             reader = _READERS.get(first.origin, first.origin)
-            happened.append(("learned", authors.get(first.seq, first.source), f"it was read by {reader}"))
+            action, reason = (
+                ("edited", "it was asked for") if first.seq in edits else ("learned", f"it was read by {reader}")
+            )
+            happened.append((action, authors.get(first.seq, first.source), reason))
         elif len(belief.support) > len(old.support):
             last = belief.support[-1]
             happened.append(("restated", authors.get(last.seq, last.source), f"its confidence is {belief.confidence}"))
         if belief.status != (old.status if old else "active"):
             asked_in_chat = belief.status == "withdrawn" and actor == "bethink"
-            happened.append((belief.status, "user" if asked_in_chat else actor, belief.reason))
+            closed_by = authors.get(belief.closer.seq, actor) if belief.closer else actor
+            happened.append((belief.status, "user" if asked_in_chat else closed_by, belief.reason))
         for action, who, reason in happened:
             yield Event(first.namespace, action, who, reason, first.seq, first.seq, first.part)
 

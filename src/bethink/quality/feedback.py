@@ -28,7 +28,7 @@ from bethink.store.trace_stats import TraceRange
 from bethink.store.traces import packed, unpacked
 
 _t, _m = schema.traces.c, schema.messages.c
-_RECENT_MESSAGES = 6
+_RECENT_MESSAGES = 100
 # How long another process may take to write a trace, or how far its clock may be ahead.
 _UNWRITTEN = 900 * 10**6
 _THUMBS: dict[bool | None, Thumbs | None] = {True: "up", False: "down", None: None}

@@ -31,6 +31,8 @@ _DIRECT = 3
 _COMMON, _COMMON_SHARE = 8, 0.03
 # Sizes are in characters of Chinese, and a word counts as two.
 _WORD, _SHORT, _PHRASE, _LONG = 2, 4, 6, 10
+_STOCK_REPLY = 12
+"""The most terms of a message that may be a stock reply."""
 
 _SENTENCES = re.compile(r"[^\n。！？；]+?(?:[.!?;](?=\s)|[\n。！？；]|$)")
 _NAMES = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{2,}\b")
@@ -98,6 +100,9 @@ def mentions(index: Index, past: Array, reply: str, prompt: Prompt) -> list[Ment
     held, seqs = codes[matches.term], index.rows.seq[matches.row]
     known.update(held[np.isin(seqs, list(prompt.shown))].tolist())
     earlier = past[seqs] & (index.messages.role[seqs] < FIRST_INSTRUCTION)
+    if sum(one.size for one in sentences) <= _LONG and not any(one.points_back for one in sentences):
+        # An assistant that repeats a short answer of its own has a habit, and is not recalling anything.
+        earlier &= (index.messages.role[seqs] == USER) | (index.messages.length[seqs] > _STOCK_REPLY)
     holders = defaultdict(list)
     for code, row in zip(held[earlier].tolist(), matches.row[earlier].tolist(), strict=True):
         holders[code].append(row)
@@ -111,7 +116,7 @@ def mentions(index: Index, past: Array, reply: str, prompt: Prompt) -> list[Ment
 class _ReplySentence:
     def __init__(self, text: str, direct: bool) -> None:
         plain, self._direct = terms.folded(text).replace("’", "'"), direct
-        self._points_back, self._addresses = bool(_POINTING_BACK.search(plain)), bool(_ADDRESSING.search(plain))
+        self.points_back, self._addresses = bool(_POINTING_BACK.search(plain)), bool(_ADDRESSING.search(plain))
         self._stream = terms.written_codes(_COURTESIES.sub(",", _POINTING_BACK.sub(",", plain)))
         self.places: defaultdict[int, set[int]] = defaultdict(set)
         """Where in the stream each term stands."""
@@ -119,6 +124,11 @@ class _ReplySentence:
             self.places[code].update(places)
         self._names = {code for name in _NAMES.findall(text) for code in terms.word_codes(name.lower())}
         self._ids = {terms.word_codes(word)[-1] for word in terms.words(plain) if _is_id(word)}
+
+    @property
+    def size(self) -> int:
+        """How much it says, without its courtesies."""
+        return self._size(self._covered(self.places))
 
     def mention(
         self, index: Index, holders: dict[int, list[int]], known: set[int], offered: set[int], alone: bool
@@ -134,8 +144,8 @@ class _ReplySentence:
         for row in sorted(sizes, key=lambda row: (-sizes[row], row)):
             seq, shared = int(index.rows.seq[row]), sharing[row]
             theirs = index.messages.role[seq] == USER
-            ids = shared & self._ids if theirs or self._direct or self._points_back else set()
-            keys = ids | (shared & self._names if theirs and (self._direct or self._points_back) else set())
+            ids = shared & self._ids if theirs or self._direct or self.points_back else set()
+            keys = ids | (shared & self._names if theirs and (self._direct or self.points_back) else set())
             if ids or self._suffices(sizes[row], new, bool(keys), theirs, alone):
                 there = self._size(self._covered(shared & offered) - old)
                 return Mention(seq, keys <= offered if keys else 2 * there >= sizes[row])
@@ -145,7 +155,7 @@ class _ReplySentence:
         """An assistant repeats its own words by chance far more often than the user's."""
         if named:
             least, share = _WORD, 1 / 4
-        elif self._points_back:
+        elif self.points_back:
             least, share = (_WORD, 1 / 3) if self._direct else (_SHORT, 1 / 2)
         elif not self._direct:
             least, share = (_PHRASE, 3 / 4) if theirs and self._addresses else (_LONG, math.inf)

@@ -28,8 +28,14 @@ class Session:
     session: str
     namespace: str
     messages: int
+    """How many it has, without those that were retracted."""
     started: datetime
+    """When the earliest was said."""
     updated: datetime
+    """When the latest was said."""
     latest: str
     """The id of the last message that was added to it. `before` takes it."""
     summary: Summary | None
+    """That of the whole session, if it has one."""
+    title: str | None = None
+    """The `title` in its first message's metadata, where an import puts it."""

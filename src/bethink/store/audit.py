@@ -46,6 +46,13 @@ def last_actor(connection: Connection, user: int, key: tuple[int, int], actions:
     return actor
 
 
+def last_reason(connection: Connection, user: int, key: tuple[int, int], action: str) -> str | None:
+    """Return why this was last done to a statement."""
+    query = select(_c.reason).where(_c.owner == user, _c.seq == key[0], _c.part == key[1], _c.action == action)
+    reason: str | None = connection.scalar(query.order_by(_c.number.desc()).limit(1))
+    return reason
+
+
 def trail(connection: Connection, user: int, namespace: str, now: int, span: RowRange) -> list[tuple[int, int, Event]]:
     """Return each event with its number and time, oldest first."""
     m = messages.c

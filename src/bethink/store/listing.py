@@ -1,6 +1,7 @@
 """Queries that list users, sessions and messages a page at a time."""
 
 import functools
+import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -96,7 +97,7 @@ DOUBTED = exists().where(audit.c.owner == _u.id, audit.c.action.in_(["pending", 
 def directory(tenant: str, containing: str | None, now: int) -> Query:
     """Return a query for a tenant's users: each one's number, name, count of messages, latest time and `DOUBTED`."""
     stored = select(func.count()).where(_m.owner == _u.id).scalar_subquery()
-    latest = select(_m.at).where(_m.owner == _u.id, readable(now)).order_by(_m.seq.desc()).limit(1).scalar_subquery()
+    latest = select(func.max(_m.at)).where(_m.owner == _u.id, readable(now)).scalar_subquery()
     query = select(_u.id, _u.name, stored, latest, DOUBTED).where(_u.tenant == tenant, ~IS_BASE)
     return query if containing is None else query.where(_u.name.icontains(containing, autoescape=True))
 
@@ -122,6 +123,13 @@ def sessions(
                 yield latest, session, under, size, start, end
 
     return span.sifted(functools.partial(_all, connection), select(threads), threads.c.latest, counted)
+
+
+def title(connection: Connection, user: int, namespace: str, session: str, now: int) -> str | None:
+    """Return the title in the metadata of a session's first message, if there is one."""
+    query = select(_m.meta).where(_m.owner == user, _m.session == session, _m.namespace == namespace, readable(now))
+    found = json.loads(connection.scalar(query.order_by(_m.seq).limit(1)) or "{}").get("title")
+    return found if isinstance(found, str) else None
 
 
 class MessagePage(NamedTuple):

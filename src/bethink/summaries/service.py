@@ -51,5 +51,6 @@ class SummaryService:
                 row = summaries.latest(connection, thread, WHOLE)
                 summary = summary_of(thread, row, fact_state, now, place.zone) if row else None
                 started, updated = from_micros(first_at, place.zone), from_micros(last_at, place.zone)
-                sessions.append(Session(name, namespace, size, started, updated, record_id(user, last_seq), summary))
+                latest, title = record_id(user, last_seq), listing.title(connection, user, namespace, name, now)
+                sessions.append(Session(name, namespace, size, started, updated, latest, summary, title))
         return sessions

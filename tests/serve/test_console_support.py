@@ -1,0 +1,61 @@
+"""What the console needs of the library and of REST, without a browser."""
+
+import pytest
+from talk import assistant, user
+
+
+@pytest.mark.parametrize("decision", ["approve", "reject"])
+def test_reverting_a_decision_puts_a_fact_back_in_review(opened, file, decision):
+    memory = opened(file, embedder=None, authorities={"tier": {}})
+    mei = memory.user("mei")
+    mei.remember(slot="plan", value="Basic", source="system")
+    mei.remember(slot="plan", value="Gold", source="user")
+    mei.remember(slot="diet", value="vegan", source="user", confidence=0.4)
+    mei.add("I'm a Platinum member.")
+    memory.flush()
+    before = mei.facts(status="all")
+    assert [fact.status for fact in mei.review()] == ["disputed", "pending", "pending"]
+    for fact in mei.review():
+        assert getattr(mei, decision)(fact.id).status != fact.status
+        mei.revert(fact.id)
+    assert mei.facts(status="all") == before
+
+
+def test_the_audit_trail_says_who_edited_and_where(plain, opened, location):
+    work = opened(location, embedder=None).user("mei", namespace="work")
+    work.add("I live in Leeds.")
+    work.acting_as("operator").update(work.facts()[0].id, "York")
+    work.reset()
+    assert [(entry.action, entry.actor, entry.namespace) for entry in plain.audit()[1:]] == [
+        ("superseded", "operator", "work"),
+        ("edited", "operator", "work"),
+        ("reset", "application", "work"),
+    ]
+
+
+def test_old_chats_have_titles_and_do_not_age_their_user(memory, mei, clock):
+    mei.add("Good morning", session="today")
+    mei.add(user("Which primer?", at="2021-05-04", metadata={"title": "Paint"}), session="a1")
+    assert [session.title for session in mei.sessions()] == [None, "Paint"]
+    assert [listed.active for listed in memory.directory()] == [clock()]
+
+
+@pytest.mark.parametrize(
+    "replies", [["Done."] * 3, ["Sure, sorted! Anything else?", "All sorted."] * 2, ["已完成。"] * 3]
+)
+def test_a_stock_reply_is_no_failed_recall(plain, replies):
+    questions = ["Rename the branch", "Mute the alerts", "Book a taxi", "Dim the lights"]
+    for question, reply in zip(questions, replies, strict=False):
+        plain.context(question, session=question, window=90, reserve=0)
+        plain.add([user(question), assistant(reply)], session=question)
+    total = plain.quality().total
+    assert (total.replies, total.mentions) == (len(replies), 0)
+
+
+def test_a_turn_to_grade_has_all_of_its_recent_turns(plain):
+    said = [message for number in range(6) for message in (user(f"Step {number}?"), assistant(f"Go to {number}."))]
+    plain.add(said)
+    context = plain.context("And then?")
+    plain.add([user("And then?"), assistant("Stop.")])
+    (turn,) = plain.turns()
+    assert len(turn.recent) == 2 * context.report.turns > 6
