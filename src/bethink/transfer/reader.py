@@ -41,7 +41,7 @@ def read(
     chosen, words, order = checked_columns(columns), checked_roles(roles), date_order(day_first, year_first)
     try:
         with sources(path, encoding, limits, progress) as files:
-            yield from identified(_read_files(files, format, lambda: Layout(chosen, words, Times(order))))
+            yield from identified(_read_files(files, format, lambda: Layout(chosen, words, Times(order), limits)))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from None
     if progress:

@@ -1,10 +1,17 @@
 """Claude's exports."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from bethink.transfer.parsing.branches import MISSING, live_branch
-from bethink.transfer.parsing.fields import Record, first_of, list_in, name_of, title_metadata, with_source_fields
+from bethink.transfer.parsing.fields import (
+    Record,
+    dicts_in,
+    first_of,
+    list_in,
+    name_of,
+    title_metadata,
+    with_source_fields,
+)
 from bethink.transfer.parsing.items import Bad, ChatDraft, Found, RecordError
 from bethink.transfer.parsing.record_layout import Layout
 
@@ -18,7 +25,7 @@ def conversation(record: Record, where: str, layout: Layout) -> Iterator[Found]:
     at = layout.times.read(record.get("created_at"), where)
     messages, bad = [], []
     listed = list_in(record, "chat_messages")
-    abandoned, broken = _abandoned(_dicts(listed), record.get("current_leaf_message_uuid"))
+    abandoned, broken = _abandoned(dicts_in(listed), record.get("current_leaf_message_uuid"))
     for number, message in enumerate(listed, 1):
         if isinstance(message, dict) and str(message.get("uuid")) in abandoned:
             continue
@@ -59,16 +66,12 @@ def _abandoned(messages: list[Record], current: object) -> tuple[set[str], bool]
 
 def _shown(message: Record) -> str:
     # `text` runs the answer together with reasoning and stand-ins for tools; the blocks keep them apart.
-    blocks = _dicts(message.get("content"))
+    blocks = dicts_in(message.get("content"))
     texts = [block.get("text") for block in blocks if block.get("type") == "text"]
     if not blocks:
         texts = [message.get("text")]
     # A long paste becomes an attachment, though it is what the person said. Uploads have a real name.
-    for attachment in _dicts(message.get("attachments")):
+    for attachment in dicts_in(message.get("attachments")):
         if attachment.get("file_name") in (None, "", "paste.txt"):
             texts.append(attachment.get("extracted_content"))
     return "\n\n".join([text for text in texts if text and isinstance(text, str)])
-
-
-def _dicts(value: Any) -> list[Record]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []

@@ -6,9 +6,10 @@ from contextlib import suppress
 from functools import partial
 
 from bethink.errors import InputError
+from bethink.transfer.formats import wechat
 from bethink.transfer.formats.bethink_csv import CSV_COLUMNS, exported_row
 from bethink.transfer.parsing.columns import columns_of
-from bethink.transfer.parsing.csv_header import CsvHeader, find_header
+from bethink.transfer.parsing.csv_header import CsvHeader, find_header, header_with
 from bethink.transfer.parsing.fields import Record, with_source_fields
 from bethink.transfer.parsing.input_files import InputFile, Lines
 from bethink.transfer.parsing.items import Bad, ChatDraft, DamageError, Found, RecordError
@@ -19,7 +20,8 @@ def read_table(source: InputFile, head: str, layout: Layout) -> Iterator[Found]:
     """Yield each row of a CSV file as a message, or as a `Bad`. `head` is the start of the file."""
     # The csv module has one limit for the whole process, so it is raised and never lowered.
     csv.field_size_limit(max(csv.field_size_limit(), min(source.limits.record_chars, 2**31 - 1)))
-    header = find_header(head, layout.chosen, source.name)
+    wechat_header = None if layout.chosen else header_with(head, wechat.COLUMNS)
+    header = wechat_header or find_header(head, layout.chosen, source.name)
     layout.times.column = partial(_every_time, source, header, layout)
     is_export = set(header.names) >= set(CSV_COLUMNS) and not layout.chosen
     is_export = is_export and "user" not in columns_of(tuple(header.names), ()).names
@@ -27,8 +29,11 @@ def read_table(source: InputFile, head: str, layout: Layout) -> Iterator[Found]:
         try:
             if isinstance(row, RecordError):
                 raise row
-            cells = layout.cells(_record(header, row), where)
-            yield exported_row(cells) if is_export else _draft(cells)
+            if wechat_header:
+                yield from wechat.message(_record(header, row), where, layout)
+            else:
+                cells = layout.cells(_record(header, row), where)
+                yield exported_row(cells) if is_export else _draft(cells)
         except RoleError as error:
             # Leaving out one side of every conversation would be worse than stopping.
             raise InputError(f"{where}: {error}") from None

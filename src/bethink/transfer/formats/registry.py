@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from bethink.transfer.formats import chatgpt, claude, mem0, openai, sharegpt
+from bethink.transfer.formats import chatgpt, claude, claude_code, mem0, open_webui, openai, sharegpt, sillytavern
 from bethink.transfer.parsing.fields import Record
-from bethink.transfer.parsing.items import Found
+from bethink.transfer.parsing.items import Found, Line
 from bethink.transfer.parsing.record_layout import Layout
 
 
@@ -14,8 +14,7 @@ class JsonFormat(NamedTuple):
 
     name: str
     """What `format=` calls it."""
-    key: str
-    """The field by which its records are recognised."""
+    recognises: Callable[[Record], bool]
     noun: str
     """What an error calls one of its records."""
     read: Callable[[Record, str, Layout], Iterator[Found]]
@@ -24,16 +23,34 @@ class JsonFormat(NamedTuple):
     """Whether the caller may not choose its columns."""
 
 
-JSON_FORMATS = (
-    JsonFormat("chatgpt", "mapping", "conversation", chatgpt.conversation, fixed_layout=True),
-    JsonFormat("claude", "chat_messages", "conversation", claude.conversation, fixed_layout=True),
-    JsonFormat("sharegpt", "conversations", "conversation", sharegpt.conversation),
-    JsonFormat("openai", "messages", "conversation", openai.conversation),
-    JsonFormat("mem0", "memory", "memory", mem0.memory),
-)
-"""A record is read by the first of these whose key it has."""
+class TranscriptFormat(NamedTuple):
+    """A format whose lines make a conversation only together. One line shows that the whole file is of it."""
 
-MESSAGE_LOG = JsonFormat("openai", "role", "message", openai.logged)
+    name: str
+    recognises: Callable[[Record], bool]
+    read: Callable[[Iterator[Line], Layout], Iterator[Found]]
+
+
+def _has(key: str) -> Callable[[Record], bool]:
+    return lambda record: record.get(key) is not None
+
+
+JSON_FORMATS = (
+    JsonFormat("chatgpt", _has("mapping"), "conversation", chatgpt.conversation, fixed_layout=True),
+    JsonFormat("claude", _has("chat_messages"), "conversation", claude.conversation, fixed_layout=True),
+    JsonFormat("open-webui", open_webui.is_chat, "chat", open_webui.conversation, fixed_layout=True),
+    JsonFormat("sharegpt", _has("conversations"), "conversation", sharegpt.conversation),
+    JsonFormat("openai", _has("messages"), "conversation", openai.conversation),
+    JsonFormat("mem0", _has("memory"), "memory", mem0.memory),
+)
+"""A record is read by the first of these that recognises it."""
+
+MESSAGE_LOG = JsonFormat("openai", _has("role"), "message", openai.logged)
 """A log of single messages. It is tried last, because the other formats' records may have a role too."""
 
-FORMATS = (*(json_format.name for json_format in JSON_FORMATS), "csv", "bethink")
+TRANSCRIPT_FORMATS = (
+    TranscriptFormat("claude-code", claude_code.is_line, claude_code.sessions),
+    TranscriptFormat("sillytavern", sillytavern.is_line, sillytavern.chats),
+)
+
+FORMATS = (*(known.name for known in JSON_FORMATS + TRANSCRIPT_FORMATS), "csv", "bethink")

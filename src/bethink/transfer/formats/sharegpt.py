@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from bethink.text.blocks import Block, find_blocks
 from bethink.transfer.formats import openai
 from bethink.transfer.parsing.fields import Record
 from bethink.transfer.parsing.items import Found, RecordError
@@ -30,10 +31,27 @@ class _Converter:
             calls = self._calls(value)
             self._unanswered = [call["id"] for call in calls]
             return [{"role": "assistant", "content": None, "tool_calls": calls}]
+        if speaker in ("gpt", "assistant") and (blocks := _tagged(value, "tool_call")):
+            return [self._reply_with_calls(str(value), blocks)]
         if speaker in ("observation", "tool", "function_response", "tool_response"):
             return self._results(value, waiting)
         others = {key: item for key, item in turn.items() if key not in ("from", "value")}
         return [{**others, "role": speaker, "content": value}]
+
+    def _reply_with_calls(self, text: str, blocks: list[Block]) -> Record:
+        """Hermes writes a reply's calls into its text."""
+        calls = []
+        for block in blocks:
+            written = text[block.inner_start : block.inner_end].strip()
+            call = _parsed(written)
+            # A model's call may be malformed, and was answered all the same.
+            if not isinstance(call, dict) or not isinstance(call.get("name"), str):
+                call = {"name": "unknown", "arguments": written}
+            calls += self._calls(call)
+        self._unanswered = [call["id"] for call in calls]
+        starts, ends = [0, *(block.end for block in blocks)], [*(block.start for block in blocks), len(text)]
+        said = "".join(text[start:end] for start, end in zip(starts, ends, strict=True)).strip()
+        return {"role": "assistant", "content": said or None, "tool_calls": calls}
 
     def _calls(self, value: Any) -> list[Record]:
         parsed = _parsed(value)
@@ -49,14 +67,32 @@ class _Converter:
     def _results(self, value: Any, waiting: list[str]) -> list[Record]:
         if not waiting:
             raise RecordError("an observation has no function_call before it")
-        # Parallel calls are answered by one list, or by an observation each.
+        # Parallel calls are answered by one list, by a tagged block each, or by an observation each.
         parsed = _parsed(value) if len(waiting) > 1 else None
-        results = parsed if isinstance(parsed, list) and len(parsed) == len(waiting) else [value]
+        if 0 < len(blocks := _tagged(value, "tool_response")) <= len(waiting):
+            results = [_response(value[block.inner_start : block.inner_end].strip()) for block in blocks]
+        else:
+            results = parsed if isinstance(parsed, list) and len(parsed) == len(waiting) else [value]
         self._unanswered = waiting[len(results) :]
         return [
             {"role": "tool", "tool_call_id": call, "content": _text(result)}
             for call, result in zip(waiting, results, strict=False)
         ]
+
+
+def _tagged(value: Any, tag: str) -> list[Block]:
+    if not isinstance(value, str) or f"<{tag}>" not in value:
+        return []
+    return [block for block in find_blocks(value) if block.shape == "tag" and block.name == tag]
+
+
+def _response(written: str) -> Any:
+    """Hermes wraps a result with the name of its tool."""
+    parsed = _parsed(written)
+    is_wrapped = (
+        isinstance(parsed, dict) and "content" in parsed and parsed.keys() <= {"tool_call_id", "name", "content"}
+    )
+    return parsed["content"] if is_wrapped else written
 
 
 def _parsed(value: Any) -> Any:

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -43,6 +43,11 @@ def find_header(head: str, chosen: Chosen, file: str) -> CsvHeader:
         f"(content, message, 内容) and who speaks (role, speaker, 角色){listed}. "
         "Name others with --column content=NAME --column role=NAME (in Python: columns=)"
     )
+
+
+def header_with(head: str, names: Sequence[str]) -> CsvHeader | None:
+    """Return a header that has all of some columns, if the file has one."""
+    return next((row for row in _first_rows(head) if all(field_named(name, row.names) for name in names)), None)
 
 
 def _first_rows(head: str) -> Iterator[CsvHeader]:

@@ -8,6 +8,7 @@ from typing import Any
 from bethink.errors import InputError
 from bethink.records.messages import Body
 from bethink.records.names import checked_name
+from bethink.text.content import text_field
 from bethink.transfer.parsing.items import RecordError
 
 Record = dict[str, Any]
@@ -49,6 +50,18 @@ def dict_in(record: Record, key: str) -> Record:
     """Return the object under `key`, or an empty one if there is none."""
     value = record.get(key)
     return value if isinstance(value, dict) else {}
+
+
+def dicts_in(value: Any) -> list[Record]:
+    """Return the objects in a list, or none if it is not a list."""
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def text_in(content: Any) -> str:
+    """Return content that is text, or else the text of its blocks, without reasoning or pictures."""
+    if isinstance(content, str):
+        return content
+    return "\n\n".join(block[field] for block in dicts_in(content) if (field := text_field(block)) and block[field])
 
 
 def list_in(record: Record, key: str) -> list[Any]:

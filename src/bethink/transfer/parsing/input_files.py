@@ -5,15 +5,17 @@ import gzip
 import io
 import json
 import re
+import shutil
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import IO, Any
 
 from bethink.errors import InputError
 from bethink.transfer.parsing.items import DamageError
@@ -21,7 +23,9 @@ from bethink.transfer.parsing.limits import Limits
 
 _PIECE = 65_536
 _CONVERSATIONS = re.compile(r"conversations([-_ ]?\(?\d+\)?)?\.json", re.IGNORECASE)
-_SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv")
+_CONVERSATIONS_ZIP = re.compile(r"conversations.*\.zip")
+_DATA = re.compile(r".*\.(json|jsonl|ndjson|csv|tsv)")
+_ZIP = re.compile(r".*\.zip")
 
 Opened = tuple[Any, Callable[[], float]]
 """A binary stream, and how to ask what fraction of the whole input it has reached."""
@@ -145,18 +149,14 @@ def sources(
         gzipped = magic.startswith(b"\x1f\x8b")
         yield [source(path.name, "", partial(_file, path, gzipped), gzipped)]
         return
-    try:
-        archive = zipfile.ZipFile(path)
-    except (zipfile.BadZipFile, NotImplementedError, ValueError):
-        raise InputError(f"{path.name} is a damaged or incomplete zip; download it again") from None
-    with archive:
-        members = _members(archive, path.name)
+    with ExitStack() as stack:
+        members = _readable(stack.enter_context(_opened_zip(path, path.name)), path.name, limits, stack)
         # zipfile never gives more than a member declares, so this can be checked up front.
-        *starts, total = accumulate((member.file_size for member in members), initial=0)
+        *starts, total = accumulate((info.file_size for _, info in members), initial=0)
         limits.check("inflated_bytes", total, path.name)
         yield [
             source(info.filename, f"{info.filename}, ", partial(_member, archive, info, start, total), False)
-            for info, start in zip(members, starts, strict=True)
+            for (archive, info), start in zip(members, starts, strict=True)
         ]
 
 
@@ -173,21 +173,59 @@ def _member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, start: int, total
         yield stream, lambda: (start + stream.tell()) / total
 
 
-def _members(archive: zipfile.ZipFile, name: str) -> list[zipfile.ZipInfo]:
-    files = {
-        info: file
-        for info in sorted(archive.infolist(), key=lambda info: info.filename)
-        if not (file := PurePosixPath(info.filename).name.lower()).startswith(".")
-    }
+def _opened_zip(file: Path | IO[bytes], name: str) -> zipfile.ZipFile:
+    try:
+        return zipfile.ZipFile(file)
+    except (zipfile.BadZipFile, NotImplementedError, ValueError):
+        raise _damaged(name) from None
+
+
+def _damaged(name: str) -> InputError:
+    return InputError(f"{name} is a damaged or incomplete zip; download it again")
+
+
+def _readable(
+    archive: zipfile.ZipFile, name: str, limits: Limits, stack: ExitStack
+) -> list[tuple[zipfile.ZipFile, zipfile.ZipInfo]]:
+    """Return the files to read, each with its zip: this one, or one directly within it, which `stack` will close."""
     # An account's export also holds feedback, settings and uploads, some of which look like chats.
-    members = [info for info, file in files.items() if _CONVERSATIONS.fullmatch(file)]
-    members = members or [info for info, file in files.items() if file.endswith(_SUFFIXES)]
-    if not members:
-        if "workbook.xml" in files.values():
-            raise InputError(f"{name} is an Excel workbook; save it as CSV UTF-8")
-        raise InputError(f"{name} holds no JSON, JSONL or CSV file; if it holds another zip, import that one")
-    for member in members:
+    if members := _named(archive, _CONVERSATIONS, name):
+        return [(archive, info) for info in members]
+    inner = _named(archive, _CONVERSATIONS_ZIP, name)
+    if not inner and (members := _named(archive, _DATA, name)):
+        return [(archive, info) for info in members]
+    inner = inner or _named(archive, _ZIP, name)
+    limits.check("inflated_bytes", sum(info.file_size for info in inner), name)
+    limits.check("inner_zips", len(inner), name)
+    zips = [_unpacked(archive, info, stack) for info in inner]
+    for pattern in (_CONVERSATIONS, _DATA):
+        if found := [(one, info) for one in zips for info in _named(one, pattern, name)]:
+            return found
+    if any(file.lower().endswith("/workbook.xml") for file in archive.namelist()):
+        raise InputError(f"{name} is an Excel workbook; save it as CSV UTF-8")
+    raise InputError(f"{name} holds no JSON, JSONL or CSV file, nor a zip that does")
+
+
+def _unpacked(archive: zipfile.ZipFile, member: zipfile.ZipInfo, stack: ExitStack) -> zipfile.ZipFile:
+    """Open a zip within a zip from a copy, since each step back in a compressed stream would inflate it again."""
+    copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    try:
+        with archive.open(member) as stream:
+            shutil.copyfileobj(stream, copy)
+    except (EOFError, zlib.error, zipfile.BadZipFile):
+        raise _damaged(member.filename) from None
+    return stack.enter_context(_opened_zip(copy, member.filename))
+
+
+def _named(archive: zipfile.ZipFile, pattern: re.Pattern[str], name: str) -> list[zipfile.ZipInfo]:
+    """Return the members whose names match a pattern, in order, without hidden files."""
+    members = []
+    for info in sorted(archive.infolist(), key=lambda info: info.filename):
+        file = PurePosixPath(info.filename).name.lower()
+        if file.startswith(".") or not pattern.fullmatch(file):
+            continue
         # zipfile puts no bound on a single read of the other methods.
-        if member.flag_bits & 0x61 or member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        if info.flag_bits & 0x61 or info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise InputError(f"{name} is encrypted or compressed in an unusual way; unzip it first")
+        members.append(info)
     return members

@@ -61,6 +61,14 @@ class Bad:
     reason: str
 
 
+@dataclass(frozen=True, slots=True)
+class Line:
+    """One record of a file whose records make a conversation only together."""
+
+    position: str
+    record: dict[str, Any]
+
+
 @dataclass(slots=True)
 class ChatDraft:
     """Messages that still carry their source's ids, if any."""

@@ -24,6 +24,8 @@ class Limits:
     depth: int = 100
     inflated_bytes: int = 8_000_000_000
     """What a gzip file, or the files read from a zip, may inflate to."""
+    inner_zips: int = 100
+    """The zips that are opened within a zip."""
 
     def check(self, name: str, amount: int, where: str) -> None:
         """Raise `InputError` if `amount` is past the limit called `name`."""

@@ -1,7 +1,7 @@
 """Reads who spoke, for whom and when from a row or a JSON record. What it cannot be sure of, it refuses by name."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -11,6 +11,7 @@ from bethink.records.messages import ROLES, Body
 from bethink.transfer.parsing.columns import Chosen, ColumnMapping, columns_of, flag_role, is_named_like_time
 from bethink.transfer.parsing.fields import Record, name_of, role_of
 from bethink.transfer.parsing.items import ChatDraft, RecordError
+from bethink.transfer.parsing.limits import Limits
 from bethink.transfer.parsing.timestamps import Times, is_absent, is_date, is_epoch
 
 _TRUE = frozenset(["true", "t", "yes", "y", "1", "1.0", "是"])
@@ -47,12 +48,24 @@ class Layout:
     chosen: Chosen
     roles: dict[str, str]
     times: Times
+    limits: Limits
+    records: Callable[[], Iterable[Any]] = tuple
+    """Every record in the file. It costs a second pass."""
+    _varies: dict[str, bool] = field(default_factory=dict)
     _users: dict[str | None, str] = field(default_factory=dict)
 
     def cells(self, record: Record, where: str) -> "Cells":
         """Return a record with its fields' meanings worked out. `where` is its position, for errors."""
         values = dict(flattened(record))
         return Cells(self, record, values, columns_of(tuple(values), self.chosen), where)
+
+    def varies(self, key: str) -> bool:
+        """Return whether the file's records have more than one value for a field."""
+        if key not in self._varies:
+            values = (record[key] for record in self.records() if isinstance(record, dict) and record.get(key))
+            first = next(values, None)
+            self._varies[key] = any(value != first for value in values)
+        return self._varies[key]
 
     def owner(self, session: str | None, user: str | None, role: str) -> str | None:
         """Return whose a log's row is. Logs often name the user only on some of a conversation's rows."""
@@ -181,6 +194,12 @@ class Cells:
             f"if nothing does, pass --column {kind}= (in Python: columns={{{kind!r}: {name!r:.60}}} or None"
             f"{', and roles=' if more else ''})"
         )
+
+
+def truth_of(value: object) -> bool | None:
+    """Return what a flag such as 1, "TRUE" or "否" says, or None if it is no flag."""
+    word = _word(value)
+    return word in _TRUE if word in _TRUE or word in _FALSE else None
 
 
 def flattened(record: Record, prefix: str = "") -> Iterator[tuple[str, Any]]:
