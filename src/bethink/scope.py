@@ -137,6 +137,7 @@ class Scope:
         session: str | None = None,
         words: str | None = None,
         ids: Iterable[str] | None = None,
+        metadata: Mapping[str, Any] | None = None,
         retracted: bool = False,
         after: str | None = None,
         before: str | None = None,
@@ -148,12 +149,13 @@ class Scope:
         Args:
             words: Only those that hold all of these words, in any form.
             ids: Only these messages or notes.
+            metadata: Only those whose metadata passes this filter, as in `recall`.
             retracted: Include those that were retracted.
             last: Only the latest so many.
         """
         page = MessagePage(after=after, before=before, first=first, last=last)
         return self._services.messages.find(
-            self._place, page, session=session, words=words, ids=ids, retracted=retracted
+            self._place, page, session=session, words=words, ids=ids, retracted=retracted, metadata=metadata
         )
 
     def sessions(

@@ -61,8 +61,26 @@ def test_recall_a_prompt_and_a_listing_read_a_filter_alike(ann):
     ]:
         hits = ann.recall("plum tree", metadata=wanted).hits
         assert "".join(sorted(hit.session for hit in hits)) == expected, wanted
+        assert "".join(message.session for message in ann.messages(metadata=wanted)) == expected, wanted
     prompt = str(ann.context("Which plum tree?", filters={"metadata": {"stars": {"gte": 5}}}).messages)
     assert "c7" in prompt and "d7" in prompt and "a7" not in prompt and "e7" not in prompt
+
+
+def test_a_filtered_listing_has_pages_and_words(memory):
+    mei = memory.user("mei")
+    rows = [{"role": "user", "content": f"{'pear' if n % 2 else 'plum'} {n}", "metadata": {"n": n}} for n in range(450)]
+    mei.add(rows, transcript=False)
+    wanted = {"OR": [{"n": {"lt": 2}}, {"n": {"gt": 446}}]}
+
+    def numbers(**page):
+        return [message.metadata["n"] for message in mei.messages(metadata=wanted, **page)]
+
+    assert (numbers(first=3), numbers(last=4), numbers(words="pear")) == (
+        [0, 1, 447],
+        [1, 447, 448, 449],
+        [1, 447, 449],
+    )
+    assert numbers(after=mei.messages(first=2)[1].id, first=2) == [447, 448]
 
 
 def nested(levels):
@@ -100,8 +118,10 @@ def test_a_filter_that_is_not_valid_is_refused_even_if_nothing_is_stored(memory)
             nobody.recall("plum tree", metadata=wanted)
         with pytest.raises(InputError, match=cause):
             nobody.context("plum tree", filters={"metadata": wanted})
+        with pytest.raises(InputError, match=cause):
+            nobody.messages(metadata=wanted)
     for largest in (nested(9), {"OR": [{"n": n} for n in range(99)]}, {"n": list(range(10_000))}):
-        assert nobody.recall("plum", metadata=largest).hits == []
+        assert nobody.messages(metadata=largest) == []
 
 
 SCALARS = [
@@ -230,4 +250,5 @@ def test_recall_listing_and_items_agree_with_the_reference(opened, store):
         wanted = draw_filter(chance)
         expected = {key for key, metadata in stored.items() if reference(wanted, metadata)}
         assert {hit.session for hit in mei.recall("plum tree", budget=4000, metadata=wanted).hits} == expected, wanted
+        assert {message.session for message in mei.messages(metadata=wanted)} == expected, wanted
         assert {item.key for item in items.search(("mei",), filter=wanted, limit=99)} == expected, wanted

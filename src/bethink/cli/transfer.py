@@ -33,7 +33,19 @@ def import_file(
     whose: UserOrStoreOptions,
     file: Annotated[Path, Argument(help="JSON, JSONL or CSV, which may be in a zip or gzipped.")],
     format: Annotated[
-        Literal["chatgpt", "claude", "sharegpt", "openai", "mem0", "csv", "bethink"] | None,
+        Literal[
+            "chatgpt",
+            "claude",
+            "claude-code",
+            "open-webui",
+            "sillytavern",
+            "sharegpt",
+            "openai",
+            "mem0",
+            "csv",
+            "bethink",
+        ]
+        | None,
         Option(help="By default it is recognised."),
     ] = None,
     encoding: Annotated[str | None, Option(help="Such as gb18030 or cp1252, if it is not UTF-8 or UTF-16.")] = None,
