@@ -59,3 +59,25 @@ def test_a_turn_to_grade_has_all_of_its_recent_turns(plain):
     plain.add([user("And then?"), assistant("Stop.")])
     (turn,) = plain.turns()
     assert len(turn.recent) == 2 * context.report.turns > 6
+
+
+@pytest.mark.parametrize(("name", "body"), [("erase", {"containing": "kayak"}), ("reset", {})])
+def test_a_change_is_refused_once_its_preview_is_outdated(serve, name, body):
+    server = serve()
+    mei = server.memory.user("mei")
+
+    def preview():
+        tag = server.post(f"/v1/memory/{name}", {"user": "mei", "dry_run": True, **body}).headers["X-Bethink-Preview"]
+        return {"X-Bethink-Preview": tag, "Idempotency-Key": "once"}
+
+    mei.add("The kayak is teal.")
+    outdated = preview()
+    mei.add("The kayak has a hole.")
+    assert server.call(name, status=409, headers=outdated, **body) == "preview_outdated"
+    assert len(mei.messages()) == 2
+    current = preview()
+    receipt = server.call(name, headers=current, **body)
+    mei.add("A new kayak came.")
+    assert server.call(name, headers=current, **body)["id"] == receipt["id"]
+    assert [message.body["content"] for message in mei.messages()] == ["A new kayak came."]
+    assert server.call("facts", status=400, headers=current) == "invalid_request"

@@ -22,17 +22,23 @@ class Receipt:
     """What an erasure, reset, undo, expiry, sweep or archiving did or, in a dry run, would do."""
 
     action: Literal["erase", "reset", "undo", "expire", "sweep", "archive"]
+    """Which operation it is for."""
     dry_run: bool = False
+    """Whether nothing was changed."""
     counts: dict[str, int] = field(default_factory=dict)
     """How many records of each kind it reached. Kinds with none are left out."""
     id: str | None = None
-    """Names it in the audit trail, and to `undo`."""
+    """Names it in the audit trail, and to `undo`. For the dry run of an undo, that of the reset."""
     scrub: Literal["done", "pending"] | None = None
     """Whether what was deleted has left the files too. A pending scrub finishes by itself."""
     undo_until: datetime | None = None
+    """Until when a reset can be undone."""
     notes: list[str] = field(default_factory=list)
+    """What else to know, such as what was spared."""
     matches: list[Match] = field(default_factory=list)
     """For the dry run of an erasure by id or by condition, the messages that would go, up to a thousand."""
+    namespace: str | None = None
+    """For an undo, the namespace that had been reset."""
 
     @property
     def messages(self) -> int:

@@ -25,6 +25,7 @@ STATUSES = {
     "conflict": 409,
     "idempotency_in_progress": 409,
     "idempotency_mismatch": 409,
+    "preview_outdated": 409,
     "too_large": 413,
     "rate_limited": 429,
     "internal_error": 500,

@@ -18,6 +18,7 @@ from bethink.records.results import Added
 from bethink.serve.auth import NAMESPACE_HEADER, TIMEZONE_HEADER
 from bethink.serve.errors import ApiError
 from bethink.serve.operation import Call, Done, Operation
+from bethink.serve.previews import perform_as_previewed
 from bethink.serve.schemas import Arguments
 
 HEADER = "Idempotency-Key"
@@ -43,7 +44,7 @@ def perform_once(
             raise ApiError("idempotency_in_progress", "this request is still running", {"Retry-After": "1"})
         return _replay(operation, call, arguments, earlier.outcome, adapter), True
     try:
-        result = operation.perform(call, arguments)
+        result = perform_as_previewed(operation, call, arguments)
     except Exception:
         records.release(key_hash)
         raise
@@ -70,7 +71,7 @@ def _outcome(result: object, adapter: TypeAdapter[Any]) -> str:
         ids = [id if _is_generated(id) else "" for id in result.ids]
         result = replace(result, ids=ids, retracted=[id for id in result.retracted if _is_generated(id)])
     elif isinstance(result, Receipt):
-        result = replace(result, notes=[], matches=[])
+        result = replace(result, notes=[], matches=[], namespace=None)
     return adapter.dump_json(result).decode()
 
 

@@ -18,7 +18,8 @@ from starlette.datastructures import MutableHeaders
 from starlette.types import Receive, Scope, Send
 
 from bethink.errors import InputError
-from bethink.serve import idempotency
+from bethink.records.receipts import Receipt
+from bethink.serve import idempotency, previews
 from bethink.serve.backend import Backend
 from bethink.serve.errors import Error
 from bethink.serve.operation import Call, Operation
@@ -29,7 +30,18 @@ ERRORS: dict[int | str, dict[str, Any]] = {
     "5XX": {"model": Error, "description": "The store or a model is unavailable."},
 }
 _FILE = {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}
-_REPLAY = {"name": idempotency.HEADER, "in": "header", "schema": {"type": "string", "maxLength": 256}}
+_REPLAY = {
+    "name": idempotency.HEADER,
+    "in": "header",
+    "description": "Any unique text. A repeat with the same one does nothing more, and gets the first result.",
+    "schema": {"type": "string", "maxLength": 256},
+}
+_PREVIEW = {
+    "name": previews.HEADER,
+    "in": "header",
+    "description": "This header of a dry run's reply. The request is refused if it would now do anything else.",
+    "schema": {"type": "string"},
+}
 _SUFFIXES = {"markdown": "md"}
 HIDDEN_HEADER = "X-Bethink-Hidden"
 _HIDDEN = {
@@ -46,7 +58,7 @@ def add_route(app: FastAPI, backend: Backend, operation: Operation) -> None:
         description += " Not for a key that is bound to a user."
     openapi: dict[str, Any] = {}
     if idempotency.is_replayable(operation):
-        openapi["parameters"] = [_REPLAY]
+        openapi["parameters"] = [_REPLAY, _PREVIEW] if operation.response is Receipt else [_REPLAY]
     if operation.file == "upload":
         openapi["requestBody"] = _FILE
     reply: dict[str, Any] = {"response_model": operation.response, "responses": ERRORS}
@@ -76,8 +88,10 @@ def _endpoint(backend: Backend, operation: Operation) -> Callable[..., Awaitable
         if key is not None and idempotency.is_replayable(operation):
             result, replayed = idempotency.perform_once(operation, call, arguments, key, adapter)
         else:
-            result, replayed = operation.perform(call, arguments), False
-        headers = {"Idempotent-Replayed": "true"} if replayed else None
+            result, replayed = previews.perform_as_previewed(operation, call, arguments), False
+        headers = {"Idempotent-Replayed": "true"} if replayed else {}
+        if isinstance(result, Receipt) and result.dry_run:
+            headers[previews.HEADER] = previews.tag_of(result)
         return Response(adapter.dump_json(result), headers=headers, media_type="application/json")
 
     async def endpoint(request: Request, given: Any = None) -> Response:
