@@ -89,6 +89,7 @@ class AsyncScope(_Wrapper[Scope]):
     quality = _threaded(Scope.quality)
     turns = _threaded(Scope.turns)
     grade = _threaded(Scope.grade)
+    ungrade = _threaded(Scope.ungrade)
     export_graded = _threaded(Scope.export_graded)
 
 

@@ -139,6 +139,7 @@ class Scope:
         ids: Iterable[str] | None = None,
         metadata: Mapping[str, Any] | None = None,
         retracted: bool = False,
+        nested: bool = True,
         after: str | None = None,
         before: str | None = None,
         first: int | None = None,
@@ -151,11 +152,19 @@ class Scope:
             ids: Only these messages or notes.
             metadata: Only those whose metadata passes this filter, as in `recall`.
             retracted: Include those that were retracted.
+            nested: With False, leave out the namespaces within this one.
             last: Only the latest so many.
         """
         page = MessagePage(after=after, before=before, first=first, last=last)
         return self._services.messages.find(
-            self._place, page, session=session, words=words, ids=ids, retracted=retracted, metadata=metadata
+            self._place,
+            page,
+            session=session,
+            words=words,
+            ids=ids,
+            retracted=retracted,
+            metadata=metadata,
+            nested=nested,
         )
 
     def sessions(
@@ -464,7 +473,7 @@ class Scope:
     def revert(self, id: str, *, by: str | None = None) -> Fact:
         """Undo the last thing that happened to a fact, and return it.
 
-        That is its replacement, its withdrawal, or its being learned.
+        That is its replacement, its withdrawal, its review, or its being learned.
 
         Args:
             by: A name for the audit trail, in place of the actor's.
@@ -659,6 +668,10 @@ class Scope:
             needed: The ids of the messages that the turn needed.
         """
         return self._services.quality.grade(self._place, turn, verdict, needed)
+
+    def ungrade(self, turn: Context | str) -> None:
+        """Take a turn's grade away, if it has one. The turn is named as for `grade`."""
+        self._services.quality.ungrade(self._place, turn)
 
     def export_graded(self, path: str | os.PathLike[str]) -> RecallSet:
         """Write the graded turns and the messages before them as a recall set for `bethink eval`. Return its counts."""

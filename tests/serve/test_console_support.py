@@ -81,3 +81,12 @@ def test_a_change_is_refused_once_its_preview_is_outdated(serve, name, body):
     assert server.call(name, headers=current, **body)["id"] == receipt["id"]
     assert [message.body["content"] for message in mei.messages()] == ["A new kayak came."]
     assert server.call("facts", status=400, headers=current) == "invalid_request"
+
+
+def test_a_grade_can_be_taken_away(plain):
+    context = plain.context("Hello")
+    plain.add([user("Hello"), assistant("Hi.")])
+    plain.grade(context, "unneeded")
+    for _ in range(2):
+        plain.ungrade(context)
+    assert [turn.grade for turn in plain.turns()] == [None]

@@ -72,12 +72,15 @@ class MessageService:
         words: str | None,
         ids: Iterable[str] | None,
         retracted: bool,
+        nested: bool,
         metadata: Mapping[str, Any] | None = None,
     ) -> list[Message]:
         """Return a page of the stored messages that meet all the conditions, in the order added."""
         now = self.now()
         conditions = stored.spoken_in(None if session is None else session_named(session), retracted=retracted)
         wanted = parse_filter(metadata, place.zone)
+        if not nested:
+            conditions.append(schema.messages.c.namespace == place.namespace)
         term_runs = [] if words is None else _term_runs(checked_name(words, "words"))
         with self.database.connection() as connection:
             head = users.head(connection, place.owner)

@@ -110,6 +110,18 @@ def grade(
     return database.write(write)
 
 
+def ungrade(database: Database, span: TraceRange, place: ScopeKey, turn: str) -> None:
+    """Delete a turn's grade, if it has one."""
+
+    def write(connection: Connection) -> None:
+        found = _trace(connection, place, span, turn, "")
+        if not found:
+            raise NotFoundError(_missing(turn, ""))
+        traces.ungrade(connection, int(span.owners), found.asked)
+
+    database.write(write)
+
+
 def turns(
     database: Database, span: TraceRange, zone: tzinfo, count: int, order: Sorting, only: Selection
 ) -> list[Turn]:

@@ -72,6 +72,12 @@ class QualityService:
         require_application(place, "grade a turn")
         return feedback.grade(self.database, self._traces(place), place, _turn_named(turn), verdict, needed)
 
+    def ungrade(self, place: ScopeKey, turn: Context | str) -> None:
+        """Remove a turn's grade."""
+        require_recording(place)
+        require_application(place, "grade a turn")
+        feedback.ungrade(self.database, self._traces(place), place, _turn_named(turn))
+
     def export_graded(self, whose: Measured, path: str | os.PathLike[str]) -> RecallSet:
         """Write the graded turns as a recall set, and return its counts."""
         return export_graded(self.database, self._traces(whose), path)

@@ -75,6 +75,7 @@ OPERATIONS = (
     _read(Scope.quality, "Measure how well a user's memory serves", slow=True),
     _read(Scope.turns, "Sample turns to grade", end_users=False, slow=True),
     _write(Scope.grade, "Say whether a turn had the memory it needed", end_users=False),
+    _write(Scope.ungrade, "Take a turn's grade away", end_users=False),
     _read(Scope.export_graded, "Download graded turns as a recall set", file="download", end_users=False),
     # All of a tenant's users
     _tenant(

@@ -164,6 +164,11 @@ def grade(database: Database, connection: Connection, user: int, seq: int, **val
     connection.execute(insert.on_conflict_do_update(index_elements=list(grades.primary_key), set_=values))
 
 
+def ungrade(connection: Connection, user: int, seq: int | None) -> None:
+    """Delete the grade of the question with this seq."""
+    connection.execute(delete(grades).where(grades.c.owner == user, grades.c.seq == seq))
+
+
 def remove(connection: Connection, user: int, gone: Collection[int]) -> int:
     """Delete the traces of some messages, and all that no stored question ties to anything else."""
     rows = connection.execute(select(_t.at, _t.number, _t.asked, _t.reply).where(_t.owner == user))
