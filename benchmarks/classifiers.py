@@ -7,7 +7,7 @@ from scipy.stats import rankdata
 
 from bethink import LocalEmbedder
 from bethink.models.classifiers import INTENTS, KINDS, fitting, weights
-from bethink.models.classifiers.examples import PRIVACY, REQUESTS, SENTENCES, WEIGHTS
+from bethink.models.classifiers.examples import MISTAKES, PRIVACY, REQUESTS, SENTENCES, WEIGHTS
 from bethink.models.classifiers.predicting import PRIVACY_THRESHOLD
 from bethink.models.classifiers.training import targets_of
 
@@ -95,6 +95,10 @@ def main():
             model, held_out = fitting.fit_vector_model(task, LocalEmbedder(name), batch_size=1000)
             ship(model, weights.SHIPPED / weights.vector_file_name(task, name))
             report(held_out)
+    model, held_out = fitting.fit_lexical_model(MISTAKES)
+    ship(model, weights.lexical_path(MISTAKES))
+    for language, labels, probabilities in by_language(held_out):
+        print(f"mistakes, {language}: {detection(probabilities[:, 1], labels == 1, 0.6)}")
     print("privacy")
     model, held_out = fitting.fit_privacy_model()
     ship(model, weights.lexical_path(PRIVACY))

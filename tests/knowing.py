@@ -2,6 +2,7 @@
 
 from talk import user
 
+from bethink.models.classifiers import KINDS
 from bethink.text.content import spoken
 
 
@@ -14,8 +15,13 @@ def triples(facts):
     return [(fact.subject, fact.slot, fact.value) for fact in facts]
 
 
+def slotted(scope, **options):
+    """Return a scope's facts without the profile's whole sentences."""
+    return [fact for fact in scope.facts(**options) if fact.slot not in KINDS]
+
+
 def values(scope, slot=None, **options):
-    return [fact.value for fact in scope.facts(slot=slot, **options)]
+    return [fact.value for fact in slotted(scope, slot=slot, **options)]
 
 
 def prompt(scope, question, session="new", **options):

@@ -65,7 +65,7 @@ from bethink.transfer.export import Exporter
 from bethink.transfer.target import ImportTarget
 
 Clock = Callable[[], datetime]
-_PLAINLY_LASTING = 0.92
+_PLAINLY_LASTING = 0.85
 # Of `index_bytes`. The rest is for the gaps that the allocator leaves as users come and go.
 _INDEX_SHARE, _FACT_SHARE = 0.6, 0.1
 

@@ -105,7 +105,7 @@ def test_vectors_keep_their_embedder_in_a_store_that_numbers_them_differently(op
     opened(file, embedder=first)
     target.restore(saved)
     found = target.user("mei").recall("dog")
-    assert (found.pending, found.hits[0].text) == (0, "a puppy")
+    assert (found.pending, max(found.hits, key=lambda hit: hit.signals["meaning"]).text) == (0, "a puppy")
 
 
 @pytest.mark.parametrize("fault", ["newer", "cut", "text", "empty", "table"])

@@ -75,6 +75,7 @@ def test_eval_writes_a_run_and_scores_it(run, tmp_path):
     line = json.dumps({"id": "c", "messages": messages, "questions": [question("a", "bees?"), question("b", "wasps?")]})
     (tmp_path / "set.jsonl.gz").write_bytes(gzip.compress(line.encode()))
     figures = run("eval", "set.jsonl.gz", "--out", "run.jsonl", "--budget", 5, "--budget", 50, "--sweep", 0, "--json")
+    assert figures.pop("prompt")["covered"] == 1
     assert figures == {"covered@5": 0, "covered@50": 0.5, "recall@10": 0.5, "questions": 2}
     first = json.loads((tmp_path / "run.jsonl").read_text().splitlines()[0])
     assert first == {"question": "a", "contexts": {"5": "", "50": "2026-01-01\nuser: I keep bees"}, "ranked": ["m1"]}

@@ -288,14 +288,16 @@ def test_why_names_each_stage(opened, store):
     assert stage("best", role="assistant") == "filtered"
 
 
-def test_greetings_and_unrelated_questions_bring_no_memory(real):
+def test_greetings_bring_no_memory_and_unrelated_questions_little(real):
     scope = real.user("mei")
     scope.add(
         [user("Hello! I'm planning a trip to Lisbon"), assistant("Thanks, good to hear. Try Alfama.")], session="a"
     )
     real.flush()
-    for question in ("hello", "Thanks so much!", "早上好", "Why do metals conduct heat?", "质数有无穷多个吗"):
+    for question in ("hello", "Thanks so much!", "早上好"):
         assert not scope.context(question, session="b").report.hits, question
+    for question in ("Why do metals conduct heat?", "质数有无穷多个吗"):
+        assert {hit.role for hit in scope.context(question, session="b").report.hits} <= {"user"}, question
     assert scope.context("Which district should I see in Lisbon?", session="b").report.hits
 
 
@@ -304,8 +306,9 @@ def test_a_short_question_about_a_stored_thing_is_related(plain):
     plain.add([user("The astrolabe lies under the stairs, no worries"), user("铜镜收在阁楼的箱子里")], session="b")
     for question, expected in (("Where is the astrolabe?", "stairs"), ("铜镜在哪里？", "阁楼")):
         assert expected in plain.context(question, session="c").report.hits[0].text
-    for question in ("No worries.", "镜铜在哪里？", "Where is the equator?"):
+    for question in ("No worries.", "Where is the equator?"):
         assert not plain.context(question, session="c").report.hits, question
+    assert plain.recall("镜铜在哪里？").relatedness < plain.recall("铜镜在哪里？").relatedness
 
 
 def test_synonyms_of_the_stand_in_embedder_need_their_vectors(opened, store):

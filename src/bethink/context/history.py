@@ -161,7 +161,10 @@ def gather(
         turns = int(np.count_nonzero(index.messages.role[earlier[:start]] == USER))
     thread = Thread(index.user, place.namespace, session)
     history = [entry(*row) for row in layers.turns(thread, earlier[start:].tolist())]
-    entries = _without_forgotten(layers, view, index, session, history + _entries(passed, alignment, erased))
+    joined = history + _entries(passed, alignment, erased)
+    entries = _without_forgotten(layers, view, index, session, joined)
+    # Recall must not bring back what was taken out.
+    stale += {item.seq for item in joined if item.seq is not None} - {item.seq for item in entries}
     return JoinedHistory(system, entries, turns, stale, _query(dialogue, erased), speaker)
 
 

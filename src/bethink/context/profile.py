@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from bethink.context.facts import Item, dated_line
-from bethink.extract.slots import CORE
+from bethink.extract.slots import CORE, NOTE
 from bethink.extract.values import name_key
 from bethink.facts.hidden import Origin, content_terms
 from bethink.facts.state import ProfileEntry
@@ -14,7 +14,7 @@ from bethink.text.tokens import count_tokens
 
 _STANDING_TOKENS = 130
 _LEAST_STANDING = 1.75
-"""Of a sentence's weight times its probability. A likely constraint reaches it, and a passing taste does not."""
+"""Of a sentence's weight times its confidence. A likely constraint reaches it, and a passing taste does not."""
 _MOST_CONSIDERED = 300
 _SHARED_TERMS = 0.5
 
@@ -44,7 +44,7 @@ class ProfileSection:
         for entry in candidates[:_MOST_CONSIDERED]:
             if entry.importance < _LEAST_STANDING or room <= 0:
                 break
-            if not any(reading.slot in CORE for reading in entry.readings):  # which stand there already
+            if not any(reading.slot in (*CORE, NOTE) for reading in entry.readings):  # which stand there already
                 new = [one for one in (self._successor(entry, candidates), entry) if one and one not in chosen]
                 size = sum(count_tokens(one.statement.value) + 10 for one in new)
                 if size <= room:

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from numpy.typing import ArrayLike
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from bethink.models.classifiers import Kind, SentenceClassifier, SentencePrediction
 from bethink.records.messages import Source
@@ -17,6 +18,8 @@ from bethink.text.sentences import sentence_spans
 _FIRST_SENTENCES, _LAST_SENTENCES = 14, 6
 _LONGEST_READ = 20_000
 _SHORTEST_BYTES = 6
+_RARITY = 4.0
+"""Two in five of the classifier's examples matter, and about one sentence in seven does in real talk."""
 _LEAST_FOR_INSTRUCTION = 0.75
 """A standing instruction is obeyed, and not just quoted, so its kind has to be this likely."""
 _LONGEST_WITH_INSTRUCTIONS, _EDGE_SENTENCES = 1200, 2
@@ -40,12 +43,28 @@ class JudgedSentence(NamedTuple):
     weight: float
     """How much, if it does: from 1 for something nice to know, to 3 for a danger."""
 
+    @property
+    def confidence(self) -> float:
+        """Its confidence as a fact."""
+        return float(confidence_of(self.probability))
+
+
+def confidence_of(probability: ArrayLike) -> NDArray[np.float64]:
+    """Return the confidence that goes with the classifier's probability, allowing for how rare such sentences are."""
+    lasting = np.asarray(probability, np.float64)
+    return lasting / (lasting + _RARITY * (1 - lasting))
+
 
 def own_sentences(message: Source) -> list[OwnSentence]:
     """Return the sentences that a user said themselves. Other roles, and what is attached, have none."""
-    if message.role != "user" or message.gone:
+    return sentences_in(message, _LONGEST_READ) if message.role == "user" else []
+
+
+def sentences_in(message: Source, longest: int) -> list[OwnSentence]:
+    """Return the sentences in the first `longest` characters of a message's own words, small talk aside."""
+    if message.gone:
         return []
-    words, text = own_words(message.body, message.spans)[:_LONGEST_READ], searchable(message.body, message.spans)
+    words, text = own_words(message.body, message.spans)[:longest], searchable(message.body, message.spans)
     pieces = [
         words[start:end][first:last].strip()
         for start, end in sentence_spans(words)
@@ -81,10 +100,10 @@ class KeywordProfile:
     """Reads the profile by words alone, so that it needs no embedder and is in use as soon as a message is stored."""
 
     reader: ProfileReader
-    least_probability: float
+    least_confidence: float
 
     def lasting_in(self, message: Source) -> list[JudgedSentence]:
-        return [one for one in self.reader.judge(own_sentences(message)) if one.probability >= self.least_probability]
+        return [one for one in self.reader.judge(own_sentences(message)) if one.confidence >= self.least_confidence]
 
 
 def _judged(sentence: OwnSentence, prediction: SentencePrediction) -> JudgedSentence:

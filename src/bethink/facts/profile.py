@@ -16,7 +16,7 @@ STORY = "story"
 def profile_claim(judged: JudgedSentence) -> Claim:
     """Return a sentence as a claim, with its kind as the slot."""
     text = judged.sentence.text
-    return Claim(STORY if judged.kind == "canon" else USER, judged.kind, text, text, round(judged.probability, 3))
+    return Claim(STORY if judged.kind == "canon" else USER, judged.kind, text, text, round(judged.confidence, 3))
 
 
 def last_judged(facts: Iterable[Statement], threshold: float) -> list[Statement]:
@@ -64,6 +64,17 @@ def covered_sentences(facts: Iterable[Statement]) -> dict[Key, list[Statement]]:
             if readings:
                 covered[sentence.key] = readings
     return covered
+
+
+def sentences_stating(facts: Sequence[Statement], statements: Iterable[Statement]) -> list[Statement]:
+    """Return the profile's other statements of the sentences that some facts are, or were read from."""
+    keys, seqs = {said.key for said in facts}, {said.seq for said in facts}
+    return [
+        sentence
+        for sentence in statements
+        if sentence.origin == PROFILE and sentence.seq in seqs and sentence.key not in keys
+        if any(said.seq == sentence.seq and mentions(name_key(sentence.value), said.value) for said in facts)
+    ]
 
 
 def without_doubles(facts: Sequence[Statement], covered: Collection[Key], muted: Collection[int]) -> list[Statement]:

@@ -7,14 +7,14 @@ from itertools import groupby
 from sqlalchemy import Connection
 
 from bethink.errors import ModelError, ModelUnavailableError, reason_for
-from bethink.extract.profile import OwnSentence
-from bethink.jobs.profile import ProfileLearner
+from bethink.jobs.profile import ProfileLearner, Unembedded
 from bethink.models.embedders import PROBE, Embedder, checked_vectors, quantised
 from bethink.store import jobs, messages, sentences, users, vectors
 from bethink.store.database import Database
 from bethink.store.jobs import Queue, Task
 
 _LARGEST_CALL, _SMALLEST_LIMIT = 256, 8
+_FITTING_CALL = 50
 _SHORTEST_QUOTE, _LONGEST_ERROR = 8, 500
 
 
@@ -45,9 +45,10 @@ class Embedding:
         with self._database.connection() as connection:
             heads = {user: users.numbered(connection, user) for user in sorted({task.user for task in tasks})}
         passages, own = self._texts(tasks)
-        self._profile.fit_when_due(sum(map(len, own.values())), self.queue)
+        if any(found.own for found in own.values()):
+            self._profile.fit_when_due(self.queue, min(self._limit, _FITTING_CALL))
         needs = [(task, text) for task, _, text in passages]
-        needs += [(Task(user, sentence.seq), sentence.text) for user in own for sentence in own[user]]
+        needs += [(Task(user, sentence.seq), sentence.text) for user in own for sentence in own[user].sentences]
         # Message by message, so that what is embedded before an outage finishes some jobs.
         texts = list(dict.fromkeys(text for _, text in sorted(needs, key=lambda need: need[0][:2])))
         results: dict[str, bytes | Exception] = {}
@@ -64,7 +65,7 @@ class Embedding:
         unfinished = unreached | failures.keys()
         by_text = {text: vector for text, vector in results.items() if isinstance(vector, bytes)}
         classified = {
-            user: self._profile.learn(user, [one for one in found if Task(user, one.seq) not in unreached], by_text)
+            user: self._profile.learn(user, found, by_text, {task.seq for task in unreached if task.user == user})
             for user, found in own.items()
         }
 
@@ -88,7 +89,7 @@ class Embedding:
             raise outage
         return failures
 
-    def _texts(self, tasks: Sequence[Task]) -> tuple[list[tuple[Task, int, str]], dict[int, list[OwnSentence]]]:
+    def _texts(self, tasks: Sequence[Task]) -> tuple[list[tuple[Task, int, str]], dict[int, Unembedded]]:
         """Return the passages that lack a vector, each with its job and its number, and each user's own sentences."""
         passages, own = [], {}
         with self._database.connection() as connection:

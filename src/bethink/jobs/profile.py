@@ -2,12 +2,14 @@
 
 import functools
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from sqlalchemy import Connection
 
 from bethink.errors import ModelUnavailableError
+from bethink.extract.mistakes import named_mistakes
 from bethink.extract.profile import JudgedSentence, KeywordProfile, OwnSentence, own_sentences
 from bethink.facts.profile import profile_claim
 from bethink.facts.writer import FactChange, FactWriter
@@ -28,8 +30,19 @@ _LEAST_PROBABILITY = 0.02
 """A sentence that is less likely to matter is found only as a part of its passage."""
 _FIRST_PART = 1000
 """The rules number a message's statements from 0, and may not have read it yet."""
-# Fitting embeds about 7,500 short texts, which is not worth it for an endpoint that has hardly been used.
+# Fitting embeds about 10,000 short texts, which is not worth it for an endpoint that has hardly been used.
 _SENTENCES_BEFORE_FITTING = 300
+
+
+class Unembedded(NamedTuple):
+    """The sentences of some messages that need a vector."""
+
+    own: list[OwnSentence]
+    mistakes: list[JudgedSentence]
+
+    @property
+    def sentences(self) -> list[OwnSentence]:
+        return [*self.own, *(one.sentence for one in self.mistakes)]
 
 
 class ProfileLearner:
@@ -69,20 +82,23 @@ class ProfileLearner:
                 return
             self._database.write(requeue)
 
-    def sentences_of(self, connection: Connection, user: int, seqs: Sequence[int]) -> list[OwnSentence]:
-        return [
-            sentence for message in messages.sources_at(connection, user, seqs) for sentence in own_sentences(message)
-        ]
+    def sentences_of(self, connection: Connection, user: int, seqs: Sequence[int]) -> Unembedded:
+        found = Unembedded([], [])
+        for message in messages.sources_at(connection, user, seqs):
+            found.own.extend(own_sentences(message))
+            found.mistakes.extend(named_mistakes(message, self._classifiers.mistakes))
+        return found
 
-    def fit_when_due(self, count: int, queue: Queue) -> None:
-        """Fit the classifiers to an embedder that they do not know yet, before `count` more sentences are read."""
-        self._until_fitting -= count
-        if not count or self._until_fitting > 0 or not self._may_fit or self._classifiers.fitted:
+    def fit_when_due(self, queue: Queue, batch_size: int) -> None:
+        """Fit the classifiers to an embedder that they do not know yet, once it has been used enough."""
+        if self._until_fitting > 0 or not self._may_fit or self._classifiers.fitted:
             return
         try:
-            self._classifiers.fit()
+            self._classifiers.fit(batch_size=batch_size)
         except ModelUnavailableError:
-            raise
+            # An outage or a rate limit must not hold up the messages' own vectors.
+            self._until_fitting = _SENTENCES_BEFORE_FITTING
+            return
         except Exception as error:
             log.warning("the profile is read by keywords only, because fitting to the embedder failed: %s", error)
             self._may_fit = False
@@ -90,20 +106,25 @@ class ProfileLearner:
         self._database.write(sentences.ask_to_reread)
         self.catch_up(queue)
 
-    def learn(self, user: int, found: Sequence[OwnSentence], vectors: Mapping[str, bytes]) -> list[StoredSentence]:
-        """Save the facts among some sentences, and return the rows to index. `vectors` are by text."""
-        found = [sentence for sentence in found if sentence.text in vectors]
-        if not found:
-            return []
-        matrix = np.array([np.frombuffer(vectors[sentence.text], np.int8) for sentence in found])
-        judged = self._reader.judge(found, matrix)
+    def learn(
+        self, user: int, unembedded: Unembedded, vectors: Mapping[str, bytes], unreached: Collection[int]
+    ) -> list[StoredSentence]:
+        """Save the facts among some sentences, and return the rows to index.
+
+        `vectors` are by text. `unreached` are the seqs of messages that are left for a later attempt.
+        """
+        ready = {one for one in unembedded.sentences if one.text in vectors and one.seq not in unreached}
+        found = [sentence for sentence in unembedded.own if sentence in ready]
+        self._until_fitting -= len(found)
+        judged = self._reader.judge(found, np.array([np.frombuffer(vectors[one.text], np.int8) for one in found]))
         verdicts = [
             one
             for one, by_words in zip(judged, self._reader.judge(found), strict=True)
-            if one.probability >= self._confidence or by_words.probability >= self._keywords.least_probability
+            if one.confidence >= self._confidence or by_words.confidence >= self._keywords.least_confidence
         ]
         if verdicts:
             self._fact_writer.change(user, functools.partial(_add_facts, verdicts))
+        judged += [one for one in unembedded.mistakes if one.sentence in ready]
         return [_stored(one, vectors[one.sentence.text]) for one in judged if one.probability >= _LEAST_PROBABILITY]
 
 

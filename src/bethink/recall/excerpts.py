@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bethink.extract.profile import confidence_of
 from bethink.index.arrays import Array
 from bethink.index.index import Index
 from bethink.recall import fact_signals, ranker
@@ -41,7 +42,9 @@ def sentence_pool(search: CandidateSearch, view: ScopeView, confidence: float) -
     seqs = index.sentences.rows.seq
     allowed = search.allowed.take(seqs, mode="clip")
     if view.place.namespace and view.filters == RecallFilters():
-        allowed |= _inherited(index, search, view)[seqs] & (index.sentences.rows.probability >= confidence)
+        allowed |= _inherited(index, search, view)[seqs] & (
+            confidence_of(index.sentences.rows.probability) >= confidence
+        )
     rows = np.flatnonzero(allowed & (seqs < len(search.allowed)))
     meanings = search.sentence_meaning, search.needed_meaning()
     return SentencePool(index, index.sentences, rows, *meanings, search.words, search.intents)

@@ -82,6 +82,9 @@ class Archiver:
             # With no embedder here, the vectors that move are those that the user has.
             space = self._space or (seen and seen.space)
             rows = archive.contents(connection, user, space, seqs)
+            if not self._space and any(row["terms"] and not row["vectors"] for row in rows):
+                # A segment that names a space has all of its vectors, so these are left for their embedder's return.
+                space, rows = None, archive.contents(connection, user, None, seqs)
         if not seen or not rows:
             return Counter()
         data, name = parquet.encoded(rows), f"{user}-{secrets.token_hex(12)}.parquet"

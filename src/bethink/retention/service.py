@@ -11,6 +11,7 @@ from bethink.errors import InputError, NotFoundError
 from bethink.extract.values import value_of
 from bethink.facts import permissions
 from bethink.facts.cache import FactCache
+from bethink.facts.profile import sentences_stating
 from bethink.facts.review import belief_in
 from bethink.facts.state import FactState
 from bethink.ingest.writer import locate
@@ -199,7 +200,7 @@ def _fact_statements(fact_state: FactState, place: ScopeKey, identifier: str) ->
     # A denial that ended it repeats its value. One that the application worded itself is the application's.
     if closer and closer.negated and (closer.also is not None or not permissions.is_protected(place, closer)):
         found.append(closer)
-    return found
+    return found + sentences_stating(found, fact_state.statements)
 
 
 def _case_statements(fact_state: FactState, identifier: str) -> list[Statement]:

@@ -68,5 +68,5 @@ def begin_rereading(connection: Connection, user: int) -> tuple[Sequence[int], b
     connection.execute(update(users).where(users.c.id == user).values(reread=None))
     dropped = connection.execute(delete(sentences).where(_c.owner == user)).rowcount
     m = messages.c
-    spoken = select(m.seq).where(m.owner == user, m.role == "user", m.passages != b"", ~m.retracted)
+    spoken = select(m.seq).where(m.owner == user, m.role.in_(("user", "assistant")), m.passages != b"", ~m.retracted)
     return connection.scalars(spoken).all(), dropped > 0

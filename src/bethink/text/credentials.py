@@ -86,7 +86,7 @@ _QUOTING = {'"': r'[^"\\\n]|\\.', '\\"': r'[^"\\\n]|\\{3}.|\\[^"]', "'": r"""[^'
 _PASSWORD_FIELDS = [
     re.compile(
         rf"(?P<name>{_PASSWORD_NAME})(?P<quote>{re.escape(quote)})(?P<colon>\s*+:\s*+)"
-        rf"(?:(?P=quote)(?P<text>(?:{character})++)(?P=quote)|(?P<number>\d++)(?![.\w]))"
+        rf"(?:(?P=quote)(?P<text>(?>(?:{character})+))(?P=quote)|(?P<number>\d++)(?![.\w]))"
     )
     for quote, character in _QUOTING.items()
 ]

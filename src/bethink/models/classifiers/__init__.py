@@ -3,6 +3,7 @@
 from bethink.models.classifiers.examples import INTENTS, KINDS, Intent, Kind
 from bethink.models.classifiers.predicting import (
     Classifiers,
+    MistakeClassifier,
     PrivacyClassifier,
     RequestPrediction,
     SentenceClassifier,
@@ -16,6 +17,7 @@ __all__ = [
     "Classifiers",
     "Intent",
     "Kind",
+    "MistakeClassifier",
     "PrivacyClassifier",
     "RequestPrediction",
     "SentenceClassifier",

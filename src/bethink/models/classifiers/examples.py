@@ -73,4 +73,5 @@ SENTENCES = Task(
     "sentences", (("none", "0"), *((kind, str(weight)) for kind in KINDS for weight in WEIGHTS)), ignores_length=True
 )
 REQUESTS = Task("requests", tuple((intent,) for intent in INTENTS), query=True)
+MISTAKES = Task("mistakes", (("other",), ("mistake",)))
 PRIVACY = Task("privacy", (("other",), ("private",)))

@@ -16,7 +16,7 @@ from bethink.text.terms import folded
 
 Buckets = NDArray[np.intp]
 
-_BITS = 15
+_BITS = 17
 BUCKETS = 1 << _BITS
 _LONGEST_TEXT = 1000
 _MULTIPLIER = np.uint32(0x9E3779B1)

@@ -12,6 +12,7 @@ from bethink.models.classifiers import fitting, weights
 from bethink.models.classifiers.examples import (
     INTENTS,
     KINDS,
+    MISTAKES,
     PRIVACY,
     REQUESTS,
     SENTENCES,
@@ -133,6 +134,16 @@ class RequestClassifier(_Classifier):
         return [RequestPrediction(max(intents, key=intents.__getitem__), intents) for intents in rows]
 
 
+class MistakeClassifier:
+    """Tells whether sentences of an assistant's name a mistake that the user made, from their words alone."""
+
+    def probabilities(self, texts: Sequence[str]) -> list[float]:
+        model = weights.lexical_model(MISTAKES)
+        scores = model.scorer.scores([ngram_buckets(text) for text in texts])
+        chances: list[float] = model.blend.probabilities([scores], MISTAKES.parts)[:, 1].tolist()
+        return chances
+
+
 class PrivacyClassifier:
     """Tells whether a message asks not to be remembered, from its words alone."""
 
@@ -152,6 +163,7 @@ class PrivacyClassifier:
 class Classifiers:
     sentences: SentenceClassifier
     requests: RequestClassifier
+    mistakes: MistakeClassifier
     privacy: PrivacyClassifier
 
     @property
@@ -170,5 +182,6 @@ def classifiers_for(embedder: Embedder | None, cache_dir: Path) -> Classifiers:
     return Classifiers(
         sentences=SentenceClassifier(SENTENCES, embedder, cache_dir),
         requests=RequestClassifier(REQUESTS, embedder, cache_dir),
+        mistakes=MistakeClassifier(),
         privacy=PrivacyClassifier(),
     )
