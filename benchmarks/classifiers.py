@@ -69,6 +69,11 @@ def report_requests(held_out):
         print(f"  {intent:9}{detection(held_out.probabilities[:, label], labels == label)}")
 
 
+def report_mistakes(held_out):
+    for language, labels, probabilities in by_language(held_out):
+        print(f"  {language:8}{detection(probabilities[:, 1], labels == 1)}")
+
+
 def report_privacy(held_out):
     for language, labels, probabilities in by_language(held_out):
         if labels.any():
@@ -85,7 +90,7 @@ def main():
         weights.save(model, path)
         written.add(path)
 
-    for task, report in ((SENTENCES, report_sentences), (REQUESTS, report_requests)):
+    for task, report in ((SENTENCES, report_sentences), (REQUESTS, report_requests), (MISTAKES, report_mistakes)):
         print(f"{task.name}, no embedder")
         model, held_out = fitting.fit_lexical_model(task)
         ship(model, weights.lexical_path(task))
@@ -95,10 +100,6 @@ def main():
             model, held_out = fitting.fit_vector_model(task, LocalEmbedder(name), batch_size=1000)
             ship(model, weights.SHIPPED / weights.vector_file_name(task, name))
             report(held_out)
-    model, held_out = fitting.fit_lexical_model(MISTAKES)
-    ship(model, weights.lexical_path(MISTAKES))
-    for language, labels, probabilities in by_language(held_out):
-        print(f"mistakes, {language}: {detection(probabilities[:, 1], labels == 1, 0.6)}")
     print("privacy")
     model, held_out = fitting.fit_privacy_model()
     ship(model, weights.lexical_path(PRIVACY))

@@ -129,7 +129,8 @@ def test_a_standing_instruction_stands_outside_the_data_and_is_not_stored_again(
     context = mei.context([system("Be kind."), user("How deep is Lake Baikal?")], session="new")
     front = context.messages[0]["content"]
     assert front.startswith("Be kind.") and order in instructions(mei)
-    assert order not in re.sub("<standing-instructions.*</standing-instructions>", "", front, flags=re.DOTALL)
+    facts = front.partition("Summaries:")[0]
+    assert order not in re.sub("<standing-instructions.*</standing-instructions>", "", facts, flags=re.DOTALL)
     mei.add(context.messages, session="new")
     assert [message.body["content"] for message in mei.messages(session="new")] == [
         "Be kind.",

@@ -130,7 +130,7 @@ def test_another_embedder_is_fitted_once_and_cached(tmp_path, monkeypatch):
     embedder.embedded = 0
     classifiers.fit()
     waiting.fit()
-    assert 2 * 1200 < embedder.embedded < 3 * 1200  # some sentences come with a request
+    assert 2 * 1200 < embedder.embedded < 4 * 1200  # some sentences come with a request
     assert waiting.sentences.uses_vectors and waiting.requests.uses_vectors
     assert judged(waiting, embedder, PASSING) == judged(classifiers, embedder, PASSING) != lexical
     assert share_right(waiting, embedder) >= 0.85

@@ -1,12 +1,15 @@
 """Chooses the sentences of the profile that stand in the front of every prompt, and the standing instructions."""
 
 from collections.abc import Callable, Iterable
+from datetime import tzinfo
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from bethink.context.facts import Item, dated_line
 from bethink.extract.slots import CORE, NOTE
 from bethink.extract.values import name_key
 from bethink.facts.hidden import Origin, content_terms
-from bethink.facts.state import ProfileEntry
+from bethink.facts.state import FactState, ProfileEntry
 from bethink.recall.view import ScopeView
 from bethink.records.names import within
 from bethink.records.statements import Statement
@@ -17,6 +20,16 @@ _LEAST_STANDING = 1.75
 """Of a sentence's weight times its confidence. A likely constraint reaches it, and a passing taste does not."""
 _MOST_CONSIDERED = 300
 _SHARED_TERMS = 0.5
+
+
+class Front(NamedTuple):
+    instructions: list[Item]
+    """The speaker's own standing instructions for this namespace, the latest first."""
+    sentences: list[Item]
+    """The weightiest sentences, each after any later one that may have ended it."""
+
+
+_FRONTS: WeakKeyDictionary[FactState, dict[tuple[str | None, tzinfo], Front]] = WeakKeyDictionary()
 
 
 class ProfileSection:
@@ -30,14 +43,20 @@ class ProfileSection:
         is_group = len(speakers) > 1 or (speaker is not None and not speakers <= {name_key(speaker)})
         self._speaker = name_key(speaker or "") if is_group else None
 
-    def instructions(self) -> list[Item]:
-        """Return the speaker's own standing instructions for this namespace, the latest first."""
+    def front(self) -> Front:
+        """Return what stands in every prompt. It is worked out once for each state of the facts."""
+        known = _FRONTS.setdefault(self._fact_state, {})
+        key = self._speaker, self._view.place.zone
+        if key not in known:
+            known[key] = Front(self._instructions(), self._standing())
+        return known[key]
+
+    def _instructions(self) -> list[Item]:
         entries = [entry for entry in self._own() if entry.statement.slot == "instruction"]
         entries.sort(key=lambda entry: (entry.statement.at, entry.statement.seq, entry.statement.part), reverse=True)
         return self._items(entries[:_MOST_CONSIDERED])
 
-    def standing(self) -> list[Item]:
-        """Return the weightiest sentences, each after any later one that may have ended it."""
+    def _standing(self) -> list[Item]:
         candidates = [entry for entry in self._own() if entry.statement.slot not in ("instruction", "record")]
         chosen: dict[ProfileEntry, None] = {}
         room = _STANDING_TOKENS

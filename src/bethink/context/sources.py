@@ -37,12 +37,12 @@ class Sources:
         """The facts and sentences for the front of every prompt, in the order in which they get room."""
         facts = self._briefing.standing()
         first = [item for item in facts if item.pinned or " allergy: " in item.text]
-        sentences = [item for item in self._profile.standing() if item.id not in {one.id for one in first}]
+        sentences = [item for item in self._profile.front().sentences if item.id not in {one.id for one in first}]
         return [*first, *sentences, *(item for item in facts if item not in first)]
 
     @cached_property
     def instructions(self) -> list[Item]:
-        return self._profile.instructions()
+        return self._profile.front().instructions
 
     @cached_property
     def recap(self) -> SummarySection:
@@ -61,6 +61,8 @@ class Sources:
             is_unembedded = np.ones(len(index.messages), bool)
             if index.vectors:
                 is_unembedded = index.vectors.rows.scale.take(index.messages.first_row, mode="clip") == 0
+            if not (is_unembedded & (index.messages.parts > 0)).any():
+                return []
 
         def is_allowed(said: Statement) -> bool:
             lacks_vector = said.seq >= len(is_unembedded) or is_unembedded[said.seq]

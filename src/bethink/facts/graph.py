@@ -11,6 +11,7 @@ from bethink.facts.entities import oldest_first
 from bethink.facts.reconcile import FactVersion
 from bethink.facts.state import FactState
 from bethink.records.graphs import Entity, Graph, Relation
+from bethink.records.statements import PROFILE
 
 _THINGS = {"city": "place", "employer": "organisation", "pet": "animal"}
 _POSSESSIVE = re.compile(r"\b(?:my|our|mine)\b|[我咱俺]")
@@ -51,7 +52,7 @@ def _next(start: Path, relations: list[str], plain: str, fact_state: FactState) 
     for belief in fact_state.active.get(start.name, ()):
         statement = belief.support[0]
         if statement.slot in relations or (
-            statement.origin != "rules" and mentions(plain, statement.slot.replace("_", " "))
+            statement.origin not in ("rules", PROFILE) and mentions(plain, statement.slot.replace("_", " "))
         ):
             key = name_key(fact_state.entity(statement.value))
             if statement.slot in relations or key in fact_state.active:

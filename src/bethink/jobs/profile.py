@@ -6,10 +6,11 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sqlalchemy import Connection
 
 from bethink.errors import ModelUnavailableError
-from bethink.extract.mistakes import named_mistakes
+from bethink.extract.mistakes import named_mistakes, possible_mistakes
 from bethink.extract.profile import JudgedSentence, KeywordProfile, OwnSentence, own_sentences
 from bethink.facts.profile import profile_claim
 from bethink.facts.writer import FactChange, FactWriter
@@ -38,11 +39,12 @@ class Unembedded(NamedTuple):
     """The sentences of some messages that need a vector."""
 
     own: list[OwnSentence]
-    mistakes: list[JudgedSentence]
+    replies: list[OwnSentence]
+    """The assistant's, which may name a mistake."""
 
     @property
     def sentences(self) -> list[OwnSentence]:
-        return [*self.own, *(one.sentence for one in self.mistakes)]
+        return [*self.own, *self.replies]
 
 
 class ProfileLearner:
@@ -86,7 +88,7 @@ class ProfileLearner:
         found = Unembedded([], [])
         for message in messages.sources_at(connection, user, seqs):
             found.own.extend(own_sentences(message))
-            found.mistakes.extend(named_mistakes(message, self._classifiers.mistakes))
+            found.replies.extend(possible_mistakes(message, self._classifiers.mistakes))
         return found
 
     def fit_when_due(self, queue: Queue, batch_size: int) -> None:
@@ -113,10 +115,14 @@ class ProfileLearner:
 
         `vectors` are by text. `unreached` are the seqs of messages that are left for a later attempt.
         """
-        ready = {one for one in unembedded.sentences if one.text in vectors and one.seq not in unreached}
-        found = [sentence for sentence in unembedded.own if sentence in ready]
+
+        def embedded(candidates: list[OwnSentence]) -> tuple[list[OwnSentence], ArrayLike]:
+            ready = [one for one in candidates if one.text in vectors and one.seq not in unreached]
+            return ready, np.array([np.frombuffer(vectors[one.text], np.int8) for one in ready])
+
+        found, matrix = embedded(unembedded.own)
         self._until_fitting -= len(found)
-        judged = self._reader.judge(found, np.array([np.frombuffer(vectors[one.text], np.int8) for one in found]))
+        judged = self._reader.judge(found, matrix)
         verdicts = [
             one
             for one, by_words in zip(judged, self._reader.judge(found), strict=True)
@@ -124,7 +130,7 @@ class ProfileLearner:
         ]
         if verdicts:
             self._fact_writer.change(user, functools.partial(_add_facts, verdicts))
-        judged += [one for one in unembedded.mistakes if one.sentence in ready]
+        judged += named_mistakes(*embedded(unembedded.replies), self._classifiers.mistakes)
         return [_stored(one, vectors[one.sentence.text]) for one in judged if one.probability >= _LEAST_PROBABILITY]
 
 

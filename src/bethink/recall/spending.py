@@ -22,9 +22,9 @@ from bethink.recall.resume import last_session_rows
 from bethink.recall.sentences import SentencePool, successors
 from bethink.records.results import Hit
 
-PRICE = 1.6e-4
+PRICE = 2.3e-4
 """A sentence is shown if its chance of being needed is at least this much for each token that it costs."""
-_SENTENCE_SHARE = 0.5
+_SENTENCE_SHARE = 0.6
 _GATHERING_SHARE = 0.9
 _TASK_SHARE = 0.08
 """Of the budget, for the passages nearest to a request that shows no other sign of needing any."""
@@ -34,7 +34,6 @@ _SUCCESSOR_SHARE = 0.1
 _PASSAGE_WORTH = 20.0
 """A passage holds its context, so it is worth this many sentences that are as likely to be needed."""
 _TOKENS_AROUND = 7
-_MOST_SENTENCES = 200
 
 SUCCESSOR = "said later on the subject of something shown, which it may have changed"
 BEARING = "a sentence that may bear on the request"
@@ -80,7 +79,10 @@ def sentence_excerpts(
     table = pool.sentences.rows
     value = chances / (table.tokens[pool.rows] + _TOKENS_AROUND)
     is_worth_it = (value >= PRICE) & (chances >= threshold) & ~np.isin(pool.rows, standing)
-    order = [at for at in np.argsort(-value)[:_MOST_SENTENCES].tolist() if is_worth_it[at]]
+    room = budget * (_SENTENCE_SHARE + (_GATHERING_SHARE - _SENTENCE_SHARE) * pool.intents["gather"])
+    order = np.flatnonzero(is_worth_it)
+    order = order[np.argsort(-value[order], kind="stable")]
+    order = order[np.cumsum(table.tokens[pool.rows[order]] + _TOKENS_AROUND) <= room]
     later = successors(pool.index, pool.sentences, pool.rows, np.concatenate([stated, pool.rows[order]]))
     has = set(standing.tolist())
 
@@ -96,15 +98,14 @@ def sentence_excerpts(
 
     updates = sorted((later[row] for row in stated.tolist() if row in later), key=lambda one: -one.likeness)
     bearing = []
-    for at in order:
+    for at in order.tolist():
         row, chance, worth = int(pool.rows[at]), float(chances[at]), float(value[at])
         if row in later:
             bearing.append((later[row].row, chance, SUCCESSOR, worth))
         bearing.append((row, chance, BEARING, worth))
-    share = _SENTENCE_SHARE + (_GATHERING_SHARE - _SENTENCE_SHARE) * pool.intents["gather"]
     return [
         *excerpts(((one.row, 0.0, SUCCESSOR, math.inf) for one in updates), budget * _SUCCESSOR_SHARE),
-        *excerpts(bearing, budget * share),
+        *excerpts(bearing, room),
     ]
 
 

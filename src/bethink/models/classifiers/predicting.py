@@ -134,13 +134,10 @@ class RequestClassifier(_Classifier):
         return [RequestPrediction(max(intents, key=intents.__getitem__), intents) for intents in rows]
 
 
-class MistakeClassifier:
-    """Tells whether sentences of an assistant's name a mistake that the user made, from their words alone."""
-
-    def probabilities(self, texts: Sequence[str]) -> list[float]:
-        model = weights.lexical_model(MISTAKES)
-        scores = model.scorer.scores([ngram_buckets(text) for text in texts])
-        chances: list[float] = model.blend.probabilities([scores], MISTAKES.parts)[:, 1].tolist()
+class MistakeClassifier(_Classifier):
+    def probabilities(self, texts: Sequence[str], vectors: ArrayLike | None = None) -> list[float]:
+        """Return how likely each sentence of an assistant's is to name a mistake that the user made."""
+        chances: list[float] = self._probabilities(texts, vectors)[:, 1].tolist()
         return chances
 
 
@@ -169,12 +166,13 @@ class Classifiers:
     @property
     def fitted(self) -> bool:
         """Whether `fit` has nothing to do. Until then the lexical models answer."""
-        return self.sentences.fitted and self.requests.fitted
+        return self.sentences.fitted and self.requests.fitted and self.mistakes.fitted
 
     def fit(self, *, batch_size: int = 10) -> None:
         """Fit to the embedder and cache the result, unless that has been done. The embedder's errors pass through."""
         self.sentences.fit(batch_size=batch_size)
         self.requests.fit(batch_size=batch_size)
+        self.mistakes.fit(batch_size=batch_size)
 
 
 def classifiers_for(embedder: Embedder | None, cache_dir: Path) -> Classifiers:
@@ -182,6 +180,6 @@ def classifiers_for(embedder: Embedder | None, cache_dir: Path) -> Classifiers:
     return Classifiers(
         sentences=SentenceClassifier(SENTENCES, embedder, cache_dir),
         requests=RequestClassifier(REQUESTS, embedder, cache_dir),
-        mistakes=MistakeClassifier(),
+        mistakes=MistakeClassifier(MISTAKES, embedder, cache_dir),
         privacy=PrivacyClassifier(),
     )
