@@ -241,6 +241,8 @@ class Scope:
         *,
         budget: int | None = None,
         in_session: str | None = None,
+        system: str | None = None,
+        words: str | None = None,
         window: int = DEFAULT_WINDOW,
         reserve: int = DEFAULT_RESERVE,
         now: When | None = None,
@@ -253,6 +255,8 @@ class Scope:
         Args:
             budget: Explain a plain `recall` of this many tokens instead.
             in_session: The session that the prompt is built in. By default, a new one.
+            system: The prompt's system text.
+            words: For a long message, some words of the part that is meant.
             window: The model's context window, in tokens.
             reserve: The tokens that are kept free for the reply.
             counter: Stands in for the Memory's tokenizer, as it does for `context`.
@@ -272,7 +276,7 @@ class Scope:
             filters=filters,
             counter=counter or services.counter,
         )
-        return services.context.why(self._place, query, id, options)
+        return services.context.why(self._place, query, id, options, system=system, words=words)
 
     def context(
         self,

@@ -90,3 +90,30 @@ def test_a_grade_can_be_taken_away(plain):
     for _ in range(2):
         plain.ungrade(context)
     assert [turn.grade for turn in plain.turns()] == [None]
+
+
+def test_why_is_about_the_part_of_a_long_message_that_is_meant(opened, file):
+    mei = opened(file, embedder=None, settings={"recall_tokens": 200}).user("mei")
+    filler = " ".join(f"Crate {number} held rope, nails and tar for the voyage." for number in range(60))
+    mei.add(assistant(f"The lighthouse <b>keeper</b> is Oswin. {filler} The anchor weighs nine stone.", id="log"))
+    question = "Who is the lighthouse keeper?"
+    assert "Oswin" in (prompt := str(mei.context(question, session="new").messages)) and "nine stone" not in prompt
+    assert mei.why(question, "log").explanation.startswith("A part of it")
+    assert mei.why(question, "log", words="keeper Oswin").stage == "recalled"
+    assert mei.why(question, "log", words="anchors").stage in ("no match", "outranked", "cut")
+    crowded = mei.why(question, "log", system="Be brief. " * 60, window=280, reserve=0)
+    assert crowded.stage == "cut" and "window" in crowded.explanation
+
+
+def test_a_report_says_why_each_fact_is_stated(plain):
+    plain.add([user("From now on, always answer in metric units."), user("I live in Leeds. My sister Ana is a vet.")])
+    plain.remember("The gate sticks in winter.", pin=True)
+    context = plain.context("What does Ana do?", session="new")
+    why = {
+        word: line.why
+        for line in context.report.stated
+        for word in ("metric", "Leeds", "vet", "gate")
+        if word in line.text
+    }
+    assert why == {"metric": "instruction", "Leeds": "core", "vet": "related", "gate": "pinned"}
+    assert all(line.text in "".join(m["content"] for m in context.messages) for line in context.report.stated)

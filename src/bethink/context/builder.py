@@ -17,7 +17,7 @@ from bethink.models.counters import Counter
 from bethink.recall.results import Budget
 from bethink.recall.retriever import Outcome
 from bethink.records.messages import Body
-from bethink.records.results import Context, Dropped, Report
+from bethink.records.results import Context, Dropped, Report, Stated
 from bethink.records.traces import PromptTrace
 from bethink.settings import Settings
 from bethink.text.quoting import with_block_after, with_memory, with_standing_memory
@@ -47,6 +47,16 @@ class PromptPlan:
     @property
     def items(self) -> list[Item]:
         return [*self.instructions, *self.facts, *self.related]
+
+    @property
+    def stated(self) -> list[Stated]:
+        """Each item's line, with the reason for which it is there."""
+        stated = [Stated(item.id, item.text, "instruction") for item in self.instructions]
+        for item in self.facts:
+            stated.append(
+                Stated(item.id, item.text, "pinned" if item.pinned else "weighty" if item.sentence else "core")
+            )
+        return stated + [Stated(item.id, item.text, "related") for item in self.related]
 
     @property
     def spent_beside_passages(self) -> int:
@@ -88,7 +98,7 @@ class Builder:
         dropped = self._dropped(plan, broken, len(turns), len(groups) - asked)
         found, facts = plan.outcome.recalled, [item.id for item in plan.items]
         sizes = (self.window, self.reserve, self._sections(plan, tokens), self.counter.name, len(plan.recent))
-        report = Report(*sizes, found.hits, dropped, found.degraded, facts, self.watch.milliseconds())
+        report = Report(*sizes, found.hits, dropped, found.degraded, facts, self.watch.milliseconds(), plan.stated)
         return Context(self._messages(plan), tokens, report, self.tools), plan
 
     def prompt_trace(self, plan: PromptPlan) -> PromptTrace:

@@ -11,7 +11,7 @@ from bethink.context.refs import page, refs_in
 from bethink.context.replay import replayed
 from bethink.context.sources import Sources
 from bethink.context.timing import Stopwatch
-from bethink.context.why import judge_prompt
+from bethink.context.why import absent_part, judge_prompt
 from bethink.errors import BudgetError, InputError, NotFoundError
 from bethink.ingest.validation import Messages, parse_messages, parse_tools
 from bethink.models.counters import Counter
@@ -26,6 +26,7 @@ from bethink.records.results import Context, Fetched, Verdict
 from bethink.records.times import When
 from bethink.settings import Settings
 from bethink.store.database import Database
+from bethink.store.messages import passage_texts
 from bethink.store.redis import Shared
 
 NEW_SESSION = "\x01"
@@ -80,19 +81,27 @@ class ContextService:
 
         return self.views.read(place, options.now, options.filters, build)
 
-    def why(self, place: ScopeKey, query: str, id: str, options: ContextOptions) -> Verdict:
+    def why(
+        self, place: ScopeKey, query: str, id: str, options: ContextOptions, *, system: str | None, words: str | None
+    ) -> Verdict:
         """Return why one message is, or is not, in the prompt that is built for a query."""
         identifier = checked_name(id, "id")
         if not isinstance(query, str):
             raise InputError("query must be a string")
-        incoming, tools = self._parse(place, query, options)
+        sought = None if words is None else checked_name(words, "words")
+        lead = [{"role": "system", "content": system}] if system else []
+        incoming, tools = self._parse(place, [*lead, {"role": "user", "content": query}], options)
 
         def explain(view: ScopeView) -> Verdict:
             if not (view.index and (found := find_message(self.database, view, identifier))):
                 return not_stored(identifier)
-            *_, plan = self._build(view, incoming, tools, options, Stopwatch())
+            _, context, plan = self._build(view, incoming, tools, options, Stopwatch())
+            seq, message = found
+            with self.database.connection() as connection:
+                passages = dict(passage_texts(connection, view.index.user, [seq])).get(seq, [])
+            part = absent_part(passages, sought, context)
             with view.index.lock:
-                return judge_prompt(view, view.index, *found, plan, self.settings)
+                return judge_prompt(view, view.index, seq, message, plan, self.settings, part)
 
         return self.views.read(place, options.now, options.filters, explain)
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from bethink.index.arrays import Array
 from bethink.index.index import Index
 from bethink.recall.fact_signals import hidden
 from bethink.recall.retriever import Outcome
@@ -42,12 +43,18 @@ def judge_stored(view: ScopeView, index: Index, seq: int, message: Message) -> V
     return None
 
 
-def judge_ranked(index: Index, seq: int, outcome: Outcome) -> Verdict:
-    """Return where a message's best passage ranked. For one that is only `cut`, the explanation is left to finish."""
-    passages, has_vector = outcome.passages, index.has_vectors(seq)
-    mine = np.flatnonzero(passages.ranking.pool.seqs == seq).tolist() if passages else []
+def rows_asked(index: Index, seq: int, part: int | None) -> Array:
+    """Return the rows of a message's passages, or of only one."""
+    rows = index.rows_of(np.array([seq]))
+    return rows if part is None else rows[part : part + 1]
+
+
+def judge_ranked(index: Index, seq: int, outcome: Outcome, part: int | None = None) -> Verdict:
+    """Return where one passage of a message ranked, or its best. If it is `cut`, the explanation is left to finish."""
+    passages, has_vector, rows = outcome.passages, index.has_vectors(seq), rows_asked(index, seq, part)
+    mine = np.flatnonzero(np.isin(passages.ranking.pool.rows, rows)).tolist() if passages else []
     if not passages or not mine:
-        return _never_ranked(index, seq, outcome, has_vector)
+        return _never_ranked(index, seq, rows, outcome, has_vector)
     odds = passages.ranking.odds
     best = max(mine, key=lambda i: (i in outcome.chosen, odds[i]))
     if not passages.visible([best]):
@@ -61,9 +68,9 @@ def judge_ranked(index: Index, seq: int, outcome: Outcome) -> Verdict:
     return Verdict("cut", place, rank, hit, has_vector)
 
 
-def _never_ranked(index: Index, seq: int, outcome: Outcome, has_vector: bool) -> Verdict:
+def _never_ranked(index: Index, seq: int, rows: Array, outcome: Outcome, has_vector: bool) -> Verdict:
     if outcome.passages:
-        pool, rows = outcome.passages.ranking.pool, index.rows_of(np.array([seq]))
+        pool = outcome.passages.ranking.pool
         speakers = index.messages.speaker
         if np.isin(index.rows.gist[pool.rows[speakers[pool.seqs] == speakers[seq]]], index.rows.gist[rows]).any():
             reason = "It was said again later, and the newer copy stands for it."

@@ -14,7 +14,9 @@ class Added:
     ids: list[str]
     """For each message passed, in order, its `message_id`."""
     stored: int
+    """How many were new."""
     duplicates: int
+    """How many were stored already."""
     retracted: list[str]
     """The messages that these replaced."""
     skipped: int = 0
@@ -31,9 +33,11 @@ class Hit:
     score: float
     """From 0 to 1: about how likely this is to be what the question needs."""
     why: str
+    """Why it was chosen, in words."""
     signals: dict[str, float]
     """What each group of signals added to the log-odds, beside an average candidate."""
     kind: str
+    """What kind of record it is, such as a message, a passage or a fact."""
     role: str
     name: str | None
     session: str
@@ -57,6 +61,7 @@ class Recalled:
     text: str
     tokens: int
     hits: list[Hit]
+    """What was found, the best first."""
     relatedness: float = 0.0
     """From 0 to 1: whether the question has to do with anything stored."""
     degraded: str | None = None
@@ -81,8 +86,21 @@ class Dropped:
     """Something that was left out of a prompt, and why."""
 
     what: str
+    """What kind of thing it is."""
     why: str
+    """Why it was left out."""
     count: int = 1
+    """How many there are."""
+
+
+@dataclass(frozen=True, slots=True)
+class Stated:
+    """A line of a prompt that states a fact, a case or a sentence of the profile, and why it is there."""
+
+    id: str
+    text: str
+    why: Literal["instruction", "pinned", "weighty", "core", "related"]
+    """All but a "related" one, which the request bears on, are in every prompt."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,12 +116,17 @@ class Report:
     turns: int
     """Earlier turns that stand verbatim."""
     hits: list[Hit]
+    """What was recalled into it."""
     dropped: list[Dropped]
+    """What was left out of it."""
     degraded: str | None
+    """Why its recall was less than a full one, if it was."""
     facts: list[str]
     """The ids of the facts and cases that it states."""
     timings: dict[str, float] = field(default_factory=dict, compare=False)
     """Milliseconds for index, history, facts, summaries, recall and fitting. They add up to the call."""
+    stated: list[Stated] = field(default_factory=list)
+    """The lines that state its `facts`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,6 +137,7 @@ class Context:
     """In the shape that was passed. Typed loosely so that any client's signature takes them."""
     tokens: int
     report: Report
+    """What it holds and lacks, and why."""
     tools: list[Body]
     turn: str | None = field(default=None, compare=False)
     """Names this turn to `feedback`. None if it was not traced."""
@@ -137,10 +161,15 @@ class Verdict:
         "cut",
         "recalled",
     ]
+    """How far it got."""
     explanation: str
+    """The reason, and what would change it."""
     rank: int | None = None
+    """Its place among the candidates, from 1."""
     hit: Hit | None = None
+    """Its score and signals, if it was ranked."""
     has_vector: bool = False
+    """Whether it has been embedded."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -148,12 +177,16 @@ class Job:
     """A background job that is waiting or has failed."""
 
     kind: str
+    """What the job does."""
     tenant: str
     user: str
     message_id: str
     status: Literal["pending", "failed"]
+    """Whether it waits, or has used up its attempts."""
     attempts: int
+    """How often it has been tried."""
     error: str | None
+    """Why its last attempt failed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -161,4 +194,6 @@ class Backlog:
     """How many background jobs are waiting, and how many have failed."""
 
     pending: int = 0
+    """How many wait."""
     failed: int = 0
+    """How many have failed."""
