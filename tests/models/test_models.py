@@ -26,14 +26,15 @@ pytestmark = pytest.mark.slow
 
 E5 = "intfloat/e5-small-v2"
 MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+MPNET = "sentence-transformers/all-mpnet-base-v2"
 GRANITE = "ibm-granite/granite-embedding-107m-multilingual"
 
 
 def reference_states(folder, text):
-    """BERT or XLM-R in float32, written out plainly from the checkpoint."""
+    """An encoder in float32, written out plainly from the checkpoint."""
     w, config = load_file(folder / "model.safetensors"), hub.read_config(folder, "config.json")
-    w = {name: weight.astype(np.float32) for name, weight in w.items()}
-    first = 2 if config["model_type"] == "xlm-roberta" else 0
+    w = {convert._bert_name(name): weight.astype(np.float32) for name, weight in w.items()}
+    first = 0 if config["model_type"] == "bert" else 2
     tokens = Tokenizer.from_file(folder / "tokenizer.json").compile().encode(text, padding=None).ids
 
     def dense(x, name):
@@ -44,11 +45,18 @@ def reference_states(folder, text):
         return x * w[f"{name}.LayerNorm.weight"] + w[f"{name}.LayerNorm.bias"]
 
     rows = {"word": tokens, "position": range(first, first + len(tokens)), "token_type": [0]}
+    bias = 0
+    if config["model_type"] == "mpnet":
+        del rows["token_type"]
+        ahead = np.arange(len(tokens)) - np.arange(len(tokens))[:, None]
+        far = 8 + (np.log(np.maximum(abs(ahead), 8) / 8) / np.log(128 / 8) * 8).astype(int)
+        buckets = np.where(abs(ahead) < 8, abs(ahead), np.minimum(far, 15)) + 16 * (ahead > 0)
+        bias = w["encoder.relative_attention_bias.weight"][buckets].transpose(2, 0, 1)
     x = norm(sum(w[f"embeddings.{kind}_embeddings.weight"][list(at)] for kind, at in rows.items()), "embeddings")
     for at in (f"encoder.layer.{number}" for number in range(config["num_hidden_layers"])):
         shape = (len(tokens), config["num_attention_heads"], -1)
         q, k, v = (dense(x, f"{at}.attention.self.{part}").reshape(shape) for part in ("query", "key", "value"))
-        attention = np.exp(np.einsum("ihd,jhd->hij", q, k) / math.sqrt(q.shape[-1]))
+        attention = np.exp(np.einsum("ihd,jhd->hij", q, k) / math.sqrt(q.shape[-1]) + bias)
         mixed = np.einsum("hij,jhd->ihd", attention / attention.sum(-1, keepdims=True), v).reshape(x.shape)
         x = norm(x + dense(mixed, f"{at}.attention.output.dense"), f"{at}.attention.output")
         inner = dense(x, f"{at}.intermediate.dense")
@@ -62,7 +70,7 @@ def cosine(a, b):
     return a @ b / np.linalg.norm(a) / np.linalg.norm(b)
 
 
-@pytest.mark.parametrize(("model", "pooling"), [(MINILM, "mean"), (GRANITE, "first token")])
+@pytest.mark.parametrize(("model", "pooling"), [(MINILM, "mean"), (GRANITE, "first token"), (MPNET, "mean")])
 def test_int8_vectors_agree_with_the_float_model(model, pooling):
     texts = ["我下周二要去杭州看牙医", "The kettle broke again this morning, so I made coffee in a saucepan."]
     stored = quantised(checked_vectors(LocalEmbedder(model).embed(texts), 2))

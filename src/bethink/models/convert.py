@@ -1,6 +1,7 @@
-"""Turns a BERT or XLM-R checkpoint into an int8 CTranslate2 model, with no torch."""
+"""Turns a BERT, RoBERTa, XLM-R or MPNet checkpoint into an int8 CTranslate2 model, with no torch."""
 
 import json
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -12,20 +13,28 @@ from safetensors import safe_open
 
 from bethink.errors import ModelError
 from bethink.models.hub import read_config
-from bethink.models.tokenizing import GENERAL, PIECES, copy_tokenizer
+from bethink.models.tokenizing import GENERAL, TOKENIZER_FILES, WORDS, copy_tokenizer
 
-FILES = (
+CONFIGS = (
     "config.json",
-    "model.safetensors",
-    GENERAL,
-    PIECES,
     "sentence_bert_config.json",
     "config_sentence_transformers.json",
     "modules.json",
     "1_Pooling/config.json",
 )
-# XLM-R numbers its positions from just after the padding token.
-_FIRST_POSITION = {"bert": 0, "xlm-roberta": 2}
+_WEIGHTS = "model.safetensors"
+FILES = (*CONFIGS, _WEIGHTS, *TOKENIZER_FILES)
+# All but BERT number their positions from just after the padding token.
+_FIRST_POSITION = {"bert": 0, "roberta": 2, "xlm-roberta": 2, "mpnet": 2}
+_MPNET_NAMES = {
+    "attn.q.": "self.query.",
+    "attn.k.": "self.key.",
+    "attn.v.": "self.value.",
+    "attn.o.": "output.dense.",
+    "attention.LayerNorm": "attention.output.LayerNorm",
+}
+_MPNET_FARTHEST = 128
+_ELSEWHERE = "Serve it with Ollama, llama.cpp or the like, and name it with Endpoint(model, base_url)"
 _ACTIVATIONS = {"gelu": "GELU", "gelu_new": "GELUTanh", "relu": "RELU"}
 _BLOCK_ROWS = 4096
 
@@ -37,7 +46,7 @@ class Weights:
         self._path = path
         with safe_open(path, "numpy") as file:
             stored = file.keys()
-            self._names = {name.removeprefix("bert.").removeprefix("roberta."): name for name in stored}
+            self._names = {_bert_name(name): name for name in stored}
             self._shapes = {name: file.get_slice(full).get_shape() for name, full in self._names.items()}
 
     def __contains__(self, name: str) -> bool:
@@ -64,18 +73,37 @@ class Weights:
             return np.asarray(file.get_slice(self._names[name])[start:end], np.float32)
 
 
+def _bert_name(name: str) -> str:
+    """Return what a plain BERT checkpoint calls a weight."""
+    for theirs, ours in _MPNET_NAMES.items():
+        name = name.replace(theirs, ours)
+    return name.removeprefix("bert.").removeprefix("roberta.").removeprefix("mpnet.")
+
+
+def check(model: str, configs: Path, files: Collection[str] | None) -> None:
+    """Raise ModelError if a model's configuration, or the names of its files, show that it cannot run here."""
+    if not (configs / "config.json").exists():
+        raise ModelError(f"{model!r} has no config.json")
+    config = read_config(configs, "config.json")
+    kind, activation = config.get("model_type"), config.get("hidden_act")
+    positions = config.get("position_embedding_type", "absolute")
+    if kind not in _FIRST_POSITION or activation not in _ACTIVATIONS or positions != "absolute":
+        problem = f"is a {kind} model with {activation} and {positions} positions"
+        raise ModelError(f"{model!r} {problem}; only plain BERT, RoBERTa, XLM-R and MPNet run locally. {_ELSEWHERE}")
+    _card(model, configs, config)
+    if files is not None and _WEIGHTS not in files:
+        raise ModelError(f"{model!r} has no {_WEIGHTS}, and other weights are not read. {_ELSEWHERE}")
+    if files is not None and GENERAL not in files and not (kind == "bert" and WORDS in files):
+        raise ModelError(f"{model!r} has no {GENERAL}. {_ELSEWHERE}")
+
+
 def convert(model: str, source: Path, target: Path) -> None:
     """Write the encoder, its tokenizer, its classifier if any, and a card of how to use it."""
-    for name in FILES[:3]:
-        if not (source / name).exists():
-            raise ModelError(f"{model!r} has no {name}")
+    check(model, source, [path.name for path in source.iterdir()])
     config = read_config(source, "config.json")
-    kind, activation = config.get("model_type"), config.get("hidden_act")
-    if kind not in _FIRST_POSITION or activation not in _ACTIVATIONS:
-        raise ModelError(f"{model!r} is a {kind} model with {activation}; only BERT and XLM-R run locally")
     card = _card(model, source, config)
     copy_tokenizer(source, target)
-    weights = Weights(source / "model.safetensors")
+    weights = Weights(source / _WEIGHTS)
     _save_classifier(weights, target)
     spec = transformer_spec.TransformerEncoderModelSpec(_encoder(config, weights))
     # Token ids come from the tokenizer, so the vocabulary only has to be of the right size.
@@ -90,18 +118,21 @@ def convert(model: str, source: Path, target: Path) -> None:
 def _card(model: str, source: Path, config: dict[str, Any]) -> dict[str, Any]:
     modules = source / "modules.json"
     if modules.exists() and b"Dense" in modules.read_bytes():
-        raise ModelError(f"{model!r} ends in a dense layer, which is not supported")
+        raise ModelError(f"{model!r} ends in a dense layer, which is not supported. {_ELSEWHERE}")
     pooling = read_config(source, "1_Pooling/config.json")
     modes = [key.removeprefix("pooling_mode_") for key, on in pooling.items() if "mode_" in key and on]
     mode = pooling.get("pooling_mode") or "+".join(modes) or "mean"
     if (mode := mode.removesuffix("_tokens").removesuffix("_token")) not in ("mean", "cls", "max"):
         raise ModelError(f"{model!r} uses {mode} pooling; mean, cls and max are supported")
+    sentence_config = read_config(source, "sentence_bert_config.json")
     prompts = read_config(source, "config_sentence_transformers.json").get("prompts") or {}
     positions = config["max_position_embeddings"] - _FIRST_POSITION[config["model_type"]]
     return {
         "pooling": mode,
         "token_types": config.get("type_vocab_size", 2),
-        "max_tokens": read_config(source, "sentence_bert_config.json").get("max_seq_length") or positions,
+        "positions_as_types": config["model_type"] == "mpnet",
+        "max_tokens": min(sentence_config.get("max_seq_length") or positions, positions),
+        "lower_case": bool(sentence_config.get("do_lower_case")),
         "query_prefix": prompts.get("query", ""),
         "passage_prefix": prompts.get("passage") or prompts.get("document", ""),
     }
@@ -116,6 +147,7 @@ def _encoder(config: dict[str, Any], weights: Weights) -> Any:
     def norm(spec: Any, name: str) -> None:
         spec.gamma, spec.beta = weights[f"{name}.LayerNorm.weight"], weights[f"{name}.LayerNorm.bias"]
 
+    is_mpnet = config["model_type"] == "mpnet"
     encoder = transformer_spec.TransformerEncoderSpec(
         config["num_hidden_layers"],
         config["num_attention_heads"],
@@ -124,16 +156,26 @@ def _encoder(config: dict[str, Any], weights: Weights) -> Any:
         layernorm_embedding=True,
         num_source_embeddings=2,
         embeddings_merge=common_spec.EmbeddingsMerge.ADD,
+        relative_attention_bias=is_mpnet,
     )
     encoder.scale_embeddings = False
-    for table, kind in zip(encoder.embeddings, ("word", "token_type"), strict=True):
-        table.weight, table.weight_scale = weights.int8(f"embeddings.{kind}_embeddings.weight")
-    positions = weights["embeddings.position_embeddings.weight"]
-    encoder.position_encodings.encodings = positions[_FIRST_POSITION[config["model_type"]] :]
+    words, added = encoder.embeddings
+    words.weight, words.weight_scale = weights.int8("embeddings.word_embeddings.weight")
+    first = _FIRST_POSITION[config["model_type"]]
+    if is_mpnet:
+        # With a relative bias, CTranslate2 adds no positions. MPNet has no token types, so they take that table.
+        matrix, scales = weights.int8("embeddings.position_embeddings.weight")
+        added.weight, added.weight_scale = matrix[first:], scales[first:]
+    else:
+        added.weight, added.weight_scale = weights.int8("embeddings.token_type_embeddings.weight")
+        encoder.position_encodings.encodings = weights["embeddings.position_embeddings.weight"][first:]
     norm(encoder.layernorm_embedding, "embeddings")
     for number, layer in enumerate(encoder.layer):
         at = f"encoder.layer.{number}"
         attention = layer.self_attention
+        if is_mpnet:
+            attention.relative_attention_bias = weights["encoder.relative_attention_bias.weight"]
+            attention.relative_attention_max_distance = np.int32(_MPNET_FARTHEST)
         linear(attention.linear[0], *(f"{at}.attention.self.{part}" for part in ("query", "key", "value")))
         linear(attention.linear[1], f"{at}.attention.output.dense")
         norm(attention.layer_norm, f"{at}.attention.output")

@@ -1,7 +1,6 @@
 """Embedders: the protocol, the local one and the OpenAI-compatible one."""
 
 import os
-import re
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -13,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from bethink.errors import InputError, ModelError, ModelUnavailableError
 from bethink.models.encoder import Floats, TokenStates, encoders, identity
 from bethink.models.endpoint import Endpoint, status_of
+from bethink.models.prefixes import Prefixes, prefixes_of
 
 DEFAULT_EMBEDDER = "ibm-granite/granite-embedding-107m-multilingual"
 FORMER_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -20,12 +20,6 @@ FORMER_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 AUTO_EMBEDDER = "auto"
 """Names no model, and leaves the choice between those two to the store."""
 
-# These families need prefixes, and say so only in their model cards.
-_PREFIXES = (
-    (re.compile(r"(^|[-_/])e5-(small|base|large)(?!.*instruct)"), "query: ", "passage: "),
-    (re.compile(r"bge-\w+-zh"), "为这个句子生成表示以用于检索相关文章：", ""),
-    (re.compile(r"bge-\w+-en"), "Represent this sentence for searching relevant passages: ", ""),
-)
 _POOLS: dict[str, Callable[[Floats], Floats]] = {
     "mean": lambda states: states.mean(axis=0),
     "cls": lambda states: states[0].copy(),
@@ -33,6 +27,8 @@ _POOLS: dict[str, Callable[[Floats], Floats]] = {
 }
 _QUERY_SECONDS = 5.0
 _REST_SECONDS, _LONGEST_REST = 15.0, 600.0
+_SAFE_BATCH = 10
+"""Every known provider takes this many texts in one request."""
 PROBE = "hello"
 """A text that any working embedder takes."""
 
@@ -48,7 +44,7 @@ class Embedder(Protocol):
 
 
 class LocalEmbedder:
-    """A BERT or XLM-R model, by its name on the hub or its folder. It is loaded on first use."""
+    """A BERT, RoBERTa, XLM-R or MPNet model, by its name on the hub or its folder. It is loaded on first use."""
 
     def __init__(
         self,
@@ -63,8 +59,7 @@ class LocalEmbedder:
         self._model = os.fspath(model)
         self._cache = cache_dir or Settings().cache_dir
         self.name = identity(self._model) + (f" {prefixes!r}" if prefixes else "")
-        known = (found for pattern, *found in _PREFIXES if pattern.search(self._model.lower()))
-        self._prefixes = prefixes or next(known, None)
+        self._prefixes = prefixes or prefixes_of(self._model)
 
     @property
     def loaded(self) -> bool:
@@ -84,9 +79,14 @@ class LocalEmbedder:
 
 
 class RemoteEmbedder:
+    """A model behind an OpenAI-compatible API. Servers add no prefixes, so they are added here."""
+
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
-        self.name = f"{endpoint.model} at {endpoint.host}"
+        self.prefixes = prefixes_of(endpoint.model) or Prefixes()
+        # Passages that were embedded without their prefix are of another space.
+        self.name = f"{endpoint.model} at {endpoint.host}" + (", prefixed" if self.prefixes.passage else "")
+        self._limits_batches = False
         self._outage = (0.0, "")
 
     def embed(self, texts: Sequence[str], *, query: bool = False) -> ArrayLike:
@@ -94,13 +94,27 @@ class RemoteEmbedder:
         if query and time.monotonic() < self._outage[0]:
             raise ModelUnavailableError(self._outage[1])
         timeout = min(self._endpoint.timeout, _QUERY_SECONDS) if query else self._endpoint.timeout
+        prefix = self.prefixes.query if query else self.prefixes.passage
         try:
-            vectors = self._checked_request(texts, timeout)
+            vectors = self._in_batches([prefix + text for text in texts], timeout)
         except ModelUnavailableError as error:
             rest = min(max(error.retry_after, _REST_SECONDS), _LONGEST_REST)
             self._outage = (time.monotonic() + rest, str(error))
             raise
         self._outage = (0.0, "")
+        return vectors
+
+    def _in_batches(self, texts: Sequence[str], timeout: float) -> list[list[float]]:
+        """Send the texts at once. If a server refuses that and takes them in small batches, keep to those."""
+        if not self._limits_batches:
+            try:
+                return self._checked_request(texts, timeout)
+            except ModelError as error:
+                if isinstance(error, ModelUnavailableError) or len(texts) <= _SAFE_BATCH:
+                    raise
+        batches = (texts[start : start + _SAFE_BATCH] for start in range(0, len(texts), _SAFE_BATCH))
+        vectors = [vector for batch in batches for vector in self._checked_request(batch, timeout)]
+        self._limits_batches = True
         return vectors
 
     def _checked_request(self, texts: Sequence[str], timeout: float) -> list[list[float]]:

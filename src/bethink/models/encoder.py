@@ -1,4 +1,4 @@
-"""Runs a converted BERT or XLM-R model, sharing the cores between queries and background work."""
+"""Runs a converted encoder, sharing the cores between queries and background work."""
 
 import hashlib
 import json
@@ -61,13 +61,25 @@ class Encoder:
 
     def run(self, inputs: Sequence[str | tuple[str, str]], pool: Callable[[Floats], Floats], *, urgent: bool) -> Floats:
         """Return `pool` of each input's token states."""
-        return np.stack(self._each([self._tokenize(item) for item in inputs], pool, urgent=urgent))
+        return np.stack(self._each([self._tokenize(self._cased(item)) for item in inputs], pool, urgent=urgent))
 
     def token_states(self, texts: Sequence[str]) -> list[TokenStates]:
         """Return each text's token states, as background work."""
         encodings = [self._tokenize(text) for text in texts]
         found = self._each(encodings, np.copy, urgent=False)
         return [TokenStates(encoding.offsets, states) for encoding, states in zip(encodings, found, strict=True)]
+
+    def _cased(self, item: str | tuple[str, str]) -> str | tuple[str, str]:
+        """Some models were trained on lower case, though their tokenizer keeps capitals."""
+        if not self.card.get("lower_case"):
+            return item
+        return item.lower() if isinstance(item, str) else (item[0].lower(), item[1].lower())
+
+    def _second_ids(self, encodings: Sequence[Tokens]) -> list[list[int]] | None:
+        """Return the rows of the embeddings that are added to the words'."""
+        if self.card.get("positions_as_types"):
+            return [list(range(len(encoding.ids))) for encoding in encodings]
+        return [encoding.type_ids for encoding in encodings] if self.card["token_types"] > 1 else None
 
     def _each(self, encodings: Sequence[Tokens], pool: Callable[[Floats], Floats], *, urgent: bool) -> list[Floats]:
         ids = [encoding.ids for encoding in encodings]
@@ -80,7 +92,7 @@ class Encoder:
                     batch = batches.pop()
                 except IndexError:
                     return
-                types = [encodings[i].type_ids for i in batch] if self.card["token_types"] > 1 else None
+                types = self._second_ids([encodings[i] for i in batch])
                 output = self._model.forward_batch([ids[i] for i in batch], token_type_ids=types)
                 for i, states in zip(batch, np.asarray(output.last_hidden_state), strict=True):
                     pooled[i] = pool(states[: len(ids[i])])
@@ -201,6 +213,8 @@ def _converted(model: str, cache: Path, fetch: Callable[[Sequence[str]], Path]) 
     if not target.exists():
         from bethink.models import convert
 
+        # The weights are hundreds of megabytes, so a model that cannot run is refused by its small files.
+        convert.check(model, fetch(convert.CONFIGS), hub.files_of(model))
         source = fetch(convert.FILES)
         target.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{target}.lock"), tempfile.TemporaryDirectory(dir=target.parent) as scratch:

@@ -39,6 +39,19 @@ def fetch(
         raise ModelUnavailableError(message, lasting=True) from error
 
 
+def files_of(model: str) -> set[str] | None:
+    """Return the names of the files at the top of a model's folder or repository, or None if the hub does not say."""
+    if (folder := Path(model).expanduser()).is_dir():
+        return {path.name for path in folder.iterdir()}
+    from huggingface_hub import model_info
+
+    try:
+        listed = model_info(model, timeout=_ANSWER_SECONDS).siblings
+    except Exception:  # as in `fetch`, which will use an earlier download or report it
+        return None
+    return {file.rfilename for file in listed} if listed else None
+
+
 def _download(model: str, files: Sequence[str], progress: Callable[[], object]) -> Path:
     from huggingface_hub import model_info, snapshot_download
     from huggingface_hub.utils.tqdm import tqdm

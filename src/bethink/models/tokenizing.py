@@ -10,7 +10,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-GENERAL, PIECES = "tokenizer.json", "sentencepiece.bpe.model"
+from bethink.models.hub import read_config
+
+GENERAL, PIECES, WORDS = "tokenizer.json", "sentencepiece.bpe.model", "vocab.txt"
+_OPTIONS = "tokenizer_config.json"
+TOKENIZER_FILES = (GENERAL, PIECES, WORDS, _OPTIONS)
 _START, _END, _UNKNOWN = 0, 2, 3
 _SPECIAL = ["<s>", "<pad>", "</s>", "<unk>"]
 _ONE_SPACE = {"type": "Replace", "pattern": {"Regex": " {2,}"}, "content": " "}
@@ -29,8 +33,43 @@ Tokenize = Callable[[str | tuple[str, str]], Tokens]
 
 
 def copy_tokenizer(source: Path, target: Path) -> None:
+    if not (source / GENERAL).exists():
+        (target / GENERAL).write_text(json.dumps(_word_pieces(source)), "utf-8")
+        return
     name = PIECES if (source / PIECES).exists() and _pieces_suffice(source) else GENERAL
     shutil.copyfile(source / name, target / name)
+
+
+def _word_pieces(source: Path) -> dict[str, Any]:
+    """Return the general description of BERT's tokenizer, for an older model that ships only its vocabulary."""
+    options = read_config(source, _OPTIONS)
+    # Not `splitlines`: Chinese vocabularies hold Unicode's line separator as a word.
+    listed = (source / WORDS).read_text("utf-8").removesuffix("\n").split("\n")
+    words = {word: number for number, word in enumerate(listed)}
+    return {
+        "version": "1.0",
+        "added_tokens": [],
+        "normalizer": {
+            "type": "BertNormalizer",
+            "clean_text": True,
+            "handle_chinese_chars": options.get("tokenize_chinese_chars", True),
+            "strip_accents": options.get("strip_accents"),
+            "lowercase": options.get("do_lower_case", True),
+        },
+        "pre_tokenizer": {"type": "BertPreTokenizer"},
+        "post_processor": {
+            "type": "BertProcessing",
+            "cls": ["[CLS]", words["[CLS]"]],
+            "sep": ["[SEP]", words["[SEP]"]],
+        },
+        "model": {
+            "type": "WordPiece",
+            "unk_token": "[UNK]",
+            "continuing_subword_prefix": "##",
+            "max_input_chars_per_word": 100,
+            "vocab": words,
+        },
+    }
 
 
 def tokenizer_in(folder: Path, most: int) -> Tokenize:

@@ -155,6 +155,7 @@ class SharedRemote(RemoteEmbedder):
         super().__init__(endpoint)
         embed = super().embed
         self.sharing = ReusingEmbedder(lambda texts, query, urgent: embed(texts, query=query), lanes=4)
+        self.sharing.symmetric = self.prefixes.query == self.prefixes.passage
 
     def embed(self, texts: Sequence[str], *, query: bool = False) -> Floats:
         """Return a vector for each text."""
