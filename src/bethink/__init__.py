@@ -18,13 +18,14 @@ from bethink.errors import (
 )
 
 if TYPE_CHECKING:
-    from bethink.aio import AsyncMemory, AsyncScope
+    from bethink.aio import AsyncKnowledgeBase, AsyncMemory, AsyncScope
     from bethink.conversations.conversation import Conversation, MessageFormat
     from bethink.conversations.erase_guard import EraseGuard
     from bethink.conversations.exchange import Exchange
     from bethink.conversations.window import ModelWindow
     from bethink.extract.protocol import Extractor
     from bethink.items.store import ItemStore, ItemWrite
+    from bethink.knowledge.base import KnowledgeBase
     from bethink.memory import Memory
     from bethink.models.embedders import Embedder, LocalEmbedder
     from bethink.models.endpoint import Endpoint
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "ArchiveError",
+    "AsyncKnowledgeBase",
     "AsyncMemory",
     "AsyncScope",
     "BethinkError",
@@ -57,6 +59,7 @@ __all__ = [
     "InputError",
     "ItemStore",
     "ItemWrite",
+    "KnowledgeBase",
     "LocalEmbedder",
     "Lookup",
     "Memory",
@@ -74,13 +77,14 @@ __all__ = [
     "StoreError",
 ]
 _HOMES = {
-    "aio": ("AsyncMemory", "AsyncScope"),
+    "aio": ("AsyncKnowledgeBase", "AsyncMemory", "AsyncScope"),
     "conversations.conversation": ("Conversation", "MessageFormat"),
     "conversations.erase_guard": ("EraseGuard",),
     "conversations.exchange": ("Exchange",),
     "conversations.window": ("ModelWindow",),
     "extract.protocol": ("Extractor",),
     "items.store": ("ItemStore", "ItemWrite"),
+    "knowledge.base": ("KnowledgeBase",),
     "memory": ("Memory",),
     "models.embedders": ("Embedder", "LocalEmbedder"),
     "models.endpoint": ("Endpoint",),

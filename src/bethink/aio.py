@@ -5,6 +5,7 @@ import functools
 from collections.abc import Callable, Coroutine
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
+from bethink.knowledge.base import KnowledgeBase
 from bethink.memory import Memory
 from bethink.records.names import Actor
 from bethink.scope import Scope
@@ -74,6 +75,7 @@ class AsyncScope(_Wrapper[Scope]):
     pin = _threaded(Scope.pin)
     graph = _threaded(Scope.graph)
     cases = _threaded(Scope.cases)
+    share = _threaded(Scope.share)
     summaries = _threaded(Scope.summaries)
     audit = _threaded(Scope.audit)
     writes = _threaded(Scope.writes)
@@ -93,21 +95,40 @@ class AsyncScope(_Wrapper[Scope]):
     export_graded = _threaded(Scope.export_graded)
 
 
-def _scoped(
-    method: Callable[Concatenate[Memory, P], Scope],
-) -> Callable[Concatenate[_Wrapper[Memory], P], AsyncScope]:
+class AsyncKnowledgeBase(_Wrapper[KnowledgeBase]):
+    """The methods of `KnowledgeBase` as coroutines. `AsyncMemory.knowledge_base` returns it."""
+
+    def __init__(self, base: KnowledgeBase) -> None:
+        self.sync = base
+
+    add_document = _threaded(KnowledgeBase.add_document)
+    import_file = _threaded(KnowledgeBase.import_file)
+    documents = _threaded(KnowledgeBase.documents)
+    document = _threaded(KnowledgeBase.document)
+    fixes = _threaded(KnowledgeBase.fixes)
+    recall = _threaded(KnowledgeBase.recall)
+    remove = _threaded(KnowledgeBase.remove)
+    erase = _threaded(KnowledgeBase.erase)
+    export = _threaded(KnowledgeBase.export)
+
+
+def _wrapping(
+    method: Callable[Concatenate[Memory, P], T], wrap: Callable[[T], R]
+) -> Callable[Concatenate[_Wrapper[Memory], P], R]:
     @functools.wraps(method)
-    def call(self: _Wrapper[Memory], /, *args: P.args, **kwargs: P.kwargs) -> AsyncScope:
-        return AsyncScope(method(self.sync, *args, **kwargs))
+    def call(self: _Wrapper[Memory], /, *args: P.args, **kwargs: P.kwargs) -> R:
+        return wrap(method(self.sync, *args, **kwargs))
 
     return call
 
 
 class AsyncMemory(_Wrapper[Memory]):
-    """The methods of `Memory` as coroutines, with the same arguments. `user` does no I/O, so it is not awaited."""
+    """The methods of `Memory` as coroutines, with the same arguments. `user` and `knowledge_base` are not awaited."""
 
     __init__ = _opening(Memory)
-    user = _scoped(Memory.user)
+    user = _wrapping(Memory.user, AsyncScope)
+    knowledge_base = _wrapping(Memory.knowledge_base, AsyncKnowledgeBase)
+    knowledge_bases = _threaded(Memory.knowledge_bases)
     items = _threaded(Memory.items)
     observe = _threaded(Memory.observe)
     flush = _threaded(Memory.flush)

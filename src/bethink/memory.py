@@ -2,7 +2,8 @@
 
 import functools
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 from bethink.admin import migrate
@@ -15,6 +16,7 @@ from bethink.hosting import Hosting
 from bethink.ingest.validation import as_chat
 from bethink.items.store import ItemStore
 from bethink.jobs.verification import Authority
+from bethink.knowledge.base import KnowledgeBase
 from bethink.models.embedders import AUTO_EMBEDDER, Embedder
 from bethink.models.endpoint import Endpoint
 from bethink.models.llms import LLM
@@ -27,11 +29,14 @@ from bethink.records.defaults import (
     DEFAULT_TURNS,
     DEFAULT_USER,
 )
+from bethink.records.knowledge import ListedBase
 from bethink.records.listings import ListedUser
 from bethink.records.names import (
     Actor,
     ScopeKey,
     UserKey,
+    checked_base,
+    checked_bases,
     checked_count,
     checked_name,
     checked_namespace,
@@ -86,9 +91,22 @@ class Memory:
         namespace: str | None = None,
         timezone: str = DEFAULT_TIMEZONE,
         private: bool = False,
+        knowledge: Sequence[str] = (),
     ) -> Scope:
-        """Return one user's memory. `timezone` is where their days begin. A `private` scope records nothing."""
-        return Scope(self._services, _place(id, tenant, namespace, timezone, private))
+        """Return one user's memory. `timezone` is where their days begin. A `private` scope records nothing.
+
+        Its `recall` and `context` also read the tenant's knowledge bases that `knowledge` names.
+        """
+        place = _place(id, tenant, namespace, timezone, private)
+        return Scope(self._services, replace(place, knowledge=checked_bases(knowledge)))
+
+    def knowledge_base(self, name: str, *, tenant: str = DEFAULT_TENANT) -> KnowledgeBase:
+        """Return one of a tenant's knowledge bases: documents and fixes that its users can share."""
+        return KnowledgeBase(self._services.knowledge, checked_name(tenant, "tenant"), checked_base(name))
+
+    def knowledge_bases(self, *, tenant: str = DEFAULT_TENANT) -> list[ListedBase]:
+        """Return a tenant's knowledge bases by name, with how much each holds."""
+        return self._services.knowledge.bases(checked_name(tenant, "tenant"))
 
     def users(self, *, tenant: str = DEFAULT_TENANT) -> list[str]:
         """Return the ids of a tenant's users, oldest first."""
@@ -147,7 +165,7 @@ class Memory:
         return self._services.background.retry()
 
     def erase(self, *, tenant: str | None = None, actor: Actor = "application", dry_run: bool = False) -> Receipt:
-        """Erase every user of a tenant for good. The tenant must be named. `actor` is for the audit trail."""
+        """Erase a tenant's users and knowledge bases for good. It must be named. `actor` is for the audit trail."""
         if tenant is None:
             raise InputError("name what to erase: erase(tenant=...) here, or erase() on one user's scope")
         return self._services.retention.erase_tenant(tenant, actor, dry_run=dry_run)

@@ -35,6 +35,7 @@ from bethink.records.defaults import (
 from bethink.records.facts import AuditEntry, Fact, Status, Summary, Write
 from bethink.records.filters import FilterArguments
 from bethink.records.graphs import Graph
+from bethink.records.knowledge import SharedCase
 from bethink.records.lifetimes import Duration, Layer, micros_in
 from bethink.records.listings import Session
 from bethink.records.messages import Message
@@ -84,6 +85,11 @@ class Scope:
     def private(self) -> bool:
         """Whether this scope reads memory without recording anything."""
         return self._place.private
+
+    @property
+    def knowledge(self) -> tuple[str, ...]:
+        """The knowledge bases that `recall` and `context` read too."""
+        return self._place.knowledge
 
     @property
     def actor(self) -> Actor:
@@ -501,6 +507,19 @@ class Scope:
     def cases(self, *, reference: str | None = None) -> list[Case]:
         """Return the problems that were reported, oldest first, or those of one order or ticket."""
         return self._services.facts.cases(self._place, reference)
+
+    def share(self, id: str, *, to: str, without: Sequence[str] = (), dry_run: bool = False) -> SharedCase:
+        """Put a solved case's problem and steps into a knowledge base, without the person, and return what went in.
+
+        An unsolved case counts against the base's fixes that failed in it. Forgetting the case withdraws it.
+
+        Args:
+            id: The case's id.
+            to: The knowledge base's name.
+            without: Further words to take out.
+            dry_run: Return the preview, and store nothing.
+        """
+        return self._services.knowledge.sharing.share(self._place, id, to, without, dry_run=dry_run)
 
     def audit(
         self, *, after: int | None = None, before: int | None = None, first: int | None = None, last: int | None = None

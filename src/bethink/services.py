@@ -34,6 +34,13 @@ from bethink.jobs.paging import PagingHandler
 from bethink.jobs.profile import ProfileLearner
 from bethink.jobs.verification import VerificationHandler, checked_authorities, guard_slots
 from bethink.jobs.worker import Handler
+from bethink.knowledge.documents import DocumentService
+from bethink.knowledge.entries import EntryWriter
+from bethink.knowledge.files import FileService
+from bethink.knowledge.recaller import KnowledgeRecaller
+from bethink.knowledge.search import BaseSearcher
+from bethink.knowledge.service import KnowledgeService
+from bethink.knowledge.sharing import SharingService
 from bethink.models.classifiers import classifiers_for
 from bethink.models.counters import counter_from
 from bethink.models.embedders import AUTO_EMBEDDER, LocalEmbedder, embedder_from
@@ -41,7 +48,6 @@ from bethink.models.llms import llm_from
 from bethink.models.rerankers import reranker_from
 from bethink.quality.service import QualityService
 from bethink.quality.tracer import Tracer
-from bethink.recall.retriever import Recaller
 from bethink.recall.search import SearchParts
 from bethink.recall.service import RecallService
 from bethink.recall.usage import Usage
@@ -129,7 +135,9 @@ class Services:
         paging = PagingHandler(pager, attempts)
         sharing = SnapshotSharing(database, self.redis, self.space) if self.redis else None
         self.indexes = Indexes(pager, int(settings.index_bytes * _INDEX_SHARE), paging.ask, sharing)
-        self.recaller = Recaller(SearchParts(database, self.embedder, classifiers, self.space), reranker, settings)
+        self._views = ViewReader(database, self.indexes, self.fact_cache, self.micros)
+        parts = SearchParts(database, self.embedder, classifiers, self.space)
+        self.recaller = KnowledgeRecaller(parts, reranker, settings, self._views, BaseSearcher(parts))
         self.usage = Usage(database, self.micros)
         self.tracer = Tracer(database, self.indexes, self.micros, settings.trace_days)
 
@@ -164,6 +172,7 @@ class Services:
         )
 
         self._wire_scope_services()
+        self._wire_knowledge()
         self._wire_admin_services()
         self.background.notice()
 
@@ -196,7 +205,7 @@ class Services:
             self.micros,
         )
         self.scrubber = Scrubber(database, self.vector_indexes, self.redis)
-        eraser = Eraser(database, fact_cache, learner, self.scrubber, tracer, self._evict, now)
+        self._eraser = eraser = Eraser(database, fact_cache, learner, self.scrubber, tracer, self._evict, now)
         self.expirer = Expirer(
             database, fact_cache, learner, eraser, self.scrubber, tracer, now, ttls, self.settings.undo_days
         )
@@ -205,7 +214,7 @@ class Services:
     def _wire_scope_services(self) -> None:
         database, settings, now = self.database, self.settings, self.micros
         catch_up, notice = self.learner.catch_up_user, self.background.notice
-        views = ViewReader(database, self.indexes, self.fact_cache, now)
+        views = self._views
         self.recall = RecallService(database, views, self.recaller, self.counter, self.mask, settings)
         self.context = ContextService(
             database, self.redis, views, self.recaller, self.usage, self.tracer, self.mask, settings
@@ -229,6 +238,13 @@ class Services:
             micros=now,
             notice=notice,
         )
+
+    def _wire_knowledge(self) -> None:
+        database, entries, now, notice = self.database, EntryWriter(self.writer), self.micros, self.background.notice
+        documents = DocumentService(database, entries, self.mask, self.settings.max_message_bytes, now, notice)
+        sharing = SharingService(database, self.fact_cache, entries, self.learner.catch_up_user, now, notice)
+        files = FileService(documents, sharing)
+        self.knowledge = KnowledgeService(database, documents, sharing, files, self.recall, self._eraser)
 
     def _wire_admin_services(self) -> None:
         database, now, notice = self.database, self.micros, self.background.notice

@@ -27,6 +27,13 @@ def test_the_support_bot_is_given_the_verified_fix(example):
     assert "重新绑定" in reply and "重启" not in reply
 
 
+def test_a_second_customer_is_given_the_first_ones_fix_and_nothing_of_them(example):
+    first, _, second = example("shared_support.py").partition("第二位顾客")
+    assert "整机保修两年" in first
+    assert "Fix: 把无线信道改成6" in second and "Did not help: 重启路由器" in second
+    assert not re.search("王|芳|wang|138|73015", second)
+
+
 def test_the_tutor_resets_one_subject(example):
     assert example("tutor.py").splitlines() == [
         "Before: Wren, adds fractions, measures angles",

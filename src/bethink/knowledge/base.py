@@ -43,14 +43,15 @@ class KnowledgeBase:
         self,
         path: str | os.PathLike[str],
         *,
+        id: str | None = None,
         encoding: str | None = None,
         progress: Callable[[float], object] | None = None,
     ) -> Imported:
         """Store a Markdown or text file, those in a folder, or an export, and return a report that counts documents.
 
-        A file's id is its name, or its path within the folder.
+        A document's id is its file's path within the folder. That of a single file is `id`, or else its name.
         """
-        return self._service.files.import_file(self._key, path, encoding, progress)
+        return self._service.files.import_file(self._key, path, id, encoding, progress)
 
     def documents(
         self,

@@ -34,6 +34,7 @@ class FileService:
         self,
         base: ScopeKey,
         path: str | os.PathLike[str],
+        id: str | None,
         encoding: str | None,
         progress: Callable[[float], object] | None,
     ) -> Imported:
@@ -42,17 +43,19 @@ class FileService:
         if not root.exists():
             raise InputError(f"there is no file or folder {root}")
         if not root.is_dir():
-            self._read(base, root, root.name, encoding, report)
+            self._read(base, root, root.name if id is None else id, encoding, report)
             return report
+        if id is not None:
+            raise InputError("an id is for a single file; those in a folder are named by their paths")
         files = [file for file in sorted(root.rglob("*")) if _is_document(file, root)]
         if not files:
             raise InputError(f"{root} holds no Markdown or text file ({', '.join(SUFFIXES)})")
         for done, file in enumerate(files, 1):
-            id = file.relative_to(root).as_posix()
+            name = file.relative_to(root).as_posix()
             try:
-                self._read(base, file, id, encoding, report)
+                self._read(base, file, name, encoding, report)
             except InputError as error:
-                report.refuse(Bad(id, str(error)))
+                report.refuse(Bad(name, str(error)))
             if progress:
                 progress(done / len(files))
         return report
