@@ -550,6 +550,7 @@ class Scope:
         since: When | EllipsisType = ...,
         until: When | EllipsisType = ...,
         containing: str | EllipsisType = ...,
+        nested: bool = True,
         dry_run: bool = False,
     ) -> Receipt:
         """Erase the whole scope for good, or the messages that meet all the conditions given, and return a receipt.
@@ -558,10 +559,17 @@ class Scope:
 
         Args:
             containing: Whole words, in a script that has spaces.
+            nested: With False, leave out the namespaces within this one.
             dry_run: List the messages that the conditions match, and erase nothing.
         """
         return self._services.retention.erase(
-            self._place, session=session, since=since, until=until, containing=containing, dry_run=dry_run
+            self._place,
+            session=session,
+            since=since,
+            until=until,
+            containing=containing,
+            nested=nested,
+            dry_run=dry_run,
         )
 
     def reset(self, namespace: str | EllipsisType = ..., *, dry_run: bool = False) -> Receipt:

@@ -117,3 +117,20 @@ def test_a_report_says_why_each_fact_is_stated(plain):
     }
     assert why == {"metric": "instruction", "Leeds": "core", "vet": "related", "gate": "pinned"}
     assert all(line.text in "".join(m["content"] for m in context.messages) for line in context.report.stated)
+
+
+def test_a_session_is_read_and_erased_without_its_namesakes(memory, mei):
+    for namespace in (None, "math", "math/sums"):
+        memory.user("mei", namespace=namespace).add(f"Said in {namespace}")
+    math = memory.user("mei", namespace="math")
+    assert [message.namespace for message in math.messages(session="default", nested=False)] == ["math"]
+    assert math.erase(session="default", nested=False).messages == 1
+    assert mei.erase(session="default", nested=False).messages == 1
+    assert [message.namespace for message in mei.messages()] == ["math/sums"]
+
+
+def test_an_undo_names_its_reset(plain):
+    plain.add("Hello")
+    reset = plain.reset()
+    dry = plain.undo(dry_run=True)
+    assert (dry.id, dry.namespace) == (reset.id, "")

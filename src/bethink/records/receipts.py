@@ -28,7 +28,7 @@ class Receipt:
     counts: dict[str, int] = field(default_factory=dict)
     """How many records of each kind it reached. Kinds with none are left out."""
     id: str | None = None
-    """Names it in the audit trail, and to `undo`."""
+    """Names it in the audit trail, and to `undo`. For the dry run of an undo, that of the reset."""
     scrub: Literal["done", "pending"] | None = None
     """Whether what was deleted has left the files too. A pending scrub finishes by itself."""
     undo_until: datetime | None = None
@@ -37,6 +37,8 @@ class Receipt:
     """What else to know, such as what was spared."""
     matches: list[Match] = field(default_factory=list)
     """For the dry run of an erasure by id or by condition, the messages that would go, up to a thousand."""
+    namespace: str | None = None
+    """For an undo, the namespace that had been reset."""
 
     @property
     def messages(self) -> int:

@@ -4,7 +4,7 @@ import contextlib
 import functools
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
@@ -93,11 +93,13 @@ class Expirer:
             return number, namespace
 
         with self.database.connection() as connection:
-            counts = Counter(messages=len(lifetimes.hidden_by(connection, user, chosen(connection)[0])))
+            number, namespace = chosen(connection)
+            counts = Counter(messages=len(lifetimes.hidden_by(connection, user, number)))
         if dry_run:
-            return Receipt("undo", True, dict(counts))
-        done = self._apply(place, "undone", counts, lambda db, head, _: lifetimes.undo(db, head.id, *chosen(db)))
-        return Receipt("undo", False, dict(counts), done)
+            return Receipt("undo", True, dict(counts), record_id(user, number, kind=RECEIPT), namespace=namespace)
+        within_reset = replace(place, namespace=namespace)
+        done = self._apply(within_reset, "undone", counts, lambda db, head, _: lifetimes.undo(db, head.id, *chosen(db)))
+        return Receipt("undo", False, dict(counts), done, namespace=namespace)
 
     def expire_layers(self, place: ScopeKey, layers: Sequence[str], ttl: int | None, dry_run: bool) -> Receipt:
         """Set the TTL, in microseconds, of some layers of the scope's namespace, or lift it. Return a receipt."""

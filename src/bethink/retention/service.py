@@ -77,11 +77,12 @@ class RetentionService:
         since: When | EllipsisType,
         until: When | EllipsisType,
         containing: str | EllipsisType,
+        nested: bool,
         dry_run: bool,
     ) -> Receipt:
         """Erase the messages and LangGraph items that meet all the conditions. `...` stands for no condition."""
         name = None if session is ... else checked_name(session, "session")
-        where = []
+        where = [] if nested else [schema.messages.c.namespace == place.namespace]
         start, end = -math.inf, math.inf
         if since is not ...:
             start = to_micros(moment(since, place.zone, "since"))

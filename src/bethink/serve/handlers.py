@@ -32,7 +32,7 @@ def context(call: Call, **keywords: Any) -> Context:
 
 def erase(call: Call, everything: bool, **keywords: Any) -> Receipt:
     """Erase what meets the conditions, or everything if the request says so."""
-    has_condition = bool(keywords.keys() - {"dry_run"})
+    has_condition = bool(keywords.keys() - {"dry_run", "nested"})
     if everything == has_condition:
         raise InputError("give a session, since, until or containing; or else `everything`: true")
     return call.scope.erase(**keywords)

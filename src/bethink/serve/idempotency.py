@@ -71,7 +71,7 @@ def _outcome(result: object, adapter: TypeAdapter[Any]) -> str:
         ids = [id if _is_generated(id) else "" for id in result.ids]
         result = replace(result, ids=ids, retracted=[id for id in result.retracted if _is_generated(id)])
     elif isinstance(result, Receipt):
-        result = replace(result, notes=[], matches=[])
+        result = replace(result, notes=[], matches=[], namespace=None)
     return adapter.dump_json(result).decode()
 
 
