@@ -61,8 +61,8 @@ class Agent:
         request |= {"instructions": self.system} if self.system else {}
         request |= {"tools": [{"type": "function", "name": "read", "parameters": _SCHEMA}]} if self.tools else {}
         if self.stream:
-            *_, last = self.client.responses.create(**request, stream=True)
-            response = last.response
+            with self.client.responses.stream(**request) as stream:
+                response = stream.get_final_response()
         else:
             response = self.client.responses.create(**request)
         self.history += response.output

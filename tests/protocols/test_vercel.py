@@ -42,6 +42,12 @@ def test_a_tool_loop_with_reasoning_is_one_session(node, connect, provider, upst
     ] == [turns]
 
 
+def test_llama_cpp_which_knows_no_references_holds_a_conversation(node, serve, memory, llama):
+    server = serve(memory, upstream=llama.url)
+    replies = list(map(json.loads, node(server, AGENT, "openai", "small", "My boat is called Marigold.", "Thanks.")))
+    assert all(replies) and [session[1::2] for session in server.sessions()] == [replies]
+
+
 def test_the_documented_example_is_remembered(node, connect, upstream):
     (example,) = re.findall(r"(?ms)^```typescript\n(.*?)^```", (ROOT / "docs/proxy.md").read_text("utf-8"))
     assert node(connect.server, example) == ["Reply 1.", "Reply 2."]

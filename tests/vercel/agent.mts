@@ -18,7 +18,10 @@ for (const content of said) {
     system: "Be brief.",
     messages,
     ...(process.env.TOOLS ? { tools, stopWhen: stepCountIs(5) } : { maxOutputTokens: 8 }),
-    onError: () => (process.exitCode = 1),
+    onError: ({ error }) => {
+      console.error(error);
+      process.exitCode = 1;
+    },
   });
   console.log(JSON.stringify(await result.text));
   messages.push(...(await result.response).messages);

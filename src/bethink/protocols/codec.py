@@ -1,11 +1,11 @@
 """What the codec of each protocol does."""
 
-import json
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, ClassVar, Literal, NamedTuple
 
 from bethink.errors import InputError
+from bethink.protocols.events import named_event
 from bethink.protocols.replies import Reply
 from bethink.protocols.values import as_dict
 from bethink.records.messages import INSTRUCTION_ROLES, Body
@@ -111,8 +111,7 @@ class Codec(ABC):
 
     def error_event(self, error: Body, status: int) -> bytes:
         """Return the event that ends a stream with an error."""
-        body = self.error_body(error, status)
-        return f"event: error\ndata: {json.dumps(body)}\n\n".encode()
+        return named_event(self.error_body(error, status))
 
 
 def is_only_memory(body: Body) -> bool:

@@ -1,9 +1,11 @@
 """Splits a stream of bytes into server-sent events."""
 
+import json
 import re
 from collections.abc import AsyncIterator, Iterator
 
 from bethink.protocols.values import json_object
+from bethink.records.messages import Body
 
 _EVENT_END = re.compile(rb"\r?\n\r?\n")
 DONE = b"[DONE]"
@@ -40,6 +42,12 @@ async def events(chunks: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
             yield event
     for event in splitter.rest():
         yield event
+
+
+def named_event(fields: Body) -> bytes:
+    """Return an event that is named after its `type`."""
+    name = json.dumps(str(fields.get("type")))[1:-1]
+    return f"event: {name}\ndata: {json.dumps(fields)}\n\n".encode()
 
 
 def data_of(event: bytes) -> bytes:

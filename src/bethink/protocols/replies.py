@@ -1,9 +1,10 @@
 """Assembles a model's reply, whole or streamed, in each protocol."""
 
+import time
 from abc import ABC, abstractmethod
 from typing import Any
 
-from bethink.protocols.events import DONE, data_of
+from bethink.protocols.events import DONE, data_of, named_event
 from bethink.protocols.values import as_dict, dicts_in, json_object, without
 from bethink.records.messages import Body
 
@@ -32,13 +33,18 @@ class Reply(ABC):
     def message(self) -> Body | None:
         """The reply so far, in its protocol's shape, or None if it is empty."""
 
-    def take_event(self, event: bytes) -> None:
-        """Take one event of a streamed reply."""
+    def take_event(self, event: bytes) -> bytes:
+        """Take one event of a streamed reply, and return it with any field that its protocol requires filled in."""
         data = data_of(event)
         if data == DONE:
             self._take_done()
         elif data:
-            self._take_chunk(self._checked(data))
+            chunk = self._checked(data)
+            lacking = self._lacking(chunk)
+            if lacking:
+                event = named_event(chunk | lacking)
+            self._take_chunk(chunk)
+        return event
 
     def take_whole(self, body: bytes) -> None:
         """Take the body of a reply that was not streamed."""
@@ -52,6 +58,10 @@ class Reply(ABC):
 
     def _take_done(self) -> None:  # noqa: B027
         """Take `[DONE]`, which gateways also add to the protocols that have their own last event."""
+
+    def _lacking(self, chunk: Body) -> Body:
+        """Return the fields that an event should have had."""
+        return {}
 
     @abstractmethod
     def _take_chunk(self, chunk: Body) -> None: ...
@@ -181,10 +191,23 @@ class ResponsesReply(Reply):
         super().__init__()
         self._id: object = None
         self._output: list[Body] = []
+        self._positions: dict[str, int] = {}
 
     @property
     def message(self) -> Body | None:
         return {"id": self._id, "output": self._output} if self._output else None
+
+    def _lacking(self, chunk: Body) -> Body:
+        """llama.cpp leaves out fields without which Vercel's SDK and OpenAI's `stream` helper fail."""
+        response, item = as_dict(chunk.get("response")), as_dict(chunk.get("item"))
+        if chunk.get("type") == "response.created":
+            required = {"created_at": int(time.time()), "model": "", "output": []}
+            return {"response": required | response} if required.keys() - response.keys() else {}
+        id = chunk.get("item_id") or item.get("id") or item.get("call_id")
+        if not id or "output_index" in chunk:
+            return {}
+        position = {"output_index": self._positions.setdefault(str(id), len(self._positions))}
+        return position | ({"item": {"id": id} | item} if item else {"content_index": chunk.get("content_index", 0)})
 
     def _take_chunk(self, chunk: Body) -> None:
         kind = chunk.get("type")

@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from bethink.protocols.codec import Codec, Prompt, function_call, name_and_arguments, reply_text
+from bethink.protocols.events import named_event
 from bethink.protocols.layout import OWN_FIELDS, filled, layout_for, own_fields, with_layout
 from bethink.protocols.parts import content_for
 from bethink.protocols.replies import ResponsesReply
@@ -71,7 +72,7 @@ class ResponsesCodec(Codec):
     def error_event(self, error: Body, status: int) -> bytes:
         # The protocol has the fields at the top, but OpenAI's own SDK raises only if there is an `error`.
         event = error | self.error_body(error, status) | {"type": "error", "param": None, "sequence_number": 0}
-        return f"event: error\ndata: {json.dumps(event)}\n\n".encode()
+        return named_event(event)
 
     def _answer_format(self, request: Body) -> Any:
         answer_format = as_dict(as_dict(request.get("text")).get("format"))

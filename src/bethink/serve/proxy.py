@@ -188,11 +188,11 @@ class Relay:
         reply, self._unrecorded = self._reply, True
         try:
             async for event in events(response.aiter_bytes()):
-                reply.take_event(event)
+                relayed = reply.take_event(event)
                 # A client that has seen the reply end may ask about it at once.
                 if reply.complete and not await self._record(reply.message):
                     await self._write(b": x-bethink-memory: unrecorded\n\n")
-                await self._write(self._upstream.hidden(event))
+                await self._write(self._upstream.hidden(relayed))
         except httpx2.HTTPError as error:
             log.warning("the upstream failed midway: %s", error)
         # SDKs end quietly on a stream that just stops.
