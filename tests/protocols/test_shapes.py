@@ -74,7 +74,10 @@ RESPONSES_TURN = [
 ]
 
 
-@pytest.mark.parametrize("turn", [MESSAGES_TURN, RESPONSES_TURN])
+INTERRUPTED_TURN = [*MESSAGES_TURN[:2], user([*MESSAGES_TURN[2]["content"][:2], text("Stop, I meant low tide")])]
+
+
+@pytest.mark.parametrize("turn", [MESSAGES_TURN, INTERRUPTED_TURN, RESPONSES_TURN])
 def test_the_turn_in_hand_comes_back_exactly_and_is_stored_once(plain, turn):
     assert plain.context(turn).messages == turn
     assert plain.add(turn).stored and not plain.add(turn, transcript=True).stored
@@ -92,6 +95,20 @@ def test_a_long_loop_keeps_its_task_and_its_results_are_searchable(plain, protoc
     plain.add(turn)
     assert plain.recall("page3").hits[0].role == "tool" and not plain.facts()
     assert plain.add([*context.messages, assistant("Mended.")]).stored == 1
+
+
+def test_only_a_users_own_words_beside_a_result_are_a_message_of_theirs(plain):
+    for name, turn in (("reminded", MESSAGES_TURN), ("interrupted", INTERRUPTED_TURN)):
+        plain.add(turn, session=name)
+    assert [plain.messages(session=name)[-1].role for name in ("reminded", "interrupted")] == ["tool", "user"]
+    assert plain.recall("list is empty").hits[0].role == "tool"
+
+
+def test_an_erasure_reads_a_replys_reasoning_but_not_its_bookkeeping(plain):
+    thought = {"type": "reasoning", "id": "rs", "summary": [{"type": "summary_text", "text": "the otter code"}]}
+    plain.add([*RESPONSES_TURN, thought])
+    found = [plain.erase(containing=word, dry_run=True).matches for word in ("completed", "responses", "otter")]
+    assert list(map(len, found)) == [0, 0, 1]
 
 
 def test_the_sdks_own_replies_can_be_added(plain):

@@ -11,6 +11,7 @@ from datetime import UTC
 from bethink.context.history import Layers
 from bethink.context.turns import Entry
 from bethink.protocols import MESSAGES, Prompt
+from bethink.protocols.messages import came_with_results
 from bethink.protocols.reasoning import as_request, for_another_model, without_reasoning
 from bethink.records.messages import PROVIDER_STATE, RELAYED, Body
 from bethink.store import messages
@@ -33,7 +34,8 @@ def replayed(
     entries = [
         item if body is item.body else replace(item, body=body) for item in entries for body in _as_chat(item.body)
     ]
-    asked = max((at for at, item in enumerate(entries) if item.role == "user"), default=0)
+    questions = (at for at, item in enumerate(entries) if item.role == "user" and not came_with_results(item.body))
+    asked = max(questions, default=0)
     replies = {at: item for at, item in enumerate(entries) if item.role == "assistant" and not _is_plain(item.body)}
     stored = [item.seq for item in replies.values() if item.seq is not None and item.digest not in passed]
     authors = _authors(layers, stored) if layers and model and stored else {}

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bethink.conversations.held import with_memory_only
+from bethink.conversations.held import NO_QUESTION, with_memory_only
 from bethink.conversations.references import provider_ids
 from bethink.conversations.scope_parts import ScopeParts
 from bethink.conversations.transcripts import prefix_hashes, prompt_tail
@@ -179,7 +179,7 @@ class Exchange:
             transcript=self._transcript,
             counter=self._window.counter,
             model=self._original.get("model"),
-            trace=self._trace,
+            trace=self._trace and messages[-1] is not NO_QUESTION,
         )
 
     def _write_request(self) -> None:

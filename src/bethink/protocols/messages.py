@@ -2,21 +2,21 @@
 
 import re
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import groupby, zip_longest
 from typing import Any
 
 from bethink.protocols.caching import with_cache_marks
 from bethink.protocols.codec import Codec, Prompt, function_call, is_only_memory, name_and_arguments, reply_text
-from bethink.protocols.layout import filled, layout_for, own_fields, with_layout
+from bethink.protocols.layout import filled, layout_for, own_fields, protocol_of, with_layout
 from bethink.protocols.parts import content_for
 from bethink.protocols.replies import MessagesReply
 from bethink.protocols.values import arguments_text, as_dict, dicts_in, json_object, without
 from bethink.records.messages import INSTRUCTION_ROLES, PROVIDER_STATE, SLOT, Body
-from bethink.text.content import spoken
-from bethink.text.quoting import with_text_before
+from bethink.text.content import spoken, without_spans
+from bethink.text.quoting import STAND_INS, with_text_before
+from bethink.text.spans import divide
 
 _OWN_BLOCKS = ("redacted_thinking", "search_result", "compaction")
-_TAGGED = re.compile(r"\s*<([\w-]+)[\s>].*</\1>\s*", re.DOTALL)
 _NOT_IN_AN_ID = re.compile(r"[^A-Za-z0-9_-]")
 _EMPTY = "…"
 """Stands for a message with nothing in it, which the protocol refuses."""
@@ -112,7 +112,7 @@ class MessagesCodec(Codec):
         added = [block for block in blocks if block.get("type") != "tool_result"]
         layouts = [[without(block, "content") | {SLOT: "content"}] for block in results]
         # An agent's reminder to its model does not begin a new turn.
-        if all(_TAGGED.fullmatch(str(block.get("text"))) for block in added):
+        if all(map(_is_reminder, added)):
             layouts[-1] += added
             added = []
         shared = without(own_fields(message), "id", "name")
@@ -121,7 +121,7 @@ class MessagesCodec(Codec):
             body = {"role": "tool", "tool_call_id": block.get("tool_use_id"), "content": block.get("content") or ""}
             bodies.append(with_layout(body | shared, self.name, layout))
         if added:
-            bodies.append(without(message, "id") | {"content": added})
+            bodies.append(with_layout(without(message, "id") | {"content": added}, self.name, []))
         if "id" in message:
             bodies[-1]["id"] = message["id"]
         return bodies
@@ -132,8 +132,10 @@ class MessagesCodec(Codec):
         messages: list[Body] = []
         ids = _CallIds()
         follows_result = False
-        for body in bodies:
+        for body, following in zip_longest(bodies, bodies[1:]):
             role, layout = body["role"], layout_for(body, self.name)
+            if follows_result and following and came_with_results(following) and spoken(body) == STAND_INS.get(role):
+                continue
             if role == "assistant":
                 content = self._write_reply(body, layout, ids)
             elif role == "tool":
@@ -213,6 +215,19 @@ def has_own_blocks(message: Body) -> bool:
         ):
             return True
     return "stop_reason" in message and message.get("type") == "message"
+
+
+def came_with_results(body: Body) -> bool:
+    """Say whether a user's words shared their message with tool results. To the provider, they continue the turn."""
+    return body["role"] == "user" and protocol_of(body) == "messages"
+
+
+def _is_reminder(block: Body) -> bool:
+    """Say whether a block is text with none of the user's own words."""
+    text = block.get("text")
+    return (
+        isinstance(text, str) and not without_spans(text, divide(text, "user").spans, ("attached", "wrapping")).strip()
+    )
 
 
 def _is_plain(content: object) -> bool:

@@ -12,7 +12,8 @@ from bethink.records.messages import NOTE, PROVIDER_IDS, RELAYED, SLOT, Message
 from bethink.text.content import repaired, searchable, without_base64
 
 # Fields that programs fill in. Nobody said what they hold, so a match there would be by chance.
-_STRUCTURE = ("role", "type", "id", "tool_call_id", "call_id", "signature", "encrypted_content", "protocol", SLOT)
+_STRUCTURE = ("role", "type", "id", "tool_call_id", "call_id", "signature", "encrypted_content")
+_STRUCTURE_OF_LAYOUTS = ("protocol", SLOT, "status", "phase", "tool_use_id", "cache_control", "caller")
 _NOTE_STRUCTURE = ("role", "source", "actor", "confidence", "pin", "replaces")
 _OWN_METADATA = ("source_id", RELAYED, PROVIDER_IDS)
 _FIELD_NAME = re.compile(r"[A-Za-z_]+")
@@ -39,7 +40,7 @@ class TextMatcher:
 
     def is_in(self, message: Message) -> bool:
         """Return whether a message's content or metadata holds the text."""
-        structure = _NOTE_STRUCTURE if message.body["role"] == NOTE else _STRUCTURE
+        structure = _NOTE_STRUCTURE if message.body["role"] == NOTE else (*_STRUCTURE, *_STRUCTURE_OF_LAYOUTS)
         metadata = {key: value for key, value in message.metadata.items() if key not in _OWN_METADATA}
         return self.is_among([searchable(message.body), *_texts(message.body, structure), metadata])
 

@@ -95,7 +95,7 @@ def searchable(body: Body, spans: Sequence[Span] = ()) -> str:
     pieces = [without_spans(spoken(body), spans, ("wrapping", "private")), body.get("refusal")]
     pieces += [f"{name}({arguments})" for _, name, arguments in calls_in(body)]
     pieces += _block_texts(body.get("content"))
-    pieces += _block_texts([block for block in layout_of(body) if SLOT not in block])
+    pieces += _block_texts([block for block in layout_of(body) if SLOT not in block], nested=True)
     if isinstance(audio := body.get("audio"), dict):
         pieces.append(audio.get("transcript"))
     text = "\n".join(piece for piece in pieces if isinstance(piece, str) and piece)
