@@ -34,7 +34,7 @@ from langgraph.store.base import PutOp
 from pydantic_ai import messages as ai
 
 from bethink import AsyncMemory, Conversation, LocalEmbedder, Memory
-from bethink.integrations import langchain, langgraph, llamaindex, openai, openai_agents, pydantic_ai
+from bethink.integrations import clients, langchain, langgraph, llamaindex, openai_agents, pydantic_ai
 
 RUNS, SECONDS = 9, 0.5
 REWRITING = ("`import_file` of that", "`reset`", "`undo`", "`reindex`", "`archive`")
@@ -42,7 +42,7 @@ REWRITING = ("`import_file` of that", "`reset`", "`undo`", "`reindex`", "`archiv
 QUIET = {"background": False}
 # Where each adapter's own work begins. The rest of a turn is its framework's.
 ENTRIES = {
-    openai._Chat: ("open", "take_whole"),
+    clients._Call: ("open", "take_whole"),
     langchain.BethinkMiddleware: ("_fitted", "after_agent"),
     openai_agents.BethinkSession: ("_latest", "_fit"),
     llamaindex.BethinkMemory: ("get", "fit", "put_messages"),
