@@ -64,6 +64,7 @@ def cli() -> Iterator[str]:
 
 _GROUPS = {
     "memory": "One user. Each also takes `user`, `namespace` and `timezone`.",
+    "knowledge": "One [knowledge base](knowledge.md#keys), which the key must have been given.",
     "tenant": "All users of the key's tenant.",
     "store": "The whole store. Each needs a key made with `--store-wide`.",
 }

@@ -67,7 +67,8 @@ def test_a_method_with_a_window_gets_the_servers():
 
 def test_no_request_names_a_file_an_actor_or_another_tenant():
     for operation in OPERATIONS:
-        offered = set(operation.request.model_fields)
+        # Where a case is shared `to` is a knowledge base's name.
+        offered = set(operation.request.model_fields) - ({"to"} if operation.name == "share" else set())
         assert not offered & {"path", "to", "actor", "progress", "counter", "upstream", "parallel"}, operation.path
         assert ("tenant" in offered) == (operation.path == "/v1/tenant/erase")
 
@@ -76,7 +77,7 @@ def test_commands_have_the_defaults_of_their_methods():
     compared = 0
     for name, command in typer.main.get_command(app).commands.items():
         method = getattr(Scope, name, None) or getattr(Memory, name, None)
-        parameters = inspect.signature(method).parameters if method else {}
+        parameters = inspect.signature(method).parameters if callable(method) else {}
         for option in command.params:
             default = parameters[option.name].default if option.name in parameters else None
             if default not in (None, ..., inspect.Parameter.empty) and option.default is not None:

@@ -15,7 +15,7 @@ from schemathesis.specs.openapi.checks import response_schema_conformance
 from servers import PATIENCE, PROVIDER_KEY, until
 from talk import user
 
-from bethink import Memory, Scope
+from bethink import KnowledgeBase, Memory, Scope
 from bethink.models.encoder import Encoder
 from bethink.serve import Config
 from bethink.serve.backend import Backend
@@ -30,8 +30,9 @@ def test_every_method_of_the_library_has_an_operation():
 
     in_process = {"acting_as", "conversation", "exchange"}  # each returns a Python object to go on with
     assert methods(Scope) - in_process == {operation.name for operation in OPERATIONS if operation.reach == "memory"}
-    others = {operation.name for operation in OPERATIONS if operation.reach != "memory"}
-    assert methods(Memory) - {"user", "items", "close", "restore", "migrate"} == others
+    assert methods(KnowledgeBase) == {operation.name for operation in OPERATIONS if operation.reach == "knowledge"}
+    others = {operation.name for operation in OPERATIONS if operation.reach in ("tenant", "store")}
+    assert methods(Memory) - {"user", "knowledge_base", "items", "close", "restore", "migrate"} == others
 
 
 def test_tenants_with_the_same_user_and_session_see_only_their_own(serve, opened, store, upstream):

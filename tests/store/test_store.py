@@ -13,7 +13,17 @@ from alembic.migration import MigrationContext
 from talk import contents
 
 import bethink
-from bethink import AsyncMemory, AsyncScope, InputError, Memory, MissingExtraError, Scope, StoreError
+from bethink import (
+    AsyncKnowledgeBase,
+    AsyncMemory,
+    AsyncScope,
+    InputError,
+    KnowledgeBase,
+    Memory,
+    MissingExtraError,
+    Scope,
+    StoreError,
+)
 from bethink.store.database import Database
 from bethink.store.dialects import dialect_for
 from bethink.store.schema import VERSION_TABLE, tables
@@ -173,7 +183,7 @@ def test_importing_loads_nothing_and_every_export_resolves(tmp_path):
 
 
 def test_async_has_every_method():
-    for sync, twin in ((Memory, AsyncMemory), (Scope, AsyncScope)):
+    for sync, twin in ((Memory, AsyncMemory), (Scope, AsyncScope), (KnowledgeBase, AsyncKnowledgeBase)):
         names = {name for name, _ in inspect.getmembers(sync, inspect.isfunction) if not name.startswith("_")}
         assert names <= set(dir(twin))
 

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from bethink.cli import admin, chat, eval, facts, messages, quality, retention, serve, transfer
+from bethink.cli import admin, chat, eval, facts, knowledge, messages, quality, retention, serve, transfer
 from bethink.errors import BethinkError, BudgetError, InputError, ModelError, NotFoundError, StoreError
 
 EXIT_CODES = {InputError: 2, BudgetError: 3, ModelError: 4, StoreError: 5, NotFoundError: 6}
@@ -20,7 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for group in (messages, facts, retention, transfer, admin, chat, serve, quality, eval):
+for group in (messages, facts, knowledge, retention, transfer, admin, chat, serve, quality, eval):
     app.add_typer(group.app)
 
 

@@ -10,7 +10,17 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Option, Typer
 
 from bethink.cli import output
-from bethink.cli.options import Json, ModelOptions, Reserve, Session, System, UserOptions, Window, with_option_groups
+from bethink.cli.options import (
+    Json,
+    Knowledge,
+    ModelOptions,
+    Reserve,
+    Session,
+    System,
+    UserOptions,
+    Window,
+    with_option_groups,
+)
 from bethink.errors import BudgetError, InputError, ModelError
 from bethink.records.defaults import DEFAULT_RESERVE, DEFAULT_WINDOW
 
@@ -38,6 +48,7 @@ def chat(
     max_tokens: Annotated[int | None, Option(help="Sent to the model only if given.")] = None,
     timeout: Annotated[float, Option(help="Seconds to wait for the next part of a reply.")] = 300,
     private: Annotated[bool, Option("--private", help="Use the memory, but record nothing in it.")] = False,
+    knowledge: Knowledge = None,
     json: Json = False,
 ) -> None:
     """Talk to a model that remembers. Each line of input is a turn; /exit or the end of input leaves."""
@@ -47,7 +58,7 @@ def chat(
     endpoint = Endpoint(model, base_url, os.environ.get("BETHINK_API_KEY"), timeout)
     options = {"max_tokens": max_tokens} if max_tokens else {}
     with who.memory(create=True, background=True) as memory:
-        scope = who.within(memory, private=private)
+        scope = who.within(memory, private=private, knowledge=knowledge)
         talk = Chat(scope, endpoint, session=session, system=system, window=window, reserve=reserve, options=options)
         for line in _lines():
             try:

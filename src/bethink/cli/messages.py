@@ -9,6 +9,7 @@ from bethink.cli import output
 from bethink.cli.options import (
     FilterOptions,
     Json,
+    Knowledge,
     MetaFilter,
     Rerank,
     Reserve,
@@ -86,11 +87,12 @@ def recall(
     order: Annotated[Literal["time", "relevance"] | None, Option(help="The order of the lines.")] = None,
     threshold: Annotated[float | None, Option(help="Leave out hits that score less.")] = None,
     rerank: Rerank = False,
+    knowledge: Knowledge = None,
     explain: Annotated[bool, Option("--explain", help="List the hits with their ids, scores and reasons.")] = False,
     json: Json = False,
 ) -> None:
     """Print what is remembered about a query."""
-    with who.scope() as scope:
+    with who.scope(knowledge=knowledge) as scope:
         found = scope.recall(
             query,
             budget=budget,
@@ -126,6 +128,7 @@ def context(
     reserve: Reserve = DEFAULT_RESERVE,
     now: Now = None,
     rerank: Rerank = False,
+    knowledge: Knowledge = None,
     meta: MetaFilter = None,
     trace: Annotated[bool, Option(help="Count it in the quality measures, and what it recalls as used.")] = True,
     json: Json = False,
@@ -137,7 +140,7 @@ def context(
     if system:
         messages.insert(0, {"role": "system", "content": system})
     schemas = read_list(tools, "tools") if tools else None
-    with who.scope() as scope:
+    with who.scope(knowledge=knowledge) as scope:
         built = scope.context(
             messages,
             session=session,
@@ -176,10 +179,11 @@ def why(
     budget: Annotated[int | None, Option(help="Explain a plain recall of this many tokens instead.")] = None,
     now: Now = None,
     rerank: Rerank = False,
+    knowledge: Knowledge = None,
     json: Json = False,
 ) -> None:
     """Say why a message is or is not in the prompt for a query."""
-    with who.scope() as scope:
+    with who.scope(knowledge=knowledge) as scope:
         verdict = scope.why(
             query,
             id,

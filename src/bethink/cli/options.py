@@ -32,6 +32,7 @@ MetaFilter = Annotated[
     list[str] | None,
     Option(help="""Only with this metadata: KEY=TEXT, or KEY:=JSON as in 'stars:={"gte": 4}'. Repeatable."""),
 ]
+Knowledge = Annotated[list[str] | None, Option("--knowledge", "-k", help="Also read this knowledge base. Repeatable.")]
 Rerank = Annotated[bool, Option("--rerank", help="Blend in a cross-encoder. Slower.")]
 
 
@@ -118,17 +119,22 @@ class UserOptions(StoreOptions):
         DEFAULT_TIMEZONE
     )
 
-    def within(self, memory: "Memory", *, private: bool = False) -> "Scope":
+    def within(self, memory: "Memory", *, private: bool = False, knowledge: list[str] | None = None) -> "Scope":
         """Return the user's scope in an open Memory."""
         return memory.user(
-            self.user, tenant=self.tenant, namespace=self.namespace, timezone=self.timezone, private=private
+            self.user,
+            tenant=self.tenant,
+            namespace=self.namespace,
+            timezone=self.timezone,
+            private=private,
+            knowledge=knowledge or (),
         )
 
     @contextlib.contextmanager
-    def scope(self, *, create: bool = False) -> Iterator["Scope"]:
+    def scope(self, *, create: bool = False, knowledge: list[str] | None = None) -> Iterator["Scope"]:
         """Open the store, and yield the user's scope."""
         with self.memory(create=create) as memory:
-            yield self.within(memory)
+            yield self.within(memory, knowledge=knowledge)
 
 
 @dataclass(frozen=True)

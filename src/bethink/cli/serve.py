@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Option, Typer
 
 from bethink.cli import output
-from bethink.cli.options import Json
+from bethink.cli.options import Json, Knowledge
 from bethink.errors import StoreError
 from bethink.records.defaults import (
     DEFAULT_HOST,
@@ -81,6 +81,7 @@ def mcp(
     namespace: Annotated[str | None, Option(help="A path within the user's memory.")] = None,
     timezone: Annotated[str | None, Option(help="The user's, such as Asia/Shanghai.")] = None,
     read_only: Annotated[bool, Option("--read-only", help="Offer only the tools that read.")] = False,
+    knowledge: Knowledge = None,
     config: File = None,
     db: Db = None,
     embedder: Embedder = None,
@@ -89,7 +90,7 @@ def mcp(
     from bethink.serve import Config, main
 
     chosen = Config.load(config, db=db, embedder=embedder, timezone=timezone)
-    main.serve_stdio(chosen, tenant, user, namespace, read_only=read_only)
+    main.serve_stdio(chosen, tenant, user, namespace, read_only=read_only, knowledge=knowledge or ())
 
 
 @keys_app.command()
@@ -98,6 +99,8 @@ def create(
     user: Annotated[str | None, Option("--user", "-u", help="Bind it to this end user.")] = None,
     right: Annotated[Literal["read", "write", "admin"], Option(help="Each includes those before it.")] = "write",
     store_wide: Annotated[bool, Option("--store-wide", help="Let it reach metrics and upkeep.")] = False,
+    knowledge: Knowledge = None,
+    knowledge_write: Annotated[list[str] | None, Option(help="Let it change this knowledge base. Repeatable.")] = None,
     label: Annotated[str, Option(help="What it is for.")] = "",
     config: File = None,
     db: Db = None,
@@ -107,7 +110,16 @@ def create(
     from bethink.store import keys
 
     with _open_database(config, db, create=True) as database:
-        key, secret = keys.create(database, tenant, user, right, store_wide=store_wide, label=label)
+        key, secret = keys.create(
+            database,
+            tenant,
+            user,
+            right,
+            store_wide=store_wide,
+            label=label,
+            knowledge=knowledge or (),
+            knowledge_write=knowledge_write or (),
+        )
     if json:
         output.print_json({"id": key.id, "key": secret})
     else:
@@ -128,9 +140,9 @@ def listing(config: File = None, db: Db = None, json: Json = False) -> None:
         right = f"{key.right}, store-wide" if key.store_wide else key.right
         if key.revoked:
             right = "revoked"
-        output.print_text(
-            f"{key.id}  {key.created.date()}  {right:17}  {key.tenant}/{key.user or '*'}  {key.label}".rstrip()
-        )
+        bases = [*(f"reads {name}" for name in key.knowledge), *(f"writes {name}" for name in key.knowledge_write)]
+        about = "  ".join(filter(None, [f"{key.tenant}/{key.user or '*'}", ", ".join(bases), key.label]))
+        output.print_text(f"{key.id}  {key.created.date()}  {right:17}  {about}")
     if not found:
         output.print_note("There are no keys.")
 

@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 import math
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from urllib.parse import unquote_to_bytes
 
@@ -14,6 +14,7 @@ from bethink.hosting import RIGHTS, Key, Role
 from bethink.records.names import END_USERS, Actor, checked_actor, checked_name
 from bethink.serve.backend import Backend
 from bethink.serve.errors import ApiError
+from bethink.serve.knowledge_rights import KnowledgeRights
 
 _FRESH_SECONDS = 1.0
 _OUTAGE_SECONDS = 3600.0
@@ -21,6 +22,7 @@ NAMESPACE_HEADER = "X-Bethink-Namespace"
 TIMEZONE_HEADER = "X-Bethink-Timezone"
 ACTOR_HEADER = "X-Bethink-Actor"
 TENANT_HEADER = "X-Bethink-Tenant"
+KNOWLEDGE_HEADER = "X-Bethink-Knowledge"
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Caller:
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     through_model: bool = False
     """Set for a tool call, which a model makes for the end user whatever the key."""
+    knowledge: KnowledgeRights = field(default_factory=KnowledgeRights)
 
     @property
     def actor(self) -> Actor:
@@ -97,6 +100,7 @@ class Caller:
         timezone: str | None = None,
         *,
         private: bool = False,
+        knowledge: Sequence[str] | None = None,
     ) -> Scope:
         """Return a user's memory in the key's tenant, acting as this caller."""
         scope = backend.memory.user(
@@ -105,12 +109,23 @@ class Caller:
             namespace=self.namespace(namespace),
             timezone=self.agreed(TIMEZONE_HEADER, "timezone", timezone) or backend.config.timezone,
             private=private,
+            knowledge=self.bases(knowledge),
         )
         return scope.acting_as(self.actor)
 
     def namespace(self, given: str | None) -> str | None:
         """Return the namespace that the body or the header gives."""
         return self.agreed(NAMESPACE_HEADER, "namespace", given, lambda path: path.strip("/"))
+
+    def bases(self, given: Sequence[str] | None) -> tuple[str, ...]:
+        """Return the knowledge bases that the body or the header names, or else the key's own."""
+        sent = self.header(KNOWLEDGE_HEADER)
+        if sent is None:
+            return self.knowledge.to_read(given)
+        named = [name.strip() for name in sent.split(",") if name.strip()]
+        if given is not None and set(given) != set(named):
+            raise InputError(f"the {KNOWLEDGE_HEADER} header and the request's `knowledge` differ; send one of them")
+        return self.knowledge.to_read(named)
 
 
 @dataclass

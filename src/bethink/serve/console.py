@@ -39,6 +39,9 @@ class Me:
     user: str | None
     right: Role
     store_wide: bool
+    knowledge: list[str]
+    """The knowledge bases that the key reads unless a request names others."""
+    knowledge_write: list[str]
     version: str
     upstream: bool
     """Whether the server can proxy chats."""
@@ -71,6 +74,8 @@ def add_console(app: FastAPI, backend: Backend) -> None:
             user=caller.user,
             right=caller.right,
             store_wide=caller.store_wide,
+            knowledge=list(caller.knowledge.reads),
+            knowledge_write=list(caller.knowledge.writes),
             version=release,
             upstream=bool(config.upstream),
             archive=bool(settings.archive),

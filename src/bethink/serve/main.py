@@ -10,7 +10,7 @@ import socket
 import tempfile
 import threading
 import webbrowser
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from urllib.parse import quote
 
 import uvicorn
@@ -21,11 +21,12 @@ from uvicorn.supervisors import Multiprocess
 from bethink import Memory
 from bethink.errors import InputError
 from bethink.records.defaults import DEFAULT_TENANT
-from bethink.records.names import checked_name
+from bethink.records.names import checked_bases, checked_name
 from bethink.serve.app import create_app
 from bethink.serve.auth import Caller
 from bethink.serve.backend import Backend
 from bethink.serve.config import Config
+from bethink.serve.knowledge_rights import KnowledgeRights
 from bethink.serve.logs import log_as_json
 from bethink.serve.mcp import mcp_server
 from bethink.serve.metrics import SHARED_FOLDER
@@ -119,10 +120,15 @@ def _bound(config: Config) -> socket.socket:
     return listener
 
 
-def serve_stdio(config: Config, tenant: str, user: str, namespace: str | None, *, read_only: bool) -> None:
+def serve_stdio(
+    config: Config, tenant: str, user: str, namespace: str | None, *, read_only: bool, knowledge: Sequence[str] = ()
+) -> None:
     """Serve one user's memory as MCP on standard input and output, until the client leaves."""
     headers: Mapping[str, str] = {"x-bethink-namespace": quote(namespace)} if namespace else {}
-    caller = Caller(tenant, checked_name(user, "user"), "read" if read_only else "write", headers=headers)
+    bases = KnowledgeRights(reads=checked_bases(knowledge))
+    caller = Caller(
+        tenant, checked_name(user, "user"), "read" if read_only else "write", headers=headers, knowledge=bases
+    )
     backend = Backend(config)
     caller.scope(backend, user)  # a bad name is reported now, and not at the first call
     log_as_json()

@@ -1,6 +1,6 @@
 """MCP. A tool's user comes from the configuration or the key, and the model always acts as that end user."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
@@ -16,7 +16,7 @@ from bethink.records.names import checked_namespace, within
 from bethink.serve.auth import NAMESPACE_HEADER, Caller
 from bethink.serve.backend import Backend
 from bethink.serve.errors import ApiError, api_error_for
-from bethink.serve.mcp_tools import INSTRUCTIONS, NAMESPACE_HINT
+from bethink.serve.mcp_tools import INSTRUCTIONS, KNOWLEDGE_HINT, NAMESPACE_HINT
 from bethink.serve.operation import Call, Operation, Tool
 from bethink.serve.operations import OPERATIONS
 from bethink.serve.schemas import Whose
@@ -52,6 +52,13 @@ class _OfferedTool:
             input_schema=schema,
             annotations=annotations,
         )
+
+    def definition_for(self, bases: Sequence[str]) -> types.Tool:
+        """Return the definition for a caller who reads some knowledge bases. A model must know that they are there."""
+        if not (bases and self.operation.reads_knowledge):
+            return self.definition
+        description = self._tool.description + KNOWLEDGE_HINT.format(", ".join(bases))
+        return self.definition.model_copy(update={"description": description})
 
     def answer(self, call: Call, given: dict[str, Any]) -> types.CallToolResult:
         """Check a model's arguments, perform the operation, and return its result."""
@@ -99,9 +106,9 @@ def mcp_server(backend: Backend, caller_of: Callable[[Request], Caller]) -> Serv
     offers = {operation.name: _OfferedTool(operation, operation.tool) for operation in OPERATIONS if operation.tool}
 
     async def list_tools(request: Request, _: object) -> types.ListToolsResult:
-        writes = caller_of(request).right != "read"
-        allowed = [offer for offer in offers.values() if writes or offer.operation.right == "read"]
-        return types.ListToolsResult(tools=[offer.definition for offer in allowed])
+        caller = caller_of(request)
+        allowed = [offer for offer in offers.values() if caller.right != "read" or offer.operation.right == "read"]
+        return types.ListToolsResult(tools=[offer.definition_for(caller.bases(None)) for offer in allowed])
 
     async def call_tool(request: Request, asked: types.CallToolRequestParams) -> types.CallToolResult:
         try:

@@ -18,6 +18,10 @@ NAMESPACE_HINT = (
     "A part of the memory, such as a project: 'work/billing'. Use the same path to store and to look up. "
     "Leave it out for what holds everywhere, or to search all of the memory."
 )
+KNOWLEDGE_HINT = (
+    " It also searches these shared knowledge bases of documents and proven fixes, so use it before answering anything "
+    "that they may cover: {}."
+)
 _COUNTER = counter_from("cl100k_base", 0)
 _SLOT_HINT = (
     "What kind of fact it is, in a word or two: city, employer, allergy, diet, or one of your own such as test_command."
@@ -30,6 +34,8 @@ def _recalled(found: Recalled, arguments: Any) -> str:
         return "Nothing is remembered about that."
     ids = ""
     for hit in found.hits:
+        if hit.source:  # no tool takes the id of what is shared
+            continue
         label = f'{hit.id} "{quoted(" ".join(hit.text.split())[:24])}"'
         longer = f"{ids}; {label}" if ids else f"\n\nIds of the best matches: {label}"
         if found.tokens + _COUNTER.exact(longer) >= arguments.budget:

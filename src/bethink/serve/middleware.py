@@ -16,6 +16,7 @@ from bethink.serve.auth import TENANT_HEADER, Caller, Keyring
 from bethink.serve.backend import Backend
 from bethink.serve.console import ROOT, is_page
 from bethink.serve.errors import ApiError, api_error_for
+from bethink.serve.knowledge_rights import KnowledgeRights
 
 log = logging.getLogger("bethink.serve")
 
@@ -55,7 +56,8 @@ class AuthMiddleware:
             if path not in _OPEN and not preflight:
                 key = await self._keyring.admit(_secret(headers))
                 log_fields["key"] = key.id
-                scope["caller"] = Caller(key.tenant, key.user, key.right, key.store_wide, headers)
+                bases = KnowledgeRights.of(key)
+                scope["caller"] = Caller(key.tenant, key.user, key.right, key.store_wide, headers, knowledge=bases)
                 self._check_names(scope["caller"], headers)
             await self._app(scope, self._limited(receive, headers, path), sending)
         except ClientDisconnect:

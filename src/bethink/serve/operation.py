@@ -9,18 +9,18 @@ from typing import Any, Literal, get_args, get_type_hints
 
 from pydantic import Field, create_model
 
-from bethink import InputError, Memory, Scope
+from bethink import InputError, KnowledgeBase, Memory, Scope
 from bethink.hosting import Role
 from bethink.records.names import END_USERS
 from bethink.serve.auth import NAMESPACE_HEADER, Caller
 from bethink.serve.backend import Backend, Lane
 from bethink.serve.errors import ApiError
 from bethink.serve.pagination import Page, page_from_store, page_of_list
-from bethink.serve.schemas import Arguments, ForModel, Ordered, Paged, Whose
+from bethink.serve.schemas import Arguments, ForModel, OfBase, Ordered, Paged, Whose, WhoseAndShared
 from bethink.serve.signatures import request_fields
 
-Reach = Literal["memory", "tenant", "store"]
-"""One user's memory, all of a tenant's users, or what all tenants share."""
+Reach = Literal["memory", "knowledge", "tenant", "store"]
+"""One user's memory, one knowledge base, all of a tenant's users, or what all tenants share."""
 
 _SET_BY_SERVER = ("tenant", "actor", *Whose.model_fields, "after", "before", "first", "parallel")
 """The parameters that a client sets only through its key, `Whose` or a cursor, or not at all."""
@@ -46,7 +46,14 @@ class Call:
         """The memory of the user that the key, the headers and the body agree on."""
         user = self.caller.whose(self.backend, self.whose.user)
         self.caller.agreed(self.backend.config.user_header, "user", self.whose.user)
-        return self.caller.scope(self.backend, user, self.whose.namespace, self.whose.timezone)
+        bases = self.whose.knowledge if isinstance(self.whose, WhoseAndShared) else None
+        return self.caller.scope(self.backend, user, self.whose.namespace, self.whose.timezone, knowledge=bases)
+
+    def base(self, name: str, right: Role) -> KnowledgeBase:
+        """Return one of the tenant's knowledge bases, if the key has `right` over it."""
+        rights = self.caller.knowledge
+        (rights.require_read if right == "read" else rights.require_write)(name)
+        return self.memory.knowledge_base(name, tenant=self.caller.tenant)
 
 
 @dataclass(frozen=True)
@@ -75,7 +82,7 @@ class Tool:
 
 @dataclass(frozen=True)
 class Operation:
-    """A method of `Scope` or `Memory`, offered remotely. Its name, arguments and result are the method's."""
+    """A method of `Scope`, `KnowledgeBase` or `Memory`, offered remotely with its own name, arguments and result."""
 
     method: Callable[..., Any]
     summary: str
@@ -101,6 +108,8 @@ class Operation:
     """It takes records out of use without erasing them."""
     in_session: bool = False
     """It acts on one session, which the session header may name."""
+    reads_knowledge: bool = False
+    """It reads knowledge bases beside the user's memory, and a request may say which."""
     tool: Tool | None = None
 
     @property
@@ -127,7 +136,9 @@ class Operation:
         if self.paged_by:
             bases.append(Ordered if self._paged_in_store else Paged)
         if self.reach == "memory":
-            bases.append(Whose)
+            bases.append(WhoseAndShared if self.reads_knowledge else Whose)
+        if self.reach == "knowledge":
+            bases.append(OfBase)
         words = self.name if self.reach == "memory" else f"{self.reach}_{self.name}"
         title = words.title().replace("_", "")
         return create_model(f"{title}Request", __base__=(*bases, Arguments), **fields)
@@ -165,7 +176,7 @@ class Operation:
         self.admit(call.caller)
         self._refuse_ambiguous_reach(call, arguments)
         keywords = self._keywords(call, arguments)
-        run = functools.partial(self._bound(call), **keywords)
+        run = functools.partial(self._bound(call, arguments), **keywords)
         if self.paged_by and self._paged_in_store:
             cursor_type = get_args(self._parameters["after"].annotation)[0]
             return page_from_store(run, arguments, self.paged_by, cursor_type)
@@ -189,16 +200,20 @@ class Operation:
         """Whether the method has a default window, which the server replaces with that of the request's model."""
         return "window" in self._parameters and self._parameters["window"].default is not None
 
-    def _bound(self, call: Call) -> Callable[..., Any]:
+    def _bound(self, call: Call, arguments: Any) -> Callable[..., Any]:
         if self.handler:
             return functools.partial(self.handler, call)
-        method = getattr(call.scope if self.reach == "memory" else call.memory, self.method.__name__)
+        target: object = call.scope if self.reach == "memory" else call.memory
+        if self.reach == "knowledge":
+            target = call.base(arguments.base, self.right)
+        method = getattr(target, self.method.__name__)
         return functools.partial(method, call.file) if self.file else method
 
     def _keywords(self, call: Call, arguments: Any) -> dict[str, Any]:
         """Return what the request gave and what the server adds. For the rest, the method's defaults apply."""
         caller, config = call.caller, call.backend.config
-        keywords: dict[str, Any] = arguments.model_dump(exclude_unset=True, exclude={*Whose.model_fields})
+        targeting = {*WhoseAndShared.model_fields, *OfBase.model_fields}
+        keywords: dict[str, Any] = arguments.model_dump(exclude_unset=True, exclude=targeting)
         keywords |= {name: getattr(arguments, name) for name in self.extra.model_fields}
         for name in Ordered.model_fields if self.paged_by else ():
             keywords.pop(name, None)

@@ -1,10 +1,10 @@
-"""Every remote operation. To offer a method of `Scope` or `Memory`, add a line here."""
+"""Every remote operation. To offer a method of `Scope`, `KnowledgeBase` or `Memory`, add a line here."""
 
 from functools import partial
 from operator import attrgetter
 
-from bethink import Memory, Scope
-from bethink.serve import handlers, mcp_tools, schemas
+from bethink import KnowledgeBase, Memory, Scope
+from bethink.serve import handlers, knowledge, mcp_tools, schemas
 from bethink.serve.operation import Operation
 from bethink.serve.pagination import Page
 
@@ -14,6 +14,7 @@ _JOB = attrgetter("kind", "tenant", "user", "message_id")
 
 _read = partial(Operation, right="read")
 _write = partial(Operation, right="write")
+_base = partial(Operation, reach="knowledge", end_users=False)
 _tenant = partial(Operation, right="admin", reach="tenant")
 _store = partial(Operation, right="admin", reach="store")
 
@@ -26,11 +27,17 @@ OPERATIONS = (
     _read(
         Scope.sessions, "List sessions and their summaries", paged_by=attrgetter("latest"), without=("last",), slow=True
     ),
-    _read(Scope.recall, "Find what answers a query", tool=mcp_tools.RECALL),
-    _read(Scope.why, "Say why a message is or is not in a prompt"),
-    _read(Scope.context, "Build the prompt for the next reply", handler=handlers.context, in_session=True),
+    _read(Scope.recall, "Find what answers a query", reads_knowledge=True, tool=mcp_tools.RECALL),
+    _read(Scope.why, "Say why a message is or is not in a prompt", reads_knowledge=True),
+    _read(
+        Scope.context,
+        "Build the prompt for the next reply",
+        handler=handlers.context,
+        in_session=True,
+        reads_knowledge=True,
+    ),
     _read(Scope.fetch, "Return what a prompt clipped", slow=True, tool=mcp_tools.FETCH),
-    _read(Scope.preload, "Load a user ahead of their first question"),
+    _read(Scope.preload, "Load a user ahead of their first question", reads_knowledge=True),
     # What is learned from them
     _write(Scope.remember, "Store a fact", tool=mcp_tools.REMEMBER),
     _read(Scope.facts, "List facts", paged_by=_ID, tool=mcp_tools.FACTS),
@@ -43,6 +50,7 @@ OPERATIONS = (
     _write(Scope.pin, "Put a fact in every prompt, or stop doing so"),
     _read(Scope.graph, "Return the entities and their relations"),
     _read(Scope.cases, "List reported problems", paged_by=_ID),
+    _write(Scope.share, "Put a case into a knowledge base", handler=knowledge.share, end_users=False, slow=True),
     _read(Scope.summaries, "List summaries", paged_by=_NUMBER, without=("last",)),
     _read(Scope.audit, "List decisions and deletions", paged_by=_NUMBER),
     _read(Scope.writes, "List what each message set off", paged_by=attrgetter("message_id")),
@@ -77,7 +85,26 @@ OPERATIONS = (
     _write(Scope.grade, "Say whether a turn had the memory it needed", end_users=False),
     _write(Scope.ungrade, "Take a turn's grade away", end_users=False),
     _read(Scope.export_graded, "Download graded turns as a recall set", file="download", end_users=False),
+    # One knowledge base
+    _base(KnowledgeBase.add_document, "Store a document, or replace it", "write"),
+    _base(
+        KnowledgeBase.import_file, "Upload a document or an export", "write", extra=schemas.NamedDocument, file="upload"
+    ),
+    _base(KnowledgeBase.documents, "List its documents", "read", paged_by=_NUMBER, without=("last",)),
+    _base(KnowledgeBase.document, "Return a document's text", "read"),
+    _base(KnowledgeBase.fixes, "List the fixes that were shared", "read", paged_by=_NUMBER, without=("last",)),
+    _base(KnowledgeBase.recall, "Search it alone", "read"),
+    _base(KnowledgeBase.remove, "Erase one document or fix", "write", erases=True),
+    _base(KnowledgeBase.erase, "Erase all of it", "write", erases=True),
+    _base(KnowledgeBase.export, "Download its documents and fixes", "read", file="download"),
     # All of a tenant's users
+    _tenant(
+        Memory.knowledge_bases,
+        "List the knowledge bases that the key may read",
+        right="read",
+        handler=knowledge.bases,
+        end_users=False,
+    ),
     _tenant(
         Memory.users,
         "List the tenant's users by name",

@@ -18,7 +18,6 @@ from starlette.datastructures import MutableHeaders
 from starlette.types import Receive, Scope, Send
 
 from bethink.errors import InputError
-from bethink.records.receipts import Receipt
 from bethink.serve import idempotency, previews
 from bethink.serve.backend import Backend
 from bethink.serve.errors import Error
@@ -58,7 +57,9 @@ def add_route(app: FastAPI, backend: Backend, operation: Operation) -> None:
         description += " Not for a key that is bound to a user."
     openapi: dict[str, Any] = {}
     if idempotency.is_replayable(operation):
-        openapi["parameters"] = [_REPLAY, _PREVIEW] if operation.response is Receipt else [_REPLAY]
+        openapi["parameters"] = [_REPLAY]
+    if operation.response in previews.PREVIEWED:
+        openapi.setdefault("parameters", []).append(_PREVIEW)
     if operation.file == "upload":
         openapi["requestBody"] = _FILE
     reply: dict[str, Any] = {"response_model": operation.response, "responses": ERRORS}
@@ -90,7 +91,7 @@ def _endpoint(backend: Backend, operation: Operation) -> Callable[..., Awaitable
         else:
             result, replayed = previews.perform_as_previewed(operation, call, arguments), False
         headers = {"Idempotent-Replayed": "true"} if replayed else {}
-        if isinstance(result, Receipt) and result.dry_run:
+        if isinstance(result, previews.PREVIEWED) and result.dry_run:
             headers[previews.HEADER] = previews.tag_of(result)
         return Response(adapter.dump_json(result), headers=headers, media_type="application/json")
 

@@ -21,6 +21,18 @@ class Whose(Arguments):
     timezone: str | None = None
 
 
+class WhoseAndShared(Whose):
+    """Whose memory a request reads, and which knowledge bases beside it."""
+
+    knowledge: list[str] | None = Field(None, description="Knowledge bases to read too. By default, the key's own.")
+
+
+class OfBase(Arguments):
+    """Which knowledge base a request is about."""
+
+    base: str = Field(description="The knowledge base's name.")
+
+
 class Paged(Arguments):
     """Which page of a list is wanted."""
 
@@ -69,6 +81,12 @@ class TenantUpload(Upload):
     """An import for many users. Elsewhere `user` limits a request to one, so this has another name."""
 
     default_user: str = Field(DEFAULT_USER, description="Who gets the records that name nobody.")
+
+
+class NamedDocument(Arguments):
+    """An uploaded document's id, since an upload has no file name to take it from."""
+
+    id: str = Field(description="A document with the same id is replaced. Those in an export keep their own.")
 
 
 class ExportFormat(Arguments):
