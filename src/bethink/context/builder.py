@@ -179,7 +179,8 @@ class Builder:
             return
         sources, ample = self.sources, math.ceil(self.settings.recall_tokens * _DEAREST)
         shown = tuple(item.digest for turn in (*plan.recent, plan.current[0]) for item in turn)
-        request = (sources.session, sources.rerank, self.conversation.query, self.counter, shown, min(spare, ample))
+        asked = (sources.session, sources.rerank, self.conversation.query, self.counter, shown, min(spare, ample))
+        request = (asked, sources.recaller.shared_state(sources.view.place))
         if held := self.held.get(sources.view, request):
             plan.related, plan.outcome, plan.memory_tokens, plan.related_tokens = held
             return

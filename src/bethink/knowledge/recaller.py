@@ -2,6 +2,7 @@
 
 import functools
 import logging
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
 from bethink.knowledge import lines
@@ -12,6 +13,8 @@ from bethink.recall.retriever import Outcome, Recaller
 from bethink.recall.search import SearchRequest
 from bethink.recall.view import ScopeView, ViewReader
 from bethink.records.filters import RecallFilters
+from bethink.records.names import ScopeKey
+from bethink.store import users
 from bethink.text.intents import is_small_talk
 from bethink.text.terms import folded
 from bethink.text.tokens import count_tokens
@@ -48,12 +51,20 @@ class KnowledgeRecaller(Recaller):
         if not found.entries and request.recent and len(request.query.encode()) <= _SHORT_BYTES:
             # "Still no luck" is about what was asked before it.
             found = self._search(replace(request, query=f"{request.recent[0]}\n{request.query}", recent=()))
+        if not found.entries:
+            return _joined(super().recall(request), found, budget)
         # The bases get what they need of half the budget, and then whatever the user's own memory leaves.
         reserved = lines.fitting(_best_first(found), Budget(budget.tokens // 2, budget.count))[2]
-        own = super().recall(
-            replace(request, budget=Budget(budget.tokens - reserved - 2 * bool(reserved), budget.count))
-        )
-        return _joined(own, found, budget)
+        left = Budget(budget.tokens - reserved - 2 * bool(reserved), budget.count)
+        return _joined(super().recall(replace(request, budget=left)), found, budget)
+
+    def shared_state(self, place: ScopeKey) -> Hashable:
+        """Return a value that changes when anything in one of a scope's bases is replaced or deleted."""
+        if not place.knowledge:
+            return ()
+        with self.parts.database.connection() as connection:
+            heads = [users.head(connection, base_key(place.owner.tenant, name).owner) for name in place.knowledge]
+        return tuple(head and head.state for head in heads)
 
     def _search(self, request: SearchRequest) -> Findings:
         """Search each of the scope's bases, and keep what is worth showing."""

@@ -9,6 +9,7 @@ import json
 from importlib.resources import files
 from typing import NamedTuple
 
+import numkong
 import numpy as np
 
 from bethink.index.ann import Partial
@@ -87,8 +88,9 @@ def candidates(index: Index, search: CandidateSearch, words: Literal, ordinary: 
     if isinstance(meaning, Partial):
         meaning.settle(rows)
     vectors, mean = meaning.units(rows), ordinary.mean(axis=0)
-    # Einsum, since `@` would wake BLAS's threads to spin against the embedder's.
-    spread = np.einsum("id,jd->ij", vectors, ordinary).std(axis=1).sum() / max(vectors.any(axis=1).sum(), 1)
+    # Not `@`, which would wake BLAS's threads to spin against the embedder's.
+    to_ordinary, has_vector = np.asarray(numkong.cdist(vectors, ordinary, metric="dot")), vectors.any(axis=1)
+    spread = to_ordinary.std(axis=1).sum() / max(has_vector.sum(), 1)
     centred, direction = vectors - mean, search.unit - mean
     lengths = np.linalg.norm(centred, axis=1) * np.linalg.norm(direction) + 1e-6
     signals |= {
@@ -97,7 +99,7 @@ def candidates(index: Index, search: CandidateSearch, words: Literal, ordinary: 
         # The best of n passages is about this many standard deviations up by chance.
         "meaning above the rest": meaning.similarity.take(rows, mode="clip") - np.sqrt(2 * size),
     }
-    return Candidates(rows, signals, np.asarray(vectors.any(axis=1)))
+    return Candidates(rows, signals, np.asarray(has_vector))
 
 
 def _keywords(index: Index, search: CandidateSearch, words: Literal, rows: Array) -> tuple[Array, float]:

@@ -1,7 +1,7 @@
 """One recall from start to end: the question, its vector, the ranking and the result."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -17,6 +17,7 @@ from bethink.recall.results import RankedPassages
 from bethink.recall.search import CandidateSearch, SearchParts, SearchRequest
 from bethink.recall.spending import Composer, passage_share
 from bethink.records.filters import RecallFilters
+from bethink.records.names import ScopeKey
 from bethink.records.results import Hit, Recalled
 from bethink.settings import Settings
 from bethink.store import messages
@@ -87,6 +88,10 @@ class Recaller:
         degraded = "; ".join(search.problems) or None
         outcome.recalled = Recalled(text, tokens, hits, round(relatedness, 4), degraded, len(search.lacking))
         return outcome
+
+    def shared_state(self, place: ScopeKey) -> Hashable:
+        """Return a value that changes when anything goes that a scope recalls from outside its own memory."""
+        return ()
 
     def _pack(self, outcome: Outcome, scores: Array, request: SearchRequest) -> tuple[list[Hit], str, int]:
         """Fill the budget with passages."""
