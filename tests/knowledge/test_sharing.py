@@ -50,6 +50,14 @@ def test_a_preview_stores_nothing_and_sharing_leaves_the_person_out(memory):
     assert scope.audit()[-1].action == "shared"
 
 
+def test_an_account_name_goes_wherever_it_stands_and_a_mark_is_not_searched(keywords):
+    step = "reset the password at https://id.test/u/mkowal/reset"
+    found = shared(keywords, "a", (step, True), problem="I can't log in as mkowal on Helen's laptop")
+    assert "mkowal" not in f"{found.problem} {found.verified}" and "[name]" in found.problem
+    base = keywords.knowledge_base("fixes")
+    assert base.recall("laptop").hits and not base.recall("name").hits
+
+
 def test_the_same_fix_is_one_entry_that_counts_users(keywords):
     shared(keywords, "a", ("update the router firmware", True))
     shared(keywords, "b", ("upgrade the firmware", True))
@@ -83,6 +91,10 @@ def test_a_fix_that_keeps_failing_sinks(keywords):
         lambda scope, case: scope.forget(case.id, sources=True),
         lambda scope, case: scope.forget(case.sources[0]),
         lambda scope, case: scope.retract(case.sources[0]),
+        lambda scope, case: scope.add(
+            [*(message.body for message in scope.messages()[:2]), {"role": "user", "content": "No luck."}],
+            transcript=True,
+        ),
     ],
 )
 def test_what_came_from_a_user_goes_with_their_case(opened, store, remove):
@@ -146,6 +158,12 @@ def test_what_cannot_be_shared(keywords):
         ("account 88231 can't open C:\\Users\\jdoe\\a.txt", "account [id] can't open C:\\Users\\[name]\\a.txt"),
         ("my wife Priya can't reach 81.2.69.142", "my wife [name] can't reach [id]"),
         ("open https://x.test/reset?token=abc", "open https://x.test/reset?[id]"),
+        ("Ticket for Rajesh Kumar: the VPN drops", "Ticket for [name]: the VPN drops"),
+        ("the phone of Xolani Nguyen won't pair with Helen's car", "the phone of [name] won't pair with [name]'s car"),
+        ("My name's Oona and the app crashes, call 0171/2345678", "the app crashes"),
+        ("张伟的平板连不上，刘总的也是", "[name]的平板连不上，[name]的也是"),
+        ("换张明细单，黄灯总是亮，行李超重了", None),
+        ("Google Drive and Control Panel hang on a Li-ion battery since 12/03/2026", None),
         ("Outlook shows error 0x80070057 on version 16.0.17328", None),
         ("go to 192.168.1.1 and set DNS to 8.8.8.8", None),
         ("错误码100234，2号线的闸机刷不了", None),
@@ -172,3 +190,26 @@ def test_the_person_goes_and_the_problem_stays(text, left):
 )
 def test_steps_are_the_same_only_if_they_say_the_same(one, other, same):
     assert step_wording(one).is_same(step_wording(other)) == same
+
+
+def test_an_agent_at_work_loses_what_is_withdrawn_or_replaced(keywords):
+    shared(keywords, "a", ("update the firmware", True))
+    manual = keywords.knowledge_base("manual")
+    manual.add_document("A router that keeps dropping the connection may be too hot.", id="router")
+    scope = keywords.user("next", knowledge=["fixes", "manual"])
+    scope.add("Good morning", session="earlier")
+    call = {"id": "c1", "type": "function", "function": {"name": "ping", "arguments": "{}"}}
+    turn = [
+        {"role": "user", "content": PROBLEM},
+        {"role": "assistant", "content": None, "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "c1", "content": "timeout"},
+    ]
+
+    def prompt():
+        return str(scope.context(turn).messages)
+
+    assert "firmware" in prompt() and "too hot" in prompt()
+    manual.add_document("A router that keeps dropping the connection may be too old.", id="router")
+    assert "too old" in prompt() and "too hot" not in prompt()
+    keywords.user("a").erase()
+    assert "firmware" not in prompt()

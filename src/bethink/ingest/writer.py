@@ -95,7 +95,6 @@ class Writer:
             # A client that resends its transcript must not bring the message back.
             erasure.mark(self.database, connection, head.id, [found], None)
             _retract(connection, head, [found])
-            erasure.withdraw_shared(connection, head.id, [found])
             event = Event(place.namespace, "retracted", place.actor, "it was asked for", found, found)
             audit.record(connection, head.id, now, [event])
 
@@ -173,6 +172,7 @@ def _retract(connection: Connection, head: UserState, seqs: Sequence[int]) -> No
     if seqs:
         messages.retract(connection, head.id, seqs, head.version)
         summaries.blank(connection, head.id, seqs)
+        erasure.withdraw_shared(connection, head.id, seqs)
         users.revise(connection, head.id)
 
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from bethink.knowledge.identity import ADDRESS, EMAIL, ID, NAME, PHONE, written_forms
+from bethink.knowledge.identity import ADDRESS, EMAIL, ID, MARK, NAME, PHONE, written_forms
 from bethink.text.patterns import HAN, aligned, any_of, compiled
 
 _KEPT = (
@@ -15,7 +15,7 @@ _KEPT = (
     r"|错误(?:代?码)?|报错|故障代?码|版本号?|型号|端口)"
     r"[ :是为#]{0,3}-?[a-z\d][a-z\d._-]{0,30}(?![a-z\d._-]*@)|\b0x[a-f\d]{2,8}\b"
     r"|(?<![\d.])(?:192\.168|10\.\d{1,3}|127\.0)\.\d{1,3}\.\d{1,3}|(?<![\d.])(?P<same>[18])(?:\.(?P=same)){3}(?![\d.])"
-    r"|(?<![\d-])20\d\d-[01]\d-[0-3]\d(?![\d-])"
+    r"|(?<![\d-])20\d\d-[01]\d-[0-3]\d(?![\d-])|(?<![\d/])(?:[0-3]?\d/[0-3]?\d/20\d\d|20\d\d/[01]?\d/[0-3]?\d)(?![\d/])"
 )
 _ID_NOUN = any_of(
     """order ticket invoice booking reference ref account acct customer member membership serial s/n sn imei policy
@@ -54,15 +54,15 @@ _SHAPES = (
     (ID, rf"(?<![a-z]){_HANDLE_NOUN}(?: is |[是为叫]|: ?|(?<![a-z]) ?)[\"'“]?(?P<it>[a-z\d][a-z\d_.-]{{3,40}})"),
     (ID, r"(?:[a-f\d]{2}[:-]){5}[a-f\d]{2}|(?<![\d.])(?:\d{1,3}\.){3}\d{1,3}|\[card ending \d{4}\]|尾号 ?\d{4}"),
     (ID, r"[京津沪渝冀豫云辽黑湘皖鲁苏浙赣鄂桂甘晋蒙陕吉闽贵粤川青藏琼宁新][a-z][· ]?(?=[a-z]*\d)[a-z\d]{5,6}"),
-    (PHONE, r"(?<![a-z\d-])[+(]{0,2}\d(?:[ ()-]{0,2}\d){6,14}(?![a-z\d])|\b\d{3}\.\d{3}\.\d{4}\b"),
+    (PHONE, r"(?<![a-z\d-])[+(]{0,2}\d(?:[ ()/-]{0,2}\d){6,14}(?![a-z\d])|\b\d{3}\.\d{3}\.\d{4}\b"),
     (ID, r"(?<![a-z\d_-])(?=(?:[a-z_-]*\d){5})[a-z\d][a-z\d_-]*+(?<![\d]mah)"),
 )
 _TOWN = r"(?<=\[address\])(?:,? (?:in )?(?:[A-Z][A-Za-z]+|\[address\])){1,4}"
 # A clause that only says who or where someone is has nothing left once they are out of it.
 _INTRODUCING = (
-    r"\[\w+\]|\b(?:hi|hello|hey|dear|thanks|this|it|is|i|am|[ms]|my|name|here|speaking|calling|from|live|in|at|on|and|the"
-    r"|call|reach|me|mrs?|ms|dr|e-?mail|phone|mobile|number|address|account|order|ticket)\b"
-    r"|[你您]好|本人|姓名|名字|手机|电话|号码|联系|方式|邮箱|地址|收货|微信|账号|订单|[我是叫的家住在号]|[\W_]"
+    rf"{MARK}|\b(?:hi|hello|hey|dear|thanks|this|its?|is|im?|am|[ms]|my|name|here|speaking|calling|from|live|in|at|on"
+    r"|and|the|call|reach|me|mrs?|ms|dr|e-?mail|phone|mobile|number|address|account|order|ticket)\b"
+    r"|[你您]好|本人|身份证|姓名|名字|手机|电话|号码|联系|方式|邮箱|地址|收货|微信|账号|订单|[我是叫的家住在号]|[\W_]"
 )
 
 
@@ -110,6 +110,6 @@ def anonymised(text: str, details: Mapping[str, str]) -> Anonymous:
 
 
 def _without_introductions(text: str) -> str:
-    clauses = compiled(r"(?<=[，。；！])|(?<=[,.;!] )").split(text)
+    clauses = compiled(r"(?<=[，。；！])|(?<=[,.;!] )|(?<=\] and )(?=(?:my|the|I|i|it|our)\b)").split(text)
     kept = [clause for clause in clauses if "[" not in clause or compiled(_INTRODUCING).sub("", aligned(clause))]
     return "".join(kept).strip(" ,，;；")

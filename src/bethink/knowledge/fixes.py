@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
+from bethink.knowledge.identity import MARK
 from bethink.knowledge.steps import StepWording, step_wording
 from bethink.records.knowledge import FIXES, Fix
 from bethink.records.messages import Body, Message
 from bethink.store import knowledge, messages
+from bethink.text.patterns import compiled
 
 _MOST_WORDINGS = 3
 
@@ -32,7 +34,9 @@ class Report(NamedTuple):
     def fields(self) -> Body:
         """Return the fields of the message that stores it. Only a step that worked can be found."""
         fields = {name: getattr(self, name) for name in self._fields[2:]}
-        return fields | {"content": f"{self.problem}\n{self.step}" if self.worked else ""}
+        # Without the marks, or "what is my name?" would find every problem that had one.
+        searched = compiled(MARK).sub(" ", f"{self.problem}\n{self.step}")
+        return fields | {"content": searched if self.worked else ""}
 
 
 def report_in(seq: int, message: Message) -> Report:

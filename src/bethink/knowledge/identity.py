@@ -5,10 +5,13 @@ from collections.abc import Iterable, Iterator
 
 import regex
 
+from bethink.knowledge.common_names import CHINESE_GIVEN, CHINESE_SURNAMES, GIVEN_NAMES, SURNAMES
 from bethink.records.facts import Fact
 from bethink.text.patterns import HAN, aligned, compiled
 
 NAME, ID, PHONE, EMAIL, ADDRESS, OTHER = "[name]", "[id]", "[phone]", "[email]", "[address]", "[removed]"
+MARK = r"\[[a-z ]{2,20}\]"
+"""What stands for something that was taken out, here or by masking."""
 
 _RELATIVES = "spouse partner mother father sister brother son daughter child cousin grandmother grandfather aunt uncle"
 _MARKS_BY_SLOT = {
@@ -44,6 +47,20 @@ _NAMINGS = (
     rf"我(?:儿子|女儿|老婆|老公|妈妈?|爸爸?|朋友|同事)叫?((?:{_SURNAME}|[小老阿])[{HAN}]{{1,2}}?)(?=[的说在用家])",
     rf"({_SURNAME}[{HAN}]{{0,2}}?{_CHINESE_TITLE})(?=[您你，,：:！!]|$)|((?<![{HAN}]){_SURNAME}{_CHINESE_TITLE})",
     rf"({_SURNAME}(?:先生|女士|小姐))|(?:我|免贵)(姓{_SURNAME})",
+    rf"\b((?=(?:{'|'.join(GIVEN_NAMES.split())})\b){_FULL_NAME})",
+    rf"\b((?:(?<=[\p{{Ll}},:] ){_WORD} )?(?:{'|'.join(SURNAMES.split())}))\b(?!-)",
+    # Several surnames are also measure words, or the end of a word.
+    rf"(?<![\d一两三四五六七八九十几这那每半行紧夸扩纸换])([{CHINESE_SURNAMES}]"
+    rf"(?:(?!子|明[细显天白]|平[板台时]|超[过时]|海[报外]|国[内外际]|建[议立])[{CHINESE_GIVEN}]{{1,2}}|[子小][{CHINESE_GIVEN}]"
+    rf"|总(?![是共计结额])|工(?![作具程厂单资商])|经理|主任|老师|师傅|医生))",
+)
+_HANDLES = (
+    r"(?i)\b(?:log|sign)(?:g?ed|g?ing)?[ -]?[io]n as [\"'“]?"
+    r"(?!(?:an?|the|my|usual|normal|before|admin|administrator|root|guest|soon|well|it|i|you)\b)([a-z][\w.-]{2,40}\w)",
+    r"(?i)\b(?:user ?name|user id|login name)(?: is|:) [\"'“]?"
+    r"((?!(?:not|wrong|correct|invalid|already)\b)[a-z][\w.-]{2,40}\w)",
+    r"(?i)(?<![a-z\d._+-])(?!(?:support|info|help|admin|sales|service|contact|office|mail|hello|billing|test|root|user)@)"
+    r"([a-z][a-z\d._+-]{3,63})@[a-z\d-]+\.[a-z]",
 )
 
 
@@ -61,10 +78,13 @@ def details_in(facts: Iterable[Fact]) -> dict[str, str]:
 
 
 def names_in(text: str) -> Iterator[str]:
-    """Yield the names by which people introduce or address each other in a text."""
-    for pattern in _naming_patterns():
-        for match in pattern.finditer(text):
-            yield next(filter(None, match.groups()))
+    """Yield the common names in a text, and those by which people introduce or address each other."""
+    return _captured(_NAMINGS, text)
+
+
+def handles_in(text: str) -> Iterator[str]:
+    """Yield the account names in a text. Said once with their label, they may stand bare in a step or a link."""
+    return _captured(_HANDLES, text)
 
 
 def written_forms(detail: str, mark: str) -> set[str]:
@@ -79,6 +99,12 @@ def written_forms(detail: str, mark: str) -> set[str]:
     return {form for form in forms - _FORMS_OF_ADDRESS if len(form) > 1 and not (form.isdigit() and len(form) < 3)}
 
 
+def _captured(patterns: tuple[str, ...], text: str) -> Iterator[str]:
+    for pattern in _compiled(patterns):
+        for match in pattern.finditer(text):
+            yield next(filter(None, match.groups())).removesuffix("'s").removesuffix("’s")
+
+
 @functools.cache
-def _naming_patterns() -> list["regex.Pattern[str]"]:
-    return [regex.compile(pattern, regex.MULTILINE) for pattern in _NAMINGS]
+def _compiled(patterns: tuple[str, ...]) -> list["regex.Pattern[str]"]:
+    return [regex.compile(pattern, regex.MULTILINE) for pattern in patterns]

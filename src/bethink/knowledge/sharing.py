@@ -124,8 +124,9 @@ class SharingService:
                 span = range(max(sources) + 2)
                 said += messages.said(connection, head.id, namespace, session, span, _MESSAGES_READ, latest=True)
         for message in said:
-            names = [message.name] if message.name else []
-            names += identity.names_in(spoken(message.body)[:_LONGEST_READ])
+            text = spoken(message.body)[:_LONGEST_READ]
+            details |= dict.fromkeys(identity.handles_in(text), identity.ID)
+            names = [*filter(None, [message.name]), *identity.names_in(text)]
             details |= dict.fromkeys(names, identity.NAME)
         return details | dict.fromkeys(filter(None, [place.owner.user, case.reference]), identity.ID)
 
