@@ -184,6 +184,16 @@ def llama(serve_llama):
         yield server
 
 
+@pytest.fixture(scope="session")
+def seaweed(tmp_path_factory):
+    """The endpoint of a real S3 server, which has the bucket `cold`."""
+    from s3 import serving_s3
+
+    program = service("BETHINK_TEST_WEED", "the path of SeaweedFS's weed")
+    with serving_s3(program, tmp_path_factory.mktemp("weed")) as settings:
+        yield settings
+
+
 @pytest.fixture
 def upstream():
     from servers import Upstream

@@ -104,13 +104,18 @@ END = delta("stop") + b"data: [DONE]\n\n"
 
 
 class Served:
+    tenant = "default"
+
     def __init__(self, url, memory=None, secret=None):
         self.url, self.memory = url, memory
         self.secret = secret or self.key(right="admin", store_wide=True)
         self.http = httpx2.Client(base_url=url, timeout=PATIENCE, verify=False, limits=httpx2.Limits())
 
-    def key(self, tenant="default", user=None, right="write", **more):
-        return self.memory.hosting.keys.create(tenant, user, right, **more)[1]
+    def key(self, tenant=None, user=None, right="write", **more):
+        return self.memory.hosting.keys.create(tenant or self.tenant, user, right, **more)[1]
+
+    def user(self, name, **more):
+        return self.memory.user(name, tenant=self.tenant, **more)
 
     def post(self, path, body=None, key=None, headers=None, **more):
         headers = {"Authorization": f"Bearer {key or self.secret}", **(headers or {})}
@@ -136,7 +141,7 @@ class Served:
     def sessions(self, user="mei"):
         """What each session holds now."""
         found = {}
-        for message in self.memory.user(user).messages():
+        for message in self.user(user).messages():
             found.setdefault(message.session, []).append(message.body["content"])
         return list(found.values())
 

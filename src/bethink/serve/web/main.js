@@ -8,7 +8,7 @@ import { pageAt } from "./pages/index.js";
 import { signIn } from "./pages/signin.js";
 import { load } from "./parts/loading.js";
 import { applyTheme } from "./parts/preferences.js";
-import { shell } from "./parts/shell.js";
+import { replaceFrame, shell } from "./parts/shell.js";
 import { empty } from "./parts/widgets.js";
 
 const app = document.getElementById("app");
@@ -31,16 +31,15 @@ async function show() {
     app.querySelector("input").focus();
     return;
   }
-  if (me?.user && place.user === undefined && place.page === "users") {
+  const isAnothers = place.user === undefined ? place.page === "users" : place.user !== me?.user;
+  if (me?.user && isAnothers) {
     location.replace(link({ user: me.user, page: "sessions" }));
     return;
   }
   const view = { ...place, signal, ...operations(place) };
   const { frame, heading, actions, body } = shell(view, page);
   document.title = [heading.textContent, place.user, "bethink"].filter(Boolean).join(" · ");
-  fill(app, frame);
-  scrollTo(0, 0);
-  heading.focus({ preventScroll: true });
+  replaceFrame(app, frame);
   load(body, () => {
     actions.replaceChildren();
     if (!page) return empty("search", t("There is no such page"), t("Choose one from the menu."));
@@ -49,7 +48,15 @@ async function show() {
   });
 }
 
+/** The second click of a double click would land on whatever the first has brought up. */
+function ignoreSecondClick(event) {
+  if (event.detail < 2 || !event.target.closest("button")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
+
 applyTheme();
+addEventListener("click", ignoreSecondClick, { capture: true });
 addEventListener("hashchange", show);
 addEventListener("redraw", show);
 show();

@@ -2,21 +2,23 @@ import { may } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { moment } from "../core/format.js";
 import { t } from "../core/language.js";
-import { go, link, note } from "../core/router.js";
+import { go, link, note, redraw } from "../core/router.js";
 import { rehearse } from "../parts/dialogs.js";
-import { load, loaded, paged } from "../parts/loading.js";
+import { load, loaded, paged, pagesOf } from "../parts/loading.js";
 import { bubble, placeOf } from "../parts/messages.js";
+import { leftovers } from "../parts/receipts.js";
 import { badge, button, card, empty, searchBox } from "../parts/widgets.js";
 import { gist, matches } from "./sessions.js";
 
+/** The page is about one namespace's session, and not those of the same name in the namespaces within it. */
 export function conversation(view) {
   const { user, call, query: { session = "default", q } } = view;
   const results = h(".stack");
 
   async function erase() {
-    const run = (dry_run) => call("erase", { session, dry_run });
+    const dry = await view.preview("erase", { session, nested: false });
     const words = { title: t("Erase this session"), confirm: t("Erase"), warning: t("This cannot be undone.") };
-    if (await rehearse({ ...words, danger: true, run })) go({ user, page: "sessions" });
+    if (await rehearse(view, dry, { ...words, danger: true, reach: { session, exact: true } })) go({ user, page: "sessions" });
   }
 
   function search(words) {
@@ -25,7 +27,7 @@ export function conversation(view) {
   }
 
   async function toLatest() {
-    const { items } = await call("messages", { session, newest_first: true, limit: 1 });
+    const { items } = await call("messages", { session, nested: false, newest_first: true, limit: 1 });
     go({ user, page: "conversation", session, at: items[0]?.id });
   }
 
@@ -44,7 +46,7 @@ export function conversation(view) {
 /** From the start, or outwards from the message that the address names. */
 async function transcript(view, session) {
   const list = h(".transcript");
-  const fetchPage = (more) => view.call("messages", { session, retracted: true, ...more });
+  const fetchPage = (more) => view.call("messages", { session, nested: false, retracted: true, ...more });
   const draw = (message) => line(view, message);
   const [chosen] = view.query.at ? (await fetchPage({ ids: [view.query.at] })).items : [];
   if (chosen) list.append(draw(chosen));
@@ -57,27 +59,46 @@ async function transcript(view, session) {
   return list.firstChild ? [earlier?.more, list, later.more] : empty("sessions", t("This session has no messages"));
 }
 
-function line({ user, call }, message) {
-  async function forget() {
-    const run = (dry_run) => call("forget", { id: message.id, dry_run });
-    const words = { title: t("Forget this message"), confirm: t("Forget"), warning: t("This cannot be undone.") };
-    if (await rehearse({ ...words, danger: true, run })) shown.remove();
+/** Resolves to whether the message was forgotten. */
+async function forget(view, { id, message_id: named, session }) {
+  const [dry, facts, { items: following }] = await Promise.all([
+    view.preview("forget", { id }),
+    view.all("facts", { status: "all" }),
+    view.call("messages", { session, nested: false, cursor: id, limit: 1 }),
+  ]);
+  const values = facts.filter(({ sources }) => sources.includes(named)).map(({ value }) => value);
+  const listed = await leftovers(view, dry, values, following.filter(({ body }) => body.role === "assistant"));
+  const words = { title: t("Forget this message"), confirm: t("Forget"), warning: t("This cannot be undone.") };
+  return rehearse(view, dry, { ...words, danger: true, reach: { session, exact: true }, listed });
+}
+
+function line(view, message) {
+  const { user } = view;
+
+  async function remove() {
+    if (!(await forget(view, message))) return;
+    // The summaries are written again without it, so the whole page is drawn again, at the same place.
+    note({ at: (shown.previousSibling ?? shown.nextSibling)?.dataset.id });
+    redraw();
   }
+
   const shown = bubble(message.body,
     h("span.soft", moment(message.at)),
     message.retracted && badge(t("Retracted"), "warn"),
     h("span.row.end.tools",
       h("a", { href: link({ user, page: "inspector", why: message.id }) }, t("Why not recalled?")),
-      may.write() && button(t("Forget"), forget, { kind: "plain" }),
+      may.write() && button(t("Forget"), remove, { kind: "plain" }),
     ),
   );
+  shown.dataset.id = message.id;
   return shown;
 }
 
-async function summaries({ user, call }, session) {
-  const [whole] = (await call("summaries", { session, whole: true })).items;
+async function summaries({ user, all, query: { namespace = "" } }, session) {
+  const own = (await all("summaries", { session })).filter((summary) => summary.namespace === namespace);
+  const whole = own.find((summary) => summary.whole);
   const list = h("ol.timeline");
-  const draw = (summary) => h("li", placeOf(user, { session, id: summary.first }, moment(summary.at)), gist(summary));
-  const { size, more } = await paged(list, (page) => call("summaries", { session, whole: false, ...page }), draw);
+  const draw = (summary) => h("li", placeOf(user, { session, namespace, id: summary.first }, moment(summary.at)), gist(summary));
+  const { size, more } = await paged(list, pagesOf(own.filter((summary) => !summary.whole)), draw);
   return card(t("Summary"), !whole && !size && t("No summary"), whole && gist(whole), size > 0 && [h("h3", t("Turn by turn")), list, more]);
 }

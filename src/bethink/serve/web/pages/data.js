@@ -3,8 +3,10 @@ import { h } from "../core/dom.js";
 import { number } from "../core/format.js";
 import { t } from "../core/language.js";
 import { go, redraw } from "../core/router.js";
-import { ask, counts, rehearse } from "../parts/dialogs.js";
-import { importing, tiers } from "../parts/storage.js";
+import { ask, rehearse } from "../parts/dialogs.js";
+import { importing } from "../parts/importing.js";
+import { counts, sessionsListed } from "../parts/receipts.js";
+import { tiers } from "../parts/storage.js";
 import { button, card, field, notice, select, tile } from "../parts/widgets.js";
 
 const FORMATS = [["jsonl", "JSON Lines"], ["parquet", "Parquet"], ["csv", "CSV"], ["markdown", "Markdown"]];
@@ -24,9 +26,10 @@ export async function data(view) {
   ];
 }
 
-function exporting({ user, download }, stats) {
+function exporting(view, stats) {
+  const { user, download } = view;
   const format = select({}, FORMATS);
-  const start = () => ask({
+  const start = () => ask(view, {
     title: t("Export"),
     body: [
       h("p.soft", t("This is what the memory holds now.")),
@@ -41,31 +44,39 @@ function exporting({ user, download }, stats) {
   );
 }
 
-function resetting({ call }, stats) {
-  const offer = (name, title, confirm) => async () => {
-    if (await rehearse({ title, confirm, run: (dry_run) => call(name, { dry_run }) })) redraw();
-  };
+function resetting(view, stats) {
+  async function reset() {
+    const [dry, listed] = await Promise.all([view.preview("reset"), sessionsListed(view)]);
+    if (await rehearse(view, dry, { title: t("Reset this memory"), confirm: t("Reset"), listed })) redraw();
+  }
+
+  async function undo() {
+    // The reset is named by its id, so that no other can be undone in its place.
+    const { id, namespace } = await view.call("undo", { dry_run: true });
+    const dry = await view.preview("undo", { reset: id });
+    if (await rehearse(view, dry, { title: t("Undo the last reset"), confirm: t("Undo"), reach: { namespace } })) redraw();
+  }
+
   return card(t("Reset"), t("Hide this memory, or the namespace that is chosen in the menu. It can be undone for some days, and is then deleted."),
-    h("footer",
-      button(t("Preview the reset"), offer("reset", t("Reset this memory"), t("Reset"))),
-      stats.hidden > 0 && button(t("Undo the last reset"), offer("undo", t("Undo the last reset"), t("Undo")), { symbol: "undo" }),
-    ),
+    h("footer", button(t("Preview the reset"), reset), stats.hidden > 0 && button(t("Undo the last reset"), undo, { symbol: "undo" })),
   );
 }
 
-function erasing({ user, query: { namespace }, call }) {
+function erasing(view) {
+  const { user, query: { namespace } } = view;
   const containing = h("input");
 
   async function start() {
     const text = containing.value;
     const whole = namespace ? t("Erase the namespace {name}", { name: namespace }) : t("Erase {name}", { name: user });
-    const done = await rehearse({
+    const [dry, listed] = await Promise.all([view.preview("erase", text ? { containing: text } : { everything: true }), !text && sessionsListed(view)]);
+    const done = await rehearse(view, dry, {
       title: text ? t("Erase the messages that hold “{text}”", { text }) : whole,
       confirm: t("Erase"),
       warning: t("This cannot be undone."),
       danger: true,
       typed: !text && user,
-      run: (dry_run) => call("erase", { ...(text ? { containing: text } : { everything: true }), dry_run }),
+      listed,
       // A user with nothing left still has a name and an audit trail.
       ...(!text && !namespace && { matters: () => true }),
     });

@@ -4,9 +4,10 @@ import { day, moment, sentence } from "../core/format.js";
 import { t, told } from "../core/language.js";
 import { go, link, note } from "../core/router.js";
 import { ask, rehearse } from "../parts/dialogs.js";
-import { announceDecision, edit, evidence, factTitle, slotName, subjectName } from "../parts/facts.js";
+import { announceDecision, change, edit, evidence, factTitle, outcome, reachOf, slotName, subjectName } from "../parts/facts.js";
 import { icon } from "../parts/icons.js";
 import { load, loaded, paged, pagesOf } from "../parts/loading.js";
+import { leftovers } from "../parts/receipts.js";
 import { badge, button, checkbox, empty, field, meter, pairs, searchBox, select, status, toast } from "../parts/widgets.js";
 
 export async function facts(view) {
@@ -15,6 +16,7 @@ export async function facts(view) {
   const panes = h(".split.even", results, detail);
   const asked = { q: query.q ?? "", status: query.status ?? "active" };
   let known = await view.all("facts", { status: "all" });
+  const cameFrom = history.state?.fact;
   let chosen = query.fact;
 
   /** Reads the facts again after a change, and shows the one that came of it. */
@@ -28,6 +30,11 @@ export async function facts(view) {
   function choose(id, { quietly } = {}) {
     const fact = known.find((one) => one.id === id);
     chosen = fact?.id;
+    // On a narrow screen a fact takes the list's place, so Back must lead to the list.
+    if (fact && !quietly && !panes.classList.contains("chosen")) {
+      history.replaceState({ fact: id }, "");
+      history.pushState(null, "");
+    }
     if (!quietly) note({ fact: chosen });
     panes.classList.toggle("chosen", Boolean(fact) && !quietly);
     const rows = [...results.querySelectorAll("[data-fact]")];
@@ -36,29 +43,40 @@ export async function facts(view) {
     if (!quietly) (detail.querySelector("h2") ?? rows[0])?.focus();
   }
 
-  function list(changes) {
+  async function list(changes) {
     Object.assign(asked, changes);
     note(changes);
     const holds = (fact) => [factTitle(fact), fact.slot, fact.value, fact.text].join(" ").toLowerCase().includes(asked.q.toLowerCase());
-    const named = (fact) => !query.only || query.only.split(" ").includes(fact.id);
-    const shown = known.filter((fact) => [fact.status, "all"].includes(asked.status) && holds(fact) && named(fact));
-    return load(results, () => rows(shown, chosen, choose));
+    const isListed = (fact) => !query.only || query.only.split(" ").includes(fact.id);
+    const shown = known.filter((fact) => [fact.status, "all"].includes(asked.status) && holds(fact) && isListed(fact));
+    await load(results, () => rows(shown, chosen, choose));
+    return shown;
+  }
+
+  async function narrow(changes) {
+    if ((await list(changes)).some(({ id }) => id === chosen)) return;
+    note({ fact: null });
+    choose(undefined, { quietly: true });
   }
 
   async function add() {
     const fact = await remember(view);
-    if (fact) go({ user, page: "facts", fact: fact.id });
+    if (!fact) return;
+    toast(outcome(fact));
+    go({ user, page: "facts", fact: fact.id });
   }
 
   fill(view.actions, may.write() && button(t("Add a fact"), add, { symbol: "plus" }));
   if (!known.length) return empty("facts", t("No facts yet"), t("Facts are learned from what the user says, such as “I live in Leeds”."));
   await list({});
-  choose(chosen ?? results.querySelector("[data-fact]")?.dataset.fact, { quietly: !chosen });
+  panes.classList.toggle("chosen", Boolean(chosen));
+  choose(chosen ?? cameFrom ?? results.querySelector("[data-fact]")?.dataset.fact, { quietly: !chosen });
+  if (cameFrom) results.querySelector("[aria-current=true]")?.setAttribute("data-focus", "");
   const statuses = [["active", t("Current")], ["superseded", t("Replaced")], ["all", t("All statuses")]];
   return [
     h(".toolbar",
-      searchBox(t("Search facts"), asked.q, (q) => list({ q })),
-      select({ "aria-label": t("Status"), onchange: ({ target }) => list({ status: target.value }) }, statuses, asked.status),
+      searchBox(t("Search facts"), asked.q, (q) => narrow({ q })),
+      select({ "aria-label": t("Status"), onchange: ({ target }) => narrow({ status: target.value }) }, statuses, asked.status),
       query.only && h("a", { href: link({ user, page: "facts" }) }, t("These are one prompt's facts. Show them all")),
     ),
     panes,
@@ -118,53 +136,75 @@ function lineage(fact, known) {
 }
 
 function controls(view, fact, changed) {
-  const { call } = view;
-  const { id, pinned } = fact;
+  const { pinned } = fact;
   const live = ["active", "pending", "disputed"].includes(fact.status);
   // A key that is bound to a user can change only what that user stated.
   if (!may.decide() && !["user", "assistant"].includes(fact.source)) return h("p.soft.small", t("The application stated this, so only it can change it."));
 
-  async function finish(result, words) {
+  async function finish(result) {
     if (!result) return;
-    toast(words);
+    toast(outcome(result));
     await changed(result);
   }
 
-  const outcomes = {
-    superseded: t("It will hold again, and what replaced it will be set aside."),
-    active: t("It will be set aside, and any value that it replaced will hold again."),
-  };
-  const revert = () => ask({
-    title: t("Revert this fact"),
-    body: h("p", outcomes[live ? "active" : fact.status] ?? t("The decision to set it aside will be undone.")),
-    confirm: t("Revert"),
-    action: () => call("revert", { id }),
-  });
-
-  async function forget() {
-    const body = [h("p", t("The fact is erased for good. The messages that said it stay stored, out of recall, unless you erase them too.")), checkbox(t("Erase those messages too"), { name: "sources" })];
-    const choice = await ask({ title: t("Forget this fact"), body, confirm: t("Preview"), action: (values) => values });
-    const run = (dry_run) => call("forget", { id, sources: Boolean(choice.sources), dry_run });
-    if (choice && (await rehearse({ title: t("Forget this fact"), confirm: t("Forget"), warning: t("This cannot be undone."), danger: true, run }))) await changed();
+  async function pin() {
+    try {
+      const result = await change(view, fact, "pin", { pinned: !pinned });
+      toast(result.pinned ? t("Pinned. It is now in every prompt.") : t("Unpinned"));
+    } finally {
+      await changed(fact);
+    }
   }
 
   return h(".row",
-    (fact.status === "active" || (live && may.decide())) && button(t("Edit"), async () => finish(await edit(view, fact), t("Saved")), { symbol: "edit" }),
-    fact.status === "active" && button(pinned ? t("Unpin") : t("Pin"), async () =>
-      finish(await call("pin", { id, pinned: !pinned }), pinned ? t("Unpinned") : t("Pinned. It is now in every prompt.")), { symbol: "pin" }),
-    may.decide() && button(t("Revert"), async () => finish(await revert(), t("Reverted")), { symbol: "undo" }),
-    button(t("Forget"), forget, { kind: "danger", symbol: "erase" }),
+    (fact.status === "active" || (live && may.decide())) && button(t("Edit"), async () => finish(await edit(view, fact)), { symbol: "edit" }),
+    fact.status === "active" && button(pinned ? t("Unpin") : t("Pin"), pin, { symbol: "pin" }),
+    may.decide() && button(t("Revert"), async () => finish(await revert(view, fact, live)), { symbol: "undo" }),
+    button(t("Forget"), async () => (await forget(view, fact)) && changed(), { kind: "danger", symbol: "erase" }),
   );
 }
 
-function remember({ call }) {
-  return ask({
+function revert(view, fact, live) {
+  let effect = t("The decision to set it aside will be undone.");
+  if (fact.status === "superseded") effect = t("It will hold again, and what replaced it will be set aside.");
+  else if (fact.reason === "it was approved") effect = t("Its approval will be undone.");
+  else if (live) effect = t("It will be set aside, and any value that it replaced will hold again.");
+  return ask(view, {
+    title: t("Revert this fact"),
+    reach: reachOf(fact),
+    body: [named(fact), h("p", effect)],
+    confirm: t("Revert"),
+    action: (_, headers) => change(view, fact, "revert", {}, headers),
+  });
+}
+
+/** Resolves to whether the fact was forgotten. */
+async function forget(view, fact) {
+  const about = { title: t("Forget this fact"), reach: reachOf(fact) };
+  const body = [named(fact), h("p", t("The fact is erased for good. The messages that said it stay stored, out of recall, unless you erase them too.")), checkbox(t("Erase those messages too"), { name: "sources" })];
+
+  async function preview({ sources }) {
+    const dry = await view.preview("forget", { id: fact.id, sources: Boolean(sources) });
+    return { dry, listed: [named(fact), await leftovers(view, dry, [fact.value])] };
+  }
+
+  const previewed = await ask(view, { ...about, body, confirm: t("Preview"), action: preview });
+  return previewed && rehearse(view, previewed.dry, { ...about, listed: previewed.listed, confirm: t("Forget"), warning: t("This cannot be undone."), danger: true });
+}
+
+function named(fact) {
+  return h("p", h("span.soft", h("bdi", factTitle(fact)), ": "), h("strong", h("bdi", fact.value)));
+}
+
+function remember(view) {
+  return ask(view, {
     title: t("Add a fact"),
+    reach: { exact: true },
     body: [
       field(t("In the user's own words"), h("input", { name: "text", required: true, placeholder: t("I live in Leeds.") })),
       checkbox(t("Pin it, so that it is in every prompt"), { name: "pin" }),
     ],
     confirm: t("Save"),
-    action: ({ text, pin }) => call("remember", { text, pin: Boolean(pin) }),
+    action: ({ text, pin }, headers) => view.call("remember", { text, pin: Boolean(pin) }, headers),
   });
 }

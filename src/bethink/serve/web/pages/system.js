@@ -4,8 +4,9 @@ import { bytes, number, sentence } from "../core/format.js";
 import { t, told } from "../core/language.js";
 import { link, redraw } from "../core/router.js";
 import { rehearse } from "../parts/dialogs.js";
+import { importing } from "../parts/importing.js";
 import { load, loaded, paged } from "../parts/loading.js";
-import { importing, tiers } from "../parts/storage.js";
+import { tiers } from "../parts/storage.js";
 import { button, card, notice, status, table, tile, toast } from "../parts/widgets.js";
 
 export function system(view) {
@@ -16,10 +17,10 @@ export function system(view) {
   ];
 }
 
-async function storage({ call }) {
-  const stats = await call("store/stats");
+async function storage(view) {
+  const stats = await view.call("store/stats");
   const offer = (name, title, more) => button(title, async () => {
-    if (await rehearse({ title, confirm: t("Go ahead"), run: (dry_run) => call(name, { dry_run }), ...more })) redraw();
+    if (await rehearse(view, await view.preview(name), { title, confirm: t("Go ahead"), reach: { store: true }, ...more })) redraw();
   });
   return [
     h(".tiles",

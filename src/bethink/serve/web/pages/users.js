@@ -39,6 +39,7 @@ async function listing(call, asked) {
   if (asked.containing || asked.in_review) return empty("search", t("No user matches"));
   const example = `curl ${ROOT}v1/memory/add \\\n  -H "Authorization: Bearer $BETHINK_KEY" \\\n  -d '{"user": "mei", "messages": "${t("I live in Leeds.")}"}'`;
   return empty("users", t("No users yet"), t("A user appears with their first message. Send one, or import some chats."),
+    opening("chat", t("Start a chat")),
     h("pre.command", example),
     h("a.button", { href: link({ page: "system" }) }, t("Import")),
   );
@@ -46,6 +47,11 @@ async function listing(call, asked) {
 
 function byName() {
   return card(t("Open a user"), t("Only a key with the admin right can list users. This one can open any by name."),
-    form("toolbar", ({ user }) => go({ user, page: "sessions" }), field(t("User"), h("input", { name: "user", required: true })), submit(t("Open"))),
+    opening("sessions", t("Open")),
   );
+}
+
+function opening(page, label) {
+  const name = h("input", { name: "user", required: true, pattern: ".*\\S.*" });
+  return form("toolbar", ({ user }) => go({ user: user.trim(), page }), field(t("User"), name), submit(label));
 }

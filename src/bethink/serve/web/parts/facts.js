@@ -1,6 +1,8 @@
 // What the pages about facts share: their wording, their evidence, and editing one.
 
+import { once } from "../core/api.js";
 import { h } from "../core/dom.js";
+import { Failure } from "../core/errors.js";
 import { sentence } from "../core/format.js";
 import { t, told } from "../core/language.js";
 import { ask } from "./dialogs.js";
@@ -15,6 +17,7 @@ export const factTitle = (fact) => `${subjectName(fact.subject)} · ${slotName(f
 /** "user.sister" is a sister whose name is not known. */
 export function subjectName(subject) {
   if (subject === "user") return t("The user");
+  if (subject === "story") return t("A story");
   return subject.startsWith("user.") ? t("The user's {relation}", { relation: told(subject.slice("user.".length)) }) : subject;
 }
 
@@ -30,15 +33,33 @@ export async function evidence({ user, call }, fact) {
   ];
 }
 
+/** Runs an operation on a fact, unless it has changed since it was shown. Resolves to the fact that comes of it. */
+export async function change({ all, call }, fact, name, body = {}, headers = once()) {
+  const now = (await all("facts", { status: "all", slot: fact.slot })).find(({ id }) => id === fact.id);
+  const standing = (one) => JSON.stringify([one.status, one.pinned, one.rivals]);
+  if (now && standing(now) === standing(fact)) return call(name, { id: fact.id, ...body }, headers);
+  const words = now ? t("This fact has changed since it was shown, so nothing was done. {outcome}", { outcome: outcome(now) }) : t("This fact is gone, so nothing was done.");
+  throw new Failure(words, { code: "changed" });
+}
+
+/** Says how a fact stands, and why if it does not hold. */
+export function outcome({ value, status, reason }) {
+  if (status === "active") return t("“{value}” now holds.", { value });
+  return t("“{value}” does not hold ({status}): {reason}.", { value, status: told(status), reason: told(reason) });
+}
+
 /** Resolves to the new fact, unless the dialog is dismissed. */
-export function edit({ call }, fact) {
-  return ask({
+export function edit(view, fact) {
+  return ask(view, {
     title: t("Edit this fact"),
+    reach: reachOf(fact),
     body: field(factTitle(fact), h("input", { name: "value", value: fact.value, required: true }), t("The old value is kept in the history.")),
     confirm: t("Save"),
-    action: ({ value }) => call("update", { id: fact.id, value }),
+    action: ({ value }, headers) => change(view, fact, "update", { value }, headers),
   });
 }
+
+export const reachOf = ({ namespace }) => ({ namespace, exact: true });
 
 export function announceDecision() {
   dispatchEvent(new Event("decided"));

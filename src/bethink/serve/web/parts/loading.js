@@ -2,7 +2,7 @@
 
 import { fill, h } from "../core/dom.js";
 import { t } from "../core/language.js";
-import { button, empty } from "./widgets.js";
+import { button, empty, quoted } from "./widgets.js";
 
 const PAGE = 50;
 const latest = new WeakMap();
@@ -17,12 +17,12 @@ export async function load(target, make) {
   try {
     shown = await make();
   } catch (error) {
-    shown = empty("alert", t("That did not work"), error.message, button(t("Try again"), () => load(target, make)));
+    shown = empty("alert", t("That did not work"), error.message, quoted(error), button(t("Try again"), () => load(target, make)));
     shown.role = "alert";
   }
   if (latest.get(target) !== turn) return;
   fill(target, shown).ariaBusy = null;
-  target.querySelector("[data-focus]")?.focus();
+  if (!document.activeElement.matches(".sidebar input")) target.querySelector("[data-focus]")?.focus();
 }
 
 export function loaded(make) {

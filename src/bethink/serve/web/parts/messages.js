@@ -12,8 +12,8 @@ const LONG = 4000;
 export const speaker = (role, name) => h("strong", h("bdi", name ?? sentence(told(role))));
 
 /** A link to a message among its neighbours. */
-export function placeOf(user, { session, id }, text = session) {
-  return session && h("a", { href: link({ user, page: "conversation", session, at: id }) }, h("bdi", text));
+export function placeOf(user, { session, namespace, id }, text = session) {
+  return session && h("a", { href: link({ user, page: "conversation", namespace, session, at: id }) }, h("bdi", text));
 }
 
 /** A message quoted outside its conversation. `marks` are the texts to pick out. */

@@ -8,7 +8,7 @@ import { go, link, redraw } from "../core/router.js";
 import { TENANT_PAGES, USER_PAGES } from "../pages/index.js";
 import { icon } from "./icons.js";
 import { preferences } from "./preferences.js";
-import { avatar, badge, button, form } from "./widgets.js";
+import { avatar, badge, button, form, typing } from "./widgets.js";
 
 export const brand = () => h("a.brand", { href: "#/users" }, h("img", { src: "icon.svg", alt: "" }), "bethink");
 
@@ -38,8 +38,6 @@ function menu(view, pages, label, user) {
 
 function userMenu(view, user) {
   const pages = menu(view, USER_PAGES, t("User"), user);
-  const within = ({ namespace = "" }) => go({ user, page: view.user === undefined ? "sessions" : view.page, namespace });
-  const namespace = h("input", { name: "namespace", value: view.query.namespace, placeholder: t("All namespaces"), "aria-label": t("Namespace") });
   if (view.user !== undefined) {
     const waiting = pages.querySelector("[data-page=review]").appendChild(h("span.waiting"));
     const count = ({ items }) => fill(waiting, items.length > 0 && badge(items.length > 99 ? "99+" : number(items.length), "warn"));
@@ -48,12 +46,46 @@ function userMenu(view, user) {
     addEventListener("decided", recount, { signal: view.signal });
     recount();
   }
-  return h(".whose", h(".who", avatar(user), h("bdi", { title: user }, user)), form("", within, namespace), pages);
+  return h(".whose", h(".who", avatar(user), h("bdi", { title: user }, user)), namespaceBox(view, user), pages);
+}
+
+/** It applies as it is typed, and the page is out of reach meanwhile, so nothing acts on another namespace than it shows. */
+function namespaceBox(view, user) {
+  function apply(namespace) {
+    // The rest of the address names records of the namespace that is left.
+    const page = view.user === undefined || view.page === "conversation" ? "sessions" : view.page;
+    history.replaceState(null, "", link({ user, page, namespace }));
+    redraw();
+  }
+  const named = { name: "namespace", placeholder: t("All namespaces"), "aria-label": t("Namespace") };
+  const box = h("input", { ...named, value: view.query.namespace, ...typing(apply) });
+  box.addEventListener("input", () => {
+    for (const part of box.closest(".frame").querySelectorAll("main, nav")) part.inert = true;
+  });
+  return form("", () => apply(box.value.trim()), box);
+}
+
+/** Puts a frame in the place of the last one. Whoever is typing a namespace can go on. */
+export function replaceFrame(app, frame) {
+  const typed = document.activeElement.matches(".sidebar input") && document.activeElement;
+  const box = typed && frame.querySelector(".sidebar input");
+  const isGoingOn = box && box.value === typed.value.trim();
+  if (isGoingOn && app.querySelector(".menu-open")) frame.querySelector(".topbar button").click();
+  fill(app, frame);
+  scrollTo(0, 0);
+  if (!isGoingOn) return frame.querySelector("h1").focus({ preventScroll: true });
+  box.value = typed.value;
+  box.focus();
+  box.setSelectionRange(typed.selectionStart, typed.selectionEnd);
 }
 
 function account() {
   const rights = me && [told(me.right), me.store_wide && t("store-wide"), me.user && t("one user")].filter(Boolean).join(" · ");
-  const signOut = button(h("span.unseen", t("Sign out")), leave, { kind: "quiet", symbol: "leave" });
+  function leaveAddress() {
+    history.replaceState(null, "", "#/users");
+    leave();
+  }
+  const signOut = button(h("span.unseen", t("Sign out")), leaveAddress, { kind: "quiet", symbol: "leave" });
   signOut.title = t("Sign out");
   return h("footer.account",
     preferences(),

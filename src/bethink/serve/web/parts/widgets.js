@@ -2,7 +2,7 @@
 
 import { h } from "../core/dom.js";
 import { ago, moment, percent } from "../core/format.js";
-import { told } from "../core/language.js";
+import { t, told } from "../core/language.js";
 import { icon } from "./icons.js";
 
 const TYPING_MILLISECONDS = 200;
@@ -13,21 +13,34 @@ const TONES = {
   bad: ["disputed", "failed", "erased", "missing"],
 };
 
-export function toast(text, tone = "") {
-  const shown = h(`.toast.${tone}`, text);
-  document.getElementById("toasts").append(shown);
-  setTimeout(() => shown.remove(), TOAST_MILLISECONDS);
+/** One that tells of a failure stays until it is closed. */
+export function toast(content, tone = "") {
+  const close = tone === "bad" && button(t("Dismiss"), () => shown.remove(), { kind: "plain" });
+  const shown = h(`.toast.${tone}`, content, close);
+  const toasts = document.getElementById("toasts");
+  toasts.querySelector(".bad")?.remove();
+  toasts.append(shown);
+  if (!close) setTimeout(() => shown.remove(), TOAST_MILLISECONDS);
+}
+
+/** A failure in the console's words, and then any that it quotes. */
+export function problem(error) {
+  return h(".problem", notice(error.message, "bad"), quoted(error));
+}
+
+export function quoted({ quoted: words }) {
+  return words && h("details.quoted", h("summary", t("Technical details")), h("pre", words));
 }
 
 /** It ignores clicks while its action runs, and says so if the action fails. `key` names its shortcut. */
 export function button(label, action, { kind = "", symbol, key } = {}) {
-  async function onclick() {
+  async function onclick(event) {
     if (made.ariaBusy) return;
     made.ariaBusy = "true";
     try {
-      await action();
+      await action(event);
     } catch (error) {
-      toast(error.message, "bad");
+      toast(problem(error), "bad");
     }
     made.ariaBusy = null;
   }
@@ -91,14 +104,19 @@ export function select(properties, options, chosen) {
   return h("select", properties, options.map(([value, label]) => h("option", { value, selected: value === chosen }, label)));
 }
 
-export function searchBox(label, value, changed) {
+/** Returns the listeners that tell `changed` an input's text whenever the typing pauses. */
+export function typing(changed) {
   let timer;
   function oninput({ target, isComposing }) {
     clearTimeout(timer);
     if (!isComposing) timer = setTimeout(() => target.isConnected && changed(target.value.trim()), TYPING_MILLISECONDS);
   }
+  return { oninput, oncompositionend: oninput };
+}
+
+export function searchBox(label, value, changed) {
   const named = { placeholder: label, "aria-label": label };
-  return h(".search", icon("search"), h("input", { type: "search", value, maxlength: 256, oninput, oncompositionend: oninput, ...named }));
+  return h(".search", icon("search"), h("input", { type: "search", value, maxlength: 256, ...typing(changed), ...named }));
 }
 
 /** Enter sends its form, and Shift+Enter starts a line. Enter also ends a Chinese word, which sends nothing. */

@@ -1,17 +1,16 @@
-"""The console, in real Chromium. Any CSP violation, script error or outside request fails the test that caused it."""
+"""Each page does its ordinary job."""
 
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 from typing import get_args
-from urllib.parse import quote, urlencode
+from urllib.parse import quote
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
-from servers import PATIENCE, delta
+from browsing import HOSTILE, press, section, values, visit
+from playwright.sync_api import expect
 from talk import user
 
 from bethink.demo import Backdated
@@ -24,59 +23,6 @@ from bethink.serve.console import FOLDER
 from bethink.testing import HashEmbedder
 
 pytestmark = pytest.mark.slow
-
-HOSTILE = "<img src=x onerror=alert(1)><script>alert(2)</script>"
-expect.set_options(timeout=PATIENCE * 1000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (program := shutil.which("chromium")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("put chromium on the PATH")
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program) as launched:
-        yield launched
-
-
-@pytest.fixture
-def page(browser):
-    page, faults, urls = browser.new_page(locale="en-GB"), [], []
-    page.set_default_timeout(PATIENCE * 1000)
-    page.on("pageerror", lambda error: faults.append(str(error)))
-    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-    page.on("console", lambda line: line.type == "error" and faults.append(line.text))
-    page.on("request", lambda request: urls.append(request.url.partition("#")[0]))
-    page.faults = faults
-    yield page
-    page.close()
-    assert [fault for fault in faults if not fault.startswith("Failed to load resource")] == []
-    assert [url for url in urls if not re.match(r"(blob:)?http://127\.0\.0\.1:", url) or "bk_" in url] == []
-
-
-@pytest.fixture
-def server(serve):
-    server = serve()
-    mei = server.memory.user("mei")
-    mei.add([user("I live in Leeds. My sister Ana lives in Porto."), user("The kayak is teal.")], session="mon")
-    mei.add([user("I moved to Bristol."), user("The shed key is under the blue pot.")], session="tue")
-    server.memory.user("ivo").add("I like chess.")
-    server.memory.flush()
-    return server
-
-
-def visit(page, server, path, key=None, **query):
-    page.goto(f"{server.url}/console/#/{path}?{urlencode(query | {'key': key or server.secret})}")
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).last.click()
-
-
-def section(page, title):
-    return page.locator(".card", has=page.get_by_role("heading", name=title, exact=True))
-
-
-def values(scope, **which):
-    return [fact.value for fact in scope.facts(**which)]
 
 
 def test_signing_in_keeps_the_deep_link_and_ends_with_the_key(page, server):
@@ -104,7 +50,7 @@ def test_signing_in_keeps_the_deep_link_and_ends_with_the_key(page, server):
 
 
 def test_the_review_queue_is_worked_from_the_keyboard(page, server):
-    mei = server.memory.user("mei")
+    mei = server.user("mei")
     mei.remember(slot="plan", value="Basic", source="system")
     mei.add("I'm on the Gold plan.")
     for slot, value in [("diet", "vegan"), ("employer", "Acne")]:
@@ -128,7 +74,7 @@ def test_the_review_queue_is_worked_from_the_keyboard(page, server):
 
 
 def test_a_fact_shows_its_past_and_can_be_changed(page, server):
-    mei, detail = server.memory.user("mei"), page.locator(".detail")
+    mei, detail = server.user("mei"), page.locator(".detail")
     visit(page, server, "users/mei/facts")
     page.locator(".fact", has_text="Bristol").click()
     page.reload()
@@ -157,7 +103,7 @@ def test_a_fact_shows_its_past_and_can_be_changed(page, server):
 
 
 def test_the_inspector_shows_the_exact_prompt_and_leaves_no_trace(page, server):
-    mei, question = server.memory.user("mei"), "Where is the shed key?"
+    mei, question = server.user("mei"), "Where is the shed key?"
     mei.retract(mei.messages(words="kayak")[0].id)
     visit(page, server, "users/mei/inspector")
     page.get_by_label("Question").fill(question)
@@ -188,33 +134,13 @@ def test_the_inspector_shows_the_exact_prompt_and_leaves_no_trace(page, server):
     [("en", "outdated It states only", "recent turns"), ("zh", "已过时 它只陈述", "最近的轮次")],
 )
 def test_the_inspector_explains_the_prompt_of_its_session(page, server, language, outdated, recent):
-    bo = server.memory.user("bo")
+    bo = server.user("bo")
     bo.add({"role": "user", "content": "I live in Leeds.", "id": "old", "at": "2026-01-05"}, session="jan")
     bo.add({"role": "user", "content": "I moved to York.", "id": "new"}, session="june")
     server.memory.flush()
     for message, expected in (("old", outdated), ("new", recent)):
         visit(page, server, "users/bo/inspector", language=language, q="Where do I live?", session="june", why=message)
         expect(page.locator(".verdict")).to_contain_text(expected)
-
-
-def test_a_chat_shows_what_the_model_got_and_records_only_when_asked(page, server, upstream):
-    mei, text = server.memory.user("mei"), page.get_by_label("Message", exact=True)
-    visit(page, server, "users/mei/chat")
-    expect(page.get_by_label("Model")).to_have_value("small")
-    for number, question in enumerate(["What colour is the kayak?", "And where is the shed key?"], 1):
-        text.fill(question)
-        press(page, "Send")
-        expect(page.locator(".bubble:not([aria-busy])").last).to_contain_text(f"Reply {number}.")
-        assert page.locator(".prompt pre").all_text_contents() == [
-            m["content"] for m in upstream.requests[-1]["messages"]
-        ]
-        assert len(mei.messages()) == 4 * number
-        page.get_by_label("Record it").check()
-    upstream.script = lambda out, body: (out.begin(), out.wfile.write(delta(content="Half")))
-    text.fill("Again?")
-    press(page, "Send")
-    expect(page.get_by_role("alert")).to_contain_text("cut off")
-    expect(text).to_have_value("Again?")
 
 
 def test_a_user_is_erased_only_after_a_dry_run_and_their_name(page, server):
@@ -224,17 +150,17 @@ def test_a_user_is_erased_only_after_a_dry_run_and_their_name(page, server):
     expect(dialog.locator(".counts")).to_contain_text("4Messages")
     page.keyboard.type("ivo\n")
     expect(dialog).to_contain_text("That is not the name")
-    assert len(server.memory.user("mei").messages()) == 4
+    assert len(server.user("mei").messages()) == 4
     dialog.get_by_role("textbox").fill("mei")
     press(page, "Erase")
     expect(dialog).to_contain_text("Receipt")
     press(page, "Close")
     expect(page.locator("tbody tr")).to_contain_text(["ivo"])
-    assert server.memory.users() == ["ivo"]
+    assert server.memory.users(tenant=server.tenant) == ["ivo"]
 
 
 def test_export_import_and_reset_are_previewed_first(page, server, tmp_path):
-    copy = server.memory.user("copy")
+    copy = server.user("copy")
     visit(page, server, "users/mei/data")
     press(page, "Preview the export")
     with page.expect_download() as download:
@@ -259,7 +185,7 @@ def test_export_import_and_reset_are_previewed_first(page, server, tmp_path):
 
 def test_long_lists_are_searched_and_paged(page, server):
     said = [user(f"Entry {number} of the {'log' if number != 70 else 'almanac'}") for number in range(130)]
-    server.memory.user("ivo").add(said, session="log", transcript=False)
+    server.user("ivo").add(said, session="log", transcript=False)
     visit(page, server, "users")
     page.get_by_label("Search users").fill("IV")
     expect(page.locator("tbody tr")).to_have_count(1)
@@ -272,8 +198,8 @@ def test_long_lists_are_searched_and_paged(page, server):
     expect(page.locator(".bubble .said")).to_have_text([message["content"] for message in said])
 
 
-def test_measures_are_shown_and_a_turn_is_graded(page, server, upstream):
-    mei = server.memory.user("mei")
+def test_measures_are_shown_and_a_turn_is_graded(page, server):
+    mei = server.user("mei")
     server.chat(user("Where is the shed key?"), session="wed")
     mei.feedback(session="wed", thumbs="down")
     visit(page, server, "quality", days="all")
@@ -291,7 +217,7 @@ def test_measures_are_shown_and_a_turn_is_graded(page, server, upstream):
 
 def test_the_console_offers_only_what_the_key_may_do(page, serve):
     server = serve(upstream=None)
-    server.memory.user("mei").remember(slot="diet", value="vegan", source="user", confidence=0.4)
+    server.user("mei").remember(slot="diet", value="vegan", source="user", confidence=0.4)
     menu = page.locator("nav a")
     visit(page, server, "users", server.key(right="read"))
     page.get_by_label("User", exact=True).fill("mei")
@@ -318,7 +244,7 @@ class Failing(HashEmbedder):
 
 def test_failed_jobs_are_shown_and_retried(page, serve, opened, file):
     server = serve(opened(file, embedder=Failing(), settings={"job_attempts": 1}))
-    server.memory.user("mei").add("Hello")
+    server.user("mei").add("Hello")
     assert server.memory.flush().failed == 1
     visit(page, server, "system")
     expect(page.locator("tbody .badge")).to_have_text("failed")
@@ -329,7 +255,7 @@ def test_failed_jobs_are_shown_and_retried(page, serve, opened, file):
 
 
 def test_a_namespace_narrows_what_is_shown_and_erased(page, server):
-    server.memory.user("mei", namespace="work").add([user("A report"), user("A memo")], session="mon")
+    server.user("mei", namespace="work").add([user("A report"), user("A memo")], session="mon")
     visit(page, server, "users/mei/sessions")
     page.get_by_label("Namespace").fill("work")
     page.keyboard.press("Enter")
@@ -340,13 +266,13 @@ def test_a_namespace_narrows_what_is_shown_and_erased(page, server):
     press(page, "Erase")
     press(page, "Close")
     expect(page.get_by_text("No sessions")).to_be_visible()
-    assert len(server.memory.user("mei").messages(session="mon")) == 2
+    assert len(server.user("mei").messages(session="mon")) == 2
 
 
 @pytest.mark.parametrize(("language", "width"), [("en", 1280), ("zh", 360)])
 def test_stored_markup_is_text_on_every_page(page, serve, opened, file, upstream, language, width):
     server, name = serve(opened(file, embedder=Failing(), settings={"job_attempts": 1})), f"{HOSTILE}/?#%" + "w" * 99
-    scope = server.memory.user(name)
+    scope = server.user(name)
     picture = {"type": "image_url", "image_url": {"url": f"{upstream.url}/picture.png"}}
     scope.add(
         user([{"type": "text", "text": f"My printer is broken {HOSTILE}"}, picture]) | {"name": HOSTILE}, session=name
