@@ -36,7 +36,8 @@ class Upstream(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Answering)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
-        self.requests, self.headers = [], []
+        self.requests, self.headers, self.listings = [], [], []
+        self.pages = {"/v1/models": {"object": "list", "data": [{"id": "small", "object": "model"}]}}
         self.script = lambda out, body: out.say(f"Reply {len(self.requests)}.")
         """Takes the handler and the request's body."""
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -53,7 +54,8 @@ class Answering(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_GET(self):
-        self.whole(200, {"object": "list", "data": [{"id": "small", "object": "model"}]})
+        self.server.listings.append(self.headers)
+        self.whole(200, self.server.pages.get(self.path, {}))
 
     def do_POST(self):
         self.body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))

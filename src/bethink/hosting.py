@@ -9,6 +9,7 @@ from bethink.admin.default_embedder import default_embedder
 from bethink.ingest.validation import as_chat, parse_messages, parse_tools
 from bethink.models.counters import Counter, counter_from
 from bethink.models.embedders import AUTO_EMBEDDER, DEFAULT_EMBEDDER, RemoteEmbedder
+from bethink.models.windows import window_at_server
 from bethink.records.facts import Fact
 from bethink.records.results import Backlog
 from bethink.records.times import zone_named
@@ -40,6 +41,7 @@ __all__ = [
     "parse_pairs",
     "quoted",
     "text_field",
+    "window_at_server",
 ]
 
 

@@ -363,7 +363,7 @@ class Scope:
             request: The request's body.
             protocol: The request's: OpenAI's chat completions or Responses, or Anthropic's Messages.
             session: With none, it is recognised from the messages, or else a new one is started.
-            window: The model's limits.
+            window: The model's limits. With none, they are looked up in a table by the request's `model`.
             transcript: As in `add`. It counts only with a `session`.
             retried: The client says that it has sent this request before, so the new reply replaces a lost one.
             trace: As in `context`.
@@ -372,7 +372,7 @@ class Scope:
             self._conversation_parts(),
             codec_named(protocol),
             request,
-            window or ModelWindow(),
+            window,
             session=None if session is None else session_named(session),
             transcript=transcript,
             retried=retried,

@@ -55,7 +55,7 @@ def test_a_real_overflow_is_refitted(opened, file, serve_llama):
     memory = opened(file)
     memory.user("u").add(small_talk(20, words=30))
     with serve_llama(512) as small:
-        chat = Chat(memory.user("u"), Endpoint("tiny", small.url, timeout=200), options={"max_tokens": 2})
+        chat = Chat(memory.user("u"), Endpoint("tiny", small.url, timeout=200), window=8192, options={"max_tokens": 2})
         assert ("".join(chat.say("Go on")) != "", chat.refits) == (True, 1)
         assert 100 < chat.prompt_tokens <= 512 - chat.reserve
         assert ("".join(chat.say("再说一点")) != "", chat.refits) == (True, 0)

@@ -9,10 +9,10 @@ from bethink.extract.llm.extractor import LLMExtractor, reply_tokens
 from bethink.extract.llm.replies import reading_of
 from bethink.extract.protocol import Extractor
 from bethink.extract.rules.extractor import RuleExtractor
-from bethink.models.chat import OverflowRefusal
 from bethink.models.counters import Estimate
 from bethink.models.endpoint import Endpoint
 from bethink.models.llms import llm_from
+from bethink.models.overflow import OverflowRefusal
 from bethink.records.claims import Claim, Gist, Said
 from bethink.testing import ScriptedLLM
 

@@ -1,3 +1,4 @@
+import io
 import json
 import logging
 import threading
@@ -205,6 +206,22 @@ def test_upstream_errors_keep_their_status_and_body_and_no_key_crosses_over(serv
     assert not server.sessions()
     log = str([json.loads(JsonLines().format(record)) for record in caplog.records])
     assert "the upstream failed" in log and not any(text in log for text in (PROVIDER_KEY, server.secret, "紫藤"))
+
+
+def test_a_failed_upstream_is_logged_with_its_url_and_both_request_ids(serve, upstream):
+    server, lines = serve(), io.StringIO()
+    handler = logging.StreamHandler(lines)
+    handler.setFormatter(JsonLines())
+    logging.getLogger("bethink").addHandler(handler)
+    ids = []
+    for upstream.script in (lambda out, _: out.whole(503, {}, X_Request_Id="req_7"), lambda out, _: out.reset()):
+        ids.append(raw(server, user("hi")).headers["x-bethink-request"])
+    logging.getLogger("bethink").removeHandler(handler)
+    refused, failed = (line for line in map(json.loads, lines.getvalue().splitlines()) if "url" in line)
+    assert [(line["id"], line["url"]) for line in (refused, failed)] == [
+        (id, f"{upstream.url}/chat/completions") for id in ids
+    ]
+    assert (refused["upstream_status"], refused["upstream_request"]) == (503, "req_7")
 
 
 def test_the_chat_goes_on_while_the_store_is_down_but_only_for_a_known_key(serve, store, upstream, monkeypatch):

@@ -43,7 +43,9 @@ def chat(
     ] = None,
     session: Session = None,
     system: System = None,
-    window: Window = DEFAULT_WINDOW,
+    window: Annotated[
+        int | None, Option(help="The model's context window. By default it is found out.", envvar="BETHINK_WINDOW")
+    ] = None,
     reserve: Reserve = DEFAULT_RESERVE,
     max_tokens: Annotated[int | None, Option(help="Sent to the model only if given.")] = None,
     timeout: Annotated[float, Option(help="Seconds to wait for the next part of a reply.")] = 300,

@@ -15,7 +15,6 @@ from bethink.records.defaults import (
     DEFAULT_STORE,
     DEFAULT_TENANT,
     DEFAULT_USER,
-    DEFAULT_WINDOW,
 )
 
 if TYPE_CHECKING:
@@ -41,7 +40,7 @@ def serve(
         str | None, Option(help="The OpenAI-compatible API to proxy. Its key is read from BETHINK_UPSTREAM_KEY.")
     ] = None,
     window: Annotated[
-        int | None, Option(help=f"The models' context window, in tokens.  [default: {DEFAULT_WINDOW}]")
+        int | None, Option(help="The models' context window, in tokens. By default it is found out.")
     ] = None,
     tokenizer: Annotated[str | None, Option(help="The models' tokenizer. By default, counts are estimated.")] = None,
     embedder: Embedder = None,

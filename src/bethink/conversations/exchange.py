@@ -11,7 +11,7 @@ from bethink.conversations.window import ModelWindow
 from bethink.errors import BudgetError
 from bethink.ingest.validation import listed
 from bethink.ingest.writer import Batch, Mode
-from bethink.models.chat import overflow_in
+from bethink.models.overflow import overflow_in
 from bethink.protocols import RESPONSES, Codec
 from bethink.protocols.reasoning import demands_reasoning, refuses_reasoning, without_reasoning
 from bethink.protocols.values import without
@@ -31,13 +31,15 @@ class Exchange:
     """The request with the fitted prompt. Send it in place of the original."""
     context: Context
     """The fitted prompt, with its size and its report."""
+    window: ModelWindow
+    """The limits that it was fitted to."""
 
     def __init__(
         self,
         parts: ScopeParts,
         codec: Codec,
         request: Body,
-        window: ModelWindow,
+        window: ModelWindow | None,
         *,
         session: str | None,
         transcript: bool | None,
@@ -47,9 +49,9 @@ class Exchange:
         prompt = codec.prompt_of(request)
         self._parts, self._codec, self._original = parts, codec, request
         self._system = prompt.system
-        self._model_window = window
+        self._model_window = window = window or ModelWindow.of(str(request.get("model", "")))
         reserve = window.reserve_for(codec.max_tokens(request))
-        self._window = ModelWindow(window.window, reserve, window.counter or parts.counter)
+        self.window = replace(window, reserve=reserve, counter=window.counter or parts.counter)
         self._held = codec.holds_history(request)
         self._named = session or (parts.references.session_of(request) if codec is RESPONSES else None)
         self._transcript = transcript if session and not self._held else None
@@ -81,18 +83,22 @@ class Exchange:
         if refusal is None or self._held:
             return False
         # A guess holds for this exchange alone. What the server states holds for the model.
-        if self._window.shrink(self._fitted, refusal):
-            self._model_window.window = self._window.window
+        if self.window.shrink(self._fitted, refusal, self._codec.max_tokens(self.request)):
+            self._model_window.window, self._model_window.source = self.window.window, "refusal"
         try:
             self._fit()
         except BudgetError:  # the server's own refusal says it best
             return False
         return True
 
-    def observe(self, prompt_tokens: object) -> None:
-        """Learn from the size that the server reported for the prompt."""
-        if not self._held:
-            self._window.observe(self._fitted, prompt_tokens)
+    def observe(self, prompt_tokens: object) -> bool:
+        """Learn from the size that the server reported for the prompt. Return True if it cut the prompt short."""
+        if self._held or self._codec.may_be_shortened(self._original):
+            return False
+        if self._model_window.notice_cut(self._fitted, prompt_tokens):
+            return True
+        self.window.observe(self._fitted, prompt_tokens)
+        return False
 
     def record(self, reply: Body | None = None) -> None:
         """Store what is new in the request, and the reply. System text is never stored.
@@ -140,7 +146,7 @@ class Exchange:
         """
         if self._transcript is not None or self._held:
             return False
-        end = prompt_tail(messages, dict, self._parts.settings, self._window.window)
+        end = prompt_tail(messages, dict, self._parts.settings, self.window.window)
         return end.omitted > 0 and self._parts.recorded.covers(self._hashes, end.omitted) and self._read(end.items)
 
     def _read(self, messages: Sequence[Body]) -> bool:
@@ -173,11 +179,11 @@ class Exchange:
         return self._parts.context(
             messages,
             session=self.session,
-            window=self._window.window,
-            reserve=self._window.reserve,
+            window=self.window.window,
+            reserve=self.window.reserve,
             tools=self._codec.schemas(self._original),
             transcript=self._transcript,
-            counter=self._window.counter,
+            counter=self.window.counter,
             model=self._original.get("model"),
             trace=self._trace and messages[-1] is not NO_QUESTION,
         )
@@ -187,6 +193,9 @@ class Exchange:
         prompt = self._codec.write(bodies, self._system)
         self.context = replace(self._fitted, messages=prompt.items, system=prompt.system)
         self.request = self._codec.with_prompt(self._original, prompt)
+        most = self.window.reply_limit(self._fitted, self._codec.max_tokens(self._original))
+        if most and not self._held:
+            self.request = self._codec.with_max_tokens(self.request, most)
 
     def _mend_reasoning(self, error: str) -> bool:
         """Do as a server's error asks about the replies' reasoning, and say whether that has changed the request."""

@@ -8,9 +8,8 @@ from bethink.errors import needing
 from bethink.integrations.clients import Sdk, Wrapper
 from bethink.integrations.scopes import ScopeSource
 from bethink.protocols import MESSAGES
-from bethink.records.defaults import DEFAULT_RESERVE, DEFAULT_WINDOW
+from bethink.records.defaults import DEFAULT_RESERVE
 from bethink.records.messages import Body
-from bethink.records.names import checked_count
 
 with needing("The Anthropic client's memory", "anthropic"):
     import anthropic
@@ -37,12 +36,15 @@ def with_memory(
     memory: ScopeSource[Body],
     *,
     session: str | None = None,
-    window: int = DEFAULT_WINDOW,
+    window: int | None = None,
     reserve: int = DEFAULT_RESERVE,
 ) -> C:
-    """Return a copy of the client whose chats are fitted to `window` and recorded. A function is given the request."""
+    """Return a copy of the client whose chats are fitted and recorded. A function is given the request.
+
+    With no `window`, each model's is looked up in a table.
+    """
     if not isinstance(client, SyncAPIClient | AsyncAPIClient):
         raise InputError(f"client must be an Anthropic or an AsyncAnthropic, not {type(client).__name__}")
-    limits = (checked_count(window, "window"), checked_count(reserve, "reserve"))
-    wrapped: C = Wrapper(_SDK, memory, session, *limits, is_async=isinstance(client, AsyncAPIClient)).wrap(client)
+    is_async = isinstance(client, AsyncAPIClient)
+    wrapped: C = Wrapper(_SDK, memory, session, window, reserve, is_async, str(client.base_url)).wrap(client)
     return wrapped

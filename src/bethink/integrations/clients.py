@@ -14,6 +14,7 @@ from bethink.integrations.scopes import ScopeSource, scope_for
 from bethink.protocols import Codec
 from bethink.protocols.events import EventSplitter
 from bethink.records.messages import Body
+from bethink.records.names import checked_count
 
 _USER, _SESSION = "x-bethink-user", "x-bethink-session"
 
@@ -47,11 +48,26 @@ class Wrapper:
     sdk: Sdk
     source: ScopeSource[Body]
     session: str | None
-    window: int
+    window: int | None
     reserve: int
     is_async: bool
+    url: str
     windows: dict[str, ModelWindow] = field(default_factory=dict)
     """What each model's server has since said of its window."""
+
+    def __post_init__(self) -> None:
+        if self.window is not None:
+            checked_count(self.window, "window")
+        checked_count(self.reserve, "reserve")
+
+    def window_of(self, model: str) -> ModelWindow:
+        """Return a model's limits: those that were given, or else the table's."""
+        if model not in self.windows:
+            if self.window is None:
+                self.windows[model] = ModelWindow.of(model, self.url, reserve=self.reserve)
+            else:
+                self.windows[model] = ModelWindow(self.window, self.reserve)
+        return self.windows[model]
 
     def wrap(self, client: Any, **options: Any) -> Any:
         """Copy a client and intercept its `post`, in which `create`, `parse` and `stream` all end."""
@@ -103,7 +119,7 @@ class _Call:
         wrapper, request = self._wrapper, self._request
         user = next(filter(None, [named, *self._codec.users(request)]), None)
         scope = scope_for(wrapper.source, request, user, wrapper.sdk.how)
-        window = wrapper.windows.setdefault(request.get("model", ""), ModelWindow(wrapper.window, wrapper.reserve))
+        window = wrapper.window_of(str(request.get("model", "")))
         # The SDK retries within `post`, so no request comes here twice.
         self._exchange = scope.exchange(
             request, protocol=self._codec.name, session=session, window=window, trace=not self.counts

@@ -22,6 +22,7 @@ _FILES = ("tokenizer.json", "tokenizer_config.json", "chat_template.jinja")
 _MESSAGE, _CALL, _TOOLS, _PROMPT = 7, 16, 120, 40
 _REMEMBERED = 50_000
 _WRITTEN_PARTS = (*REASONING_PARTS, "tool_use")
+_CHINESE = re.compile("[\u4e00-\u9fff]")
 _SEALED = re.compile(
     r'("(?:\w{0,20}[sS]ignature|encrypted_content|(?:redacted_thinking|reasoning\.encrypted)", "data)": ")([^"]{100,})'
 )
@@ -128,6 +129,13 @@ class Templated(Counter):
         if any(body["role"] in RESULT_ROLES for body in plain):  # which a template may skip, too
             tokens = max(tokens, sum(map(self.message, plain)))
         return self._scaled(tokens) + ignored
+
+
+def fewest_tokens(text: str) -> int:
+    """Return a count that even the thriftiest vocabulary in use would exceed, in ordinary text."""
+    plain = text.encode("ascii", "ignore").decode()
+    others, chinese = len(text) - len(plain), 0 if text.isascii() else len(_CHINESE.findall(text))
+    return int(0.85 * count_tokens(plain) + 0.15 * others + 0.3 * chinese)
 
 
 def counter_from(choice: object, attachment_tokens: int) -> Counter:

@@ -6,8 +6,8 @@ from collections.abc import Generator
 from typing import TYPE_CHECKING, Any, Protocol, cast
 
 from bethink.errors import InputError, ModelError, ModelUnavailableError
-from bethink.models.chat import OVERFLOW, OverflowRefusal, refusal_in
 from bethink.models.endpoint import WRONG_SETUP, Endpoint, failure
+from bethink.models.overflow import OVERFLOW, OverflowRefusal, refusal_in
 from bethink.records.messages import Body
 from bethink.text.tokens import count_tokens
 

@@ -88,6 +88,14 @@ class Codec(ABC):
         """Return a request's limit on its reply, or None."""
         return next((request[field] for field in self.limit_fields if request.get(field)), None)
 
+    def with_max_tokens(self, request: Body, most: int) -> Body:
+        """Return a copy of a request whose limit on its reply is lowered."""
+        return request | {field: most for field in self.limit_fields if request.get(field)}
+
+    def may_be_shortened(self, request: Body) -> bool:
+        """Say whether a request asks the provider to leave parts of the prompt out."""
+        return bool(request.get("context_management"))
+
     def users(self, request: Body) -> list[object]:
         """Return the ways in which a request names its user."""
         return [request[field] for field in ("user", "safety_identifier") if request.get(field) is not None]

@@ -18,6 +18,7 @@ from bethink.text.spans import divide
 
 _OWN_BLOCKS = ("redacted_thinking", "search_result", "compaction")
 _NOT_IN_AN_ID = re.compile(r"[^A-Za-z0-9_-]")
+_LEAST_THINKING = 1024
 _EMPTY = "…"
 """Stands for a message with nothing in it, which the protocol refuses."""
 _ERROR_TYPES = {
@@ -48,6 +49,13 @@ class MessagesCodec(Codec):
 
     def with_prompt(self, request: Body, prompt: Prompt) -> Body:
         return with_cache_marks(super().with_prompt(request, prompt), request)
+
+    def with_max_tokens(self, request: Body, most: int) -> Body:
+        """The budget for thinking must stay under the limit."""
+        thinking = as_dict(request.get("thinking"))
+        if isinstance(budget := thinking.get("budget_tokens"), int) and budget >= most:
+            request = request | {"thinking": thinking | {"budget_tokens": max(most * 3 // 4, _LEAST_THINKING)}}
+        return super().with_max_tokens(request, most)
 
     def users(self, request: Body) -> list[object]:
         user = as_dict(request.get("metadata")).get("user_id")

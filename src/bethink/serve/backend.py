@@ -65,6 +65,7 @@ class Backend:
                 scope.add([{"role": role, "content": turn[role]} for turn in turns for role in ("user", "assistant")])
                 scope.summaries()
                 scope.context(turns[-1]["user"])
+        self.profiles.of("")
         if isinstance(self._embedder, SharedLocal):
             try:
                 self._embedder.load()

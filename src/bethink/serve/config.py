@@ -76,7 +76,7 @@ class Config(BaseSettings):
     messages_upstream_key: SecretStr | None = None
     upstream_seconds: float = Field(600, gt=0)
     memory_seconds: float = Field(10, gt=0)
-    window: int = Field(defaults.DEFAULT_WINDOW, gt=0)
+    window: int | None = Field(None, gt=0)
     reserve: int = Field(defaults.DEFAULT_RESERVE, ge=0)
     tokenizer: str | None = None
     models: dict[str, Model] = {}

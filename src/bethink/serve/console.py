@@ -79,7 +79,7 @@ def add_console(app: FastAPI, backend: Backend) -> None:
             version=release,
             upstream=bool(config.upstream),
             archive=bool(settings.archive),
-            window=config.window,
+            window=backend.profiles.of("").limits.window,
             reserve=config.reserve,
             recall_tokens=settings.recall_tokens,
             session_header=config.session_header,

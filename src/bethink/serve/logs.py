@@ -4,8 +4,12 @@ import json
 import logging
 import traceback
 from collections.abc import Iterator
+from contextvars import ContextVar
 from datetime import UTC, datetime
 from pathlib import Path
+
+request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
+"""The id of the request that is being served, which each of its lines carries."""
 
 _TEMPLATED = ("bethink", "uvicorn")
 """These keep their values apart from their wording. For any other logger, only the place is written."""
@@ -20,6 +24,7 @@ class JsonLines(logging.Formatter):
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
             "level": record.levelname.lower(),
             "event": _event(record),
+            **({"id": id} if (id := request_id.get()) else {}),
             **getattr(record, "fields", {}),
         }
         given = [record.exc_info[1] if record.exc_info else None, *(record.args or ())]

@@ -17,6 +17,7 @@ from bethink.serve.backend import Backend
 from bethink.serve.console import ROOT, is_page
 from bethink.serve.errors import ApiError, api_error_for
 from bethink.serve.knowledge_rights import KnowledgeRights
+from bethink.serve.logs import request_id
 
 log = logging.getLogger("bethink.serve")
 
@@ -43,6 +44,7 @@ class AuthMiddleware:
         started, headers = time.perf_counter(), Headers(scope=scope)
         path = ROOT if is_page(scope["path"]) else scope["path"]
         log_fields: dict[str, Any] = {"id": secrets.token_hex(8), "operation": path if path in self._paths else "other"}
+        request_id.set(log_fields["id"])
 
         async def sending(message: Message) -> None:
             if message["type"] == "http.response.start":

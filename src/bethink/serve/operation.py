@@ -224,9 +224,9 @@ class Operation:
         if self._fits_window:
             profile = call.backend.profiles.of(keywords.pop("model", ""))
             if arguments.window is None:
-                keywords["window"] = profile.window
+                keywords["window"] = profile.limits.window
             if arguments.reserve is None:
-                keywords["reserve"] = min(profile.reserve, keywords["window"] // 2)
+                keywords["reserve"] = min(profile.limits.reserve, keywords["window"] // 2)
             if "counter" in self._parameters:
                 keywords["counter"] = profile.counter
         if "tenant" in self._parameters:

@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import json
 import logging
 import re
 from collections.abc import Callable, Iterable
@@ -20,6 +21,7 @@ from bethink.protocols.events import events
 from bethink.protocols.values import dicts_in, json_object
 from bethink.records.messages import Body
 from bethink.records.names import checked_name
+from bethink.records.results import Report
 from bethink.serve.auth import Caller
 from bethink.serve.backend import Backend
 from bethink.serve.config import Use
@@ -74,9 +76,9 @@ class Relay:
         codec.schemas(request)
         if not isinstance(request.get("model"), str):
             raise InputError("name the `model`")
-        self._profile = backend.profiles.of(checked_name(request["model"], "model"))
+        profile = backend.profiles.of(checked_name(request["model"], "model"))
         is_chore = any(_is_chore(message, backend.config.chores) for message in last)
-        self._use = _use(caller, "off" if is_chore else self._profile.memory)
+        self._use = _use(caller, "off" if is_chore else profile.memory)
         if self._counts and self._use != "off":
             # A request to count has no field for its user.
             self._use = "read" if caller.user or caller.header(backend.config.user_header) else "off"
@@ -88,7 +90,7 @@ class Relay:
         self._unrecorded = False
         self.complete = False
 
-    def _exchange_starter(self) -> Callable[[], Exchange]:
+    def _exchange_starter(self) -> Callable[..., Exchange]:
         backend, caller = self._backend, self._caller
         user = caller.whose(backend, *self._codec.users(self._request))
         named = caller.header(backend.config.session_header)
@@ -100,7 +102,6 @@ class Relay:
             self._request,
             protocol=self._codec.name,
             session=None if named is None else checked_name(named, "session"),
-            window=self._profile,
             transcript=_FLAGS[transcript],
             retried=caller.header("X-Stainless-Retry-Count") not in (None, "0"),
         )
@@ -108,8 +109,9 @@ class Relay:
     async def run(self) -> None:
         """Add memory to the request, send it upstream until it fits, and pass the reply on."""
         if self._start_exchange:
+            window = await self._backend.profiles.limits_at(self._request["model"], self._upstream)
             try:
-                self._exchange = await self._fit(self._open, self._start_exchange)
+                self._exchange = await self._fit(self._open, functools.partial(self._start_exchange, window=window))
                 self._note_prompt()
             except BudgetError as error:
                 if not self._counts:
@@ -130,10 +132,9 @@ class Relay:
         await self._write(b"", more=False)
 
     async def finish(self) -> None:
-        """Record the question of a reply that was cut off, and learn from the usage. Call it after `run`."""
+        """Record the question of a reply that was cut off, and learn from its usage. Call it after `run`."""
         await self._record(None)
-        if self._exchange and self._reply.prompt_tokens:
-            await self._backend.run("read", self._exchange.observe, self._reply.prompt_tokens)
+        await self._was_cut_short()
         if not self._counts:
             self._backend.metrics.chats.labels(self._state).inc()
 
@@ -162,8 +163,9 @@ class Relay:
         """Mend the prompt if the upstream's refusal says how, and say whether to send it again."""
         if not self._exchange or response.is_success:
             return False
-        error = json_object(response.content).get("error")
-        if await self._fit(self._exchange.refit, response.status_code, response.text, error) is False:
+        refusal = json_object(response.content)
+        words = json.dumps(refusal, ensure_ascii=False) if refusal else response.text
+        if await self._fit(self._exchange.refit, response.status_code, words, refusal.get("error")) is False:
             return False
         self._note_prompt()
         return True
@@ -175,6 +177,7 @@ class Relay:
             await self._record(self._reply.message if self._reply.complete else None)
             if self._reply.pending and self._exchange and self._use == "on":
                 self._state = "unrecorded"
+            await self._was_cut_short()
         relayed = self._upstream.relayed(response)
         relayed.headers.update(self._headers())
         await self._start(relayed.status_code, relayed.raw_headers)
@@ -194,11 +197,22 @@ class Relay:
                     await self._write(b": x-bethink-memory: unrecorded\n\n")
                 await self._write(self._upstream.hidden(relayed))
         except httpx2.HTTPError as error:
-            log.warning("the upstream failed midway: %s", error)
+            log.warning("the upstream failed midway: %s", error, extra={"fields": self._upstream.log_fields(response)})
         # SDKs end quietly on a stream that just stops.
         if not (reply.complete or reply.failed):
             failure = ApiError("upstream_failed", "the upstream's reply was cut off")
             await self._write(self._codec.error_event(failure.detail, failure.status))
+        elif await self._was_cut_short():
+            await self._write(b": x-bethink-memory: truncated\n\n")
+
+    async def _was_cut_short(self) -> bool:
+        """Learn from the usage if that is still to be done, and say whether the upstream cut the prompt."""
+        counted, self._reply.prompt_tokens = self._reply.prompt_tokens, None
+        if not (self._exchange and counted and await self._backend.run("read", self._exchange.observe, counted)):
+            return False
+        if self._state != "unrecorded":
+            self._state = "truncated"
+        return True
 
     async def _record(self, reply: Body | None) -> bool:
         """Record the exchange if that is still to be done. Returns False if it could not be."""
@@ -218,6 +232,13 @@ class Relay:
         if exchange:
             headers["x-bethink-session"] = quote(exchange.session)
             headers["x-bethink-tokens"] = str(exchange.context.tokens)
+            headers["x-bethink-window"] = str(exchange.window.window)
+            headers["x-bethink-window-source"] = exchange.window.source
+            if left_out := _left_out(exchange.context.report):
+                headers["x-bethink-left-out"] = left_out
+            limit = self._codec.max_tokens(exchange.request)
+            if limit != self._codec.max_tokens(self._request):
+                headers["x-bethink-max-tokens"] = str(limit)
             if exchange.context.turn:
                 headers["x-bethink-turn"] = exchange.context.turn
         return headers
@@ -227,6 +248,12 @@ class Relay:
 
     async def _write(self, data: bytes, *, more: bool = True) -> None:
         await self._send({"type": "http.response.body", "body": data, "more_body": more})
+
+
+def _left_out(report: Report) -> str:
+    """Return how much of each kind a prompt lacks, but for the passages that recall passed over."""
+    dropped = (item for item in report.dropped if item.what != "passages")
+    return ", ".join(f"{item.what.replace(' ', '-')}={item.count}" for item in dropped)
 
 
 def _use(caller: Caller, otherwise: Use) -> Use:

@@ -49,7 +49,7 @@ class Ordered(Paged):
 class ForModel(Arguments):
     """Which of the server's models a prompt is for."""
 
-    model: str = Field("", max_length=256, description="Gives the window, reserve and tokenizer, as configured.")
+    model: str = Field("", max_length=256, description="Gives the window, reserve and tokenizer.")
 
 
 class TenantTimezone(Arguments):

@@ -7,9 +7,9 @@ from bethink.errors import InputError, ModelError
 from bethink.extract.grounding.excerpts import Excerpts
 from bethink.extract.llm.prompt import ExtractionRequest, Guidance, Known
 from bethink.extract.llm.replies import Reading, reading_of
-from bethink.models.chat import OverflowRefusal
 from bethink.models.counters import Estimate
 from bethink.models.llms import LLM
+from bethink.models.overflow import OverflowRefusal
 from bethink.records.claims import Claim, Gist, Said
 from bethink.text.patterns import aligned
 from bethink.text.terms import stream
