@@ -128,6 +128,9 @@ def test_backup_export_and_erasure(policies, file, tmp_path):
     assert policies.knowledge_bases() == [] and b"kettle" not in file.read_bytes()
     assert base.import_file(tmp_path / "base.jsonl").stored == 1
     assert (base.document("shop").text, base.document("shop").metadata) == (POLICY, {"region": "uk"})
+    (tmp_path / "list.json").write_text(f"[{','.join((tmp_path / 'base.jsonl').read_text().splitlines())}]")
+    with pytest.raises(InputError, match="an export that was reformatted"):
+        base.import_file(tmp_path / "list.json")
     assert base.erase().scrub == "done" and b"kettle" not in file.read_bytes()
     policies.restore(tmp_path / "backup.db")
     assert "two years" in base.recall(ASKED).text

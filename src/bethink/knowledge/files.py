@@ -21,6 +21,7 @@ from bethink.transfer.results import Exported, Imported
 
 SUFFIXES = (".md", ".markdown", ".mdx", ".txt", ".text")
 _HEADER = {"bethink_knowledge": 1}
+_HEADER_WITHIN = 100
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,8 @@ class FileService:
             with sources(file, encoding, Limits(), None) as (source, *_):
                 if source.head().startswith(json.dumps(_HEADER)):
                     self._read_export(base, source, report)
+                elif "bethink_knowledge" in source.head()[:_HEADER_WITHIN] and file.suffix.lower() not in SUFFIXES:
+                    raise InputError(f"{file.name} is an export that was reformatted; import it as it was written")
                 else:
                     _count(report, self.documents.add(base, self._text(source), id, None, None)[1])
         except (OSError, DamageError) as error:
