@@ -11,6 +11,7 @@ import { facts } from "./facts.js";
 import { grading } from "./grading.js";
 import { graph } from "./graph.js";
 import { inspector } from "./inspector.js";
+import { knowledge } from "./knowledge.js";
 import { quality } from "./quality.js";
 import { reference } from "./reference.js";
 import { review } from "./review.js";
@@ -24,6 +25,7 @@ const sampling = (more) => page(grading, "grading", () => t("Grading"), () => t(
 
 export const TENANT_PAGES = {
   users: page(users, "users", () => t("Users"), () => t("Everyone whom this tenant remembers."), { allowed: () => !me.user }),
+  knowledge: page(knowledge, "knowledge", () => t("Knowledge bases"), () => t("Documents and proven fixes that users share."), { allowed: () => !me.user }),
   quality: measuring({ allowed: may.admin }),
   grading: sampling({ allowed: may.admin }),
   system: page(system, "system", () => t("Jobs and storage"), () => t("Background work, failures, and where the data is."), { allowed: () => may.admin() || me.store_wide }),
