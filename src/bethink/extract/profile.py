@@ -45,8 +45,8 @@ class JudgedSentence(NamedTuple):
 
     @property
     def confidence(self) -> float:
-        """Its confidence as a fact."""
-        return float(confidence_of(self.probability))
+        """Its confidence as a fact. An instruction has passed a bar of its own, and is not discounted again."""
+        return self.probability if self.kind == "instruction" else float(confidence_of(self.probability))
 
 
 def confidence_of(probability: ArrayLike) -> NDArray[np.float64]:
