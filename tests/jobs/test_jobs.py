@@ -171,3 +171,28 @@ def test_claiming_jobs_costs_no_more_when_many_wait(opened, tmp_path):
 
     few, many = steps_with(100), steps_with(2000)
     assert 0 < many < 2 * few
+
+
+def test_a_large_paste_is_embedded_in_rounds_between_other_users_messages(opened, store):
+    embedder = Stalling(batches=0)
+    memory = opened(store, embedder=embedder, settings={"background": True, "batch_size": 1})
+    paste = "\n\n".join(f"Clause {number}. " + "The tenant keeps the gutters clear. " * 8 for number in range(400))
+    memory.user("mei").add(paste + " The last clause is about the zeppelin.")
+    assert embedder.stalled.wait(30)
+    memory.user("ravi").add("Where is my parcel?")
+    embedder.release.set()
+    eventually(lambda: not memory.jobs())
+    texts = [text for call in embedder.calls for text in call]
+    assert texts.index("Where is my parcel?") < 60 < 400 < len(texts)
+    found = memory.user("mei").recall("zeppelin")
+    assert "zeppelin" in found.text
+    assert found.pending == 0
+
+
+def test_a_conversation_does_not_wait_behind_a_bulk_load(opened, store):
+    embedder = HashEmbedder()
+    memory = opened(store, embedder=embedder)
+    memory.user("mei").add([user(chatter(number)) for number in range(200)])
+    memory.user("ravi").add("Where is my parcel?")
+    memory.flush()
+    assert "Where is my parcel?" in embedder.calls[0]

@@ -135,8 +135,9 @@ class Writer:
         if new:
             messages.append(connection, new)
             users.grow(connection, head.id, head.messages + len(new), self.space if head.space == self.space else None)
+            seqs = [values["seq"] for values in new if values["passages"]]
             for queue in self.queues:
-                queue.put(connection, head.id, [values["seq"] for values in new if values["passages"]])
+                queue.put(connection, head.id, seqs, urgent=len(new) <= _FEW and not batch.imported)
         gone = [fingerprint.key or record_id(head.id, fingerprint.seq) for fingerprint in replaced]
         return Added(ids, len(new), len(incoming) - len(new) - len(skipped), gone, len(skipped))
 

@@ -15,6 +15,8 @@ from bethink.store.jobs import Queue, Task
 
 _LARGEST_CALL, _SMALLEST_LIMIT = 256, 8
 _FITTING_CALL = 50
+_USUAL_PASSAGES, _EXTRA_PASSAGES, _MOST_ROUNDS = 4, 48, 200
+"""Beyond the usual passages of each message, a user gets only so many in a batch, so that others are not held up."""
 _SHORTEST_QUOTE, _LONGEST_ERROR = 8, 500
 
 
@@ -44,7 +46,7 @@ class Embedding:
     def run(self, tasks: Sequence[Task]) -> Mapping[Task, Exception]:
         with self._database.connection() as connection:
             heads = {user: users.numbered(connection, user) for user in sorted({task.user for task in tasks})}
-        passages, own = self._texts(tasks)
+        passages, own, continued = self._texts(tasks)
         if any(found.own for found in own.values()):
             self._profile.fit_when_due(self.queue, min(self._limit, _FITTING_CALL))
         needs = [(task, text) for task, _, text in passages]
@@ -62,7 +64,9 @@ class Embedding:
         passages = [(task, part, text) for task, part, text in passages if task not in unreached]
         failures = {task: result for task, _, text in passages if isinstance(result := results[text], Exception)}
         made = [(task, part, result) for task, part, text in passages if isinstance(result := results[text], bytes)]
-        unfinished = unreached | failures.keys()
+        continued &= {task for task, _, _ in made}
+        failures = {task: error for task, error in failures.items() if task not in continued}
+        unfinished = unreached | failures.keys() | continued
         by_text = {text: vector for text, vector in results.items() if isinstance(vector, bytes)}
         classified = {
             user: self._profile.learn(user, found, by_text, {task.seq for task in unreached if task.user == user})
@@ -83,24 +87,34 @@ class Embedding:
                 if head:
                     sentences.save(self._database, connection, user, self.space, head.version, classified[user])
                 self.queue.finish(connection, done)
+            self.queue.release(connection, sorted(continued))
 
         self._database.write(save)
         if outage:
             raise outage
         return failures
 
-    def _texts(self, tasks: Sequence[Task]) -> tuple[list[tuple[Task, int, str]], dict[int, Unembedded]]:
-        """Return the passages that lack a vector, each with its job and its number, and each user's own sentences."""
-        passages, own = [], {}
+    def _texts(self, tasks: Sequence[Task]) -> tuple[list[tuple[Task, int, str]], dict[int, Unembedded], set[Task]]:
+        """Return what to embed now, and the jobs that will have more.
+
+        The passages come with their job and their number. A message's sentences come with its last passages.
+        """
+        passages, own, continued = [], {}, set()
         with self._database.connection() as connection:
             for user, group in groupby(sorted(tasks, key=lambda task: task.user), key=lambda task: task.user):
-                seqs = [task.seq for task in group]
+                seqs, extra = [task.seq for task in group], _EXTRA_PASSAGES
                 stored = vectors.stored_parts(connection, user, self.space, seqs)
                 for seq, texts in messages.passage_texts(connection, user, seqs):
-                    lacking = (part for part in range(len(texts)) if stored.isdisjoint([(seq, part), (seq, None)]))
-                    passages += [(Task(user, seq), part, texts[part]) for part in lacking]
-                own[user] = self._profile.sentences_of(connection, user, seqs)
-        return passages, own
+                    lacking = [part for part in range(len(texts)) if stored.isdisjoint([(seq, part), (seq, None)])]
+                    # Each round reads the whole message, so a huge one takes larger steps.
+                    taken = lacking[: _USUAL_PASSAGES + max(extra, len(texts) // _MOST_ROUNDS)]
+                    extra -= max(len(taken) - _USUAL_PASSAGES, 0)
+                    passages += [(Task(user, seq), part, texts[part]) for part in taken]
+                    if len(taken) < len(lacking):
+                        continued.add(Task(user, seq))
+                ending = [seq for seq in seqs if Task(user, seq) not in continued]
+                own[user] = self._profile.sentences_of(connection, user, ending)
+        return passages, own, continued
 
     def _embed(self, texts: list[str], results: dict[str, bytes | Exception]) -> None:
         """Add each text's vector or error to `results`.

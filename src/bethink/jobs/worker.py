@@ -146,11 +146,12 @@ class Worker(ForkAware):
                 time.sleep(_POLL_SECONDS)
                 self._queue.hurry()
             return False
+        began = jobs.now()
         if tasks := self._queue.claim(self._settings.batch_size):
             self._run(tasks)
         with self._batch_done:
             self._batch_done.notify_all()
-        return bool(self._flushing) or len(tasks) == self._settings.batch_size
+        return bool(self._flushing) or (bool(tasks) and self._queue.has_due(began))
 
     def _run(self, tasks: list[Task]) -> None:
         try:

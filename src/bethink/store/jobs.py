@@ -19,6 +19,8 @@ from bethink.store.schema import jobs, messages, users
 LEASE_SECONDS = 4.0
 """A claim lapses after this unless its worker renews it, which is how a dead worker's jobs resume."""
 _FIRST_RETRY_SECONDS = 6  # longer than a lease, which tells a job that waits from one that runs
+_HEAD_START = 3600 * 10**6
+"""A conversation's jobs are taken as if queued this many microseconds earlier, and so pass an import's."""
 
 _c = jobs.c
 _ONE = (_c.owner == bindparam("user"), _c.kind == bindparam("of"), _c.seq == bindparam("number"))
@@ -84,10 +86,13 @@ class Queue:
         self._mine = _c.kind == kind
         self._insert = Prepared(database.dialect.insert(jobs).on_conflict_do_nothing())
 
-    def put(self, connection: Connection, user: int, seqs: Sequence[int], first: int | None = None) -> None:
+    def put(
+        self, connection: Connection, user: int, seqs: Sequence[int], first: int | None = None, *, urgent: bool = False
+    ) -> None:
         """Queue a job for each of a user's messages. With `first`, each covers the messages from that seq on."""
         at = now()
-        shared = {"owner": user, "kind": self.kind, "created": at, "due": at, "attempts": 0, "outage": False}
+        due = at - _HEAD_START if urgent else at
+        shared = {"owner": user, "kind": self.kind, "created": at, "due": due, "attempts": 0, "outage": False}
         if seqs:
             self._insert.run_many(connection, [shared | {"seq": seq, "first": first, "error": None} for seq in seqs])
 
@@ -105,6 +110,12 @@ class Queue:
         with self._database.connection() as connection:
             due: int | None = connection.scalar(select(func.min(_c.due)).where(self._mine, _c.due.is_not(None)))
         return due
+
+    def has_due(self, created_by: int) -> bool:
+        """Return whether a job that was created by a time is due."""
+        query = select(_c.seq).where(self._mine, _c.due <= now(), _c.created <= created_by).limit(1)
+        with self._database.connection() as connection:
+            return connection.scalar(query) is not None
 
     def claim(self, most: int) -> list[Task]:
         """Lease at most so many of the jobs that are due, and return them."""
