@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from sqlalchemy import Connection
 
-from bethink.errors import InputError
+from bethink.errors import InputError, ModelError, ModelUnavailableError
 from bethink.index.arrays import Array
 from bethink.ingest.kv import exactly, labels_of, path_of, storable
 from bethink.items import search
-from bethink.models.embedders import Embedder, checked_vectors, quantised
+from bethink.models.embedders import SAFE_BATCH, Embedder, checked_vectors, quantised
 from bethink.records.conditions import required_text
 from bethink.records.filter_notation import parse_filter
 from bethink.records.lifetimes import Duration, micros_in
@@ -87,6 +87,7 @@ class ItemStore:
         self._mask = mask
         self._clock = clock
         self._settings = settings
+        self._batch_size = settings.batch_size
         self._tenant = checked_name(tenant, "tenant")
         self._user_at = checked_count(user_at, "user_at")
 
@@ -245,11 +246,14 @@ class ItemStore:
     def _embedded(self, texts: Sequence[str], *, query: bool) -> Sequence[Array | None]:
         if self._embedder is None:
             return [None] * len(texts)
-        size = self._settings.batch_size
         vectors: list[Array] = []
-        for start in range(0, len(texts), size):
-            batch = [text[:_LONGEST_EMBEDDED] for text in texts[start : start + size]]
-            vectors.extend(checked_vectors(self._embedder.embed(batch, query=query), len(batch)))
+        while batch := [text[:_LONGEST_EMBEDDED] for text in texts[len(vectors) : len(vectors) + self._batch_size]]:
+            try:
+                vectors.extend(checked_vectors(self._embedder.embed(batch, query=query), len(batch)))
+            except ModelError as error:
+                if isinstance(error, ModelUnavailableError) or len(batch) <= SAFE_BATCH:
+                    raise
+                self._batch_size = SAFE_BATCH
         return vectors
 
 

@@ -16,13 +16,13 @@ from bethink.index.ann import Partial
 from bethink.index.arrays import Array, top
 from bethink.index.index import Index
 from bethink.models.classifiers.examples import REQUESTS, Intent
-from bethink.models.embedders import Embedder, RemoteEmbedder, checked_vectors
+from bethink.models.embedders import SAFE_BATCH, Embedder, RemoteEmbedder, checked_vectors
 from bethink.recall.lexical import Literal
 from bethink.recall.ranker import Linear
 from bethink.recall.search import CandidateSearch
 
 _BY_MEANING, _BY_WORDS = 32, 16
-_ORDINARY, _LARGEST_CALL = 80, 10
+_ORDINARY = 80
 _INTENTS: tuple[Intent, ...] = ("greeting", "general", "recall")
 _OTHER_TEXTS = 500
 """A word that is all over a small base may be its subject, so its rarity is judged as if among this many more."""
@@ -59,7 +59,7 @@ def ordinary_vectors(embedder: Embedder) -> Array:
     texts = [example.text for example in examples[:: len(examples) // _ORDINARY]][:_ORDINARY]
     # An endpoint makes no difference between the two, and a server would send it each query by itself.
     as_query = not isinstance(embedder, RemoteEmbedder)
-    calls = [texts[start : start + _LARGEST_CALL] for start in range(0, len(texts), _LARGEST_CALL)]
+    calls = [texts[start : start + SAFE_BATCH] for start in range(0, len(texts), SAFE_BATCH)]
     return np.concatenate([checked_vectors(embedder.embed(call, query=as_query), len(call)) for call in calls])
 
 

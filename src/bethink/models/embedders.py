@@ -27,7 +27,7 @@ _POOLS: dict[str, Callable[[Floats], Floats]] = {
 }
 _QUERY_SECONDS = 5.0
 _REST_SECONDS, _LONGEST_REST = 15.0, 600.0
-_SAFE_BATCH = 10
+SAFE_BATCH = 10
 """Every known provider takes this many texts in one request."""
 PROBE = "hello"
 """A text that any working embedder takes."""
@@ -86,7 +86,6 @@ class RemoteEmbedder:
         self.prefixes = prefixes_of(endpoint.model) or Prefixes()
         # Passages that were embedded without their prefix are of another space.
         self.name = f"{endpoint.model} at {endpoint.host}" + (", prefixed" if self.prefixes.passage else "")
-        self._limits_batches = False
         self._outage = (0.0, "")
 
     def embed(self, texts: Sequence[str], *, query: bool = False) -> ArrayLike:
@@ -96,25 +95,12 @@ class RemoteEmbedder:
         timeout = min(self._endpoint.timeout, _QUERY_SECONDS) if query else self._endpoint.timeout
         prefix = self.prefixes.query if query else self.prefixes.passage
         try:
-            vectors = self._in_batches([prefix + text for text in texts], timeout)
+            vectors = self._checked_request([prefix + text for text in texts], timeout)
         except ModelUnavailableError as error:
             rest = min(max(error.retry_after, _REST_SECONDS), _LONGEST_REST)
             self._outage = (time.monotonic() + rest, str(error))
             raise
         self._outage = (0.0, "")
-        return vectors
-
-    def _in_batches(self, texts: Sequence[str], timeout: float) -> list[list[float]]:
-        """Send the texts at once. If a server refuses that and takes them in small batches, keep to those."""
-        if not self._limits_batches:
-            try:
-                return self._checked_request(texts, timeout)
-            except ModelError as error:
-                if isinstance(error, ModelUnavailableError) or len(texts) <= _SAFE_BATCH:
-                    raise
-        batches = (texts[start : start + _SAFE_BATCH] for start in range(0, len(texts), _SAFE_BATCH))
-        vectors = [vector for batch in batches for vector in self._checked_request(batch, timeout)]
-        self._limits_batches = True
         return vectors
 
     def _checked_request(self, texts: Sequence[str], timeout: float) -> list[list[float]]:
