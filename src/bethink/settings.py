@@ -16,6 +16,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from bethink.errors import InputError, describe
 
 log = logging.getLogger("bethink")
+_WHOLE_TOKENS = 9000
 _PREFIX = "BETHINK_"
 # The variables that are not fields of Settings: the server's, the command line's, and the examples' and scripts'.
 _OTHER_VARIABLES = """
@@ -67,6 +68,11 @@ class Settings(BaseSettings):
     )
     recent_tokens: int = Field(
         3000, ge=0, description="What `context` spends on recent turns, once it has `recent_turns` of them."
+    )
+    whole_tokens: int | None = Field(
+        None,
+        ge=0,
+        description="A session is sent whole until it has this many tokens. Unset: 9,000, or 0 beside `recent_tokens`.",
     )
     recent_turns: int = Field(6, ge=0, description="Turns that `context` keeps verbatim whenever they fit.")
     fact_tokens: int = Field(600, ge=0, description="The most that `context` spends on core facts, beyond pinned ones.")
@@ -134,3 +140,10 @@ class Settings(BaseSettings):
             super().__init__(**values)
         except ValidationError as error:
             raise InputError(f"bad setting: {describe(error.errors())}") from None
+
+    @property
+    def longest_whole_session(self) -> int:
+        """`whole_tokens`, or its default. Up to that size, a cached transcript costs less than recalling from it."""
+        if self.whole_tokens is not None:
+            return self.whole_tokens
+        return 0 if "recent_tokens" in self.model_fields_set else _WHOLE_TOKENS

@@ -1,7 +1,7 @@
 """Facts and problems that are told sideways: with no subject, no value, or no known symptom."""
 
 import pytest
-from knowing import prompt, tell, values
+from knowing import prompt, slotted, tell, values
 from talk import assistant, user
 
 
@@ -33,7 +33,7 @@ from talk import assistant, user
 )
 def test_a_statement_is_read_in_its_less_direct_forms(plain, text, found):
     tell(plain, text)
-    assert {fact.slot: fact.value for fact in plain.facts(status="all")} == found
+    assert {fact.slot: fact.value for fact in slotted(plain, status="all")} == found
 
 
 @pytest.mark.parametrize(

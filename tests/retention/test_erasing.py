@@ -8,6 +8,7 @@ from pathlib import Path
 import psycopg
 import pytest
 from jobs.test_jobs import Stalling
+from knowing import values
 from talk import assistant, chatter, contents, ids, small_talk, system, text_of, user
 
 from bethink import InputError, NotFoundError
@@ -80,7 +81,7 @@ def test_forgetting_reaches_every_copy(opened, store, tmp_path):
     assert not on_disk(tmp_path, SECRET) + kept_in(store, SECRET)
     assert scope.audit()[-1].action == "erased"
     assert len(scope.messages()) == 137
-    assert [fact.value for fact in scope.facts()] == ["芒果"]
+    assert values(scope) == ["芒果"]
     assert scope.summaries()[0].keywords
     assert scope.recall(chatter("0 3 user")).pending == 0
 

@@ -2,6 +2,7 @@ from datetime import timedelta
 
 import pytest
 from jobs.test_jobs import eventually
+from knowing import values
 from talk import assistant, contents, ids, small_talk, text_of, user
 
 from bethink import InputError, NotFoundError
@@ -110,9 +111,9 @@ def pupil(memory, mei):
 
 def test_a_reset_hides_one_subtree_and_can_be_undone(memory, pupil):
     before = pupil.messages(), pupil.facts(), pupil.summaries()
-    assert pupil.reset("math/fractions", dry_run=True).counts == {"messages": 28, "facts": 2}
+    assert pupil.reset("math/fractions", dry_run=True).counts == {"messages": 28, "facts": 4}
     receipt = pupil.reset("math/fractions")
-    assert [fact.value for fact in pupil.facts()] == ["Mia", "math/fractions2", "math/geometry"]
+    assert values(pupil) == ["Mia", "math/fractions2", "math/geometry"]
     assert {hit.namespace for hit in pupil.recall("finished lesson").hits} >= {"math/fractions2", "math/geometry"}
     prompt = text_of(
         memory.user("mei", namespace="math/fractions").context("Which lesson did I finish?", session="lesson")

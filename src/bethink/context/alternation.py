@@ -39,7 +39,7 @@ def joined(entries: Sequence[Entry]) -> list[Body]:
     at = 0
     while at < len(entries):
         item, following = entries[at], entries[at + 1 : at + 3]
-        if _is_plain_text(item) and len(following) == 2 and following[0].is_stand_in and following[1].role == "user":
+        if len(following) == 2 and following[0].is_stand_in and following[1].role == "user" and _is_plain_text(item):
             waiting.append(item)
             at += 2
             continue

@@ -1,7 +1,7 @@
 """Assembles the prompt, and counts the result before handing it over."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, field, replace
 
 from bethink.context import budget, refs, steps
@@ -34,6 +34,7 @@ class PromptPlan:
     current: list[Group]
     instructions: list[Item] = field(default_factory=list)
     facts: list[Item] = field(default_factory=list)
+    facts_without_room: int = 0
     summaries: list[str] = field(default_factory=list)
     recent: list[Group] = field(default_factory=list)
     related: list[Item] = field(default_factory=list)
@@ -90,16 +91,17 @@ class Builder:
         turns = turns_of(groups[:asked])
         for attempt in range(1, 9):
             plan = self._plan(turns, groups[asked:], room)
-            if (tokens := self._count(plan)) <= limit:
+            messages = self._messages(plan)
+            if (tokens := self.counter.prompt(messages, self.tools)) <= limit:
                 break
             room -= (tokens - limit) * attempt
         else:
-            plan, tokens = least, self._count(least)
+            plan, messages, tokens = least, self._messages(least), self._count(least)
         dropped = self._dropped(plan, broken, len(turns), len(groups) - asked)
         found, facts = plan.outcome.recalled, [item.id for item in plan.items]
         sizes = (self.window, self.reserve, self._sections(plan, tokens), self.counter.name, len(plan.recent))
         report = Report(*sizes, found.hits, dropped, found.degraded, facts, self.watch.milliseconds(), plan.stated)
-        return Context(self._messages(plan), tokens, report, self.tools), plan
+        return Context(messages, tokens, report, self.tools), plan
 
     def prompt_trace(self, plan: PromptPlan) -> PromptTrace:
         entries, question = [item for group in (*plan.recent, *plan.current) for item in group], plan.current[0][0]
@@ -144,19 +146,33 @@ class Builder:
             plan.instructions = leading(instructions, most, counter.text)[::-1]
             room -= self._front_cost(plan)
         most = min(settings.fact_tokens, max(limit // _FACT_SHARE, room // 2), room - frame)
-        with self.watch.stage("facts"):
-            plan.facts = fitting(self.sources.standing, most, counter.text, (room - frame) * 2 // 3)
-        room -= self._front_cost(PromptPlan([], facts=plan.facts))
+        pinned_room = (room - frame) * 2 // 3
+
+        def choose_facts(verbatim: Set[int]) -> int:
+            """Return what the choice costs."""
+            with self.watch.stage("facts"):
+                wanted = self.sources.standing(verbatim)
+                plan.facts = fitting(wanted, most, counter.text, pinned_room)
+            plan.facts_without_room = len(wanted) - len(plan.facts)
+            return self._front_cost(PromptPlan([], facts=plan.facts))
+
+        fact_cost = choose_facts(frozenset())
+        room -= fact_cost
         share = min(share, room // 2)
 
         def keep(within: int) -> list[Group]:
-            limits = (limit, settings.recent_turns, settings.recent_tokens)
+            tokens = within if self._is_whole(turns, within) else settings.recent_tokens
+            limits = budget.TurnLimits(limit, settings.recent_turns, tokens, settings.longest_whole_session)
             return budget.recent_turns(turns, self.conversation.earlier_turns, within, limits, counter)
 
         brief = min(settings.summary_tokens, limit // _SUMMARY_SHARE)
         plan.recent = keep(room - share - brief - frame)
         if len(plan.recent) < min(len(turns), settings.recent_turns - 1):  # verbatim turns come before summaries
             plan.recent, brief = keep(room - share), 0
+        # Past a session's opening, a new fact joins the front when its turn leaves, so that the prefix moves only once.
+        opening = settings.recent_turns if self._verbatim_from(plan, turns) is None else 0
+        if brief and plan.facts and plan.recent[opening:]:
+            room += fact_cost - choose_facts(set(_verbatim(plan.recent[opening:])))
         if brief and brief + frame <= room - share:
             with self.watch.stage("summaries"):
                 plan.summaries = self.sources.recap.lines(self._verbatim_from(plan, turns), brief, counter.text)
@@ -165,6 +181,11 @@ class Builder:
         if not (plan.outcome.recalled.hits or plan.related or brief):
             plan.recent = keep(room)
         return plan
+
+    def _is_whole(self, turns: list[Group], room: int) -> bool:
+        """Say whether the session is sent whole. Its images and reasoning are not in its stored size."""
+        most = min(room, self.settings.longest_whole_session * _DEAREST)
+        return self.conversation.is_short and sum(budget.cost(turn, self.counter) for turn in turns) <= most
 
     def _verbatim_from(self, plan: PromptPlan, turns: list[Group]) -> int | None:
         if len(plan.recent) == len(turns) and not self.conversation.earlier_turns:
@@ -197,8 +218,7 @@ class Builder:
             return
         query = self.conversation.query or question.words
         plan.memory_tokens = min(most, room)
-        shown = [item for group in (*plan.recent, *plan.current) for item in group]
-        verbatim = [item.seq for item in shown if item.seq is not None and not item.clipped]
+        verbatim = _verbatim([*plan.recent, *plan.current])
         with self.watch.stage("facts"):
             plan.related = self._related(plan, query, set(verbatim))
         if text := _listed("", [item.text for item in plan.related]):
@@ -215,7 +235,9 @@ class Builder:
         recent, hidden = before[:1] + before[1:][-1:], [*verbatim, *self.conversation.stale]
         if tokens:
             with self.watch.stage("recall"):
-                plan.outcome = self.sources.recall(query, recent, Budget(tokens, count), hidden, plan.items)
+                plan.outcome = self.sources.recall(
+                    query, recent, Budget(tokens, count), hidden, plan.items, len(plan.recent)
+                )
 
     def _related(self, plan: PromptPlan, query: str, verbatim: set[int]) -> list[Item]:
         """Return the facts that a request bears on, and that the prompt does not have yet."""
@@ -249,8 +271,12 @@ class Builder:
     def _messages(self, plan: PromptPlan) -> list[Body]:
         return [*self._front(plan), *self._up_to_question(plan), *_bodies(plan.current)[1:]]
 
+    def _dialogue(self, plan: PromptPlan) -> list[Body]:
+        """Return the recent turns and the question, without memory."""
+        return joined([*(item for turn in plan.recent for item in turn), plan.current[0][0]])
+
     def _up_to_question(self, plan: PromptPlan) -> list[Body]:
-        *recent, question = joined([*(item for turn in plan.recent for item in turn), plan.current[0][0]])
+        *recent, question = self._dialogue(plan)
         return [*recent, self._with_memory(question, plan)]
 
     def _with_memory(self, body: Body, plan: PromptPlan) -> Body:
@@ -281,15 +307,14 @@ class Builder:
         bare, with_facts, whole = (
             sum(map(content, self._front(part))) for part in (PromptPlan([]), replace(plan, summaries=[]), plan)
         )
-        question = plan.current[0][0].body
-        earlier = sum(map(content, self._up_to_question(PromptPlan(plan.current, recent=plan.recent))))
+        *recent, question = self._dialogue(plan)
         sections = {
             "system": bare,
             "tools": tokens - self.counter.prompt(self._messages(plan), []) if self.tools else 0,
             "facts": with_facts - bare,
             "summaries": whole - with_facts,
-            "recent": earlier - content(question),
-            "memory": sum(map(content, self._up_to_question(plan))) - earlier,
+            "recent": sum(map(content, [*recent, question])) - content(plan.current[0][0].body),
+            "memory": content(self._with_memory(question, plan)) - content(question),
             "question": sum(map(content, _bodies(plan.current))),
         }
         return sections | {"template": tokens - sum(sections.values())}
@@ -305,7 +330,7 @@ class Builder:
             Dropped("earlier turns", "beyond the recent turns; recall still reaches those stored", earlier),
             Dropped("tool messages", "a call without all of its results, or a result without its call", broken),
             Dropped("earlier steps of this turn", "no room; a log stands for them", steps - len(plan.current)),
-            Dropped("core or pinned facts", "no room", len(self.sources.standing) - len(plan.facts)),
+            Dropped("core or pinned facts", "no room", plan.facts_without_room),
             Dropped("standing instructions", "no room", len(self.sources.instructions) - len(plan.instructions)),
             Dropped(
                 "passages",
@@ -322,6 +347,11 @@ class Builder:
 
 def _listed(heading: str, lines: list[str]) -> str:
     return "\n".join([heading, *lines]) if lines else ""
+
+
+def _verbatim(groups: Sequence[Group]) -> list[int]:
+    """Return the seqs of the stored messages that are shown whole."""
+    return [item.seq for group in groups for item in group if item.seq is not None and not item.clipped]
 
 
 def _bodies(groups: Sequence[Group]) -> list[Body]:

@@ -1,6 +1,6 @@
 """Chooses the facts, cases and open questions for a prompt, and writes each as a line."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Set
 from datetime import datetime, timedelta, tzinfo
 from typing import NamedTuple
 
@@ -66,12 +66,14 @@ class FactSection:
     def __init__(self, fact_state: FactState, zone: tzinfo) -> None:
         self._fact_state, self._zone = fact_state, zone
 
-    def standing(self) -> list[Item]:
-        """What every prompt holds, whatever is asked."""
+    def standing(self, verbatim: Set[int]) -> list[Item]:
+        """Return what a prompt holds whatever is asked, without what was first said in a `verbatim` message."""
         own = self._fact_state.files.on(self._own_key())
         on_record = own.on_record[-_MOST_ON_RECORD:]
         asked_for = [belief for belief in own.by_slot.get(NOTE, ()) if belief.support[0].origin == "rules"]
-        chosen = [*self._fact_state.pinned, *on_record, *_core(own), *asked_for[-_MOST_IN_A_SLOT[NOTE] :]]
+        said = [*_core(own), *asked_for[-_MOST_IN_A_SLOT[NOTE] :]]
+        settled = (belief for belief in said if belief.support[0].seq not in verbatim)
+        chosen = [*self._fact_state.pinned, *on_record, *settled]
         return [self._item(belief) for belief in dict.fromkeys(chosen)]
 
     def for_question(

@@ -26,6 +26,7 @@ from bethink.store.summaries import StoredSummary, Thread
 from bethink.store.users import UserState
 from bethink.summaries.summariser import FAN
 from bethink.text.content import parts_of, spoken, typed_words, without_spans
+from bethink.text.tokens import count_tokens
 
 _LARGEST_ENTRY = 2**18
 
@@ -95,6 +96,8 @@ def _rows(entry: bytes) -> list[StoredSummary]:
 
 
 _LEAST_MESSAGES = 40
+_LONGEST_TOKEN = 8
+"""Characters, on average. It spares the counting of a long transcript."""
 _MOST_JOINED = 3
 _MOST_NAMESAKES = 5
 _BRACKETED = re.compile(r"[\[【(（].*[\]】)）]", re.DOTALL)
@@ -112,6 +115,8 @@ class JoinedHistory:
     """The own words of the question that was passed, masked."""
     speaker: str | None
     """Who asks it, if they are named."""
+    is_short: bool
+    """Whether the entries are all of the session, and few enough to be sent whole."""
 
 
 def gather(
@@ -121,8 +126,9 @@ def gather(
     incoming: Sequence[Incoming],
     transcript: bool | None,
     tokens: int,
+    whole_tokens: int,
 ) -> JoinedHistory:
-    """Read at least `tokens` of stored history, if there is that much."""
+    """Read at least `tokens` of stored history if there is that much, and all of it if it has only `whole_tokens`."""
     index, place = view.index, view.place
     incoming = [message for message in incoming if not message.hollow]
     lead = next((at for at, message in enumerate(incoming) if message.role not in INSTRUCTION_ROLES), len(incoming))
@@ -131,7 +137,8 @@ def gather(
     dialogue = [message for message in passed if message.role not in INSTRUCTION_ROLES]
     speaker = next((message.name for message in reversed(dialogue) if message.role == "user"), None)
     if not (index and layers):
-        return JoinedHistory(system, [entry(m.sent, m.digest, None) for m in passed], 0, [], _query(dialogue), speaker)
+        entries = [entry(message.sent, message.digest, None) for message in passed]
+        return JoinedHistory(system, entries, 0, [], _query(dialogue), speaker, _are_within(entries, whole_tokens))
     alignment, erased = Alignment(), set[int]()
     asked = question_start(dialogue)
     if transcript or not _plainly_new(index, place, session, dialogue) or may_be_wrapped(dialogue[asked]):
@@ -157,7 +164,9 @@ def gather(
             earlier = earlier[:edited]
         elif transcript:
             earlier = earlier[:0]
-        start = _enough(index, earlier, tokens)
+        known = [trace.seq for trace in alignment.known.values()]
+        whole_tokens -= int(index.messages.tokens[earlier].sum() + index.messages.tokens[known].sum())
+        start = 0 if whole_tokens >= 0 else _enough(index, earlier, tokens)
         turns = int(np.count_nonzero(index.messages.role[earlier[:start]] == USER))
     thread = Thread(index.user, place.namespace, session)
     history = [entry(*row) for row in layers.turns(thread, earlier[start:].tolist())]
@@ -165,7 +174,8 @@ def gather(
     entries = _without_forgotten(layers, view, index, session, joined)
     # Recall must not bring back what was taken out.
     stale += {item.seq for item in joined if item.seq is not None} - {item.seq for item in entries}
-    return JoinedHistory(system, entries, turns, stale, _query(dialogue, erased), speaker)
+    is_short = whole_tokens >= 0 and _are_within([item for item in entries if item.seq is None], whole_tokens)
+    return JoinedHistory(system, entries, turns, stale, _query(dialogue, erased), speaker, is_short)
 
 
 def turns_holding(layers: Layers, view: ScopeView, digest: int) -> list[Entry]:
@@ -186,6 +196,12 @@ def turns_holding(layers: Layers, view: ScopeView, digest: int) -> list[Entry]:
         turn = [*(entry(*row) for row in rows), stand_in("user")]
         entries += _without_forgotten(layers, view, index, session, turn)[:-1]
     return entries
+
+
+def _are_within(entries: Sequence[Entry], tokens: int) -> bool:
+    """Say whether the messages before the last have no more than so many tokens."""
+    texts = [spoken(item.body) for item in entries[:-1]]
+    return sum(map(len, texts)) <= tokens * _LONGEST_TOKEN and sum(map(count_tokens, texts)) <= tokens
 
 
 def _edit_start(stored: Array, passed: Sequence[str], next_role: str) -> int:

@@ -1,8 +1,6 @@
 """Chooses the sentences of the profile that stand in the front of every prompt, and the standing instructions."""
 
-from collections.abc import Callable, Iterable
-from datetime import tzinfo
-from typing import NamedTuple
+from collections.abc import Callable, Hashable, Iterable, Set
 from weakref import WeakKeyDictionary
 
 from bethink.context.facts import Item, dated_line
@@ -22,14 +20,8 @@ _MOST_CONSIDERED = 300
 _SHARED_TERMS = 0.5
 
 
-class Front(NamedTuple):
-    instructions: list[Item]
-    """The speaker's own standing instructions for this namespace, the latest first."""
-    sentences: list[Item]
-    """The weightiest sentences, each after any later one that may have ended it."""
-
-
-_FRONTS: WeakKeyDictionary[FactState, dict[tuple[str | None, tzinfo], Front]] = WeakKeyDictionary()
+_Choices = dict[Hashable, list[Item]]
+_CHOSEN: WeakKeyDictionary[FactState, _Choices] = WeakKeyDictionary()
 
 
 class ProfileSection:
@@ -43,12 +35,25 @@ class ProfileSection:
         is_group = len(speakers) > 1 or (speaker is not None and not speakers <= {name_key(speaker)})
         self._speaker = name_key(speaker or "") if is_group else None
 
-    def front(self) -> Front:
-        """Return what stands in every prompt. It is worked out once for each state of the facts."""
-        known = _FRONTS.setdefault(self._fact_state, {})
-        key = self._speaker, self._view.place.zone
+    def instructions(self) -> list[Item]:
+        """Return the speaker's own standing instructions for this namespace, the latest first."""
+        return self._once("instructions", self._instructions)
+
+    def standing(self, verbatim: Set[int]) -> list[Item]:
+        """Return the weightiest sentences, each after any later one that may have ended it.
+
+        Those of the `verbatim` messages are left out.
+        """
+        weightiest = self._fact_state.profile[:_MOST_CONSIDERED] if verbatim else ()
+        left_out = frozenset(entry.statement.seq for entry in weightiest if entry.statement.seq in verbatim)
+        return self._once(left_out, lambda: self._standing(left_out))
+
+    def _once(self, key: Hashable, choose: Callable[[], list[Item]]) -> list[Item]:
+        """Choose only once for each state of the facts."""
+        known = _CHOSEN.setdefault(self._fact_state, {})
+        key = key, self._speaker, self._view.place.zone
         if key not in known:
-            known[key] = Front(self._instructions(), self._standing())
+            known[key] = choose()
         return known[key]
 
     def _instructions(self) -> list[Item]:
@@ -56,8 +61,9 @@ class ProfileSection:
         entries.sort(key=lambda entry: (entry.statement.at, entry.statement.seq, entry.statement.part), reverse=True)
         return self._items(entries[:_MOST_CONSIDERED])
 
-    def _standing(self) -> list[Item]:
-        candidates = [entry for entry in self._own() if entry.statement.slot not in ("instruction", "record")]
+    def _standing(self, left_out: Set[int]) -> list[Item]:
+        own = (entry for entry in self._own() if entry.statement.seq not in left_out)
+        candidates = [entry for entry in own if entry.statement.slot not in ("instruction", "record")]
         chosen: dict[ProfileEntry, None] = {}
         room = _STANDING_TOKENS
         for entry in candidates[:_MOST_CONSIDERED]:

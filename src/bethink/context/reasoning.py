@@ -6,12 +6,12 @@ from bethink.context.turns import Entry, Group
 from bethink.facts.hidden import GAP
 from bethink.models.counters import Counter
 from bethink.protocols import reasoning
-from bethink.text.content import REASONING_FIELDS
+from bethink.text.content import REASONING_FIELDS, is_plain
 
 
 def without_reasoning(turn: Group) -> Group:
     """Return a turn with only what was said and done in it."""
-    return [_plain(item) if item.role == "assistant" else item for item in turn]
+    return [_plain(item) if item.role == "assistant" and not is_plain(item.body) else item for item in turn]
 
 
 def with_reasoning_clipped(item: Entry, most: int, counter: Counter) -> Entry:

@@ -136,8 +136,9 @@ class ContextService:
     ) -> tuple[Builder, Context, PromptPlan]:
         # Twice the setting, because a model's tokenizer may be that much thriftier than the stored sizes.
         history_tokens = 2 * min(self.settings.recent_tokens, options.window)
+        whole_tokens = min(self.settings.longest_whole_session, options.window)
         layers = Layers(self.database, self.redis, view.head) if view.head else None
-        history = gather(layers, view, options.session, incoming, options.transcript, history_tokens)
+        history = gather(layers, view, options.session, incoming, options.transcript, history_tokens, whole_tokens)
         watch.lap("history")
         sources = Sources(
             layers, self.recaller, self.mask, self.settings, view, options.session, history.speaker, options.rerank

@@ -1,6 +1,6 @@
 """Where one prompt's memory comes from."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -32,17 +32,19 @@ class Sources:
     speaker: str | None
     rerank: bool
 
-    @cached_property
-    def standing(self) -> list[Item]:
-        """The facts and sentences for the front of every prompt, in the order in which they get room."""
-        facts = self._briefing.standing()
+    def standing(self, verbatim: Set[int] = frozenset()) -> list[Item]:
+        """Return the facts and sentences for the front of the prompt, in the order in which they get room.
+
+        What was first said in a `verbatim` message is left out, unless it is pinned.
+        """
+        facts = self._briefing.standing(verbatim)
         first = [item for item in facts if item.pinned or " allergy: " in item.text]
-        sentences = [item for item in self._profile.front().sentences if item.id not in {one.id for one in first}]
+        sentences = [item for item in self._profile.standing(verbatim) if item.id not in {one.id for one in first}]
         return [*first, *sentences, *(item for item in facts if item not in first)]
 
     @cached_property
     def instructions(self) -> list[Item]:
-        return self._profile.front().instructions
+        return self._profile.instructions()
 
     @cached_property
     def recap(self) -> SummarySection:
@@ -85,14 +87,16 @@ class Sources:
         return ProfileSection(self.view, self.speaker)
 
     def recall(
-        self, query: str, recent: Sequence[str], budget: Budget, shown: Sequence[int], items: Sequence[Item]
+        self, query: str, recent: Sequence[str], budget: Budget, shown: Sequence[int], items: Sequence[Item], turns: int
     ) -> Outcome:
         """Recall for the question in hand, leaving out the messages that are `shown` and the `items` that are there.
 
-        The turns at hand are unmasked, and may go to an embedder that is not the caller's chat model.
+        `turns` is how many earlier turns the prompt has. They are unmasked, and may go to an embedder that is not the
+        caller's chat model.
         """
         sentences = [item.sentence for item in items if item.sentence]
         stated = [item.stated_in for item in items if item.stated_in is not None]
+        standing = [(said.seq, len(said.value)) for said in sentences]
         request = SearchRequest(
             self.view,
             query=self.mask(query),
@@ -101,7 +105,7 @@ class Sources:
             rerank=self.rerank,
             threshold=self.settings.threshold,
             order=self.settings.order,
-            prompt=PromptRequest(self.session, shown, [(said.seq, len(said.value)) for said in sentences], stated),
+            prompt=PromptRequest(self.session, shown, standing, stated, turns),
         )
         return self.recaller.recall(request)
 

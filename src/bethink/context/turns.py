@@ -1,7 +1,7 @@
 """Groups messages into what must stay or go together."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from bethink.models.counters import Counter
@@ -19,6 +19,13 @@ class Entry:
     """Where it is stored, if it is."""
     clipped: bool = False
     is_stand_in: bool = False
+    _sizes: dict[Counter, int] = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    def size(self, counter: Counter) -> int:
+        """Return its tokens in a prompt. Planning asks for them many times."""
+        if (size := self._sizes.get(counter)) is None:
+            size = self._sizes[counter] = counter.message(self.body)
+        return size
 
     @property
     def role(self) -> str:
@@ -98,7 +105,7 @@ def shortened(item: Entry, characters: int) -> Body:
 
 def clip(item: Entry, most: int, counter: Counter) -> Entry:
     """Shorten a message's text towards `most` tokens in all, if that makes it smaller."""
-    if (size := counter.message(item.body)) <= most:
+    if (size := item.size(counter)) <= most:
         return item
     bare = counter.message(shortened(item, 0))
     if bare >= size:

@@ -23,6 +23,8 @@ def remark(text: str, seq: int, at: int, answered: int | None, fact_state: FactS
         *fact_state.by_message.get(seq, ()),
         *fact_state.by_message.get(-1 if answered is None else answered, ()),
     ]
+    if not (beliefs or fact_state.corrections):
+        return None
     plain = name_key(text) if beliefs else ""
     remarks = [_on(b, seq, fact_state, zone) for b in beliefs if mentions(plain, b.support[0].value)]
     if not any(remarks) and (change := correction_of(text, corrections_after(at, seq, fact_state))):

@@ -13,7 +13,7 @@ from bethink.errors import InputError, ModelError
 from bethink.models import hub
 from bethink.models.templates import Render, template_in
 from bethink.records.messages import PROVIDER_STATE, RESULT_ROLES, SLOT, Body
-from bethink.text.content import REASONING_PARTS, layout_of, spoken, text_field, without_base64
+from bethink.text.content import REASONING_PARTS, is_plain, layout_of, spoken, text_field, without_base64
 from bethink.text.tokens import ENCODINGS, count_tokens
 
 _FILES = ("tokenizer.json", "tokenizer_config.json", "chat_template.jinja")
@@ -52,8 +52,8 @@ class Counter:
         return size
 
     def content(self, body: Body) -> int:
-        if isinstance(text := body.get("content"), str) and len(body) == 2:
-            return self.text(text)
+        if is_plain(body):
+            return self.text(body["content"]) + (self.text(body["name"]) if body.get("name") else 0)
         media = [part for part in _attachments(body) if part.get("type") not in _WRITTEN_PARTS]
         framing = _CALL * len(body.get("tool_calls") or ()) + self._attachment * len(media)
         return self._scaled(framing) + sum(map(self.text, _pieces(body)))

@@ -31,7 +31,7 @@ def find_excerpts(search: CandidateSearch, request: SearchRequest, confidence: f
         fit = ranker.fitted()["hybrid" if pool.meaning else "keywords"]
         chances = pool.chances(fit.sentences) if search.words else np.zeros(len(pool.rows))
         standing, stated = _in_prompt(index, pool.rows, prompt)
-        return resumed + sentence_excerpts(pool, chances, budget, standing, stated, request.threshold)
+        return resumed + sentence_excerpts(pool, chances, request, standing, stated)
 
 
 def sentence_pool(search: CandidateSearch, view: ScopeView, confidence: float) -> SentencePool | None:

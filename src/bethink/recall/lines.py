@@ -1,6 +1,6 @@
 """Fetches the text of stretches of stored messages, without what is hidden and with what has become of it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import tzinfo
 from typing import NamedTuple
 
@@ -38,12 +38,16 @@ class LineReader:
     def hides_any(self) -> bool:
         return bool(self._fact_state.hidden)
 
-    def lines(self, stretches: Sequence[Stretch]) -> list[Line]:
-        """Return a line for each stretch. Its text is empty if all of it is to stay hidden."""
-        if missing := list({stretch.seq for stretch in stretches} - self._messages.keys()):
+    def load(self, seqs: Iterable[int]) -> None:
+        """Fetch those of some messages that have not been read."""
+        if missing := list(set(seqs) - self._messages.keys()):
             self._messages |= {seq: (found, found.text) for seq, found in self._fetch(missing).items()}
             if not self._messages.keys() >= set(missing):
                 raise Outdated
+
+    def lines(self, stretches: Sequence[Stretch]) -> list[Line]:
+        """Return a line for each stretch. Its text is empty if all of it is to stay hidden."""
+        self.load(stretch.seq for stretch in stretches)
         for stretch in stretches:
             if stretch not in self._lines:
                 self._lines[stretch] = self._line(stretch)

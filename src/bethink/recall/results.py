@@ -44,6 +44,14 @@ class RankedPassages:
             return list(positions)
         return [position for position, line in zip(positions, self.lines(positions), strict=True) if line.text]
 
+    def likely_seqs(self, eligible: Array, tokens: float) -> list[int]:
+        """Return the messages whose passages would fill so many tokens, by their stored sizes."""
+        pool = self._pool
+        order = packing.by_value(pool, self.ranking.odds, eligible)
+        taken, _ = packing.fill(pool, order, tokens, pool.index.rows.tokens[pool.rows], by_time=True)
+        seqs: list[int] = pool.seqs[taken].tolist()
+        return seqs
+
     def pack(self, eligible: Array, budget: Budget, *, by_time: bool) -> tuple[list[int], str, int]:
         """Return the chosen candidates best first, their text, and its size, which is within the budget."""
         pool, odds = self._pool, self.ranking.odds

@@ -116,10 +116,12 @@ class Recaller:
         is_related: bool,
     ) -> tuple[list[Hit], str, int]:
         """Spend what the request is worth, on single sentences and on passages."""
-        assert request.view.index
+        assert request.view.index and request.prompt
         passages = outcome.passages
         excerpts = find_excerpts(search, request, self.settings.confidence) if is_related else []
-        share = passage_share(passages.ranking.relatedness, search.intents) if passages else 0.0
+        share = (
+            passage_share(passages, outcome.eligible, request.budget.tokens, request.prompt.turns) if passages else 0.0
+        )
         composer = Composer(request.view.index, reader, request.budget, by_time=request.order == "time")
         spending = composer.compose(excerpts, passages, outcome.eligible, share, self.settings.min_recall_tokens)
         outcome.chosen = spending.chosen

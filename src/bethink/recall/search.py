@@ -45,6 +45,8 @@ class PromptRequest:
     """The seq and the length of each sentence that it has."""
     stated: Sequence[int] = ()
     """The messages of which it has a fact."""
+    turns: int = 0
+    """How many earlier turns of the conversation it has."""
 
 
 @dataclass(frozen=True, slots=True)

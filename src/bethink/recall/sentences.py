@@ -15,7 +15,7 @@ from bethink.recall.lexical import Literal
 from bethink.recall.ranker import Linear
 
 _RECORD, _PREFERENCE = KINDS.index("record"), KINDS.index("preference")
-_LIMITS = [KINDS.index(kind) for kind in ("constraint", "decision", "canon", "instruction")]
+_IS_LIMIT = np.isin(KINDS, ("constraint", "decision", "canon", "instruction"))
 _SAME_SUBJECT = 0.5
 """The cosine, between centred vectors, above which a later sentence may have ended an earlier one."""
 _LEAST_FOR_SUCCESSOR = 0.25
@@ -38,6 +38,35 @@ class SentencePool:
 
     def signals(self) -> dict[str, Array]:
         """Return each signal's value for each sentence. A name's first word is its group."""
+        general, shares = self._general_signals(), self._shares()
+        return general | {
+            f"{name}, for {wanted}": values * share
+            for name, values in general.items()
+            for wanted, share in shares.items()
+        }
+
+    def chances(self, model: Linear) -> Array:
+        """Return how likely each sentence is to be needed."""
+        if not len(self.rows):
+            return np.zeros(0, np.float32)
+        general, shares = self._general_signals(), self._shares()
+        weights = {
+            name: model.weights.get(name, 0)
+            + sum(model.weights.get(f"{name}, for {wanted}", 0) * share for wanted, share in shares.items())
+            for name in general
+        }
+        return Linear(weights).probability(general)
+
+    def _shares(self) -> dict[str, float]:
+        """What is worth showing differs so much by what is wanted that each of these has weights of its own."""
+        return {
+            "task": self.intents["task"],
+            "gathering": self.intents["gather"],
+            "question": self.intents["recall"],
+            "other": self.intents["general"] + self.intents["greeting"] + self.intents["resume"],
+        }
+
+    def _general_signals(self) -> dict[str, Array]:
         table, rows = self.sentences.rows, self.rows
         probability = table.probability[rows]
         matters = np.log((probability + 0.01) / (1.01 - probability))
@@ -47,7 +76,7 @@ class SentencePool:
             "profile matters": matters,
             "profile weight": probability * (table.weight[rows] - 2),
             "profile record": probability * (table.kind[rows] == _RECORD),
-            "profile limits": probability * np.isin(table.kind[rows], _LIMITS),
+            "profile limits": probability * _IS_LIMIT[table.kind[rows]],
             "profile taste": probability * (table.kind[rows] == _PREFERENCE),
             "form length": np.log(np.minimum(table.tokens[rows], 40) / 15),
             "keywords": self._keywords(),
@@ -59,22 +88,7 @@ class SentencePool:
             general["meaning like the nearest"] = self._like_the_nearest(
                 self.meaning, near + np.log(probability + 0.01) / 2
             )
-        # What is worth showing differs so much by what is wanted that each has weights of its own.
-        shares = {
-            "task": self.intents["task"],
-            "gathering": self.intents["gather"],
-            "question": self.intents["recall"],
-            "other": self.intents["general"] + self.intents["greeting"] + self.intents["resume"],
-        }
-        return general | {
-            f"{name}, for {wanted}": values * share
-            for name, values in general.items()
-            for wanted, share in shares.items()
-        }
-
-    def chances(self, model: Linear) -> Array:
-        """Return how likely each sentence is to be needed."""
-        return model.probability(self.signals()) if len(self.rows) else np.zeros(0, np.float32)
+        return general
 
     def _keywords(self) -> Array:
         """Return the keyword score of each sentence's passage, scaled by how much of the query is found at all."""

@@ -1,10 +1,13 @@
 """Spends a prompt's memory budget in proportion to expected use: on the user's sentences, and on passages.
 
 Nothing is all or nothing. A greeting gets next to nothing, a request gets the sentences that may bear on it and its
-best few passages, and a question about the past gets all that the budget holds.
+best few passages, and a question about the past gets all that the budget holds. A request within a conversation gets
+less than one that opens it: its turns already hold much of what it needs, and are cached, which recalled text never is.
 """
 
 import math
+import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -19,11 +22,15 @@ from bethink.recall.lines import LineReader, Stretch
 from bethink.recall.packing import Line
 from bethink.recall.results import Budget, RankedPassages
 from bethink.recall.resume import last_session_rows
+from bethink.recall.search import SearchRequest
 from bethink.recall.sentences import SentencePool, successors
 from bethink.records.results import Hit
 
 PRICE = 2.3e-4
 """A sentence is shown if its chance of being needed is at least this much for each token that it costs."""
+_PRICE_UNDER_WAY, _PASSAGE_PRICE_UNDER_WAY = 5.5e-4, 9e-4
+"""The same for a sentence and for a passage, in a conversation that has `_TURNS_UNDER_WAY` turns in its prompt."""
+_TURNS_UNDER_WAY = 6
 _SENTENCE_SHARE = 0.6
 _GATHERING_SHARE = 0.9
 _TASK_SHARE = 0.08
@@ -34,6 +41,9 @@ _SUCCESSOR_SHARE = 0.1
 _PASSAGE_WORTH = 20.0
 """A passage holds its context, so it is worth this many sentences that are as likely to be needed."""
 _TOKENS_AROUND = 7
+_READ_AHEAD = 1.2
+"""Passages for this many times their allowance are fetched with the sentences, which spares a second query."""
+_DIGIT = re.compile(r"\d")
 
 SUCCESSOR = "said later on the subject of something shown, which it may have changed"
 BEARING = "a sentence that may bear on the request"
@@ -64,21 +74,38 @@ class Spending:
     excerpt_tokens: int = 0
 
 
-def passage_share(relatedness: float, intents: Mapping[Intent, float]) -> float:
+def thrift_for(turns: int, intents: Mapping[Intent, float]) -> float:
+    """Return, from 0 to 1, how far a request goes on from the turns in its prompt and asks for nothing earlier."""
+    asks_back = intents["recall"] + intents["gather"] + intents["resume"]
+    return min(turns / _TURNS_UNDER_WAY, 1) * max(1 - asks_back, 0)
+
+
+def passage_share(passages: RankedPassages, eligible: Array, budget: int, turns: int) -> float:
     """Return the share of the budget that passages may take."""
-    return min(max(1.2 * relatedness**2, _TASK_SHARE * intents["task"]), 1.0)
+    ranking = passages.ranking
+    sizes, chances = _sizes_and_chances(passages, eligible)
+    price = _PASSAGE_PRICE_UNDER_WAY * thrift_for(turns, ranking.pool.intents)
+    worth_it = float(sizes[chances >= price * sizes].sum()) / budget if price else 1.0
+    return min(max(min(1.2 * ranking.relatedness**2, worth_it), _TASK_SHARE * ranking.pool.intents["task"]), 1.0)
+
+
+def _sizes_and_chances(passages: RankedPassages, eligible: Array) -> tuple[Array, Array]:
+    pool = passages.ranking.pool
+    return pool.index.rows.tokens[pool.rows[eligible]] + float(_TOKENS_AROUND), passages.ranking.scores()[eligible]
 
 
 def sentence_excerpts(
-    pool: SentencePool, chances: Array, budget: int, standing: Array, stated: Array, threshold: float
+    pool: SentencePool, chances: Array, request: SearchRequest, standing: Array, stated: Array
 ) -> list[Excerpt]:
     """Return the sentences that are worth their tokens, the most valuable first, each after any that may have ended it.
 
     `standing` are the rows of the sentences that the prompt has already, and `stated` those of which it has a fact.
     """
-    table = pool.sentences.rows
+    assert request.prompt
+    table, budget = pool.sentences.rows, request.budget.tokens
     value = chances / (table.tokens[pool.rows] + _TOKENS_AROUND)
-    is_worth_it = (value >= PRICE) & (chances >= threshold) & ~np.isin(pool.rows, standing)
+    price = PRICE + (_PRICE_UNDER_WAY - PRICE) * thrift_for(request.prompt.turns, pool.intents)
+    is_worth_it = (value >= price) & (chances >= request.threshold) & ~np.isin(pool.rows, standing)
     room = budget * (_SENTENCE_SHARE + (_GATHERING_SHARE - _SENTENCE_SHARE) * pool.intents["gather"])
     order = np.flatnonzero(is_worth_it)
     order = order[np.argsort(-value[order], kind="stable")]
@@ -133,15 +160,17 @@ class Composer:
         self, excerpts: Sequence[Excerpt], passages: RankedPassages | None, eligible: Array, share: float, least: int
     ) -> Spending:
         """Take the excerpts that outbid passages. Those get their `share` of the budget or `least` tokens, if left."""
-        if passages:
-            excerpts = self._outbidding(excerpts, passages, eligible, max(self.budget.tokens * share, least))
+        most, wanted = self.budget.tokens, max(self.budget.tokens * share, least)
+        if passages and excerpts:
+            excerpts = self._outbidding(excerpts, passages, eligible, wanted)
+            left = min(wanted, most - sum(excerpt.tokens for excerpt in excerpts))
+            likely = passages.likely_seqs(eligible, left * _READ_AHEAD)
+            self.reader.load([*likely, *(excerpt.stretch.seq for excerpt in excerpts)])
         lines = self.reader.lines([excerpt.stretch for excerpt in excerpts])
         shown = _distinct([(excerpt, line) for excerpt, line in zip(excerpts, lines, strict=True) if line.text])
-        most = self.budget.tokens
-        while shown and (size := self.budget.count(self._text([], shown))) > most:
-            del shown[min(int(len(shown) * most / size), len(shown) - 1) :]
-        spent = self.budget.count(self._text([], shown)) if shown else 0
-        allowance = int(min(max(self.budget.tokens * share, least), self.budget.tokens - spent))
+        while (spent := self.budget.count(self._text([], shown)) if shown else 0) > most:
+            del shown[min(int(len(shown) * most / spent), len(shown) - 1) :]
+        allowance = int(min(wanted, most - spent))
         chosen: list[int] = []
         if passages and allowance > 0:
             fresh = eligible & ~self._within(passages, [excerpt for excerpt, _ in shown])
@@ -153,50 +182,53 @@ class Composer:
             if tokens <= self.budget.tokens:
                 break
             (chosen or shown).pop()
-        hits = [self._hit(excerpt, line) for excerpt, line in shown if not _overlaps(line, whole)]
+        hits = self._hits([(excerpt, line) for excerpt, line in shown if not _overlaps(line, whole)])
         return Spending(text, tokens, chosen, hits, allowance, spent)
 
     def _outbidding(
         self, excerpts: Sequence[Excerpt], passages: RankedPassages, eligible: Array, allowance: float
     ) -> Sequence[Excerpt]:
         """Return the first excerpts, as many as fit beside the passages that are worth more for their tokens."""
-        ranking = passages.ranking
-        sizes = self.index.rows.tokens[ranking.pool.rows][eligible] + float(_TOKENS_AROUND)
-        values, spent = _PASSAGE_WORTH * ranking.scores()[eligible] / sizes, 0
-        for number, excerpt in enumerate(excerpts):
-            spent += excerpt.tokens
-            if spent + min(sizes[values > excerpt.value].sum(), allowance) > self.budget.tokens:
-                return excerpts[:number]
-        return excerpts
+        sizes, chances = _sizes_and_chances(passages, eligible)
+        is_better = _PASSAGE_WORTH * chances / sizes > np.array([excerpt.value for excerpt in excerpts])[:, None]
+        ahead = np.minimum((is_better * sizes).sum(axis=1), allowance)
+        is_over = np.cumsum([excerpt.tokens for excerpt in excerpts]) + ahead > self.budget.tokens
+        return excerpts[: is_over.argmax()] if is_over.any() else excerpts
 
     def _text(self, passages: list[Line], shown: Sequence[tuple[Excerpt, Line]]) -> str:
-        lines = list(passages)
+        lines, by_message = list(passages), defaultdict(list)
+        for line in passages:
+            by_message[line.seq].append(line)
         for _, line in shown:
-            if not _overlaps(line, lines):
+            if not _overlaps(line, by_message[line.seq]):
                 lines.append(line)
+                by_message[line.seq].append(line)
         return packing.render(lines, by_time=self.by_time)
 
     def _within(self, passages: RankedPassages, excerpts: Sequence[Excerpt]) -> Array:
         """Say which candidates hold no more than an excerpt does."""
         pool = passages.ranking.pool
         starts, ends = self.index.starts_of(pool.rows), self.index.rows.end[pool.rows].astype(np.int64)
-        covered = np.zeros(len(pool.rows), np.int64)
-        for seq, start, end in (excerpt.stretch for excerpt in excerpts):
-            covered += (pool.seqs == seq) * np.maximum(np.minimum(ends, end or 0) - np.maximum(starts, start) + 1, 0)
-        is_within: Array = covered >= ends - starts
+        stretches = [(seq, start, end or 0) for seq, start, end in (excerpt.stretch for excerpt in excerpts)]
+        seq, start, end = np.array(stretches, np.int64).reshape(-1, 3).T[:, :, None]
+        overlaps = (pool.seqs == seq) * np.maximum(np.minimum(ends, end) - np.maximum(starts, start) + 1, 0)
+        is_within: Array = overlaps.sum(axis=0) >= ends - starts
         return is_within
 
-    def _hit(self, excerpt: Excerpt, line: Line) -> Hit:
-        row = self.index.rows_at(np.array([line.seq]), np.array([line.start]))[0]
-        part = int(row - self.index.messages.first_row[line.seq])
-        return self.reader.hit(line, part, excerpt.score, excerpt.why, {})
+    def _hits(self, shown: Sequence[tuple[Excerpt, Line]]) -> list[Hit]:
+        seqs, starts = np.array([(line.seq, line.start) for _, line in shown], np.intp).reshape(-1, 2).T
+        parts = (self.index.rows_at(seqs, starts) - self.index.messages.first_row[seqs]).tolist()
+        return [
+            self.reader.hit(line, part, excerpt.score, excerpt.why, {})
+            for (excerpt, line), part in zip(shown, parts, strict=True)
+        ]
 
 
 def _distinct(shown: list[tuple[Excerpt, Line]]) -> list[tuple[Excerpt, Line]]:
     """Keep the first of the sentences that say the same. One with a number in it is an event of its own each time."""
     kept: dict[object, tuple[Excerpt, Line]] = {}
     for excerpt, line in shown:
-        is_event = any(map(str.isdigit, line.text))
+        is_event = _DIGIT.search(line.text)
         kept.setdefault(excerpt.stretch if is_event else (line.name, line.text.casefold()), (excerpt, line))
     return list(kept.values())
 

@@ -30,6 +30,7 @@ REASONING_PARTS = ("thinking", "redacted_thinking", "reasoning")
 _LONGEST_LABEL = 100
 _CALL_BLOCKS = ("tool_use", "server_tool_use", "mcp_tool_use")
 _RESULT_BLOCKS = ("tool_result", "mcp_tool_result", "search_result")
+_PLAIN_FIELDS = frozenset(("role", "content", "name"))
 _TEXT_FIELDS = {"text": "text", "input_text": "text", "output_text": "text", "refusal": "refusal"}
 
 
@@ -90,16 +91,27 @@ def without_spans(text: str, spans: Sequence[Span], kinds: Collection[str]) -> s
     return "\n".join(filter(None, (text[start:end].strip() for start, end in zip(starts, ends, strict=True))))
 
 
+def is_plain(body: Body) -> bool:
+    """Say whether a message is only who spoke and a string, as most are."""
+    return body.keys() <= _PLAIN_FIELDS and isinstance(body.get("content"), str)
+
+
 def searchable(body: Body, spans: Sequence[Span] = ()) -> str:
     """Return the text that is indexed and recalled. Stored passages are offsets into it."""
-    pieces = [without_spans(spoken(body), spans, ("wrapping", "private")), body.get("refusal")]
-    pieces += [f"{name}({arguments})" for _, name, arguments in calls_in(body)]
-    pieces += _block_texts(body.get("content"))
-    pieces += _block_texts([block for block in layout_of(body) if SLOT not in block], nested=True)
-    if isinstance(audio := body.get("audio"), dict):
-        pieces.append(audio.get("transcript"))
-    text = "\n".join(piece for piece in pieces if isinstance(piece, str) and piece)
+    text = without_spans(spoken(body), spans, ("wrapping", "private"))
+    if not is_plain(body):
+        text = "\n".join(piece for piece in (text, *_unspoken(body)) if isinstance(piece, str) and piece)
     return without_base64(_unescaped(text) if "\\u" in text else text)
+
+
+def _unspoken(body: Body) -> Iterator[object]:
+    """Yield what a message holds beside its text: a refusal, calls, blocks and a transcript."""
+    yield body.get("refusal")
+    yield from (f"{name}({arguments})" for _, name, arguments in calls_in(body))
+    yield from _block_texts(body.get("content"))
+    yield from _block_texts([block for block in layout_of(body) if SLOT not in block], nested=True)
+    if isinstance(audio := body.get("audio"), dict):
+        yield audio.get("transcript")
 
 
 def calls_in(body: Body) -> list[tuple[str | None, str, str]]:
