@@ -23,7 +23,7 @@ SESSION, USUAL, FOR_EACH_SET = 20, 100, 10
 """The messages in a session and in a usual history, and the histories taken from each recall set."""
 SEED = "bethink_scale_seed"
 _TABLES = schema.tables.sorted_tables
-COPIED = ("messages", "vectors", "statements", "writes", "summaries", "audit")
+COPIED = ("messages", "vectors", "sentences", "statements", "writes", "summaries", "audit")
 
 
 class History(NamedTuple):

@@ -1,29 +1,51 @@
-"""Times bethink beside its peers in one run, and then alone on long histories. Linux only."""
+"""Times bethink beside its peers, and alone on long histories. Linux only."""
 
 import random
 import statistics
-import subprocess
-import sys
 import tempfile
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import numpy as np
-from corpus import arguments, halves, read_sets, trial
-from systems import ENGLISH, MULTILINGUAL, PEERS
+from corpus import halves, trial
+from report import Table
+from systems import ENGLISH, MULTILINGUAL
 from trial import timed
 
 from bethink import LocalEmbedder, Memory
-from bethink.evaluate.sets import Conversation
+from bethink.evaluate.sets import Conversation, read_set
+
+_SETS = {"English": "locomo", "Chinese": "lifebench-zh"}
+_MESSAGES = 700
+_FIGURES = {
+    "recall": "Median recall, ms",
+    "adds": "Durable single adds a second",
+    "bulk": "Bulk messages a second, until indexed",
+    "disk": "Disk, bytes a message",
+    "memory": "Peak memory, MB",
+}
+_RATES = ("adds", "bulk")
 
 
-def beside_peers(title: str, conversation: Conversation, runs: list[tuple[str, str]], peers: str | None) -> None:
-    runs = [(system, model) for system, model in runs if peers or system not in PEERS]
-    results = [trial(system, "speed", model, [conversation], peers)[0] for system, model in runs]
-    names = [f"{system}, {'English' if model == ENGLISH else 'multilingual'} model" for system, model in runs]
-    print(f"\n| {title}, {len(conversation.messages)} messages | {' | '.join(names)} |\n{'|---' * (len(runs) + 1)}|")
-    for figure in results[0]:
-        print(f"| {figure} | {' | '.join(f'{result[figure]:,.1f}' for result in results)} |", flush=True)
+def beside_peers(folder: Path, peers: str) -> tuple[Table, Table]:
+    """Return the figures of each system, and those that set bethink's calls against each other."""
+    rows, own = [], []
+    for language, name in _SETS.items():
+        conversation = read_set(folder / f"{name}.jsonl.gz")[1]
+        conversation = conversation.model_copy(update={"messages": conversation.messages[:_MESSAGES]})
+        ours, mem0, palace = (
+            trial(system, "speed", model, [conversation], peers)[0]
+            for system, model in (("bethink", MULTILINGUAL), ("mem0", MULTILINGUAL), ("MemPalace", ENGLISH))
+        )
+        for figure, title in _FIGURES.items():
+            gain = ours[figure] / mem0[figure] if figure in _RATES else mem0[figure] / ours[figure]
+            cells = [f"{system[figure]:,.{int(figure == 'recall')}f}" for system in (ours, mem0, palace)]
+            rows.append([f"{language}: {title}", *cells, f"{gain:.1f}x"])
+        beside = ours["recall"] - ours["embedding"]
+        times = (f"{ms:.1f}" for ms in (ours["embedding"], ours["recall"], ours["context"]))
+        own.append([language, *times, f"{beside / ours['embedding']:.2f}x", f"{ours['context'] / ours['recall']:.2f}x"])
+    titles = ["Embedding the question", "`recall`", "`context`", "Rest of `recall` / embedding", "`context` / `recall`"]
+    return Table(["", "bethink", "mem0", "MemPalace", "Against mem0"], rows), Table(["Median, ms", *titles], own)
 
 
 class Synthetic:
@@ -67,38 +89,20 @@ def long_history(conversations: list[Conversation], size: int) -> dict[str, floa
                 timed(lambda n=n: (scope.add(message(size + n)), scope.recall(questions[-n]))) for n in range(1, 11)
             ]
             return {
-                "first recall after opening, ms": cold * 1e3,
-                "recall, median ms": statistics.median(recalls) * 1e3,
-                "context, median ms": statistics.median(contexts) * 1e3,
-                "context, p99 ms": np.percentile(contexts, 99) * 1e3,
-                "add and then recall, median ms": statistics.median(added) * 1e3,
-                "index, MB": memory._services.indexes.nbytes / 1e6,
+                "First recall after opening, ms": cold * 1e3,
+                "Median `recall`, ms": statistics.median(recalls) * 1e3,
+                "Median `context`, ms": statistics.median(contexts) * 1e3,
+                "`context` at p99, ms": np.percentile(contexts, 99) * 1e3,
+                "`add` and then `recall`, ms": statistics.median(added) * 1e3,
+                "Index, MB": memory._services.indexes.nbytes / 1e6,
             }
 
 
-def main() -> None:
-    parser = arguments(__doc__)
-    parser.add_argument("--peers", help="the Python of an environment with mem0 and MemPalace")
-    parser.add_argument("--sizes", type=int, nargs="*", default=[1000, 10_000, 100_000])
-    given = parser.parse_args()
-    sets = read_sets(given.folder)
-    same = [("bethink", MULTILINGUAL), ("mem0", MULTILINGUAL)]
-    english = [("bethink", ENGLISH), ("mem0", ENGLISH), ("MemPalace", ENGLISH)]
-    beside_peers("English", sets["locomo"][1], same + english, given.peers)
-    beside_peers("Chinese", sets["lifebench-zh"][1], [*same, english[-1]], given.peers)
-    for language, name in (("English", "locomo"), ("Chinese", "lifebench-zh")) if given.sizes else ():
-        results = [long_history(sets[name], size) for size in given.sizes]
-        print(f"\n| {language}, one user | {' | '.join(f'{size:,}' for size in given.sizes)} |")
-        print("|---" * (len(results) + 1) + "|")
-        for figure in results[0]:
-            print(f"| {figure} | {' | '.join(f'{result[figure]:,.1f}' for result in results)} |", flush=True)
-    for title, command in (
-        ("import bethink", ["-c", "import bethink"]),
-        ("bethink --help", ["-m", "bethink", "--help"]),
-    ):
-        seconds = [timed(subprocess.check_output, [sys.executable, *command]) for _ in range(5)]
-        print(f"\n`{title}`: {statistics.median(seconds):.2f} s")
-
-
-if __name__ == "__main__":
-    main()
+def long_histories(folder: Path, sizes: list[int]) -> Table:
+    sets = [read_set(folder / f"{name}.jsonl.gz") for name in _SETS.values()]
+    results = [[long_history(conversations, size) for conversations in sets] for size in sizes]
+    rows = [
+        [figure, *(" / ".join(f"{result[figure]:,.1f}" for result in pair) for pair in results)]
+        for figure in results[0][0]
+    ]
+    return Table(["One user, English / Chinese", *(f"{size:,} messages" for size in sizes)], rows)

@@ -6,7 +6,7 @@ from collections import defaultdict
 from itertools import pairwise
 from pathlib import Path
 
-MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+MULTILINGUAL = "ibm-granite/granite-embedding-107m-multilingual"
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 
 
@@ -34,6 +34,12 @@ class Bethink:
 
     def search(self, query: str, most: int) -> list[str]:
         return [hit.message_id for hit in self.scope.recall(query).hits]
+
+    def prompt(self, query: str) -> None:
+        self.scope.context(query, session="new")
+
+    def embed(self, query: str) -> None:
+        self.memory._services.embedder.embed([query], query=True)
 
     def close(self) -> None:
         self.memory.close()

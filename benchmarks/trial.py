@@ -1,7 +1,9 @@
 """Runs one system in a process of its own. It reads a job as JSON, and writes the result to the path given."""
 
 import json
+import random
 import resource
+import statistics
 import sys
 import tempfile
 import time
@@ -29,14 +31,21 @@ def speed(system, job: dict, folder: Path) -> dict:
     single = sum(timed(system.add, message) for message in singles)
     system.settle()
     loading = timed(system.load, bulk) + timed(system.settle)
-    searches = sorted(timed(system.search, question["text"], 20) for question in job["questions"])
+    # The calls are shuffled, so that they meet the same load.
+    calls = {"recall": lambda text: system.search(text, 20)}
+    if job["system"] == "bethink":
+        calls |= {"context": system.prompt, "embedding": system.embed}
+    seconds, chance = {name: [] for name in calls}, random.Random(0)
+    asked = [(name, question["text"]) for name in calls for question in job["questions"]]
+    for name, text in chance.sample(asked, len(asked)):
+        seconds[name].append(timed(calls[name], text))
     system.close()
     return {
-        "recall, median ms": searches[len(searches) // 2] * 1e3,
-        "single adds a second": len(singles) / single,
-        "bulk messages a second, indexed": len(bulk) / loading,
-        "disk bytes a message": sum(f.stat().st_size for f in folder.rglob("*") if f.is_file()) / len(job["messages"]),
-        "peak memory, MB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024,  # kilobytes, on Linux
+        **{name: statistics.median(took) * 1e3 for name, took in seconds.items()},
+        "adds": len(singles) / single,
+        "bulk": len(bulk) / loading,
+        "disk": sum(f.stat().st_size for f in folder.rglob("*") if f.is_file()) / len(job["messages"]),
+        "memory": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024,  # kilobytes, on Linux
     }
 
 
