@@ -24,7 +24,7 @@ from pathlib import Path
 
 from chatter import Chatter
 from corpus import CACHE
-from serving import Random
+from library import Random
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
 import frameworks

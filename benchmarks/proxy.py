@@ -1,57 +1,155 @@
-"""Measures the CPU time that the proxy spends on a request in each protocol.
+"""Measures the time that the proxy adds before a reply's first token. Linux only.
 
-    python benchmarks/proxy.py
-
-The real SDKs hold the same streamed conversation, each for a user of its own, and take turns so that they meet the same
-load. They resend the whole transcript, and every third question takes a tool call with reasoning. The server is its own
-process, with recall by keywords and no background work, so that little hides the protocols' differences.
+In each protocol it is set against the library's `context`, for the same questions on a copy of the same store. Then a
+long transcript is resent, and set against parsing it. Those that are compared take turns, so that they meet the same
+load. Processor time is given beside the clock's, since other work on the machine disturbs it less.
 """
 
-import os
-import statistics
-import sys
+import asyncio
+import itertools
+import json
+import shutil
 import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-import psutil
-from chatter import Chatter
+import numpy as np
+from builds import TODAY, Build, released
+from loopback import PATHS, Link, Server, served
+from serving import material, options
 
-sys.path.append(str(Path(__file__).parent.parent / "tests"))
-import servers
-from providers import Provider, Step
-from sdk_agents import PROTOCOLS, Agent, client_for
+CONTEXT, PARSING = "`context`", "parsing"
+_WARM_UP, _TURNS_A_SESSION, _SHORT_TRANSCRIPT, _RESENDS = 4, 20, 200, 12
 
-CONVERSATIONS, TURNS = 5, 30
+Took = tuple[float, float]
+"""Seconds of the clock, and of the processor."""
+
+
+class Sizes(NamedTuple):
+    messages: int = 10_000
+    """In the store, and in the long transcript."""
+    turns: int = 300
+    """Shared among the protocols."""
+    recall_set: str = "locomo"
+
+
+class Timing(NamedTuple):
+    """Milliseconds."""
+
+    median: float
+    p99: float
+    processor: float
+    """Its median."""
+
+
+async def _ask(server: Server, links: tuple[Link, Link], protocol: str, user: str, sent: list[dict], **more) -> Took:
+    """Return what it takes to get a first token through the proxy, less the time to get it from the upstream."""
+    body = {"model": "m", "stream": True, "input" if protocol == "responses" else "messages": sent}
+    body |= {"metadata": {"user_id": user}, "max_tokens": 1000} if protocol == "messages" else {"user": user}
+    (proxy, direct), spent = links, []
+
+    def first_piece() -> None:
+        spent.append(server.processor_seconds())
+        server.upstream.may_end.set()
+
+    server.upstream.may_end.clear()
+    before = server.processor_seconds()
+    _, seconds = await proxy.post(PATHS[protocol], body, at_first_piece=first_piece, **more)
+    _, directly = await direct.post(PATHS[protocol], {"messages": sent[-1:]})
+    return seconds - directly, spent[0] - before
+
+
+def _protocols(build: Build) -> list[str]:
+    return list(PATHS) if build == TODAY else ["chat"]
+
+
+async def _added(build: Build, scratch: Path, folder: Path, sizes: Sizes) -> dict[str, list[Took]]:
+    (texts, questions), samples = material(folder, sizes.recall_set), defaultdict(list)
+    with build.library(scratch / "served.db") as library:
+        library("stock", histories={"u": list(itertools.islice(texts, sizes.messages))})
+    shutil.copy(scratch / "served.db", scratch / "library.db")
+    async with served(build, scratch / "served.db") as server:
+        links, protocols = (server.link(), Link(server.upstream_port)), _protocols(build)
+        with build.library(scratch / "library.db") as library:
+            for turn, protocol in itertools.product(range(_WARM_UP + sizes.turns // len(protocols)), protocols):
+                session, sent = f"{protocol}-{turn // _TURNS_A_SESSION}", [{"role": "user", "content": questions.pop()}]
+                server.upstream.reply = reply = next(texts)
+                proxied = await _ask(server, links, protocol, "u", sent, session=session)
+                called = library("turn", user="u", messages=sent, reply=reply, session=session)
+                if turn >= _WARM_UP:
+                    samples[CONTEXT].append(called)
+                    samples[protocol].append(proxied)
+    return samples
+
+
+async def _resent(build: Build, scratch: Path, folder: Path, sizes: Sizes) -> dict[str, list[Took]]:
+    (texts, questions), samples = material(folder, sizes.recall_set), defaultdict(list)
+    talk = [{"role": ("user", "assistant")[n % 2], "content": next(texts)} for n in range(sizes.messages)]
+    encoded = json.dumps({"messages": talk}).encode()
+    async with served(build, scratch / "resent.db", "--embedder", "none") as server:
+        links = server.link(), Link(server.upstream_port)
+        # One conversation goes on in each protocol in turn, so that it is stored only once.
+        for history in (talk, talk[:_SHORT_TRANSCRIPT]):
+            length = f"{len(history):,} messages"
+            for turn, protocol in itertools.product(range(_WARM_UP + _RESENDS), _protocols(build)):
+                history.append({"role": "user", "content": questions.pop()})
+                server.upstream.reply = next(texts)
+                proxied = await _ask(server, links, protocol, length, history)
+                history.append({"role": "assistant", "content": server.upstream.reply})
+                if not turn:
+                    await server.call("/v1/store/flush", {"timeout": 600})
+                clock, processor = time.perf_counter(), time.process_time()
+                json.loads(encoded)
+                if turn >= _WARM_UP:
+                    samples[PARSING].append((time.perf_counter() - clock, time.process_time() - processor))
+                    samples[f"{protocol}, {length}"].append(proxied)
+    return samples
+
+
+def _measured(measure, against: str, folder: Path, builds: Sequence[Build], sizes: Sizes) -> dict[str, dict]:
+    print(f"| | | Median ms | p99, in medians | Against {against} | Processor ms | Against it |\n{'|---' * 7}|")
+    found = {}
+    for build in builds:
+        with tempfile.TemporaryDirectory() as scratch:
+            samples = asyncio.run(measure(build, Path(scratch), folder, sizes))
+        timings = found[build.name] = {name: _timing(took) for name, took in samples.items()}
+        base = timings[against]
+        for name, (median, p99, processor) in timings.items():
+            clock = f"{median:.1f} | {p99 / median:.1f} | {median / base.median:.2f}x"
+            print(f"| {build.name} | {name} | {clock} | {processor:.1f} | {processor / base.processor:.2f}x |")
+    return found
+
+
+def _timing(samples: list[Took]) -> Timing:
+    clock, processor = np.array(samples).T * 1e3
+    return Timing(float(np.median(clock)), float(np.percentile(clock, 99)), float(np.median(processor)))
+
+
+def added(folder: Path, builds: Sequence[Build], sizes: Sizes | None = None) -> dict[str, dict[str, Timing]]:
+    """Print and return, by each build's name, the timings of `CONTEXT` and of each protocol that it speaks."""
+    sizes = sizes or Sizes()
+    print(f"\nBefore the first token, among {sizes.messages:,} messages:\n")
+    return _measured(_added, CONTEXT, folder, builds, sizes)
+
+
+def resent(folder: Path, builds: Sequence[Build], sizes: Sizes | None = None) -> dict[str, dict[str, Timing]]:
+    """Print and return, by each build's name, the timings of `PARSING` and of such as "chat, 10,000 messages"."""
+    sizes = sizes or Sizes()
+    print(f"\nBefore the first token of a resent transcript, with no embedder, and parsing {sizes.messages:,}:\n")
+    return _measured(_resent, PARSING, folder, builds, sizes)
 
 
 def main() -> None:
-    os.environ |= {"BETHINK_BACKGROUND": "false", "BETHINK_UPSTREAM_KEY": servers.PROVIDER_KEY}
-    spent: dict[str, list[float]] = {protocol: [] for protocol in PROTOCOLS}
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        servers.Upstream() as upstream,
-        servers.as_program(Path(folder), "--upstream", upstream.url) as (server, process),
-    ):
-        upstream.script = provider = Provider()
-        cpu, chatter = psutil.Process(process.pid).cpu_times, Chatter(0)
-        for _ in range(CONVERSATIONS):
-            agents, seconds, requests = {}, dict.fromkeys(PROTOCOLS, 0.0), 0
-            for protocol in PROTOCOLS:
-                client = client_for(protocol, server.url, server.secret, default_headers={"X-Bethink-User": protocol})
-                agents[protocol] = Agent(protocol, client, tools=True, system="Be brief.")
-            for turn in range(TURNS):
-                question, reply = (message["content"] for message in chatter.exchange())
-                steps = [Step("", 1, question), Step(reply)] if turn % 3 == 0 else [Step(reply)]
-                requests += len(steps)
-                for protocol, agent in agents.items():
-                    provider.steps, before = list(steps), sum(cpu()[:2])
-                    agent.say(question)
-                    seconds[protocol] += sum(cpu()[:2]) - before
-            for protocol, total in seconds.items():
-                spent[protocol].append(1000 * total / requests)
-        upstream.shutdown()
-    for protocol, figures in spent.items():
-        print(f"{protocol}: {statistics.median(figures):.1f} ms a request ({min(figures):.1f} to {max(figures):.1f})")
+    parser = options(__doc__, Sizes()._asdict())
+    parser.add_argument("--only", choices=["added", "resent"])
+    given = parser.parse_args()
+    sizes = Sizes(**{name: getattr(given, name) for name in Sizes._fields})
+    for measure in (added, resent):
+        if given.only in (None, measure.__name__):
+            measure(given.folder, [TODAY, released()] if given.released else [TODAY], sizes)
 
 
 if __name__ == "__main__":
