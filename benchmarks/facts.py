@@ -1,97 +1,171 @@
-"""Measures the fact rules: recall on written statements, and a sample of claims to label for precision.
+"""Measures the reading of facts on a blind test, which nothing is tuned to, and samples facts from real conversations.
 
-    python benchmarks/facts.py DATA_DIR [--sample FILE] [--seed N] [--half tuning]
+    python benchmarks/facts.py [--no-embedder]                  # values, updates and look-alikes
+    python benchmarks/facts.py [--no-embedder] --sample DATA    # 200 active facts, to be labelled
 
-DATA_DIR holds `recall/*.jsonl.gz` and `dialogues/*.jsonl.gz`. Their sessions are split in two by a hash:
-tune on one half, and label only the other. The statements of the batch "held-out" were written after the
-rules, and no rule has been fitted to them.
+DATA holds `recall/` and `dialogues/`.
 """
 
 import argparse
 import gzip
-import hashlib
 import json
 import random
-import tempfile
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import asdict
-from datetime import date
+import re
+from collections import Counter, defaultdict
 from pathlib import Path
-from typing import Any
 
-from bethink.extract.rules import claims_in, references_in
-from bethink.records.claims import Claim
+from bethink import Memory
+from bethink.models.classifiers.examples import SENTENCES
 
-STATEMENTS = Path(__file__).parent / "cases" / "statements.jsonl"
-TODAY = date(2026, 6, 1)
-SAMPLE_SIZE = 200
-# Less certain claims wait for review, and never reach a prompt unseen.
-THRESHOLD = 0.7
-
-
-def meets(claim: Claim, expected: dict[str, Any]) -> bool:
-    """An expected value is the least that the claim's value must contain."""
-    return (
-        (claim.subject, claim.slot) == (expected["subject"], expected["slot"])
-        and claim.negated == expected.get("negated", False)
-        and expected["value"] in claim.value
-    )
+CASES = Path(__file__).parent / "cases" / "facts"
+CONVERSATIONS = ("recall/locomo", "recall/lifebench-zh", "dialogues/crosswoz-zh")
+MARK = re.compile(r"\[([^\[\]|]+)\|([^\[\]]+)\]")
+SENTENCE_KINDS = ("constraint", "instruction", "preference", "circumstance", "decision", "canon", "record")
+SAME_SLOT = {"hometown": "origin", "tier": "plan"}
+SAMPLE_SIZE, MOST_MESSAGES = 200, 1500
+DAYS = ("2026-01-10T09:00Z", "2026-03-02T09:00Z", "2026-03-02T09:05Z")
 
 
-def print_recall() -> None:
-    wanted: Counter[str] = Counter()
-    found: Counter[str] = Counter()
-    for line in STATEMENTS.read_text(encoding="utf-8").splitlines():
-        case = json.loads(line)
-        claims = claims_in(case["text"], TODAY)
-        group = f"{case.get('batch', 'tuning')}, {case['language']}"
-        for expected in case["claims"]:
-            wanted[group] += 1
-            if any(meets(claim, expected) for claim in claims):
-                found[group] += 1
-            else:
-                print(f"missed {expected['slot']}: {case['text']}")
-    for group, count in sorted(wanted.items()):
-        print(f"recall, {group}: {found[group]}/{count} = {found[group] / count:.1%}")
-    print(f"recall: {found.total()}/{wanted.total()} = {found.total() / wanted.total():.1%}")
+def lines_of(path):
+    return path.read_text("utf-8").splitlines()
 
 
-def user_messages(folder: Path, half: str) -> Iterator[tuple[str, str, date]]:
-    """The set, text and day of each user message in one half of the data."""
-    for path in sorted([*folder.glob("recall/*.jsonl.gz"), *folder.glob("dialogues/*.jsonl.gz")]):
-        with gzip.open(path, "rt", encoding="utf-8") as lines:
-            for conversation in map(json.loads, lines):
-                for message in conversation["messages"]:
-                    session = f"{conversation['id']}/{message.get('session', '')}"
-                    held_out = hashlib.sha256(session.encode()).digest()[0] % 2 == 1
-                    if message["role"] == "user" and held_out == (half == "held-out"):
-                        day = date.fromisoformat(message["at"][:10]) if "at" in message else TODAY
-                        yield path.name.split(".")[0], message["content"], day
+def told(memory, name, conversations, chatter=()):
+    """Return a scope for each list of texts. The first text is said weeks before the others, and `chatter` last."""
+    scopes = [memory.user(f"{name}{number}") for number in range(len(conversations))]
+    for scope, texts in zip(scopes, conversations, strict=True):
+        for text, at in zip(texts, DAYS, strict=False):
+            scope.add({"role": "user", "content": text, "at": at}, session=at[:10])
+    for text in chatter:
+        for scope in scopes:
+            scope.add({"role": "user", "content": text, "at": "2026-04-20T09:00Z"}, session="chatter")
+    memory.flush()
+    return scopes
 
 
-def write_sample(folder: Path, half: str, seed: int, target: Path) -> None:
-    rows = [
-        {"set": name, **asdict(claim), "today": day, "message": text}
-        for name, text, day in user_messages(folder, half)
-        for claim in [*claims_in(text, day), *references_in(text)]
-        if claim.confidence >= THRESHOLD
-    ]
-    sample = random.Random(seed).sample(rows, min(SAMPLE_SIZE, len(rows)))
-    lines = (json.dumps(row, ensure_ascii=False, default=str) + "\n" for row in sample)
-    target.write_text("".join(lines), encoding="utf-8")
-    print(f"{len(sample)} of the {len(rows)} claims from the {half} half are in {target}")
+def chatter():
+    """Return other talk, without which a prompt would have room for all that was ever said."""
+    examples = [one for one in SENTENCES.examples() if SENTENCES.labels[one.label][0] in ("none", "decision", "record")]
+    texts = [one.text for one in random.Random(0).sample(examples, 60)]
+    return ["\n".join(texts[start : start + 3]) for start in range(0, len(texts), 3)]
 
 
-def main() -> None:
+def slot_facts(scope):
+    """Return the active facts that have a slot and a value, and are not whole sentences of the profile."""
+    return [fact for fact in scope.facts() if fact.slot not in SENTENCE_KINDS]
+
+
+def alike(one, other):
+    """Say whether two values are the same, give or take a few words."""
+    shorter, longer = sorted((one.lower(), other.lower()), key=len)
+    return shorter in longer and 2 * len(shorter) >= len(longer)
+
+
+def count_values(memory, lines):
+    """Return, by language, how many values were stated and read, and how many facts were made and are right."""
+    rows = [line.split("\t") for line in lines]
+    counts = defaultdict(Counter)
+    scopes = told(memory, "value", [[MARK.sub(r"\1", marked)] for _, _, marked in rows])
+    for (language, _, marked), scope in zip(rows, scopes, strict=True):
+        marks = [(words, *fields.split("|")) for words, fields in MARK.findall(marked)]
+        holding = [mark for mark in marks if not {"ended", "ends"} & set(mark[2:])]
+        own = [mark[:2] for mark in holding if mark[1] not in ("relative", "person") and "@" not in "".join(mark[2:])]
+        facts = [fact for fact in slot_facts(scope) if fact.slot not in ("commitment", "note")]
+        species = [("user", "pet", fact.value) for fact in facts if fact.slot == "species"]
+        found = [(fact.subject, SAME_SLOT.get(fact.slot, fact.slot), fact.value) for fact in facts] + species
+        count = counts[language]
+        count["stated"] += len(own)
+        count["read"] += sum(
+            any(one[:2] == ("user", slot) and alike(one[2], words) for one in found) for words, slot in own
+        )
+        count["facts"] += len(facts)
+        count["right"] += sum(any(_bears_out(mark, fact) for mark in holding) for fact in facts)
+    return counts
+
+
+def score_values(memory, folder):
+    for language, count in sorted(count_values(memory, lines_of(folder / "values.tsv")).items()):
+        print(f"values, {language}: {count['read']} of {count['stated']} became facts", end="")
+        print(f" ({count['read'] / count['stated']:.0%}); {count['right']} of {count['facts']} facts match a label")
+
+
+def _bears_out(mark, fact):
+    words, slot, *more = mark
+    is_own = not any(field.startswith("@") for field in more)
+    is_naming = (slot == "name" and not is_own) or (slot, fact.slot) == ("pet", "species")
+    is_same = slot == SAME_SLOT.get(fact.slot, fact.slot) and is_own == (fact.subject == "user")
+    return alike(words, fact.value) and (is_naming or is_same)
+
+
+def score_updates(memory, folder):
+    items = list(map(json.loads, lines_of(folder / "updates.jsonl")))
+    counts = defaultdict(Counter)
+    scopes = told(memory, "update", [[item["before"], item["after"]] for item in items], chatter())
+    for item, scope in zip(items, scopes, strict=True):
+        messages = scope.context({"role": "user", "content": item["request"]}, session="later").messages
+        prompt = "\n".join(message["content"] for message in messages).replace(item["request"], "")
+        sentences = [one.strip() for one in re.split(r"(?<=[.!?。！？])", item["after"]) if len(one.strip()) > 5]
+        shown = sum(len(one) for one in sentences if one in prompt)
+        has_news = "outdated" in prompt or 2 * shown >= sum(map(len, sentences)) > 0 or item["after"] in prompt
+        count = counts[item["language"]]
+        count["all"] += 1
+        count["ended"] += any(alike(fact.value, item["old"]) for fact in scope.facts(status="superseded"))
+        count["stale"] += item["old"].lower() in prompt.lower() and not has_news
+    for language, count in sorted(counts.items()):
+        print(f"updates, {language}: of {count['all']}, {count['ended']} ended the old fact;", end="")
+        print(f" {count['stale']} left the old value in the prompt without the news")
+
+
+def score_lookalikes(memory, folder):
+    items = list(map(json.loads, lines_of(folder / "lookalikes.jsonl")))
+    counts = defaultdict(Counter)
+    for item, scope in zip(items, told(memory, "alike", [[i["before"], *i["after"]] for i in items]), strict=True):
+        true = [fact for fact in scope.facts(slot=item["slot"], status="all") if alike(fact.value, item["value"])]
+        count = counts[item["language"]]
+        count["all"] += 1
+        count["read"] += bool(true)
+        count["replaced"] += any(fact.status == "superseded" for fact in true)
+    for language, count in sorted(counts.items()):
+        print(f"look-alikes, {language}: of {count['all']}, the true value was read in {count['read']}", end="")
+        print(f" and replaced in {count['replaced']}")
+
+
+def print_sample(memory, data, half):
+    """Print active facts from every second conversation: look at one half while working, and label the other."""
+    rows = []
+    for name in CONVERSATIONS:
+        with gzip.open(data / f"{name}.jsonl.gz", "rt", encoding="utf-8") as lines:
+            for number, conversation in list(enumerate(map(json.loads, lines)))[half::2]:
+                scope = memory.user(f"{Path(name).name}-{number}")
+                for message in conversation["messages"][:MOST_MESSAGES]:
+                    fields = {key: message[key] for key in ("role", "name", "at", "content") if message.get(key)}
+                    scope.add(fields, session=message.get("session", "only"))
+                memory.flush()
+                facts = [fact for fact in slot_facts(scope) if fact.slot not in ("order", "tracking", "booking")]
+                rows += [(Path(name).name, fact.subject, fact.slot, fact.value, fact.text) for fact in facts]
+    for row in sorted(random.Random(0).sample(rows, min(SAMPLE_SIZE, len(rows)))):
+        print(*(" ".join(cell.split()) for cell in row), sep="\t")
+    print(f"of {len(rows)} active facts, ids aside")
+
+
+SCORES = {"values": score_values, "updates": score_updates, "look-alikes": score_lookalikes}
+
+
+def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("data", type=Path, metavar="DATA_DIR")
-    parser.add_argument("--sample", type=Path, default=Path(tempfile.gettempdir()) / "claims-sample.jsonl")
-    parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--half", choices=["held-out", "tuning"], default="held-out")
+    parser.add_argument("--no-embedder", action="store_true")
+    parser.add_argument("--cases", type=Path, default=CASES, help="another folder of tests in the same formats")
+    parser.add_argument("--only", choices=SCORES)
+    parser.add_argument("--sample", type=Path, metavar="DATA")
+    parser.add_argument("--half", type=int, choices=(0, 1), default=0)
     options = parser.parse_args()
-    print_recall()
-    write_sample(options.data, options.half, options.seed, options.sample)
+    embedder = {"embedder": None} if options.no_embedder else {}
+    with Memory(":memory:", settings={"background": False}, **embedder) as memory:
+        if options.sample:
+            print_sample(memory, options.sample, options.half)
+        else:
+            for name in [options.only] if options.only else SCORES:
+                SCORES[name](memory, options.cases)
 
 
 if __name__ == "__main__":

@@ -28,7 +28,7 @@ from bethink import Memory, cases
 from bethink.cases.complaints import fault_in, labelled_ids
 from bethink.cases.implied import implied_outcome
 from bethink.errors import InputError, ModelError
-from bethink.extract import rules
+from bethink.extract import claims, rules
 from bethink.extract.grounding.guard import checked
 from bethink.extract.llm.replies import reading_of
 from bethink.extract.outdating import outdates
@@ -130,7 +130,6 @@ def read_spans(text: str) -> None:
 def read_changes(text: str) -> None:
     rules.about_self(text)
     rules.is_slip(text)
-    list(rules.endings_in(text))
     rules.references_in(text)
     rules.corrections_in(text)
     outdates(Correction("Monday", "Friday", "not Monday but Friday"), text)
@@ -142,9 +141,9 @@ def read_requests(text: str) -> None:
 
 
 def read_answers(text: str) -> None:
-    rules.answer_to("Where do you live?", text, TODAY)
-    rules.answer_to(text, "Leeds", TODAY)
-    rules.slip_in("name", text, TODAY)
+    claims.answer_to("Where do you live?", text, TODAY)
+    claims.answer_to(text, "Leeds", TODAY)
+    claims.slip_in("name", text, TODAY)
     rules.accepted_choice(text, "Let's go with the second one")
     rules.accepted_choice("1. Tea\n2. Coffee", text)
 
@@ -239,8 +238,8 @@ def targets_in(memory: Memory) -> dict[str, Target]:
         "spans": Target(
             read_spans, "text/spans.py text/blocks.py text/envelopes.py text/privacy.py", "extract/test_own_words.py"
         ),
-        "facts": Target(lambda text: rules.claims_in(text, TODAY), *facts),
-        "notes": Target(lambda text: rules.claims_in(text, TODAY, note=True), *facts),
+        "facts": Target(lambda text: claims.claims_in(text, TODAY), *facts),
+        "notes": Target(lambda text: claims.claims_in(text, TODAY, note=True), *facts),
         "changes": Target(
             read_changes,
             "extract/rules/*.py extract/outdating.py",

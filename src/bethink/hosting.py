@@ -9,6 +9,7 @@ from bethink.admin.default_embedder import default_embedder
 from bethink.ingest.validation import as_chat, parse_messages, parse_tools
 from bethink.models.counters import Counter, counter_from
 from bethink.models.embedders import AUTO_EMBEDDER, DEFAULT_EMBEDDER, RemoteEmbedder
+from bethink.models.encoder import TokenStates
 from bethink.models.windows import window_at_server
 from bethink.records.facts import Fact
 from bethink.records.results import Backlog
@@ -36,6 +37,7 @@ __all__ = [
     "RateLimits",
     "RemoteEmbedder",
     "Role",
+    "TokenStates",
     "counter_from",
     "default_embedder_of",
     "parse_pairs",

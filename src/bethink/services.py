@@ -32,6 +32,7 @@ from bethink.jobs.extraction import ExtractionHandler
 from bethink.jobs.learning import Learner
 from bethink.jobs.paging import PagingHandler
 from bethink.jobs.profile import ProfileLearner
+from bethink.jobs.rereading import Rereader
 from bethink.jobs.verification import VerificationHandler, checked_authorities, guard_slots
 from bethink.jobs.worker import Handler
 from bethink.knowledge.documents import DocumentService
@@ -42,6 +43,7 @@ from bethink.knowledge.search import BaseSearcher
 from bethink.knowledge.service import KnowledgeService
 from bethink.knowledge.sharing import SharingService
 from bethink.models.classifiers import classifiers_for
+from bethink.models.classifiers.tagger import STATE_TAGGERS
 from bethink.models.counters import counter_from
 from bethink.models.embedders import AUTO_EMBEDDER, LocalEmbedder, embedder_from
 from bethink.models.llms import llm_from
@@ -119,15 +121,31 @@ class Services:
         # With an embedder, the embedding job reads the profile better, so words alone decide only the plainest cases.
         least = max(settings.confidence, _PLAINLY_LASTING if self.embedder else 0)
         keyword_profile = KeywordProfile(ProfileReader(classifiers.sentences), least)
-        rules, fact_bytes = RuleExtractor(settings.entity_patterns), int(settings.index_bytes * _FACT_SHARE)
+        tagger = STATE_TAGGERS.get(self.embedder.name) if isinstance(self.embedder, LocalEmbedder) else None
+        rules = RuleExtractor(settings.entity_patterns, provisional=tagger is not None)
+        fact_bytes = int(settings.index_bytes * _FACT_SHARE)
         self.fact_cache = FactCache(database, rules, keyword_profile, settings, ttls, fact_bytes)
         self.fact_writer = FactWriter(database, self.fact_cache, self.micros)
+        self._verify_queue = verify_queue = Queue(database, "verify", attempts)
+        extractions = [
+            ExtractionHandler(self.fact_writer, extractor, name, verify_queue, attempts)
+            for name, extractor in extractors.items()
+        ]
+        self.learner = Learner(self.fact_writer, settings, verify_queue, [job.queue for job in extractions])
+        rereader = Rereader(
+            self.fact_writer,
+            self.learner,
+            rules,
+            tagger,
+            queue=Queue(database, "reread", attempts),
+            verifying=verify_queue,
+        )
         embeddings = []
         if self.embedder:
             profile = ProfileLearner(
                 database, self.fact_writer, self.embedder, classifiers, keyword_profile, settings.confidence
             )
-            embeddings.append(Embedding(database, self.embedder, profile, attempts))
+            embeddings.append(Embedding(database, self.embedder, profile, rereader, attempts))
         self.space = embeddings[0].space if embeddings else None
         self.writer = Writer(database, self.space, [embedding.queue for embedding in embeddings], ttls)
         self.vector_indexes = hnsw.indexes_for(database.dialect, settings)
@@ -142,12 +160,6 @@ class Services:
         self.tracer = Tracer(database, self.indexes, self.micros, settings.trace_days)
 
         # Facts
-        self._verify_queue = verify_queue = Queue(database, "verify", attempts)
-        extractions = [
-            ExtractionHandler(self.fact_writer, extractor, name, verify_queue, attempts)
-            for name, extractor in extractors.items()
-        ]
-        self.learner = Learner(self.fact_writer, settings, verify_queue, [job.queue for job in extractions])
         if authorities is not None:
             guard_slots(database, authorities.keys())
 
@@ -156,6 +168,8 @@ class Services:
         handlers: list[Handler] = [*extractions]
         if authorities:
             handlers.append(VerificationHandler(self.fact_writer, verify_queue, authorities))
+        if rereader.queue.next_due() is not None:
+            handlers.append(rereader)
         if pager.possible:
             handlers.append(paging)
         self.background = Background(

@@ -4,7 +4,9 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from bethink.extract.rules import RELATIONS, accepted_choice, claims_in
+from bethink.extract.claims import claims_in
+from bethink.extract.kin import RELATIONS
+from bethink.extract.rules import accepted_choice
 from bethink.records.claims import Claim
 from bethink.text.terms import folded
 
@@ -25,6 +27,7 @@ def said(text: str) -> str:
         ("I'm Ivo and I live in Ghent", "name=Ivo; city=Ghent"),
         ("I’m Ivo and live in Ghent.", "name=Ivo; city=Ghent"),
         ("my name is sam i live in leeds", "name=sam; city=leeds"),
+        ("I'm Canadian", "origin=Canadian"),
         ("im vegan btw", "diet=vegan"),
         ("I'm allergic to nuts and shellfish", "allergy=nuts; allergy=shellfish"),
         ("I'm allergic to eggs, soy and kiwi, please be careful", "allergy=eggs; allergy=soy; allergy=kiwi"),
@@ -107,7 +110,6 @@ def test_statements(text: str, expected: str) -> None:
         "i live in fear",
         "I'm tired",
         "I'm sure",
-        "I'm Canadian",
         "I'm a terrible cook",
         "I'm in Rome this week",
         "I'm living in Rome this week",

@@ -5,7 +5,7 @@ from datetime import date
 import pytest
 from knowing import tell, values
 
-from bethink.extract.rules import claims_in
+from bethink.extract.claims import claims_in
 
 MONDAY = date(2026, 6, 1)
 

@@ -171,7 +171,7 @@ def test_a_plug_in_adds_facts_under_the_same_guard(opened, store):
     memory = opened(store, embedder=None, extractors=[Bikes()])
     tell(mei := memory.user("mei"), "I ride a Brompton to work")
     memory.flush()
-    assert values(mei, status="all") == ["Brompton"]
+    assert values(mei, "bike", status="all") == ["Brompton"]
     assert [entry.actor for entry in mei.audit() if entry.action == "rejected"] == ["Bikes"]
     assert "Brompton" in prompt(mei, "Does my bike fold?")
 

@@ -142,7 +142,7 @@ TestLifecycle.settings = settings(max_examples=25, stateful_step_count=25)
 def test_a_writer_killed_200_times_loses_nothing(opened, file):
     code = """
         import random, signal, time
-        from bethink.extract.rules import claims_in
+        from bethink.extract.claims import claims_in
         with Memory(":memory:", embedder=HashEmbedder(), settings={"background": False}) as warm:
             warm.user("u").add("I live in Leeds"), warm.user("u").summaries()
         chance = random.Random(0)

@@ -8,6 +8,7 @@ from bethink import cases
 from bethink.extract.slots import CORE, NOTE, SLOTS, USER
 from bethink.extract.values import name_key
 from bethink.facts.entities import EntityFacts
+from bethink.facts.news import news_in, reported
 from bethink.facts.reconcile import FactVersion
 from bethink.facts.remarks import correction_of, corrections_after
 from bethink.facts.search import relevant
@@ -65,6 +66,7 @@ def leading(items: Iterable[Item], room: int, count: Callable[[str], int]) -> li
 class FactSection:
     def __init__(self, fact_state: FactState, zone: tzinfo) -> None:
         self._fact_state, self._zone = fact_state, zone
+        self._news = news_in(fact_state).by_fact
 
     def standing(self, verbatim: Set[int]) -> list[Item]:
         """Return what a prompt holds whatever is asked, without what was first said in a `verbatim` message."""
@@ -111,7 +113,8 @@ class FactSection:
     def _item(self, belief: FactVersion) -> Item:
         fact_state, said = self._fact_state, belief.support[0]
         if said.origin == PROFILE:
-            return Item(fact_state.id_of(belief), dated_line(said, self._zone), belief.pinned, sentence=said)
+            line = dated_line(said, fact_state, self._zone)
+            return Item(fact_state.id_of(belief), line, belief.pinned, sentence=said)
         # The words around a value may hold another, which may be forgotten or out of date.
         alone = len(fact_state.by_message[said.seq]) == 1 and said.value in said.quote
         in_words = alone and (said.slot not in SLOTS or said.origin == "note") and said.origin != "authority"
@@ -120,8 +123,11 @@ class FactSection:
         marks = ["on record"] * (belief.source == "system")
         if said.slot == "commitment" and (day := fact_state.fact(belief, self._zone).on):
             marks.append(f"for {day}")
-        if said.slot not in CORE:
+        later = self._news.get(belief)
+        if said.slot not in CORE or later:
             marks.append(f"said {from_micros(said.at, self._zone).date()}")
+        if later:
+            marks.append(reported(later, self._zone))
         if said.slot == NOTE and (change := correction_of(text, corrections_after(said.at, said.seq, fact_state))):
             marks.append(f"changed since: {change.quote}")
         line = f"{fact_state.subject(said)}{label} {text}" + (f" ({', '.join(marks)})" if marks else "")
@@ -150,9 +156,11 @@ class FactSection:
         return Item(case.id, "\n".join(lines))
 
 
-def dated_line(said: Statement, zone: tzinfo) -> str:
-    """Return a sentence of the profile in its speaker's own words, with its date."""
-    return _line(f"{from_micros(said.at, zone).date()} {speaker('user', said.speaker)}: {said.value}")
+def dated_line(said: Statement, fact_state: FactState, zone: tzinfo) -> str:
+    """Return a sentence of the profile in its speaker's own words, with its date and any news that bears on it."""
+    later = news_in(fact_state).after(said.value, said.seq)
+    since = f" [{reported(later, zone)}]" if later else ""
+    return _line(f"{from_micros(said.at, zone).date()} {speaker('user', said.speaker)}: {said.value}{since}")
 
 
 def _core(entity_facts: EntityFacts) -> list[FactVersion]:

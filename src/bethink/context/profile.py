@@ -112,5 +112,5 @@ class ProfileSection:
         for entry in entries:
             said = entry.statement
             if not hidden or hidden.redact(said.value, Origin(said.seq, "user", said.session, said.at)) == said.value:
-                items.append(Item(entry.id, dated_line(said, self._view.place.zone), sentence=said))
+                items.append(Item(entry.id, dated_line(said, self._fact_state, self._view.place.zone), sentence=said))
         return items

@@ -3,7 +3,6 @@
 import functools
 from typing import NamedTuple
 
-from bethink.extract.rules.chinese.words import PERSON
 from bethink.extract.rules.message import sentences
 from bethink.records.claims import Correction
 from bethink.text.calendar_names import MONTH_NAME, WEEKDAY_NAME
@@ -24,6 +23,10 @@ _COUNT = (
 )
 _COLOUR = r"\b(?:red|blue|green|yellow|black|white|gr[ae]y|brown|purple|pink|orange)\b|[红蓝绿黄黑白灰棕紫粉]色"
 _NAMING = r"\b(?:call(?:ed)?|named?|renamed?|titled?)\b|叫|名"
+_CHINESE_NAME = (
+    "[王李张刘陈杨黄赵吴徐孙朱胡郭何林罗郑梁谢宋唐许韩邓冯曹彭曾肖萧董潘袁蔡蒋杜叶魏苏吕丁卢姚沈钟姜崔谭陆范汪廖阿小老]"
+    rf"[{HAN}]{{1,2}}|([{HAN}])\1"
+)
 _STATING = r"\b(?:is|are|was|be|to|as|use|has|takes?|costs?)\b|'s|[:是为叫写用在填开]"
 _GENERAL = (
     r"\b(?:it|one|thing|things|stuff|name|time|date|number|figure|value|part|earlier|previous|old|last|first"
@@ -145,4 +148,4 @@ def _change(correction: Correction) -> _Change:
 def _is_name(written: str) -> bool:
     if written.isascii():
         return written.istitle() and not compiled(rf"(?:the|my|our) |{_COUNT}").match(written.lower())
-    return bool(compiled(PERSON).fullmatch(aligned(written)))
+    return bool(compiled(_CHINESE_NAME).fullmatch(aligned(written)))

@@ -7,17 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from bethink.extract.sentences import LONGEST_READ, may_say_something, pieces_of
 from bethink.models.classifiers import Kind, SentenceClassifier, SentencePrediction
 from bethink.records.messages import Source
-from bethink.text import passages
 from bethink.text.content import own_words, searchable
-from bethink.text.intents import is_small_talk
-from bethink.text.sentences import sentence_spans
 
-# The middle of a very long message is pasted text far more often than it is the speaker's own life.
-_FIRST_SENTENCES, _LAST_SENTENCES = 14, 6
-_LONGEST_READ = 20_000
-_SHORTEST_BYTES = 6
 _RARITY = 4.0
 """Two in five of the classifier's examples matter, and about one sentence in seven does in real talk."""
 _LEAST_FOR_INSTRUCTION = 0.75
@@ -57,7 +51,7 @@ def confidence_of(probability: ArrayLike) -> NDArray[np.float64]:
 
 def own_sentences(message: Source) -> list[OwnSentence]:
     """Return the sentences that a user said themselves. Other roles, and what is attached, have none."""
-    return sentences_in(message, _LONGEST_READ) if message.role == "user" else []
+    return sentences_in(message, LONGEST_READ) if message.role == "user" else []
 
 
 def sentences_in(message: Source, longest: int) -> list[OwnSentence]:
@@ -65,17 +59,11 @@ def sentences_in(message: Source, longest: int) -> list[OwnSentence]:
     if message.gone:
         return []
     words, text = own_words(message.body, message.spans)[:longest], searchable(message.body, message.spans)
-    pieces = [
-        words[start:end][first:last].strip()
-        for start, end in sentence_spans(words)
-        for first, last in passages.split(words[start:end])
-    ]
-    if len(pieces) > _FIRST_SENTENCES + _LAST_SENTENCES:
-        pieces = pieces[:_FIRST_SENTENCES] + pieces[-_LAST_SENTENCES:]
+    pieces = [words[start:end] for start, end in pieces_of(words)]
     sentences, position = [], 0
     for number, piece in enumerate(pieces):
         start = text.find(piece, position)
-        if start < 0 or len(piece.encode()) < _SHORTEST_BYTES or is_small_talk(piece.lower()):
+        if start < 0 or not may_say_something(piece):
             continue
         position = start + len(piece)
         # An order in the middle of a long text is more likely to be the text's than the speaker's.

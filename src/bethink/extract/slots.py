@@ -3,12 +3,12 @@
 import re
 from typing import NamedTuple
 
-from bethink.extract.rules import RELATIONS
+from bethink.extract.kin import RELATIONS
 from bethink.text.terms import folded
 
 USER = "user"
 NOTE = "note"
-CORE = ("name", "city", "employer", "occupation", "allergy", "diet", "likes", "dislikes")
+CORE = ("name", "alias", "city", "employer", "occupation", "allergy", "diet", "likes", "dislikes")
 RELATING = (*RELATIONS, "pet")
 """The slots whose value is somebody."""
 
@@ -51,6 +51,11 @@ SLOTS = {
     "dislikes": Slot(r"\b(?:dislike|hate|detest|stand|n't like|not like|fan)|不喜欢|不爱|讨厌|受不了|反感"),
     "pet": Slot(r"\b(?:pet|cat|dog|pupp|kitten)|宠物|猫|狗|养"),
     "family": Slot(r"\b(?:family|kid|child|sibling|married)|家人|家里|孩子|结婚"),
+    "school": Slot(r"\b(?:school|universit|college|stud(?:y|ent))|学校|大学|读书|上学", single=True),
+    "origin": Slot(r"\b(?:from|hometown|grew up|born|nationality|origin)|老家|哪里人|籍贯|民族|国籍"),
+    "language": Slot(r"\b(?:language|speak)|语言|母语|会说"),
+    "owns": Slot(r"\b(?:own|driv(?:e|ing)|car|phone|laptop|bike)\b|车|手机|电脑"),
+    "trait": Slot(r"\b(?:sign|personality|religio|about me)|星座|性格|信仰"),
     "commitment": Slot(r"\b(?:plan|appointment|schedul|deadline|due|upcoming|agenda)|安排|计划|日程|约|截止"),
     "alias": Slot(r"\b(?:nickname|known as|aka|call|goes by)|小名|外号|昵称|又叫|别名"),
     **{slot: _kin(slot) for slot in RELATIONS},
@@ -66,6 +71,7 @@ _SYNONYMS = {
     "diet": "dietary_restriction 饮食 忌口",
     "likes": "like 喜欢 喜好",
     "dislikes": "dislike 讨厌 不喜欢",
+    "origin": "hometown 老家 籍贯",
     "age": "年龄",
     "birthday": "date_of_birth 生日",
     "phone": "phone_number 电话 手机号",

@@ -60,6 +60,11 @@ def name_key(name: str) -> str:
     return " ".join(folded(name).replace("’", "'").split())
 
 
+def overlap(one: str, other: str) -> bool:
+    """Say whether either of two values holds the other."""
+    return mentions(name_key(one), other) or mentions(name_key(other), one)
+
+
 def mentions(plain: str, name: str) -> bool:
     """Say whether folded text holds a name or value, and not just a longer word or number that contains it."""
     key = name_key(name)

@@ -4,9 +4,10 @@ from functools import cached_property
 
 from bethink.cases import CaseTracker, id_given, problem_answered
 from bethink.extract.rules.extractor import RuleExtractor
+from bethink.extract.sentences import LONGEST_READ
 from bethink.facts.state import StatementLog
 from bethink.facts.statement_factory import Draft
-from bethink.facts.turns import LONGEST_ANSWER, LONGEST_READ, TurnHistory, words_of
+from bethink.facts.turns import LONGEST_ANSWER, TurnHistory, words_of
 from bethink.records.claims import CaseEvent, Claim
 
 

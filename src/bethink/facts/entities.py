@@ -12,11 +12,10 @@ from bethink.extract.slots import USER
 from bethink.extract.values import family, mentions, name_key
 from bethink.facts.editing import renamings
 from bethink.facts.reconcile import FactVersion, Policy, reconciled
+from bethink.facts.relatives import NAMING_SLOTS, relatives_meant
 from bethink.records.statements import Key, Statement
 
-# "My mother" is one person. "My sister" may be another than the one who was named.
-_ONLY_ONE = ("mother", "father", "spouse")
-_NAMING = frozenset(("name", "alias", *_ONLY_ONE))
+_NAMING = frozenset(("name", "alias", *NAMING_SLOTS))
 
 
 class Names(NamedTuple):
@@ -50,11 +49,8 @@ def names_in(facts: Sequence[Statement], user: str | None, threshold: float) -> 
     naming = [statement for statement in facts if statement.slot in _NAMING]
     usable = [s for s in naming if s.state in (None, "approved") and s.confidence >= threshold and not s.negated]
     found = {name_key(statement.value): statement.subject for statement in usable if statement.slot == "alias"}
-    named: defaultdict[str, dict[str, str]] = defaultdict(dict)
-    for statement in usable:
-        if statement.slot in _ONLY_ONE and name_key(statement.value) not in renamed:
-            named[name_key(f"{statement.subject}.{statement.slot}")][name_key(statement.value)] = statement.value
-    found |= {unnamed: next(iter(names.values())) for unnamed, names in named.items() if len(names) == 1}
+    present = [statement for statement in usable if name_key(statement.value) not in renamed]
+    found |= relatives_meant(present, {statement.subject for statement in facts if "_" in statement.subject})
     found = {key: renamed.get(name_key(subject), subject) for key, subject in found.items()} | renamed
     own = [statement.value for statement in naming if (statement.subject, statement.slot) == (USER, "name")]
     return Names(

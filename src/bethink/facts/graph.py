@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import tzinfo
 
-from bethink.extract.slots import NOTE, RELATING, USER, speaks_of
+from bethink.extract.kin import relation_of
+from bethink.extract.slots import NOTE, RELATING, SLOTS, USER, speaks_of
 from bethink.extract.values import mentions, name_key
 from bethink.facts.entities import oldest_first
 from bethink.facts.reconcile import FactVersion
@@ -46,14 +47,14 @@ def reached(plain: str, speaker: str, fact_state: FactState) -> dict[str, Path]:
 
 
 def _next(start: Path, relations: list[str], plain: str, fact_state: FactState) -> Iterator[Path]:
-    for slot in relations:
-        if (unnamed := f"{start.name}.{slot}") in fact_state.active:
-            yield Path(unnamed, start.links)
+    for subject in fact_state.active if relations else ():
+        person, _, label = subject.rpartition(".")
+        if person == start.name and relation_of(label) in relations:
+            yield Path(subject, start.links)
     for belief in fact_state.active.get(start.name, ()):
         statement = belief.support[0]
-        if statement.slot in relations or (
-            statement.origin not in ("rules", PROFILE) and mentions(plain, statement.slot.replace("_", " "))
-        ):
+        is_open = statement.slot not in SLOTS and statement.origin not in ("rules", PROFILE)
+        if statement.slot in relations or (is_open and mentions(plain, statement.slot.replace("_", " "))):
             key = name_key(fact_state.entity(statement.value))
             if statement.slot in relations or key in fact_state.active:
                 yield Path(key, (*start.links, belief))
@@ -74,7 +75,8 @@ def graph_of(fact_state: FactState, zone: tzinfo) -> Graph:
         for fact in (
             fact_state.fact(belief, zone) for belief in fact_state.active[fact_state.names.key(first.support[0])]
         ):
-            person, _, relation = fact.subject.rpartition(".")
+            person, _, label = fact.subject.rpartition(".")
+            relation = relation_of(label) if label in RELATING or person == USER or "_" in label else ""
             start = entity(fact.subject, "person" if fact.subject == USER else "thing")
             if person and relation in RELATING and not start.facts:
                 entity(fact.subject, _THINGS.get(relation, "person"))

@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from bethink.extract.profile import KeywordProfile
 from bethink.extract.rules.extractor import RuleExtractor, TurnReading
+from bethink.extract.sentences import LONGEST_READ
 from bethink.extract.slots import USER, slot_of
 from bethink.extract.values import name_key, value_of
 from bethink.facts.answers import answered
@@ -19,7 +20,7 @@ from bethink.facts.reconcile import FactVersion
 from bethink.facts.state import StatementLog
 from bethink.facts.statement_factory import Draft, StatementFactory
 from bethink.facts.triggers import Trigger
-from bethink.facts.turns import LONGEST_ANSWER, LONGEST_READ, FindBefore, TurnHistory, said_in, words_of
+from bethink.facts.turns import LONGEST_ANSWER, FindBefore, TurnHistory, said_in, words_of
 from bethink.records.claims import Claim
 from bethink.records.messages import NOTE, Source
 from bethink.records.statements import PROFILE, Key, Statement
@@ -133,7 +134,7 @@ class ExtractionPass:
         short_text = name_key(text) if len(text) < _LONGEST_REPLY else ""
         reading = self._extractor.read(draft.said)
         for claim in reading.claims:
-            draft.add(claim)
+            draft.add_read(claim)
         fired = _triggers_of(reading)
         events = self._cases.read_user_turn(draft, [claim.value for claim in reading.references])
         if any(event.kind == "verified" for event in events):
@@ -143,6 +144,10 @@ class ExtractionPass:
         self._read_corrections(draft)
         if short_text and not draft.statements and self._extractor.is_slip(text):
             fired |= self._read_slip(draft)
+        for claim in reading.news:
+            draft.add_read(claim, kind="news")
+        for claim in reading.scenes:
+            draft.add_read(claim, kind="scene")
         if reading.references or any(name in short_text for name in self._known_entities(draft.message)):
             fired |= Trigger.ENTITY
         if not fired and (not text.strip() or (short_text and is_small_talk(short_text))):

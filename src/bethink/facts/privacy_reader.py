@@ -103,7 +103,7 @@ class PrivacyReader:
             speaker=draft.message.name or USER,
             fact_state=log.fact_state(draft.message.namespace, draft.now),
             just_stated=just_stated,
-            states_value=self._extractor.states_value(request, draft.said.at.date()),
+            states_value=self._extractor.states_value(request),
         )
         return [statement._replace(state="withdrawn") for fact in facts for statement in fact.support]
 

@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 from bethink.extract.slots import NOTE, SLOTS, USER, slot_of
 from bethink.extract.values import ComparableValue, name_key, value_of
+from bethink.records.claims import SURE
 from bethink.records.facts import Status
-from bethink.records.statements import FORGOTTEN, SOURCES, Statement
+from bethink.records.statements import BY_STATES, BY_WORDS, FORGOTTEN, SOURCES, Statement
 
 WAITING_REASONS = {
     "unchecked": "it waits for the authority's answer",
@@ -138,6 +139,10 @@ class _Reconciler:
             belief.status, belief.reason = "pending", reason
             return
         rivals = self._rivals(belief, statement)
+        if sound := [rival for rival in rivals if _is_doubtful(belief) and _is_sound(rival)]:
+            belief.status, belief.rivals = "pending", sound
+            belief.reason = "its reading is doubtful, and so does not displace a sound one"
+            return
         verdicts = [(rival, *_weigh(belief, statement, rival)) for rival in rivals]
         if lost := [(rival, reason) for rival, wins, reason in verdicts if not wins]:
             belief.status, belief.reason, belief.rivals = "disputed", lost[0][1], [rival for rival, _ in lost]
@@ -201,7 +206,7 @@ class _Reconciler:
 
         def conflicts(held: FactVersion) -> bool:
             return (
-                single
+                (single and not _is_held_beside(statement, held))
                 or (replaces and (held.support[-1].seq, held.source) != (statement.seq, statement.source))
                 or (after_record and held.source == "system")
                 or (is_record and held.trust < SOURCES.index("operator"))
@@ -268,6 +273,23 @@ def _weigh(new: FactVersion, statement: Statement, old: FactVersion) -> tuple[bo
     if len({statement.seq for statement in new.support}) > 1 and not hearsay:
         return True, "the other value was confirmed"
     return False, UNCLEAR
+
+
+def _is_doubtful(belief: FactVersion) -> bool:
+    """Say whether all that supports a value is one reading of which the tagger was not sure."""
+    only, *others = belief.support
+    return not others and only.origin in (BY_WORDS, BY_STATES) and belief.confidence < SURE
+
+
+def _is_sound(belief: FactVersion) -> bool:
+    return not belief.forgotten and not _is_doubtful(belief)
+
+
+def _is_held_beside(statement: Statement, held: FactVersion) -> bool:
+    """One sentence may give two jobs: "a vet and a part-time lecturer"."""
+    other = held.support[-1]
+    is_together = (other.seq, other.source, other.change) == (statement.seq, statement.source, statement.change)
+    return is_together and statement.slot in ("occupation", "employer")
 
 
 def _overrides_as_own_word(statement: Statement, old: FactVersion) -> bool:

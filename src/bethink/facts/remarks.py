@@ -5,6 +5,7 @@ from datetime import tzinfo
 
 from bethink.extract.outdating import outdates
 from bethink.extract.values import mentions, name_key
+from bethink.facts.news import news_in, reported
 from bethink.facts.reconcile import UNCLEAR, FactVersion
 from bethink.facts.state import FactState
 from bethink.records.claims import Correction
@@ -29,6 +30,8 @@ def remark(text: str, seq: int, at: int, answered: int | None, fact_state: FactS
     remarks = [_on(b, seq, fact_state, zone) for b in beliefs if mentions(plain, b.support[0].value)]
     if not any(remarks) and (change := correction_of(text, corrections_after(at, seq, fact_state))):
         remarks.append(f"changed on {from_micros(change.at, zone).date()}: {change.quote}")
+    if not any(remarks) and (later := news_in(fact_state).after(text, seq)):
+        remarks.append(reported(later, zone))
     return "; ".join(dict.fromkeys(filter(None, remarks))) or None
 
 
@@ -53,8 +56,11 @@ def _on(belief: FactVersion, seq: int, fact_state: FactState, zone: tzinfo) -> s
         latest = belief
         while latest.status == "superseded" and latest.rivals:
             latest = latest.rivals[0]
-        now = f", now {latest.support[0].value}" if latest.status == "active" else ""
-        return f"{statement.value} is outdated since {from_micros(belief.closer.at, zone).date()}{now}"
+        current = latest.support[0]
+        value = current.value if current.slot == statement.slot else f"{current.slot} {current.value}"
+        now = f", now {value}" if latest.status == "active" else ""
+        old = statement.value if current.slot == statement.slot else f"{statement.slot} {statement.value}"
+        return f"{old} is outdated since {from_micros(belief.closer.at, zone).date()}{now}"
     if belief.status == "disputed" and belief.reason != UNCLEAR:
         return f"only a claim; on record: {', '.join(rival.support[0].value for rival in belief.rivals)}"
     if belief.status in ("disputed", "rejected", "reverted") or statement.state in ("unchecked", "unconfirmed"):

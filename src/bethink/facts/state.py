@@ -16,6 +16,7 @@ from bethink.facts.hidden import Hidden
 from bethink.facts.profile import covered_sentences, last_judged, without_doubles
 from bethink.facts.reconcile import UNCLEAR, FactVersion, Policy
 from bethink.facts.redact import redacted
+from bethink.facts.scenes import out_of_character
 from bethink.records.cases import Case
 from bethink.records.claims import CaseEvent
 from bethink.records.facts import Fact
@@ -80,7 +81,17 @@ class FactState:
 
     @cached_property
     def _stated(self) -> list[Statement]:
-        return last_judged(self._of("fact"), self.holder.policy.threshold)
+        return out_of_character(last_judged(self._of("fact"), self.holder.policy.threshold), self._scenes)
+
+    @cached_property
+    def _scenes(self) -> list[Statement]:
+        return sorted(self._of("scene"), key=_IN_TIME)
+
+    @cached_property
+    def news(self) -> list[Statement]:
+        """The sentences that may have changed a value, in order."""
+        heard = [said for said in self._of("news") if said.seq not in self.muted]
+        return sorted(out_of_character(heard, self._scenes), key=_IN_TIME)
 
     @cached_property
     def _facts(self) -> list[Statement]:
@@ -318,6 +329,10 @@ class StatementLog:
         if any(self.statements.get(said.key) != said for said in statements):
             self.statements.update((said.key, said) for said in statements)
             self._views = {}
+
+    def remove(self, key: Key) -> None:
+        del self.statements[key]
+        self._views = {}
 
     def copy(self) -> "StatementLog":
         twin = StatementLog(self.holder)

@@ -1,16 +1,13 @@
 """Turns the claims that are read from a message into statements, ready to be stored."""
 
 from dataclasses import dataclass
-from typing import Literal
 
-from bethink.extract.slots import USER
+from bethink.extract.slots import SLOTS, USER
 from bethink.records.claims import Claim, Said
 from bethink.records.lifetimes import Lifetimes
 from bethink.records.messages import NOTE, Source
-from bethink.records.statements import LAYER_OF, PROFILE, Statement
+from bethink.records.statements import BY_WORDS, LAYER_OF, PROFILE, Kind, Statement
 from bethink.records.times import earliest
-
-Kind = Literal["fact", "case", "correction", "forgetting"]
 
 
 @dataclass(frozen=True)
@@ -45,7 +42,7 @@ class StatementFactory:
             seq=message.seq,
             part=part,
             kind=kind,
-            subject=_named_subject(claim.subject, message) if kind == "fact" else claim.subject,
+            subject=_named_subject(claim.subject, message) if kind in ("fact", "news") else claim.subject,
             slot=claim.slot,
             value=claim.value.replace("\0", ""),
             quote=claim.quote.replace("\0", ""),
@@ -90,6 +87,11 @@ class Draft:
     def add(self, claim: Claim, *, kind: Kind = "fact", depends_on: Source | Statement | None = None) -> None:
         """Add what the rules read. A statement that depends on an earlier message expires no later than that one."""
         self._append(self._factory.statement(self.message, len(self.statements), claim, "rules", kind=kind), depends_on)
+
+    def add_read(self, claim: Claim, *, kind: Kind = "fact") -> None:
+        """Add what was read from this message alone, by rule or by the tagger."""
+        origin = BY_WORDS if claim.slot in SLOTS else "rules"
+        self.statements.append(self._factory.statement(self.message, len(self.statements), claim, origin, kind=kind))
 
     def add_noted(self, claim: Claim, *, pinned: bool = False, depends_on: Statement | None = None) -> None:
         """Add a fact from a note, with the source that the note gives."""

@@ -8,8 +8,6 @@ from bethink.records.statements import PROFILE, Statement
 from bethink.records.times import DAY, from_micros, zone_named
 from bethink.text.content import own_words
 
-LONGEST_READ = 20_000
-"""How many characters of a message the rules read."""
 LONGEST_ANSWER = 80
 """The most characters in a turn that is read as a bare answer to the assistant's question."""
 _MOST_EARLIER_MESSAGES = 400

@@ -11,7 +11,7 @@ from bethink.facts.cache import FactCache
 from bethink.facts.entities import Files, oldest_first
 from bethink.facts.state import StatementLog
 from bethink.facts.statement_factory import StatementFactory
-from bethink.records.statements import FORGOTTEN, Key, Statement
+from bethink.records.statements import BY_STATES, BY_WORDS, FORGOTTEN, Key, Statement
 from bethink.store import audit, erasure, messages, statements, summaries, users
 from bethink.store.audit import Event
 from bethink.store.database import Database
@@ -41,6 +41,12 @@ class FactChange:
         while (statement.seq, stored) in self.statement_log.statements:
             stored += 1
         self.statement_log.put([statement._replace(part=stored)])
+
+    def remove(self, statement: Statement, reason: str) -> None:
+        """Delete a statement that was misread."""
+        self.statement_log.remove(statement.key)
+        seq, part = statement.key
+        self.events.append(Event(statement.namespace, "reread", self.actor, reason, seq, seq, part))
 
 
 @dataclass(frozen=True)
@@ -73,6 +79,7 @@ class FactWriter:
             ]
             new = [statement for statement in touched if statement.key not in old]
             changed = [statement for statement in touched if statement.key in old]
+            removed = old.keys() - change.statement_log.statements.keys()
             notes = messages.bodies(
                 connection, user, sorted({statement.seq for statement in new if statement.origin == "note"})
             )
@@ -88,6 +95,7 @@ class FactWriter:
             head = users.resume(connection, seen)
             for more in change.also:
                 more(connection, head)
+            statements.remove(connection, user, removed)
             statements.append(connection, user, head.version, new)
             for statement in changed:
                 # What was to be forgotten must go on hiding its message, whatever the facts' TTL.
@@ -100,7 +108,7 @@ class FactWriter:
             if muted:
                 erasure.withdraw_shared(connection, user, muted)
             audit.record(connection, user, now, change.events)
-            if changed or (new and not change.appends_only):
+            if changed or removed or (new and not change.appends_only):
                 users.revise(connection, user)
 
         if touched or change.events or change.also:
@@ -143,4 +151,11 @@ def _audit_events(
             yield Event(first.namespace, action, who, reason, first.seq, first.seq, first.part)
 
 
-_READERS = {"rules": "the rules", "model": "the LLM", "note": "`remember`", "authority": "asking the authority"}
+_READERS = {
+    "rules": "the rules",
+    BY_WORDS: "the reader, from its words alone",
+    BY_STATES: "the reader",
+    "model": "the LLM",
+    "note": "`remember`",
+    "authority": "asking the authority",
+}

@@ -1,14 +1,19 @@
-"""The job that gives each passage its vector, and reads the profile from the vectors of the user's sentences."""
+"""The job that gives each passage its vector, and reads the profile and facts from the user's sentences."""
 
 import re
 from collections.abc import Mapping, Sequence
 from itertools import groupby
+from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import ArrayLike
 from sqlalchemy import Connection
 
 from bethink.errors import ModelError, ModelUnavailableError, reason_for
 from bethink.jobs.profile import ProfileLearner, Unembedded
-from bethink.models.embedders import PROBE, Embedder, checked_vectors, quantised
+from bethink.jobs.rereading import Rereader
+from bethink.models.embedders import PROBE, Embedder, LocalEmbedder, checked_vectors, quantised
+from bethink.models.encoder import TokenStates
 from bethink.store import jobs, messages, sentences, users, vectors
 from bethink.store.database import Database
 from bethink.store.jobs import Queue, Task
@@ -20,9 +25,18 @@ _USUAL_PASSAGES, _EXTRA_PASSAGES, _MOST_ROUNDS = 4, 48, 200
 _SHORTEST_QUOTE, _LONGEST_ERROR = 8, 500
 
 
+class _Reading(NamedTuple):
+    """The sentences that the fact tagger is to read, and the token states of those that have been embedded."""
+
+    wanted: set[str]
+    states: dict[str, TokenStates]
+
+
 class Embedding:
-    def __init__(self, database: Database, embedder: Embedder, profile: ProfileLearner, attempts: int) -> None:
-        self._profile = profile
+    def __init__(
+        self, database: Database, embedder: Embedder, profile: ProfileLearner, rereader: Rereader, attempts: int
+    ) -> None:
+        self._profile, self._rereader = profile, rereader
         self._database = database
         self._embedder = embedder
         self._limit = _LARGEST_CALL
@@ -54,10 +68,11 @@ class Embedding:
         # Message by message, so that what is embedded before an outage finishes some jobs.
         texts = list(dict.fromkeys(text for _, text in sorted(needs, key=lambda need: need[0][:2])))
         results: dict[str, bytes | Exception] = {}
+        reading = _Reading({sentence.text for found in own.values() for sentence in found.own}, {})
         outage = None
         try:
             while len(results) < len(texts):
-                self._embed(texts[len(results) : len(results) + self._limit], results)
+                self._embed(texts[len(results) : len(results) + self._limit], results, reading)
         except ModelUnavailableError as error:
             outage = error  # what was embedded before it is kept, or a tight rate limit would let no batch finish
         unreached = {task for task, text in needs if text not in results}
@@ -68,6 +83,9 @@ class Embedding:
         failures = {task: error for task, error in failures.items() if task not in continued}
         unfinished = unreached | failures.keys() | continued
         by_text = {text: vector for text, vector in results.items() if isinstance(vector, bytes)}
+        for user, found in own.items() if reading.states else ():
+            reached = {one.seq for one in found.own if Task(user, one.seq) not in unreached}
+            self._rereader.read(user, sorted(reached), reading.states)
         classified = {
             user: self._profile.learn(user, found, by_text, {task.seq for task in unreached if task.user == user})
             for user, found in own.items()
@@ -116,13 +134,13 @@ class Embedding:
                 own[user] = self._profile.sentences_of(connection, user, ending)
         return passages, own, continued
 
-    def _embed(self, texts: list[str], results: dict[str, bytes | Exception]) -> None:
-        """Add each text's vector or error to `results`.
+    def _embed(self, texts: list[str], results: dict[str, bytes | Exception], reading: _Reading) -> None:
+        """Add each text's vector or error to `results`, and its token states to `reading` if they are wanted.
 
         A refused batch is halved until it is taken, or until the text at fault stands alone.
         """
         try:
-            found = quantised(checked_vectors(self._embedder.embed(texts, query=False), len(texts)))
+            found = quantised(checked_vectors(self._vectors(texts, reading), len(texts)))
         except ModelUnavailableError as error:
             reason = _unquoted(error, texts)
             raise ModelUnavailableError(reason, retry_after=error.retry_after, lasting=error.lasting) from error
@@ -134,12 +152,24 @@ class Embedding:
             if len(texts) == 1 or not self._works():
                 raise ModelUnavailableError(_unquoted(error, texts), lasting=not unreachable) from error
             half = len(texts) // 2
-            self._embed(texts[:half], results)
-            self._embed(texts[half:], results)
+            self._embed(texts[:half], results, reading)
+            self._embed(texts[half:], results, reading)
             if all(isinstance(results[text], bytes) for text in texts):
                 self._limit = min(self._limit, max(half, _SMALLEST_LIMIT))
         else:
             results.update((text, vector.tobytes()) for text, vector in zip(texts, found, strict=True))
+
+    def _vectors(self, texts: list[str], reading: _Reading) -> ArrayLike:
+        """Only the sentences to be read need a pass of their own. A server may have the others' vectors already."""
+        to_read = [text for text in texts if text in reading.wanted]
+        if not (to_read and self._rereader.tagger and isinstance(self._embedder, LocalEmbedder)):
+            return self._embedder.embed(texts, query=False)
+        made, states = self._embedder.embed_with_states(to_read)
+        reading.states.update(zip(to_read, states, strict=True))
+        found = dict(zip(to_read, made, strict=True))
+        if others := [text for text in texts if text not in found]:
+            found.update(zip(others, self._embedder.embed(others), strict=True))
+        return np.stack([found[text] for text in texts])
 
     def _works(self) -> bool:
         """Say whether the embedder takes a harmless text. If it does not, halving a batch is no use."""

@@ -4,6 +4,9 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Literal, NamedTuple
 
+SURE, LIKELY, HEDGED = 0.9, 0.8, 0.6
+"""The confidence of a sound reading, of a doubtful one, and of what its speaker is not sure of."""
+
 
 @dataclass(frozen=True, slots=True)
 class Claim:
@@ -16,7 +19,7 @@ class Claim:
     value: str
     # The words of the message that support the claim. They contain the value.
     quote: str
-    confidence: float = 0.9
+    confidence: float = SURE
     # It is not so, or no longer so.
     negated: bool = False
     # It is worded as an update or a correction.

@@ -27,7 +27,12 @@ PARTLY = "partly"
 PROFILE = "profile"
 """The origin of a fact that is a whole sentence, found by the classifier."""
 
-LAYER_OF = {"fact": "facts", "case": "cases"}
+BY_WORDS, BY_STATES = "words", "reader"
+"""The origins of what the tagger found by words alone, and with the embedder's token states."""
+
+Kind = Literal["fact", "case", "correction", "forgetting", "news", "scene"]
+
+LAYER_OF = {"fact": "facts", "news": "facts", "case": "cases"}
 """The layer whose TTL applies to each kind of statement."""
 
 
@@ -36,11 +41,12 @@ class Statement(NamedTuple):
 
     A case event keeps its reference, kind and step as subject, slot and value.
     A correction keeps the old as its subject, and the new as its value.
+    News is a sentence that may change a value in its slot. A scene is where a role-play begins or is left.
     """
 
     seq: int
     part: int
-    kind: Literal["fact", "case", "correction", "forgetting"]
+    kind: Kind
     subject: str
     slot: str
     value: str

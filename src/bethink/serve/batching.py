@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from bethink import Endpoint, LocalEmbedder
 from bethink.errors import ModelUnavailableError
-from bethink.hosting import RemoteEmbedder
+from bethink.hosting import RemoteEmbedder, TokenStates
 
 Floats = NDArray[np.float32]
 
@@ -146,6 +146,11 @@ class SharedLocal(LocalEmbedder):
         if not (query or urgent):
             self.sharing.pause_while_busy()
         return self.sharing.embed(texts, query, urgent)
+
+    def embed_with_states(self, texts: Sequence[str]) -> tuple[Floats, list[TokenStates]]:
+        """This is background work too. A query keeps no token states, so its pass cannot be reused here."""
+        self.sharing.pause_while_busy()
+        return super().embed_with_states(texts)
 
 
 class SharedRemote(RemoteEmbedder):

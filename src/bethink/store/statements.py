@@ -74,6 +74,12 @@ def change(connection: Connection, user: int, keys: Iterable[Key], **values: Any
         connection.execute(update(statements).where(*_ONE).values(**values), rows)
 
 
+def remove(connection: Connection, user: int, keys: Iterable[Key]) -> None:
+    """Delete the statements with these keys. Follow it with `users.revise`."""
+    if rows := [{"user": user, "number": seq, "of": part} for seq, part in keys]:
+        connection.execute(delete(statements).where(*_ONE), rows)
+
+
 def log(connection: Connection, user: int, triggers: Mapping[int, int]) -> None:
     """Record which triggers each message fired, by seq."""
     if triggers:

@@ -54,4 +54,4 @@ def _belong_together(text: str, left: Span, right: Span, *, divided: bool) -> bo
 
 
 def _size(text: str, start: int, end: int) -> int:
-    return len(text[start:end].encode())
+    return len(text[start:end].encode(errors="replace"))

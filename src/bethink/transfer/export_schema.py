@@ -19,7 +19,7 @@ from bethink.errors import InputError, describe
 from bethink.records.lifetimes import checked_layer, micros_in
 from bethink.records.names import checked_name, checked_namespace
 from bethink.records.quality import Judgement
-from bethink.records.statements import State
+from bethink.records.statements import Kind, State
 from bethink.records.times import from_micros, moment, to_micros
 from bethink.text.content import repaired
 from bethink.transfer.parsing.items import Native
@@ -69,7 +69,7 @@ class StatementLine(_Line):
     """One statement that was read from a message."""
 
     part: Number
-    kind: Literal["fact", "case", "correction", "forgetting"]
+    kind: Kind
     subject: Text
     slot: Text
     value: Text

@@ -7,7 +7,8 @@ from bethink.text.patterns import aligned, compiled
 
 # Nobody picks from a list longer than this, and the limit keeps comparing options with the reply cheap.
 _MOST_OPTIONS = 26
-_LONGEST_REPLY = 2000
+# One who picks an option says so briefly. In a longer reply, or a longer clause, its name is only mentioned.
+_LONGEST_REPLY_BYTES, _MOST_OTHER_BYTES = 200, 32
 _LABEL = r"(?:(?:option|plan|方案|选项) ?)?\(?(\d{1,2}|[a-h]|[一二三四五六七八九])(?:[.:](?!\d)|[)、])"
 _LISTS = (
     rf"(?m)^ ?(?:#{{1,4}} )?\*{{0,2}}{_LABEL}\*{{0,2}} ?([^\n]+)",
@@ -64,7 +65,7 @@ class _Option(NamedTuple):
 
 def accepted_choice(offer: str, reply: str) -> tuple[str, str] | None:
     """The short name of the option in `offer` that `reply` settles on, and the words that settle it."""
-    if len(reply) > _LONGEST_REPLY:
+    if len(reply.encode(errors="replace")) > _LONGEST_REPLY_BYTES:
         return None
     plain = aligned(reply)
     if lone := _lone_proposal(offer):
@@ -76,7 +77,7 @@ def accepted_choice(offer: str, reply: str) -> tuple[str, str] | None:
     for clause in compiled(_CLAUSE).finditer(plain):
         for option, mention in _mentions(options, clause[0]):
             rest = clause[0][: mention.start()] + " " + clause[0][mention.end() :]
-            if compiled(_REFUSES).search(rest):
+            if compiled(_REFUSES).search(rest) or len(rest.encode(errors="replace")) > _MOST_OTHER_BYTES:
                 continue
             is_bare = not compiled(_PADDING).sub("", rest)
             if compiled(_ACCEPTS).search(rest) or (is_bare and not compiled(_REFUSES).search(plain)):

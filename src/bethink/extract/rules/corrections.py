@@ -2,10 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from datetime import date
 
-from bethink.extract.rules.message import FoldedText, sentences, visible
-from bethink.extract.rules.moves import departures
+from bethink.extract.rules.message import sentences, visible
 from bethink.extract.rules.voice import own_voice_ends
 from bethink.records.claims import Correction
 from bethink.text.calendar_names import MONTH_ABBREVIATION, MONTH_NAME, WEEKDAY_NAME
@@ -96,9 +94,7 @@ _POLITE = r"\b(?:can|could) (?:you|we)\b|帮我|麻烦|能不能|可以吗|好�
 def corrections_in(text: str) -> list[Correction]:
     """The speaker's explicit changes to earlier statements, on any topic."""
     plain = visible(text)
-    found = list(departures(FoldedText(text, plain, date.min)))
-    if found and own_voice_ends(plain) < len(plain):
-        found = []
+    found: list[Correction] = []
     if not compiled(_CUE).search(plain):
         return found
     voice_end = None

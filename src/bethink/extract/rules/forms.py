@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from bethink.extract.rules import details
-from bethink.extract.rules.grammar import USER, Placed, Span
-from bethink.extract.rules.message import FoldedText
+from bethink.extract.rules.message import FoldedText, Placed, Span
+from bethink.extract.slots import USER
 from bethink.records.claims import Claim
 from bethink.text.patterns import any_of, compiled
 
@@ -12,7 +11,7 @@ _KEYS = {
     "name": "name full_name 姓名 名字",
     "alias": "nickname alias 昵称 小名",
     "city": "city location 城市 所在城市 居住地 现居",
-    "hometown": "hometown 籍贯 老家",
+    "origin": "hometown 籍贯 老家",
     "address": "address home_address shipping_address delivery_address 地址 住址 收货地址 家庭住址",
     "employer": "employer company 公司 单位 工作单位",
     "occupation": "occupation job job_title profession 职业 职位",
@@ -48,7 +47,7 @@ _SOMEBODY_ELSES = (
     r"\b(?:he|she|his|her|their|this|above|character|story|template|format|json)\b|[他她]|角色|人物|以上|上面|模板|格式"
 )
 _BLANK = r"(?:none|n/?a|no|nil|null|unknown|tb[dc]|string|str|x+|无|没有|暂无|未知|不详|待定)$|\W*$|.*[?<{=:\ue000]"
-_LEVEL = rf"(?:{details.LEVEL}|{details.CHINESE_LEVEL})(?: ?\w{{1,8}})?|\w{{1,8}}(?:版|套餐|会员|卡)|[a-z\d]{{1,14}}"
+_LEVEL = r"\w{1,8}(?:版|套餐|会员|卡)|\w{2,4}|[a-z\d]{1,14}(?: (?:plan|plus|pro|member|tier))?"
 _SHAPES = {
     "plan": _LEVEL,
     "tier": _LEVEL,

@@ -1,16 +1,21 @@
 """A message as the rules see it: folded, with what it quotes hidden, and at the original's positions."""
 
 import re
-from datetime import date, timedelta
+from collections.abc import Iterator
+from datetime import date
 from typing import NamedTuple
 
-from bethink.text.calendar_names import WEEKDAY_NAME
-from bethink.text.dates import find_periods
+from bethink.extract.slots import USER
+from bethink.records.claims import Claim
+from bethink.text.dates.days import day_named
 from bethink.text.patterns import aligned, compiled
 
 HIDDEN = "\ue000"
 """Stands for each character that is quoted or is code. A rule can take it as a name, but not read it."""
-QUOTED = rf"[\"'“‘「『《]{HIDDEN}{{1,40}}[\"'”’」』》]"
+
+Span = tuple[int, int]
+Placed = tuple[int, Claim]
+"""A claim, after its position in the message."""
 
 _OPENERS = r"[`\"“‘「『《>\[【]|'(?<!\w')"
 # A mark that is never closed hides the rest of its line, which also keeps the search linear.
@@ -21,7 +26,6 @@ _QUOTATION = (
 )
 _REACH = 300
 _SENTENCE = r"[^\s.!?。;](?>(?:[^.!?\n。;]++|\.(?=[a-z\d])|(?<=\b(?:st|dr|mr|ms))\.|(?<=\bno)\.(?= ?\d))*)[.!?。]?"
-_BARE_WEEKDAY = rf"(?:on |this |by )?{WEEKDAY_NAME}|(?:周|星期|礼拜)[一二三四五六日天]"
 
 
 def _hide(match: re.Match[str]) -> str:
@@ -72,13 +76,12 @@ class FoldedText(NamedTuple):
         """Search for `pattern` in a stretch of the folded text."""
         return compiled(pattern).search(self.plain, start, end)
 
-    def day(self, start: int, end: int, *, ahead: bool = False) -> date | None:
-        """The one day that a stretch names. With `ahead`, a bare weekday is the one to come."""
-        clause = self.plain[start:end]
-        periods = [period for period in find_periods(clause, self.today) if period.first == period.last]
-        if len({period.first for period in periods}) != 1:
-            return None
-        period = periods[0]
-        if ahead and compiled(_BARE_WEEKDAY).match(clause, period.start) and self.today.year < date.max.year:
-            return period.first + timedelta(7 * (period.first < self.today))
-        return period.first
+    def commitment(self, start: int, end: int, *, today_counts: bool) -> Iterator[Placed]:
+        """Yield a stretch as a commitment, if it names a day to come.
+
+        Most of what people say they will do today is no appointment, so the caller decides.
+        """
+        day = day_named(self.plain[start:end], self.today, ahead=True)
+        if day and (day > self.today or (today_counts and day == self.today)):
+            clause = self.text[start:end].strip()
+            yield start, Claim(USER, "commitment", clause, clause, on=day)

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from bethink.extract.rules.grammar import USER, Span
-from bethink.extract.rules.message import HIDDEN, sentence_around, visible
+from bethink.extract.rules.message import HIDDEN, Span, sentence_around, visible
+from bethink.extract.slots import USER
 from bethink.records.claims import Claim
 from bethink.text.calendar_names import MONTH_ABBREVIATION
 from bethink.text.patterns import HAN, aligned, any_of, compiled

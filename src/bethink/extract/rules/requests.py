@@ -37,6 +37,12 @@ _CLAUSE = (
     r"(?:i|im|we|my|our|the|an?|he|she|it|they|you|your|this|there|all|every|no|\w+s)\b"
     r"|[^.!?\n]{1,40}?(?:'s| (?:is|are|was|has|have|will|must|should|can|\w+n't|\w+s \w))"
 )
+_ADVISING = (
+    r"(?<!please )(?:remember|forget|in mind)(?:,| to\b| that (?:[\w' ]{0,40} can|you|it'?s)\b)"
+    r"|(?:always|just) remember|记得|[别要]忘|[先再就也要]记|记住,"
+)
+_ASKING_THE_LISTENER = r"please|[请麻]|帮我|给我|替我"
+_PARTICULAR = r"\b(?:i|im|my|our)\b|\d|我"
 _QUESTION = r"(?<!ok)(?<!okay)(?<!好吗)\?$|(?<!好)吗\W?$|[了没]没有?\W?$|有什么|怎么|如何"
 _CHINESE_OBJECT_FIRST = r"把(?P<object>[^,。!?\n]{2,80}?)(?:给我|给|都|也|全部?|彻底){0,2}"
 
@@ -119,6 +125,10 @@ def to_remember(text: str) -> str | None:
 def _is_request(match: re.Match[str], sentence: str) -> bool:
     plain, verb = match.string, match["verb"]
     if compiled(_REMINISCING).match(plain, match.end("verb") + verb.isascii()):
+        return False
+    # "Remember, every step counts" is advice. What is handed over to be kept is about somebody, or has a number.
+    is_advice = compiled(_ADVISING).search(sentence) and not compiled(_ASKING_THE_LISTENER).search(match[0])
+    if is_advice and not compiled(_PARTICULAR).search(sentence):
         return False
     # "Remember that cafe" points at something, where "remember that the cafe is shut" states something.
     if match[0].endswith("remember that ") and not compiled(_CLAUSE).match(plain, match.end()):

@@ -1,6 +1,5 @@
 """Tells where a message stops being the speaker's own words about real life."""
 
-from bethink.extract.rules.kin import CHINESE_KIN, ENGLISH_KIN
 from bethink.text.patterns import HAN, compiled
 
 _WRITING = (
@@ -40,19 +39,6 @@ _OWN_LABEL = (
     r"|消息|背景|情况|改|错了"
 )
 _RETRACTION = r"\b(?:just kidding|only joking|just joking|jk|said no one)\b|开玩笑的|开个玩笑|骗你的|逗你的|才怪"
-_ASIDE = (
-    r"\b(?:hi|hey|hello|ok|so|well|btw|fyi|oh|update|(?:good|big|bad) news|guess what|finally|actually|by the way)\b"
-    r"|你好|对了|忘了说|[跟和]你说(?:一?[声下]|个事儿?)?|告诉你|更新一下|顺便说一?[下句]|[好坏]?消息"
-    r"|[哈唉哎嗯哦]|不过|但是?|其实"
-)
-_OTHERS = rf"[你他她它]|我[家的]|室友|邻居|同学|房东|{CHINESE_KIN}|\b(?:he|she|they|{ENGLISH_KIN})\b"
-_SPEAKER_FIRST = r"\W*(?:$|.{0,4}?我|(?:i|im|ive|we)\b|[换搬不辞离跳]|(?:just )?(?:moved|quit|left|got|bought)\b)"
-
-
-def leads_to_speaker(before: str) -> bool:
-    """Whether a clause with no subject is the speaker's, given the folded text that comes before it."""
-    rest = compiled(_ASIDE).sub("", before)
-    return bool(compiled(_SPEAKER_FIRST).match(rest)) and not compiled(_OTHERS).search(rest)
 
 
 def own_voice_ends(plain: str, *, as_author: bool = False) -> int:

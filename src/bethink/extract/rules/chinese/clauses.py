@@ -1,8 +1,7 @@
 """Tells whether a Chinese clause is asserted, and whether a missing subject is the speaker."""
 
-from bethink.extract.rules.grammar import Span
-from bethink.extract.rules.kin import CHINESE_KIN
-from bethink.extract.rules.message import FoldedText
+from bethink.extract.kin import CHINESE_KIN
+from bethink.extract.rules.message import FoldedText, Span
 from bethink.text.patterns import compiled
 
 NEAR = 24

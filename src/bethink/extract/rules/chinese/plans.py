@@ -2,12 +2,20 @@
 
 from collections.abc import Iterator
 
-from bethink.extract.rules.chinese import words
 from bethink.extract.rules.chinese.clauses import PUNCTUATION, is_asserted, opens_message
-from bethink.extract.rules.grammar import Placed, Span, commitment
-from bethink.extract.rules.message import FoldedText
+from bethink.extract.rules.message import FoldedText, Placed, Span
+from bethink.text.patterns import any_of, compiled
 
-DAY_CUE = r"[明后今][天晚早]|明日|(?:周|星期|礼拜)[一二三四五六日天]|[\d一二三四五六七八九十][号日]|天[之以]?后"
+_EVENT = any_of(
+    """交房 收房 搬家 面试 复查 复诊 体检 考试 开会 会议 出差 手术 签约 签合同 入职 报到 答辩 开庭 婚礼 结婚
+    领证 航班 飞机 高铁 火车 出发 看牙 牙医 看病 看医生 产检 打疫苗 提车 交稿 交租 交房租 还款 还贷 截止
+    汇报 演讲 比赛 演出 聚餐 聚会 家长会 开学 出院 住院 约了 预约"""
+)
+_CLAUSE = (
+    r"(?:请?你?(?:帮我)?记(?:住|一下|得|下)(?:一下)?|别忘了|对了|另外|还有|不过|但是?|因为|所以|其实|然后|那){0,3}"
+    rf"((?:[^{PUNCTUATION}]|(?<=\d):(?=\d)){{1,80}})"
+)
+_DAY_CUE = r"[明后今][天晚早]|明日|(?:周|星期|礼拜)[一二三四五六日天]|[\d一二三四五六七八九十][号日]|天[之以]?后"
 _DAY = (
     r"(?:大?[明后今][天晚早日]|(?:下下?|这|本)?个?(?:周|星期|礼拜)[一二三四五六日天]|(?:\d{4}年)?(?:下个?月"
     r"|[\d一二三四五六七八九十]{1,2}月)?"
@@ -29,8 +37,8 @@ _DOING = (
 )
 _APPOINTMENT = (
     rf"(?:我们?的?)?(?:{_DAY}{_HOUR}(?:我们?)?(?:还|就|也)?(?:要|得)?(?:去\w{{0,6}}?|[和跟]\w{{1,5}}?"
-    rf"|有[个场]?\w{{0,4}}?|是我的?\w{{0,4}}?|孩子|做|参加\w{{0,6}}?|的)?{words.EVENT}"
-    rf"|{words.EVENT}(?:定在|改到|是|在){_DAY}"
+    rf"|有[个场]?\w{{0,4}}?|是我的?\w{{0,4}}?|孩子|做|参加\w{{0,6}}?|的)?{_EVENT}"
+    rf"|{_EVENT}(?:定在|改到|是|在){_DAY}"
     rf"|\w{{2,6}}?{_DAY}就?要?(?:到期|截止))"
 )
 _UNSETTLED = (
@@ -39,16 +47,18 @@ _UNSETTLED = (
 )
 
 
-def planned(message: FoldedText, span: Span, *, is_own: bool) -> Iterator[Placed]:
-    """Yield the plan or appointment in the clause at `span`."""
-    if not message.within(DAY_CUE, *span):
-        return
-    # The clause of 后天上午我有个面试 is cut before its 我.
-    if message.at("我", span[1]) and (rest := message.at(rf"[^{PUNCTUATION}]{{1,60}}", span[1])):
-        span = (span[0], rest.end())
+def read(message: FoldedText) -> Iterator[Placed]:
+    """Yield the plans and appointments in a message's Chinese, each with its position."""
+    if compiled(_DAY_CUE).search(message.plain):
+        for clause in compiled(_CLAUSE).finditer(message.plain):
+            if compiled(_DAY_CUE).search(clause[1]):
+                yield from _planned(message, clause.span(1))
+
+
+def _planned(message: FoldedText, span: Span) -> Iterator[Placed]:
     appointment = message.at(_APPOINTMENT, span[0])
     unowned = appointment or message.at(rf"(?!\d){_DAY}{_HOUR}[还就也]?{_DOING}\w", span[0])
-    if unowned and not is_own and not message.within("我", *span) and not opens_message(message, span[0]):
+    if unowned and not message.within("我", *span) and not opens_message(message, span[0]):
         return
     if not (unowned or message.at(_OWN_PLAN, span[0])) or message.within(_UNSETTLED, *span):
         return
@@ -56,4 +66,4 @@ def planned(message: FoldedText, span: Span, *, is_own: bool) -> Iterator[Placed
     is_ahead = appointment or message.within("[明后下要得约订会]|必须|答应|之前", *span)
     # A bracket may cut the plan short before it says what is to be done.
     if is_ahead and not message.at(r"\([^)]{0,40}\)\w", span[1]) and is_asserted(message, span):
-        yield from commitment(message, *span, today_counts=bool(appointment and message.within("[要有约]|得去", *span)))
+        yield from message.commitment(*span, today_counts=bool(appointment and message.within("[要有约]|得去", *span)))

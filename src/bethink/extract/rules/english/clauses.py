@@ -1,7 +1,6 @@
 """Finds the English clause around a phrase, and whether it is asserted."""
 
-from bethink.extract.rules.grammar import Span
-from bethink.extract.rules.message import FoldedText
+from bethink.extract.rules.message import FoldedText, Span
 from bethink.text.patterns import compiled
 
 # Looking no further than this keeps the time linear when there is no punctuation.

@@ -2,16 +2,22 @@
 
 from collections.abc import Iterator
 
-from bethink.extract.rules.english import words
 from bethink.extract.rules.english.clauses import clause_around
-from bethink.extract.rules.grammar import Placed, commitment
-from bethink.extract.rules.message import FoldedText
+from bethink.extract.rules.message import FoldedText, Placed
 from bethink.text.calendar_names import WEEKDAY_NAME
+from bethink.text.patterns import any_of, compiled
 
+_EVENT = any_of(
+    """appointment appt interview meeting exam test flight train deadline surgery operation check-?up
+    reservation booking wedding presentation class lesson session call conference concert party dinner lunch
+    recital viewing hearing audition race marathon game match shift consultation scan funeral graduation gig
+    dentist physio defen[cs]e demo review trip visit performance competition tournament workshop"""
+)
 _DAY_CUE = r"days?\b|tomorrow|tmrw|tonight|\d"
+_SUBJECT = r"\b(?:(?:i(?=m\b|ve\b|\b)|we\b)(?!'d| (?:would|could|should|had|did)\b)|(?:my|our)\b)"
 _APPOINTMENT = (
     r"(?:(?:'ve| have)(?: got)? (?:an?|my|our|the)|(?<=my)|(?<=our)) "
-    rf"(?:[\w'-]{{1,16}} ){{0,3}}?(?:{words.EVENT}\b|(?<=[a-z] )(?:is due|expires)\b)"
+    rf"(?:[\w'-]{{1,16}} ){{0,3}}?(?:{_EVENT}\b|(?<=[a-z] )(?:is due|expires)\b)"
 )
 _PLAN = (
     r"(?:'ll| will| promised?| agreed to| have to"
@@ -23,7 +29,7 @@ _PLAN = (
 )
 _ENTRY = (
     rf"(?:(?:got an?|job|big|final|work|team|doctor'?s?|dentist"
-    rf"|vet) ){{0,2}}{words.EVENT} (?:is )?(?:tomorrow|(?:on|next) \w+day)"
+    rf"|vet) ){{0,2}}{_EVENT} (?:is )?(?:tomorrow|(?:on|next) \w+day)"
     r"|(?:gotta|need to|have to|(?:please )?remind me to|(?:fly|mov|leav|head)ing (?:to|out|for)) "
 )
 # Any verb of doing will do when the day is plainly ahead.
@@ -49,14 +55,23 @@ _UNSETTLED = (
 )
 
 
-def noted(message: FoldedText) -> Iterator[Placed]:
+def read(message: FoldedText) -> Iterator[Placed]:
+    """Yield the plans and appointments in a message's English, each with its position."""
+    if not compiled(_DAY_CUE).search(message.plain):
+        return
+    yield from _noted(message)
+    for subject in compiled(_SUBJECT).finditer(message.plain):
+        yield from _planned(message, *subject.span())
+
+
+def _noted(message: FoldedText) -> Iterator[Placed]:
     """An entry as in a diary, which opens the message: "dentist appointment tomorrow at 3"."""
     entry = message.at(_ENTRY, 0)
     if entry and (clause := clause_around(message, 0, entry.end())) and not message.within(_UNSETTLED, *clause):
-        yield from commitment(message, *clause, today_counts=False)
+        yield from message.commitment(*clause, today_counts=False)
 
 
-def planned(message: FoldedText, start: int, end: int) -> Iterator[Placed]:
+def _planned(message: FoldedText, start: int, end: int) -> Iterator[Placed]:
     """Yield the plan or appointment that follows the subject between `start` and `end`."""
     appointment = message.at(_APPOINTMENT, end)
     if not message.within(_DAY_CUE, max(0, start - 40), end + 120):
@@ -80,4 +95,4 @@ def planned(message: FoldedText, start: int, end: int) -> Iterator[Placed]:
     if not settled and not message.within(rf"{_AHEAD}|{_WEEKDAY}" if doing or fronted else _AHEAD, first, clause[1]):
         return
     if not message.within(_UNSETTLED, max(0, first - 10), clause[1]):
-        yield from commitment(message, first, clause[1], today_counts=bool(appointment))
+        yield from message.commitment(first, clause[1], today_counts=bool(appointment))

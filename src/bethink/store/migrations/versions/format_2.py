@@ -17,6 +17,12 @@ def upgrade() -> None:
     op.create_index("users_rereading", "users", ["id"], sqlite_where=rereading, postgresql_where=rereading)
     # The next process that has an embedder reads the profile out of the messages that are there.
     op.execute("UPDATE users SET reread = TRUE WHERE name IS NOT NULL")
+    # Format 1's facts were read by rule, and are read again in the background.
+    op.execute(
+        "INSERT INTO jobs (owner, kind, seq, created, due, attempts, outage) "
+        "SELECT m.owner, 'reread', m.seq, 0, 0, 0, FALSE FROM messages m JOIN users u ON u.id = m.owner "
+        "WHERE m.role = 'user' AND NOT m.retracted AND m.seq < u.learned"
+    )
     op.create_table(
         "sentences",
         sa.Column("owner", sa.Integer(), autoincrement=False, nullable=False),

@@ -1,0 +1,119 @@
+"""Pairs a fact or a sentence with the later one that may have changed it, so that a prompt can show both."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import tzinfo
+from weakref import WeakKeyDictionary
+
+from bethink.extract.slots import slot_of, speaks_of
+from bethink.extract.values import mentions, name_key
+from bethink.facts.hidden import Origin, content_terms
+from bethink.facts.reconcile import FactVersion
+from bethink.facts.state import FactState
+from bethink.records.statements import Statement
+from bethink.records.times import from_micros
+
+_LEAST_FOR_SLOT = 0.1
+"""How likely a change has to be to bear on a value that the sentence does not mention."""
+_LEAST_FOR_SENTENCE = 0.3
+"""And to bear on a sentence from which no value was read."""
+_CHANGING_KINDS = ("constraint", "preference", "circumstance")
+_MOST_UNMENTIONED = 3
+_LATEST = 200
+# A change in one of these slots often tells of one in another.
+_NEIGHBOURS = (
+    {"city", "address"},
+    {"employer", "occupation", "school"},
+    {"likes", "dislikes", "diet", "allergy"},
+    {"condition", "medication"},
+    {"family", "spouse", "partner"},
+    {"name", "alias"},
+    {"plan", "tier"},
+)
+
+
+class News:
+    """What may have changed in one state of the facts."""
+
+    def __init__(self, fact_state: FactState) -> None:
+        heard = [said for said in fact_state.news[-_LATEST:] if said.confidence and _is_shown(said, fact_state)]
+        best: dict[FactVersion, tuple[float, Statement]] = {}
+        for said in heard:
+            for belief, strength in _borne_on(said, fact_state):
+                if belief not in best or strength >= best[belief][0]:
+                    best[belief] = strength, said
+        self.by_fact = {belief: best[belief][1] for belief in sorted(best, key=lambda belief: -best[belief][0])}
+        """The speakers' own active facts that a later sentence may have changed, the likeliest changed first."""
+        self._by_message = fact_state.by_message
+        self._likely = [said for said in heard if said.confidence >= _LEAST_FOR_SENTENCE]
+        # The sentences that may hold a value although none was read from them.
+        self._unread: defaultdict[int, list[Statement]] = defaultdict(list)
+        lasting = (entry.statement for entry in fact_state.profile if entry.statement.slot in _CHANGING_KINDS)
+        for said in (*fact_state.news, *lasting) if self._likely else ():
+            self._unread[said.seq].append(said)
+
+    def after(self, text: str, seq: int) -> Statement | None:
+        """Return the later sentence that may have changed what some of a message's text says."""
+        for belief in self._by_message.get(seq, ()):
+            if belief in self.by_fact and mentions(name_key(text), belief.support[0].value):
+                return self.by_fact[belief]
+        earlier = [said for said in self._unread.get(seq, ()) if said.quote in text]
+        bearing = [later for said in earlier for later in self._likely if _bears_on(later, said)]
+        return max(bearing, key=lambda later: (later.confidence, later.at), default=None)
+
+
+_KNOWN: WeakKeyDictionary[FactState, News] = WeakKeyDictionary()
+
+
+def news_in(fact_state: FactState) -> News:
+    """Return the news, which is worked out once for each state of the facts."""
+    if fact_state not in _KNOWN:
+        _KNOWN[fact_state] = News(fact_state)
+    return _KNOWN[fact_state]
+
+
+def reported(later: Statement, zone: tzinfo) -> str:
+    """Return the words that set a later sentence beside what it may have changed."""
+    return f"but on {from_micros(later.at, zone).date()} they said: {later.quote}"
+
+
+def _related(slot: str) -> set[str]:
+    return next((group for group in _NEIGHBOURS if slot in group), {slot})
+
+
+def _bears_on(later: Statement, earlier: Statement) -> bool:
+    """Say whether news is on the subject of an earlier sentence of its speaker's."""
+    if (later.at, later.seq) <= (earlier.at, earlier.seq) or later.speaker != earlier.speaker:
+        return False
+    if earlier.kind == "news":
+        return earlier.slot in _related(later.slot)
+    shares_words = not content_terms(later.quote).isdisjoint(content_terms(earlier.quote))
+    return shares_words or speaks_of(later.slot, name_key(earlier.quote))
+
+
+def _borne_on(said: Statement, fact_state: FactState) -> Iterable[tuple[FactVersion, float]]:
+    theirs = fact_state.files.on(fact_state.names.key(said))
+    related = _related(said.slot)
+    # A sentence that has ended a fact in a slot is accounted for there.
+    settled = {b.support[0].slot for b in theirs.beliefs if b.closer and b.closer.seq == said.seq}
+    terms = content_terms(said.quote)
+    for slot, held in theirs.by_slot.items():
+        earlier = [b for b in held if (b.support[-1].at, b.support[-1].seq) < (said.at, said.seq)]
+        for belief in earlier if slot_of(slot).personal or slot in related else ():
+            if belief.source == "system" or slot == "commitment":
+                continue
+            if not terms.isdisjoint(content_terms(belief.support[0].value)):
+                yield belief, 1 + said.confidence
+            elif slot in related and len(earlier) <= _MOST_UNMENTIONED and not settled & {slot, *_many(related)}:
+                strength = said.confidence if slot == said.slot else said.confidence / 3
+                if strength >= _LEAST_FOR_SLOT:
+                    yield belief, strength
+
+
+def _many(slots: Iterable[str]) -> set[str]:
+    return {slot for slot in slots if not slot_of(slot).single}
+
+
+def _is_shown(said: Statement, fact_state: FactState) -> bool:
+    hidden, origin = fact_state.hidden, Origin(said.seq, "user", said.session, said.at)
+    return not hidden or hidden.redact(said.quote, origin) == said.quote
