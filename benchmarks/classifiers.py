@@ -9,6 +9,7 @@ from bethink import LocalEmbedder
 from bethink.models.classifiers import INTENTS, KINDS, fitting, weights
 from bethink.models.classifiers.examples import MISTAKES, PRIVACY, REQUESTS, SENTENCES, WEIGHTS
 from bethink.models.classifiers.predicting import PRIVACY_THRESHOLD
+from bethink.models.classifiers.support import fitting as support
 from bethink.models.classifiers.training import targets_of
 
 EMBEDDERS = (
@@ -61,9 +62,13 @@ def report_sentences(held_out):
         print(f"and {passed[~truth[band]].mean():.2f} of the rest")
 
 
-def report_requests(held_out):
+def report_accuracy(held_out):
     for language, labels, probabilities in by_language(held_out):
         print(f"  {language:8}accuracy {(probabilities.argmax(axis=1) == labels).mean():.2f}")
+
+
+def report_requests(held_out):
+    report_accuracy(held_out)
     labels = np.array([example.label for example in held_out.examples])
     for label, intent in enumerate(INTENTS):
         print(f"  {intent:9}{detection(held_out.probabilities[:, label], labels == label)}")
@@ -104,6 +109,11 @@ def main():
     model, held_out = fitting.fit_privacy_model()
     ship(model, weights.lexical_path(PRIVACY))
     report_privacy(held_out)
+    for task in support.TASKS:
+        print(task.name)
+        model, held_out = support.fit_case_model(task)
+        ship(model, weights.lexical_path(task))
+        report_accuracy(held_out)
     for stale in set(weights.SHIPPED.glob("*.npz")) - written:
         stale.unlink()
 

@@ -25,15 +25,17 @@ import numpy as np
 
 import bethink
 from bethink import Memory, cases
-from bethink.cases.complaints import fault_in, labelled_ids
-from bethink.cases.implied import implied_outcome
+from bethink.cases.proposals import steps_in
+from bethink.cases.references import ids_given, labelled_ids
+from bethink.cases.reports import reports_in
 from bethink.errors import InputError, ModelError
 from bethink.extract import claims, rules
 from bethink.extract.grounding.guard import checked
 from bethink.extract.llm.replies import reading_of
 from bethink.extract.outdating import outdates
+from bethink.models.classifiers.support.features import Setting
 from bethink.models.counters import counter_from
-from bethink.records.claims import Claim, Correction, Said
+from bethink.records.claims import CaseEvent, Claim, Correction, Said
 from bethink.records.filters import metadata_pairs
 from bethink.serve.config import Config
 from bethink.summaries.extractive import gist_of
@@ -149,20 +151,18 @@ def read_answers(text: str) -> None:
 
 
 def read_cases(text: str) -> None:
+    setting = Setting("The printer is broken", "restart it", live=True)
     events = [
-        *cases.case_events("The printer is broken", "user", troubled=False),
-        *cases.case_events(text, "assistant", troubled=True),
-        *cases.case_events(text, "user", troubled=True),
+        CaseEvent("problem", setting.problem),
+        *(CaseEvent("step", step, step) for step in steps_in(text)),
+        *reports_in(text, setting, text),
+        *reports_in(text, Setting()),
     ]
-    found = cases.cases_from([cases.Reported(str(n), str(n), "s", NOW, event) for n, event in enumerate(events)])
-    cases.relevant(found, text, "s")
-    cases.id_given("What is your order number?", text)
-    cases.id_given(text, "QX-20931")
-    cases.problem_answered("What seems to be the problem?", text)
-    cases.problem_answered(text, "The screen")
-    fault_in(text)
+    reports = [cases.Reported(str(n), str(n), "s", NOW, event, (n, 0), None) for n, event in enumerate(events)]
+    cases.relevant(cases.cases_from(reports), text, "s")
+    ids_given("What is your order number?", text)
+    ids_given(text, "QX-20931")
     labelled_ids(text)
-    implied_outcome(text, "The printer is broken", "restart it")
 
 
 def read_evidence(text: str) -> None:

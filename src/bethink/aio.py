@@ -76,6 +76,7 @@ class AsyncScope(_Wrapper[Scope]):
     graph = _threaded(Scope.graph)
     cases = _threaded(Scope.cases)
     share = _threaded(Scope.share)
+    correct_case = _threaded(Scope.correct_case)
     summaries = _threaded(Scope.summaries)
     audit = _threaded(Scope.audit)
     writes = _threaded(Scope.writes)

@@ -23,7 +23,7 @@ from bethink.ingest.validation import Messages
 from bethink.models.counters import Counter
 from bethink.protocols import Protocol, codec_named
 from bethink.recall.service import Order, RecallOptions
-from bethink.records.cases import Case
+from bethink.records.cases import Case, CaseCorrection, CaseStatus, StepCorrection
 from bethink.records.defaults import (
     DEFAULT_FETCH_BUDGET,
     DEFAULT_RECALL_BUDGET,
@@ -520,6 +520,29 @@ class Scope:
             dry_run: Return the preview, and store nothing.
         """
         return self._services.knowledge.sharing.share(self._place, id, to, without, dry_run=dry_run)
+
+    def correct_case(
+        self,
+        id: str,
+        *,
+        step: str | None = None,
+        outcome: StepCorrection | None = None,
+        status: CaseStatus | None = None,
+        problem: str | None = None,
+        by: str | None = None,
+    ) -> Case:
+        """Put right what was read of a case, and return it as it then stands. Later messages still move it on.
+
+        Args:
+            id: The case's id, as another operation returned it.
+            step: Words that only one of its steps has. Words that none has are added as a step.
+            outcome: What came of that step, or "removed" if it is no step. "verified" also solves the case.
+            status: Whether the case is open or solved.
+            problem: A new wording of the problem.
+            by: Who corrects it, for the audit trail.
+        """
+        correction = CaseCorrection(step=step, outcome=outcome, status=status, problem=problem)
+        return self._services.notes.correct_case(self._place, id, correction, by)
 
     def audit(
         self, *, after: int | None = None, before: int | None = None, first: int | None = None, last: int | None = None

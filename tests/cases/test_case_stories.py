@@ -244,6 +244,56 @@ def test_politeness_and_asides_are_no_outcome(customer, opening, reply):
     assert [step.outcome for step in case.steps] == ["proposed"]
 
 
+@pytest.mark.parametrize(
+    ("story", "outcome"),
+    [
+        (("My card is declined at checkout", "> Could you try PayPal instead?", "PayPal worked."), "verified"),
+        (("My earbuds won't connect", "> Hold both buttons for ten seconds.", "They're paired now!"), "verified"),
+        (("网页打不开", "> 换个浏览器试试", "Chrome可以打开"), "verified"),
+        (("The washer won't start", "> Please unplug it for a minute.", "I did, but now it shows error E3"), "failed"),
+    ],
+)
+def test_an_outcome_in_the_users_own_terms_is_read(customer, story, outcome):
+    (case,) = talk(customer, *story)
+    assert [step.outcome for step in case.steps] == [outcome]
+
+
+@pytest.mark.parametrize(
+    "story",
+    [
+        (
+            "咋还没发货啊",
+            "> 抱歉，已经帮您催仓库了",
+            "",
+            "路由器到了 但是装上以后老掉线",
+            "> 请把Wi-Fi信道改成11",
+            "不掉了",
+        ),
+        (
+            *("Why hasn't my parcel been sent yet?", "> Sorry, I've chased the warehouse.", ""),
+            *("The router came, but it keeps disconnecting", "> Change the Wi-Fi channel to 11.", "That fixed it"),
+        ),
+    ],
+)
+def test_a_later_problem_with_the_same_purchase_is_another_case(customer, story):
+    late, dropping = talk(customer, *story)
+    assert (late.status, steps(late, "verified")) == ("open", [])
+    assert dropping.status == "solved"
+    assert "11" in steps(dropping, "verified")[0]
+
+
+def test_the_reply_takes_back_what_only_sounded_like_a_fix(customer):
+    sarcasm = ("The sound lags behind the picture", "> Restart the TV.", "Oh great, now it's even further behind")
+    (case,) = talk(customer, *sarcasm, "> Oh no, sorry. Try switching the audio output to stereo.")
+    assert (case.status, steps(case, "verified")) == ("open", [])
+
+
+@pytest.mark.parametrize("said", ["ok, I'll try that tonight", "Thanks", "好的，我试试"])
+def test_a_glad_reply_cannot_verify_a_step(customer, said):
+    (case,) = talk(customer, *PRINTER, said, "> Wonderful, glad to hear that it's fixed!")
+    assert (case.status, steps(case, "verified")) == ("open", [])
+
+
 def test_what_is_back_reopens_a_case_unless_it_was_missing(customer):
     story = ("Banners cover the editor", "> Disable the extension.", "That fixed it", "The banners are back")
     assert [case.status for case in talk(customer, *story)] == ["reopened"]
@@ -275,13 +325,12 @@ def test_ordinary_talk_makes_no_case(customer, story):
 
 
 @pytest.mark.parametrize("problem", ["Order QX-20931 keeps failing with an error", "About order QX-20931: no joy"])
-def test_an_outcome_that_the_rules_miss_still_reaches_the_prompt(opened, store, clock, problem):
+def test_an_outcome_that_is_not_read_still_reaches_the_prompt(opened, store, clock, problem):
     scope = opened(store, embedder=None).user("mei")
     scope.add(small_talk(40), session="noise")
     scope.add([user(problem), assistant("Please restart the app."), user("Zilch")], session="mon")
     scope.add([user("Order QX-20931 again"), assistant("Please rebind your card."), user("Bingo")], session="wed")
     clock.advance(days=20)
-    assert all(step.outcome == "proposed" for case in scope.cases() for step in case.steps)
     prompt = text_of(scope.context("That problem from last week is back", session="new"))
     assert all(said in prompt for said in ("QX-20931", "restart", "Zilch", "rebind", "Bingo"))
 

@@ -43,6 +43,16 @@ def test_the_review_queue_is_worked_through(cli):
     assert (listed(cli, "facts"), cli("review")) == (["x", "w"], "There are no facts to review.\n")
 
 
+def test_a_case_is_corrected(cli):
+    cli("add", "Order TB-55102: payment failed", "-s", "a")
+    (case,) = cli("cases", "--json")
+    shown = cli("cases", "correct", case["id"], "--step", "rebind the card", "--outcome", "verified", "--by", "ann")
+    assert "solved" in shown and "verified  rebind the card" in shown
+    assert "(ann: " in cli("audit")
+    assert "case's id" in cli("cases", "correct", code=2)
+    assert "cases correct" in cli("cases", "--status", "open", code=2)
+
+
 def test_writes_summaries_cases_and_the_graph_are_listed(cli):
     for text in ("My sister Ines lives in Graz", "Order TB-55102: payment failed", "I restarted the app and it worked"):
         cli("add", text, "-s", "a")

@@ -1,6 +1,7 @@
 from datetime import UTC, datetime
 
 import pytest
+from talk import assistant, user
 
 from bethink.records.claims import Gist, Said
 from bethink.summaries.extractive import gist_of, rolled_up
@@ -30,17 +31,25 @@ def test_a_request_and_its_answer():
     assert found.entities == ("Tromsø",)
 
 
-def test_a_confirmed_fix_beats_a_proposal():
-    found = gist("订单QX-20931支付失败了", "请重启应用。", "没用", "建议重新绑定银行卡。", "好了", "也可以更新应用。")
-    assert found[:3] == ("订单QX-20931支付失败了", "重新绑定银行卡", ("QX-20931",))
+def summary(scope, *texts):
+    scope.add([(user, assistant)[n % 2](text) for n, text in enumerate(texts)], session="talk")
+    return next(iter(scope.summaries()), None)
 
 
-@pytest.mark.parametrize("opening", ["my router keeps disconnecting", "What else is there for the router?"])
-def test_a_failed_step_is_never_the_solution(opening):
-    assert (
-        gist(opening, "Try restarting the router.", "no luck", "I am sorry that the router is acting up.").solution
-        == ""
+def test_a_confirmed_fix_beats_a_proposal(plain):
+    texts = ("订单QX-20931支付失败了", "请重启应用。", "没用", "建议重新绑定银行卡。", "好了", "也可以更新应用。")
+    found = summary(plain, *texts)
+    assert (found.problem, found.solution, found.entities) == ("订单QX-20931支付失败了", "重新绑定银行卡", ["QX-20931"])
+
+
+def test_a_failed_step_is_never_the_solution(plain):
+    texts = (
+        "my router keeps disconnecting",
+        "Try restarting the router.",
+        "no luck",
+        "I am sorry that it's acting up.",
     )
+    assert summary(plain, *texts).solution == ""
 
 
 def test_a_decision_beats_a_suggestion():

@@ -1,18 +1,7 @@
-"""Follows a problem from its report, through the steps tried, to its outcome, with no model."""
+"""Follows a problem from its report, through the steps tried, to its outcome, with no LLM."""
 
-from bethink.cases.complaints import id_given, problem_answered
-from bethink.cases.events import case_events
-from bethink.cases.grouping import Reported, cases_from
+from bethink.cases.grouping import Reported, cases_from, main_case
 from bethink.cases.relevance import points_back, relevant
-from bethink.cases.tracker import CaseTracker
+from bethink.cases.tracker import CaseTracker, Turn
 
-__all__ = [
-    "CaseTracker",
-    "Reported",
-    "case_events",
-    "cases_from",
-    "id_given",
-    "points_back",
-    "problem_answered",
-    "relevant",
-]
+__all__ = ["CaseTracker", "Reported", "Turn", "cases_from", "main_case", "points_back", "relevant"]

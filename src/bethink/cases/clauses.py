@@ -1,44 +1,29 @@
-"""Cuts a message into clauses, and quotes stretches of it."""
+"""Finds where a message's clauses start, and quotes stretches of it."""
 
-from typing import NamedTuple
-
-from bethink.text.patterns import compiled
+from bethink.text.patterns import aligned, compiled
 
 LONGEST_QUOTE = 160
 _BREAK = (
-    r"(?P<stop>(?:[!?。;\n]|\.(?![a-z\d]))[\s!?.。]*)|,(?!\d{3})\s*|\s[-–—]+\s|—+"
-    r"|(?<=[\u3400-\u9fff]) +(?=[\u3400-\u9fff])"
-    r"| (?=but |however )|(?=但是|不过|可是|但(?!愿))"
+    r"(?:[!?。;\n]|\.(?![a-z\d]))[\s!?.。]*|,(?!\d{3})\s*|\s[-–—]+\s|—+|(?<=[\u3400-\u9fff]) +(?=[\u3400-\u9fff])"
+    r"| (?=but |however )|(?=但是|不过|可是)"
 )
-_EDGES = " \t\n,，.。;；:：!！?？、-*•"
+_EDGES = " \t\n,，.。;；:：!！?？、-*•~"
 
 
-class Clause(NamedTuple):
-    """A clause: its span, its folded words, the number of its sentence, and whether it asks."""
-
-    start: int
-    end: int
-    plain: str
-    sentence: int
-    asks: bool
+def clause_starts(text: str) -> list[int]:
+    """Return the offset of each clause after the first."""
+    return sorted({mark.end() for mark in compiled(_BREAK).finditer(aligned(text)) if 0 < mark.end() < len(text)})
 
 
-def clauses_of(plain: str) -> list[Clause]:
-    """Return the clauses of folded text, in order."""
-    clauses: list[Clause] = []
-    start = sentence = 0
-    for mark in compiled(_BREAK).finditer(plain + "\n"):
-        words = plain[start : mark.start()]
-        if words.strip():
-            clauses.append(Clause(start, mark.start(), words.strip(), sentence, "?" in mark[0]))
-        start = mark.end()
-        sentence += bool(mark["stop"])
-    return clauses
+def clauses_of(text: str) -> list[str]:
+    """Return the clauses of a text, which together are the whole of it."""
+    starts = clause_starts(text)
+    return [text[start:end] for start, end in zip([0, *starts], [*starts, len(text)], strict=True)]
 
 
-def quote(text: str, start: int, end: int) -> str:
-    """Return a stretch of text, trimmed, and cut at a word's end if it is too long."""
-    stretch = text[start:end].strip(_EDGES)
+def quote(text: str) -> str:
+    """Return a text trimmed, and cut at a word's end if it is too long."""
+    stretch = text.strip(_EDGES)
     if len(stretch) <= LONGEST_QUOTE:
         return stretch
     space = stretch.rfind(" ", LONGEST_QUOTE - 20, LONGEST_QUOTE + 1)

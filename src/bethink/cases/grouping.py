@@ -1,29 +1,22 @@
 """Decides which case each reported event belongs to."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-from datetime import datetime, timedelta
+from collections.abc import Iterable, Sequence
+from datetime import datetime
 from typing import NamedTuple
 
-from bethink.cases.clauses import clauses_of
-from bethink.cases.effects import BY_ITSELF, NOT_TAKEN
+from bethink.cases.corrections import correct
 from bethink.cases.history import CaseHistory
-from bethink.cases.implied import confirms, is_relapse
-from bethink.cases.remedies import REPAIR
-from bethink.cases.resuming import resumed
-from bethink.cases.similarity import Wording, problem_wording, reference_key, step_wording
-from bethink.cases.symptoms import symptom_in
+from bethink.cases.matching import case_meant, is_same_problem, terms_of
+from bethink.cases.references import reference_key
 from bethink.records.cases import Case
 from bethink.records.claims import CaseEvent
-from bethink.text.patterns import aligned, compiled
+from bethink.records.statements import Key, Statement
+from bethink.records.times import from_micros
 
 # Each event is compared with a bounded number of cases, which keeps the fold linear.
-_SHORTLIST = 8
-AWAITED_FOR = timedelta(days=30)
-_DETAIL = (
-    r"(?:it|it'?s|this|that|now|i (?:just |only )?(?:get|got|see)|the (?:error|message|screen|page))\b|它|就是|一直"
-    r"|页面|提示|显示|报错|错误"
-)
+_SHORTLIST = 16
+_EARLIER = "\N{OBJECT REPLACEMENT CHARACTER}"
+OUTCOMES = ("failed", "verified", "cleared", "recurs")
 
 
 class Reported(NamedTuple):
@@ -34,160 +27,113 @@ class Reported(NamedTuple):
     session: str
     at: datetime
     event: CaseEvent
+    key: Key
+    also: int | None
+    """The seq of the turn that a reply sheds light on or, for a correction, of the message that opened its case."""
+
+    @classmethod
+    def of(cls, said: Statement, id: str, message_id: str) -> "Reported":
+        """Return a case's statement as a report."""
+        event = CaseEvent._make((said.slot, said.quote, said.value, said.subject))
+        return cls(id, message_id, said.session, from_micros(said.at), event, said.key, said.also)
 
 
-def cases_from(reports: Sequence[Reported]) -> list[Case]:
-    """Fold reports, oldest first, into cases, in the order in which they were opened.
+def cases_from(reports: Iterable[Reported]) -> list[Case]:
+    """Fold reports, oldest first, into cases, in the order in which they were opened."""
+    return [history.case() for history in Docket(list(reports)).histories]
+
+
+def main_case(reports: Sequence[Reported]) -> Case | None:
+    """Return the case that a stretch of reports spends most on. Its problem may have been stated before them."""
+    if reports and not (reports[0].event.kind == "problem" and reports[0].event.quote):
+        reports = [reports[0]._replace(event=CaseEvent("problem", _EARLIER)), *reports]
+    return max(cases_from(reports), key=lambda case: len(case.sources), default=None)
+
+
+class Docket:
+    """The cases so far.
 
     A problem with no quote only mentions a case: by its id, or by the words that stand in place of its step.
     """
-    docket = _Docket()
-    for report in reports:
-        docket.file(report)
-    return [history.case() for history in docket.histories]
 
-
-class _Docket:
-    def __init__(self) -> None:
+    def __init__(self, reports: Sequence[Reported]) -> None:
         self.histories: list[CaseHistory] = []
+        self.recent: list[CaseHistory] = []
+        """The latest first."""
         self._by_reference: dict[str, CaseHistory] = {}
-        # Further ids that came up in a case, such as the ticket opened for its order.
-        self._by_mention: dict[str, CaseHistory] = {}
-        # Each of these lists has its latest case first.
-        self._by_session: dict[str, list[CaseHistory]] = defaultdict(list)
-        self._by_term: dict[str | int, list[CaseHistory]] = defaultdict(list)
-        self._recent: list[CaseHistory] = []
+        self._by_session: dict[str, CaseHistory] = {}
+        self._by_opening: dict[tuple[int | None, str], CaseHistory] = {}
+        misread = {report.also for report in reports if report.event.kind == "misread"}
+        for report in reports:
+            if report.key[0] in misread and report.event.kind in OUTCOMES:
+                mention = report.event._replace(kind="problem", quote="", step=report.event.quote)
+                self.file(report._replace(event=mention))
+            else:
+                self.file(report)
+
+    def current(self, session: str) -> CaseHistory | None:
+        """Return the case that was last spoken of in a session."""
+        return self._by_session.get(session)
+
+    def meant(self, text: str, reference: str, session: str) -> CaseHistory | None:
+        """Return the case that some words most likely go on with."""
+        first = [self.current(session), self._by_reference.get(reference_key(reference))]
+        cases = [*filter(None, first), *self.recent]
+        return case_meant(cases, text, reference, session) or self._by_reference.get(reference_key(reference))
 
     def file(self, report: Reported) -> None:
-        event = report.event
-        key = reference_key(event.reference)
-        if event.kind == "step" or not event.quote:
-            history = self._by_reference.get(key) or next(iter(self._by_session[report.session]), None)
-            if event.kind == "problem" and event.step and key not in self._by_reference:
-                history = self._resumed(event.step)
-            # Advice that follows a solution is about something else.
-            if history is None or (event.kind == "step" and history.status == "solved"):
-                return
-        else:
-            problem = event.quote if event.kind == "problem" else _stated_problem(event)
-            history = self._find(report, key, problem)
-            if history is None:
-                if not problem:
-                    return
-                history = CaseHistory(report.id, problem, report.at, report.at)
-                self.histories.append(history)
-            if event.kind == "verified" and is_relapse(event.quote, history.problem):
-                event = event._replace(kind="recurs")
-            if event.kind == "verified" and not confirms(event.quote, history.problem):
-                return
-        self._index(history, report, key)
-        if event.kind == "step":
-            history.propose(event.step or event.quote, report.message_id, report.at)
+        """Add an event to its case. Only a problem opens one."""
+        event, history = report.event, self._case_of(report)
+        if not history:
+            return
+        self._index(history, report)
+        if event.kind == "corrected":
+            correct(history, event, report.message_id)
+        elif event.kind == "step":
+            history.propose(event.step or event.quote, report.message_id)
         elif event.kind == "failed":
-            history.fail(_step_tried(event.step, history), report.message_id, report.at)
-        elif event.kind == "verified" and _took_no_step(event):
-            history.clear_up(report.message_id)
+            history.fail(event.quote, event.step, report.message_id)
         elif event.kind == "verified":
-            history.verify(event.step, report.message_id, report.at)
+            history.verify(event.quote, event.step, report.message_id)
+        elif event.kind == "cleared":
+            history.solve(report.message_id)
         elif event.kind == "recurs":
-            history.recur(report.message_id, report.at)
+            history.recur()
         elif event.quote:
             history.reopen()
 
-    def _resumed(self, words: str) -> CaseHistory | None:
-        cases = [history.case() for history in self._recent]
-        case = resumed(cases, words)
-        return self._recent[cases.index(case)] if case else None
+    def _case_of(self, report: Reported) -> CaseHistory | None:
+        event, current = report.event, self.current(report.session)
+        named = self._by_reference.get(reference_key(event.reference))
+        if event.kind == "corrected":
+            return self._by_opening.get((report.also, event.step.partition(" ")[0]))
+        if event.kind == "step" or not (event.quote or event.step):
+            history = named or current
+            # Advice that follows a solution is about something else.
+            return None if history and event.kind == "step" and history.status == "solved" else history
+        if event.kind != "problem" or not event.quote:
+            if current and report.message_id in current.sources and not named:
+                return current
+            return self.meant(event.quote or event.step, event.reference, report.session)
+        history = self.meant(event.quote, event.reference, report.session)
+        if history and is_same_problem(event.quote, history.problem):
+            return history
+        # One order can go wrong in two ways.
+        if named and (terms_of(event.quote) - terms_of(event.reference)) & terms_of(named.problem):
+            return named
+        history = CaseHistory(report.id, event.quote, report.at, report.at)
+        self._by_opening[report.key[0], str(report.key[1])] = history
+        self.histories.append(history)
+        return history
 
-    def _find(self, report: Reported, key: str, problem: str) -> CaseHistory | None:
-        event = report.event
-        wording = problem_wording(problem or event.quote.replace(event.step, "", 1))
-        if known := self._by_reference.get(key):
-            topics = problem_wording(known.problem).kinds
-            is_another = problem and topics and wording.kinds and topics.isdisjoint(wording.kinds)
-            return None if is_another and known.status == "solved" else known
-        if not problem and key in self._by_mention:
-            return self._by_mention[key]
-
-        def eligible(histories: list[CaseHistory]) -> list[CaseHistory]:
-            return [history for history in histories if not (key and history.reference)]
-
-        here = eligible(self._by_session[report.session])
-        if here and report.message_id in here[0].sources:
-            return here[0]
-        if alike := _most_alike(wording, here, 0.3):
-            return alike
-        if here and not problem:
-            return _with_step(event.step, here) or here[0]
-        if here and _adds_detail(event, wording) and (here[0].status != "solved" or not wording.terms):
-            return here[0]
-        sharing = {history: None for term in wording.terms for history in self._by_term.get(term, ())}
-        elsewhere = sorted(eligible(list(sharing)), key=lambda history: (history.updated, history.id), reverse=True)
-        if key and event.kind == "problem":
-            elsewhere = [history for history in elsewhere if history.status != "solved"]
-        if alike := _most_alike(wording, elsewhere, 0.5):
-            return alike
-        if event.kind == "problem" or (problem and wording.terms):
-            return None
-        return _latest(report, eligible(self._recent))
-
-    def _index(self, history: CaseHistory, report: Reported, key: str) -> None:
+    def _index(self, history: CaseHistory, report: Reported) -> None:
         history.updated = report.at
         history.sources[report.message_id] = None
+        if report.event.kind == "corrected":
+            return
         history.sessions.add(report.session)
-        if key and history.reference is None:
-            history.reference = report.event.reference
+        self._by_session[report.session] = history
+        if key := reference_key(report.event.reference):
+            history.reference = history.reference or report.event.reference
             self._by_reference[key] = history
-        elif key:
-            self._by_mention[key] = history
-        by_term = (self._by_term[term] for term in problem_wording(history.problem).terms)
-        for latest in (self._recent, self._by_session[report.session], *by_term):
-            if not latest or latest[0] is not history:
-                latest[:] = [history, *(other for other in latest if other is not history)][:_SHORTLIST]
-
-
-def _stated_problem(event: CaseEvent) -> str:
-    """The problem that an outcome spells out, as "the printer is jammed again" does."""
-    states = any(symptom_in(clause.plain) for clause in clauses_of(aligned(event.quote)))
-    return event.quote if states else ""
-
-
-def _step_tried(step: str, history: CaseHistory) -> str:
-    """In "the update is still failing", updating is the problem and no step."""
-    if history.likeness(step) or compiled(REPAIR).search(aligned(step)):
-        return step
-    return "" if step_wording(step).terms <= step_wording(history.problem).terms else step
-
-
-def _took_no_step(event: CaseEvent) -> bool:
-    return bool(compiled(BY_ITSELF).search(aligned(event.quote)) or compiled(NOT_TAKEN).match(aligned(event.step)))
-
-
-def _adds_detail(event: CaseEvent, wording: Wording) -> bool:
-    """Whether it goes on about the problem in hand, and brings up no other."""
-    if not wording.terms or event.kind == "failed":
-        return True
-    return not wording.kinds and bool(compiled(_DETAIL).match(aligned(event.quote)))
-
-
-def _most_alike(wording: Wording, histories: list[CaseHistory], least: float) -> CaseHistory | None:
-    def likeness(history: CaseHistory) -> float:
-        other = problem_wording(history.problem)
-        return wording.overlap(other) + 0.25 * bool(wording.kinds & other.kinds)
-
-    best = max(histories, key=likeness, default=None)
-    return best if best and likeness(best) > least else None
-
-
-def _with_step(step: str, histories: list[CaseHistory]) -> CaseHistory | None:
-    return next((history for history in histories if step and history.likeness(step)), None)
-
-
-def _latest(report: Reported, recent: list[CaseHistory]) -> CaseHistory | None:
-    """The case that an outcome is most likely about, when it names none."""
-    if report.event.kind == "recurs":
-        return next((history for history in recent if history.status != "open"), next(iter(recent), None))
-    recent = [history for history in recent if report.at - history.updated <= AWAITED_FOR]
-    if report.event.kind == "verified":
-        recent.sort(key=lambda history: history.status == "solved")
-    return _with_step(report.event.step, recent) or next(iter(recent), None)
+        self.recent = [history, *(other for other in self.recent if other is not history)][:_SHORTLIST]

@@ -4,20 +4,20 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Literal
 
-from bethink.cases.remedies import ORDINAL
-from bethink.cases.similarity import retells, step_wording
-from bethink.records.cases import Case, Step
+from bethink.cases.matching import overlap, size, terms_of
+from bethink.records.cases import Case, Outcome, Step
 from bethink.text.patterns import aligned, compiled
 
 _COMPARED_STEPS = 24
+_SAME_STEP = 0.6
 _STRAIGHT_AFTER = timedelta(hours=12)
-_BARE_VERB = r"([\u3400-\u9fff]{1,2}?)(?:[完了过好掉上]|一些|一下|[两三几][个次遍])*"
-_PLACES = (("first", "一", "1"), ("second", "二", "2"), ("third", "三", "3"))
+_PLACES = {"first": 0, "second": 1, "third": 2, "last": -1, "第一": 0, "第二": 1, "第三": 2, "最后": -1}
+_ORDINAL = rf"({'|'.join(_PLACES)})(?: (?:one|option|step|suggestion|idea|tip)\b|那?[个种条步招])"
 
 
 @dataclass(eq=False)
 class CaseHistory:
-    """A case that is being built from its events."""
+    """A case that is being built from its events. Its steps are known by their positions."""
 
     id: str
     problem: str
@@ -25,69 +25,75 @@ class CaseHistory:
     updated: datetime
     reference: str | None = None
     status: Literal["open", "solved", "reopened"] = "open"
-    steps: dict[int, Step] = field(default_factory=dict)
+    steps: list[Step] = field(default_factory=list)
     sources: dict[str, None] = field(default_factory=dict)
     sessions: set[str] = field(default_factory=set)
-    _numbered: int = 0
     _offered: list[int] = field(default_factory=list)
     """The steps of the latest proposal."""
+    _offered_in: str = ""
     _awaited: list[int] = field(default_factory=list)
     """Those of them that have had no outcome since."""
-    _offered_in: str = ""
-    _offered_at: datetime | None = None
-    _fix: int | None = None
     _solved_in: str = ""
+
+    @property
+    def awaited(self) -> str:
+        """The words of the steps whose outcome is awaited, or of the fix once there is one."""
+        return "; ".join(self.steps[number].text for number in self._awaited or self.fixes()[:1])
 
     def case(self) -> Case:
         """Return the case as it now stands."""
-        steps, sources, sessions = list(self.steps.values()), list(self.sources), sorted(self.sessions)
         return Case(
-            self.id, self.problem, self.reference, self.status, steps, self.opened, self.updated, sources, sessions
+            id=self.id,
+            problem=self.problem,
+            reference=self.reference,
+            status=self.status,
+            steps=list(self.steps),
+            opened=self.opened,
+            updated=self.updated,
+            sources=list(self.sources),
+            sessions=sorted(self.sessions),
         )
 
-    def propose(self, text: str, message_id: str, at: datetime) -> None:
+    def fixes(self) -> list[int]:
+        """Return the steps that are verified, the latest first."""
+        return [number for number in self._latest() if self.steps[number].outcome == "verified"]
+
+    def propose(self, text: str, message_id: str) -> None:
         """Record a proposed step, whose outcome is then awaited."""
         if message_id != self._offered_in:
             self._offered, self._awaited, self._offered_in = [], [], message_id
-        self._offered_at = at
-        known = self._like(text)
-        number = self._add(text, at) if known is None or known in self._offered else known
-        self._offered.append(number)
-        self._awaited.append(number)
+        same = (n for n in self._latest() if terms_of(text) == terms_of(self.steps[n].text) and n not in self._offered)
+        number = next(same, None)
+        self._offered.append(self._add(text) if number is None else number)
+        self._awaited.append(self._offered[-1])
 
-    def fail(self, text: str, message_id: str, at: datetime) -> None:
-        """Record that the step named in `text` failed, or else the fix or the awaited steps."""
-        if self._names_a_step(text) and not self._carries_out(text):
-            numbers = [self._named(text, at)]
-        elif self.status == "solved":
-            numbers = [] if self._fix is None else [self._fix]
+    def fail(self, words: str, own_step: str, message_id: str) -> None:
+        """Record that the user's own step failed, or else the steps that their words are about."""
+        if own_step:
+            numbers = [self._like(own_step)]
         else:
-            numbers = self._awaited
-        for number in numbers:
-            self.steps[number] = replace(self.steps[number], outcome="failed", at=at)
-        self._awaited = [number for number in self._awaited if number not in numbers]
+            numbers = self._meant(words, self.fixes()[:1] if self.status == "solved" else self._awaited)
         # "Rebinding worked, restarting did not" leaves the case solved.
-        if not (text and message_id == self._solved_in and self._fix not in numbers):
+        if message_id != self._solved_in or set(numbers) & set(self.fixes()[:1]):
             self.reopen()
+        self.mark(numbers, "failed")
 
-    def verify(self, text: str, message_id: str, at: datetime) -> None:
-        """Record that the problem is solved, and by which step if that can be told."""
-        if self._names_a_step(text):
-            self._fix = self._named(text, at)
+    def verify(self, words: str, own_step: str, message_id: str) -> None:
+        """Record that the problem is solved, by the user's own step or else by those that their words are about."""
+        if own_step:
+            self.mark([self._like(own_step)], "verified")
         elif self.status != "solved":
-            self._fix = self._joined(at)
-        if self._fix is not None:
-            self.steps[self._fix] = replace(self.steps[self._fix], outcome="verified", at=at)
+            self.mark(self._as_one(self._meant(words, self._awaited)), "verified")
+        self.solve(message_id)
+
+    def solve(self, message_id: str) -> None:
+        """Record that the problem is gone, without crediting any step."""
         self.status, self._solved_in, self._awaited = "solved", message_id, []
 
-    def clear_up(self, message_id: str) -> None:
-        """The problem went away with no step to thank."""
-        self.status, self._solved_in, self._awaited, self._fix = "solved", message_id, [], None
-
-    def recur(self, message_id: str, at: datetime) -> None:
-        """Straight after a proposal, the symptom's return is that step's failure."""
-        if self._awaited and self._offered_at and at - self._offered_at < _STRAIGHT_AFTER:
-            self.fail("", message_id, at)
+    def recur(self) -> None:
+        """Record that the symptom is back. Straight after a proposal, that is its failure."""
+        if self._awaited and self.updated - self.steps[self._awaited[0]].at < _STRAIGHT_AFTER:
+            self.mark(self._awaited, "failed")
         self.reopen()
 
     def reopen(self) -> None:
@@ -95,49 +101,46 @@ class CaseHistory:
         if self.status == "solved":
             self.status = "reopened"
 
-    def likeness(self, text: str) -> float:
-        """How well a step that the user names matches one of this case's."""
-        number = self._like(text)
-        return 0.0 if number is None else step_wording(text).overlap(step_wording(self.steps[number].text))
+    def mark(self, numbers: list[int], outcome: Outcome) -> None:
+        """Give some steps an outcome."""
+        for number in numbers:
+            self.steps[number] = replace(self.steps[number], outcome=outcome, at=self.updated)
+        self._awaited = [number for number in self._awaited if number not in numbers]
 
-    def _names_a_step(self, text: str) -> bool:
-        """A verb alone, such as 换了, only echoes the proposal."""
-        bare = compiled(_BARE_VERB).fullmatch(aligned(text))
-        return bool(text) and not (bare and any(bare[1] in aligned(self.steps[n].text) for n in self._awaited))
+    def remove(self, numbers: list[int]) -> None:
+        """Take some steps out. No outcome is awaited afterwards."""
+        self.steps = [step for number, step in enumerate(self.steps) if number not in numbers]
+        self._offered, self._awaited = [], []
 
-    def _carries_out(self, text: str) -> bool:
-        """To "try another network", "switched to mobile data" is the same step in other words."""
-        kinds = [step_wording(self.steps[number].text).kinds for number in self._awaited]
-        return len(kinds) == 1 and self._like(text) is None and not kinds[0].isdisjoint(step_wording(text).kinds)
+    def _meant(self, words: str, expected: list[int]) -> list[int]:
+        """Return the steps that some words single out, or else the `expected` ones."""
+        if self._offered and (ordinal := compiled(_ORDINAL).search(aligned(words))):
+            return [self._offered[min(_PLACES[ordinal[1]], len(self._offered) - 1)]]
+        telling = terms_of(words) - terms_of(self.problem)
+        shared = {number: size(telling & terms_of(self.steps[number].text)) for number in self._latest()}
+        if named := [number for number in expected if shared.get(number)]:
+            most = max(shared[number] for number in named)
+            return [number for number in named if shared[number] >= min(most, 1)]
+        untried = [number for number in shared if self.steps[number].outcome == "proposed" or not expected]
+        other = max(untried, key=shared.__getitem__, default=None)
+        return [other] if other is not None and shared[other] >= 1 else expected
 
-    def _joined(self, at: datetime) -> int | None:
-        """The awaited steps as one, since nobody has said which of them did it."""
-        if len(self._awaited) < 2:
-            return next(iter(self._awaited), None)
-        text = "; ".join(self.steps[number].text for number in self._awaited)
-        for number in self._awaited:
-            if self.steps[number].outcome == "proposed":
-                del self.steps[number]
-        self._offered = []
-        return self._add(text, at)
+    def _as_one(self, numbers: list[int]) -> list[int]:
+        """Join several steps into one, since nobody has said which of them did it."""
+        if len(numbers) < 2:
+            return numbers
+        text = "; ".join(self.steps[number].text for number in numbers)
+        self.remove([number for number in numbers if self.steps[number].outcome == "proposed"])
+        return [self._add(text)]
 
-    def _named(self, text: str, at: datetime) -> int:
-        if self._offered and (ordinal := compiled(ORDINAL).search(aligned(text))):
-            places = (place for place, words in enumerate(_PLACES) if any(word in ordinal[0] for word in words))
-            return self._offered[min(next(places, -1), len(self._offered) - 1)]
-        known = self._like(text)
-        if known is None:
-            known = next((number for number in self._awaited if retells(text, self.steps[number].text)), None)
-        return self._add(text, at) if known is None else known
+    def _like(self, text: str) -> int:
+        """Return the step that a text words in another way, or else add it."""
+        best = max(self._latest(), key=lambda number: overlap(text, self.steps[number].text), default=None)
+        return best if best is not None and overlap(text, self.steps[best].text) > _SAME_STEP else self._add(text)
 
-    def _like(self, text: str) -> int | None:
-        wording = step_wording(text)
-        recent = (number for number in range(self._numbered)[-_COMPARED_STEPS:] if number in self.steps)
-        scored = ((wording.overlap(step_wording(self.steps[number].text)), number) for number in recent)
-        overlap, number = max(scored, default=(0.0, 0))
-        return number if overlap > 0.5 else None
+    def _latest(self) -> range:
+        return range(len(self.steps))[: -_COMPARED_STEPS - 1 : -1]
 
-    def _add(self, text: str, at: datetime) -> int:
-        self.steps[self._numbered] = Step(text, "proposed", at)
-        self._numbered += 1
-        return self._numbered - 1
+    def _add(self, text: str) -> int:
+        self.steps.append(Step(text, "proposed", self.updated))
+        return len(self.steps) - 1

@@ -1,70 +1,73 @@
-"""Reads the steps that an assistant proposes."""
+"""Reads the steps that an assistant proposes or takes."""
 
-from bethink.cases import remedies
-from bethink.cases.clauses import Clause, clauses_of, quote
-from bethink.records.claims import CaseEvent
-from bethink.text.patterns import compiled
+from bethink.cases.clauses import LONGEST_QUOTE, clauses_of, quote
+from bethink.cases.matching import kinds_in, size, terms_of
+from bethink.models.classifiers.support.predicting import step_probability
+from bethink.text.patterns import aligned, compiled
+from bethink.text.sentences import sentence_spans
 
-_ASIDE = r"(?:if|which|that|this|it|because|since|and see)\b|如果|若|看看|看是否|一般|通常|这样|应该"
-_HEADING = r"(?:[^:]{0,30}(?:try|options?|steps?|this|[办方]法|步骤|试试|如下):)"
-_GUESS = r"\b(?:do you (?:have|use)|are you (?:using|on)|often|usually)\b"
-_NO_OBJECT = r"^(?:\w+ ){1,4}(?:it|that|them|there)\b|它|^\w{1,5}(?:一下|试试|看看)$"
-_COURTESY = (
-    r"(?:note|be|bear|accept|let|do not|don'?t|not|rest|feel|reach|keep|describe|share|confirm|rate|enjoy"
-    r"|have(?! a look)|give (?:me|us)"
-    r"|tell|send|see|imagine|the|i|we)\b"
+_READ, _MOST_SENTENCES, _MOST_STEPS = 1500, 12, 6
+_LIKELY, _UNLIKELY = 0.5, 0.1
+_LEAST_OF_BEST = 0.2
+_ALTERNATIVE = r"(?i)[,，] ?(?=or |或者?|也可以)|[;；] ?|\s(?=[2-9][.)] )|(?=[2-9]、)|(?=[一二三]是)"
+_GOES_ON = r"(?:then|after that|once|afterwards)\b|然后|接着|之后"
+_LEAD_IN = (
+    r"(?:[\s*•-]|\d[.)、]|(?:please|or|first|next|now|then|let's|try(?! (?:a|an|the|it)\b)|(?:can|could) you)\b,?"
+    r"|请您?|麻烦您?|建议您?|您可以|或者|先|那(?![个些])|您)*"
 )
 
 
-def proposals(text: str, plain: str) -> list[CaseEvent]:
-    """A step runs from its verb to the end of its sentence, or to the next step or aside."""
-    spans: list[tuple[int, int]] = []
-    open_sentence = -1
-    clauses = clauses_of(plain)
-    for before, clause in zip([None, *clauses], clauses, strict=False):
-        lead = compiled(rf"{_HEADING}?(?>(?:[\W_]|\d[)、])*){remedies.PROPOSAL}").match(plain, clause.start, clause.end)
-        start = lead.end() if lead else clause.start
-        if compiled(remedies.NOT_A_STEP).search(clause.plain) or compiled(_ASIDE).match(clause.plain):
-            open_sentence = -1
-        elif clause.sentence == open_sentence and not compiled(r"or\b|或|也可以|[二三]是").match(clause.plain):
-            spans[-1] = (spans[-1][0], clause.end)
-        elif _is_instruction(plain[clause.start : start], plain[start : clause.end]):
-            leans = before and not spans and _leans_on(before, plain[start : clause.end])
-            spans.append((before.start if before and leans else start, clause.end))
-            open_sentence = clause.sentence
-    steps = [quote(text, start, end).rstrip("吧哦呢~") for start, end in spans]
-    return [CaseEvent("step", step, step) for step in steps if step]
+def proposes_a_step(reply: str, least: float) -> bool:
+    """Return whether one of a reply's sentences is at least so likely to be a step."""
+    return any(step_probability(sentence) >= least for sentence in _sentences(reply))
 
 
-def _leans_on(before: Clause, step: str) -> bool:
-    """ "Turn it off" means nothing without the guess before it at what is to blame."""
-    guess = compiled(f"{remedies.DIAGNOSIS}|{_GUESS}").search(before.plain)
-    return bool(guess and compiled(_NO_OBJECT).search(step))
+def steps_in(reply: str) -> list[str]:
+    """Return the steps in a reply to a problem, each in its own words.
+
+    The likeliest sentence needs less than the others, since a step that is missed leaves its success to an earlier one.
+    """
+    sentences = _sentences(reply)
+    least = min(_LIKELY, max([_LEAST_OF_BEST, *map(step_probability, sentences)]))
+    steps: list[str] = []
+    follows_a_step = False
+    for before, sentence in zip(["", *sentences], sentences, strict=False):
+        is_step = step_probability(sentence) >= least
+        if is_step and follows_a_step and compiled(_GOES_ON).match(aligned(sentence)):
+            steps[-1] += f" {sentence}"
+        elif is_step and not follows_a_step and _leans_on(before, sentence):
+            steps.append(f"{before} {sentence}")
+        elif is_step:
+            steps += compiled(_ALTERNATIVE).split(_without_preamble(sentence))
+        follows_a_step = is_step
+    steps = [step for step in steps if not _is_heading(step)]
+    bare = (quote(step[len(compiled(_LEAD_IN).findall(aligned(step))[0]) :]) for step in steps)
+    return [step for step in bare if terms_of(step)][:_MOST_STEPS]
 
 
-def _is_instruction(lead: str, rest: str) -> bool:
-    led = any(character.isalpha() for character in lead)
-    if not compiled(r"[a-z]").match(rest):
-        action = compiled(remedies.ACTION).search(rest)
-        if not action:
-            return bool(
-                compiled("请|建议|麻烦|试|[你您]可以|[为帮给][你您]").search(lead)
-                or compiled("试试$|试一?下$|^[^我]*一下$|^把").search(rest)
-            )
-        if compiled(r"请|麻烦|建议|可以|不妨|试|先|要|已").search(lead) or compiled("试试|试|一下|看看|即可").search(
-            rest
-        ):
-            return True
-        if compiled("[把将][^了]*$").search(rest) and "我" not in rest:
-            return True
-        return bool(action.start() == 0 or rest[0] in "把将在") and not compiled("后|了|失败|[可会是]").search(rest[:8])
-    if compiled(r"\w+ing\b").match(rest):
-        return bool(compiled(r"\b(?:try|tried|suggest|recommend|about|mind)\b").search(lead)) or bool(
-            compiled(remedies.REMEDY).match(rest) and compiled(r"\b(?:should|may|might|usually|often)\b").search(rest)
-        )
-    if compiled(remedies.IMPERATIVE).match(rest) and not compiled(_COURTESY).match(rest):
-        return True
-    is_statement = compiled(r"\w+(?:ed|[^s]s)\b|\w+ (?:is|are|was)\b|another|different").match(rest)
-    return bool(compiled(remedies.ACTION).match(rest) and (led or not is_statement)) or (
-        bool(compiled(r"\b(?:try|please)\b").search(lead)) and not compiled(_COURTESY).match(rest)
-    )
+def _sentences(reply: str) -> list[str]:
+    return [reply[start:end] for start, end in sentence_spans(reply[:_READ])][:_MOST_SENTENCES]
+
+
+def _without_preamble(sentence: str) -> str:
+    """Drop the clauses, such as an apology, that come before the step."""
+    clauses = clauses_of(sentence)
+    while len(clauses) > 1 and "repair" not in kinds_in(clauses[0]):
+        if step_probability(clauses[0]) > _UNLIKELY or _is_vague("".join(clauses[1:])):
+            break
+        clauses.pop(0)
+    return "".join(clauses)
+
+
+def _is_heading(sentence: str) -> bool:
+    return sentence.rstrip().endswith((":", "："))
+
+
+def _is_vague(step: str) -> bool:
+    return size(terms_of(step)) <= (3 if "it" in kinds_in(step) else 0.5)
+
+
+def _leans_on(before: str, step: str) -> bool:
+    """Return whether a step, such as "Turn it off", means nothing without the sentence before it."""
+    fits = len(before) + len(step) < LONGEST_QUOTE
+    return _is_vague(step) and fits and bool(terms_of(before)) and "sorry" not in kinds_in(before)

@@ -1,35 +1,48 @@
-"""Keeps track, as messages are read, of where a problem is under discussion and which could be taken up again."""
+"""Reads each message against the case in hand, and keeps track of where a problem is under discussion."""
 
 from collections import defaultdict, deque
 from collections.abc import Iterable
-from datetime import UTC
+from datetime import timedelta
+from typing import NamedTuple
 
 from bethink.cases.clauses import quote
-from bethink.cases.complaints import fault_in, labelled_ids
-from bethink.cases.events import case_events
-from bethink.cases.grouping import AWAITED_FOR, Reported, cases_from
-from bethink.cases.implied import confirms, implied_outcome
-from bethink.cases.relevance import names
-from bethink.cases.resuming import resumed
-from bethink.cases.similarity import problem_wording, reference_key
-from bethink.records.cases import Case
+from bethink.cases.grouping import OUTCOMES, Docket, Reported
+from bethink.cases.history import CaseHistory
+from bethink.cases.matching import bearing, size, terms_of
+from bethink.cases.proposals import proposes_a_step, steps_in
+from bethink.cases.references import labelled_ids, names, reference_key
+from bethink.cases.reports import LEAST_OWN_PROBLEM, READ, odds_of, reports_in
+from bethink.models.classifiers.support.features import Setting
 from bethink.records.claims import CaseEvent
 from bethink.records.messages import Source
 from bethink.records.statements import Statement
 from bethink.records.times import from_micros
 from bethink.text.patterns import aligned
 
-_LIVE_FOR, _READ = 30, 600
-_KEPT_REPORTS, _KEPT_CASES = 60, 8
+_KEPT_REPORTS = 150
+_AWAITED_FOR, _FRESH_FOR = timedelta(days=30), timedelta(days=10)
+_CHANGE_OF_SUBJECT, _SURE_STEP, _LIKELY = 0.8, 0.7, 0.5
+
+
+class Turn(NamedTuple):
+    """A user's turn, and where it stands in its session."""
+
+    message: Source
+    text: str
+    ids: list[str]
+    """The orders and tickets that it names."""
+    live: bool
+    """Whether the user's turn before it was about a case."""
+    opens: bool
+    """Whether nothing else has been talked about yet."""
 
 
 class CaseTracker:
     """Follows the recent cases in each namespace, starting from a user's statements."""
 
     def __init__(self, statements: Iterable[Statement]) -> None:
-        self._last_report: dict[tuple[str, str], int] = {}
-        self._reports: dict[str, deque[Statement]] = defaultdict(lambda: deque(maxlen=_KEPT_REPORTS))
-        self._cases: dict[str, list[Case]] = {}
+        self._kept: dict[str, deque[Statement]] = defaultdict(lambda: deque(maxlen=_KEPT_REPORTS))
+        self._dockets: dict[str, Docket] = {}
         self.note(sorted(said for said in statements if said.kind == "case"))
 
     def note(self, statements: Iterable[Statement]) -> None:
@@ -37,74 +50,119 @@ class CaseTracker:
         for said in statements:
             if said.kind != "case":
                 continue
-            self._reports[said.namespace].append(said)
-            self._cases.pop(said.namespace, None)
+            self._kept[said.namespace].append(said)
+            if said.slot == "misread":
+                self._dockets.pop(said.namespace, None)
+            elif said.namespace in self._dockets:
+                self._dockets[said.namespace].file(_reported(said))
+
+    def has_news(self, message: Source) -> bool:
+        """Return whether any case was spoken of lately."""
+        kept = self._kept[message.namespace]
+        return bool(kept) and from_micros(message.at) - from_micros(kept[-1].at) <= _AWAITED_FOR
+
+    def last_turn(self, message: Source) -> Statement | None:
+        """Return the last statement before a message, in its session, of what a user said about a case."""
+        for said in reversed(self._kept[message.namespace]):
             # The assistant's advice alone does not keep a problem alive.
-            if said.source == "user" or said.also is not None:
-                self._last_report[said.namespace, said.session] = said.seq
+            turn = said.seq if said.source == "user" else said.also
+            if turn is not None and turn < message.seq and said.session == message.session:
+                return said
+        return None
 
-    def is_live(self, message: Source) -> bool:
-        """Return whether a problem was reported in this message's session shortly before it."""
-        last = self._last_report.get((message.namespace, message.session))
-        return last is not None and message.seq - last <= _LIVE_FOR
+    def user_events(self, turn: Turn) -> list[CaseEvent]:
+        """Return the events in a user's turn."""
+        return _events_in(turn, self._docket(turn.message.namespace), "")
 
-    def events_in(self, message: Source, text: str, ids: list[str], *, troubled: bool) -> list[CaseEvent]:
-        """Return a message's events. `ids` are those that it names; `troubled`, whether a case is live."""
-        mention, ids = [], ids or labelled_ids(text)
-        cases = self._recent(message) if troubled or message.role == "user" else []
-        if cases and not ids:
-            # Once an id is known, people drop the word "order" before it.
-            plain = aligned(text[:_READ])
-            ids = [case.reference for case in cases if case.reference and names(plain, case.reference)]
-        if cases and not troubled:
-            waiting = {reference_key(case.reference or "") for case in cases if case.status != "solved"}
-            troubled = any(reference_key(name) in waiting for name in ids)
-            if not ids and resumed(cases, text):
-                troubled, mention = True, [CaseEvent("problem", "", text)]
-        events = case_events(text, message.role, troubled=troubled)
-        if message.role == "user" and (case := self._awaiting(message, cases)):
-            events = _with_implied(events, text, case)
-        if ids and not events and troubled:
-            events = [CaseEvent("problem", "")]
-        elif ids and not events and message.role == "user" and (fault := fault_in(text)):
-            events = [CaseEvent("problem", fault)]
-        return mention + [event._replace(reference=_id_of(event, ids)) for event in events]
+    def may_be_a_report(self, message: Source, text: str) -> bool:
+        """Return whether a reply could change what was read in a turn."""
+        return self.has_news(message) or odds_of(text, Setting()).problem >= LEAST_OWN_PROBLEM
 
-    def _awaiting(self, message: Source, cases: list[Case]) -> Case | None:
-        """The case for which the message just before proposed a step."""
-        last = self._reports[message.namespace][-1] if cases else None
-        if not last or (last.slot, last.session, last.seq) != ("step", message.session, message.seq - 1):
-            return None
-        return next((case for case in cases if str(last.seq) in case.sources), None)
-
-    def _recent(self, message: Source) -> list[Case]:
-        """Latest first."""
-        if not (reports := self._reports.get(message.namespace)):
+    def second_reading(self, turn: Turn, reply: str) -> list[CaseEvent]:
+        """Return what a user's turn reported after all, in the light of the assistant's reply to it."""
+        seq, namespace = turn.message.seq, turn.message.namespace
+        first = [said for said in self._kept[namespace] if seq in (said.seq, said.also)]
+        if any(said.slot == "problem" and said.quote for said in first):
             return []
-        if message.namespace not in self._cases:
-            cases = cases_from([_reported(said) for said in reports])
-            self._cases[message.namespace] = sorted(cases, key=lambda case: case.updated)[::-1][:_KEPT_CASES]
-        since = from_micros(message.at, UTC) - AWAITED_FOR
-        return [case for case in self._cases[message.namespace] if case.updated >= since]
+        outcomes = [(said.slot, said.value) for said in first if said.slot in OUTCOMES]
+        earlier = [said for said in self._kept[namespace] if said.seq < seq]
+        docket = Docket(list(map(_reported, earlier))) if outcomes else self._docket(namespace)
+        events = [event for event in _events_in(turn, docket, reply) if event.quote or not first]
+        if outcomes and [(event.kind, event.step) for event in events] == outcomes:
+            return []
+        return [CaseEvent("misread", ""), *events] if outcomes else events
 
+    def assistant_events(self, message: Source, text: str, ids: list[str]) -> list[CaseEvent]:
+        """Return the steps in a reply to a turn that was about a case, or else its mention of the case's id."""
+        ids = ids or _ids_in(text[:READ], self._docket(message.namespace))
+        events = [CaseEvent("step", step, step) for step in steps_in(text)]
+        return [_filed(event, ids) for event in events or ([CaseEvent("problem", "")] if ids else [])]
 
-def _with_implied(events: list[CaseEvent], text: str, case: Case) -> list[CaseEvent]:
-    """An outcome that is stated stands."""
-    problem, steps = case.problem, " ".join(step.text for step in case.steps if step.outcome == "proposed")
-    stated = (e.kind != "problem" and (e.kind != "verified" or confirms(e.quote, problem)) for e in events)
-    if any(stated) or not (outcome := implied_outcome(text, problem, steps)):
-        return events
-    # A symptom that has nothing to do with the problem is another problem.
-    wording = problem_wording(problem)
-    if any(e.kind == "problem" and not wording.overlap(problem_wording(e.quote)) for e in events):
-        return events
-    return [CaseEvent(outcome, quote(text, 0, len(text)))]
-
-
-def _id_of(event: CaseEvent, ids: list[str]) -> str:
-    return next((name for name in ids if name in event.quote), ids[0] if ids else "")
+    def _docket(self, namespace: str) -> Docket:
+        if namespace not in self._dockets:
+            self._dockets[namespace] = Docket(list(map(_reported, self._kept[namespace])))
+        return self._dockets[namespace]
 
 
 def _reported(said: Statement) -> Reported:
-    event = CaseEvent._make((said.slot, said.quote, said.value, said.subject))
-    return Reported(f"{said.seq}.{said.part}", str(said.seq), said.session, from_micros(said.at, UTC), event)
+    return Reported.of(said, "", str(said.seq))
+
+
+def _events_in(turn: Turn, docket: Docket, reply: str) -> list[CaseEvent]:
+    text, session = turn.text[:READ], turn.message.session
+    ids = turn.ids or _ids_in(text, docket)
+    current = docket.current(session) if turn.live else None
+    case = docket.meant(text, ids[0] if ids else "", session) or current
+    is_answered = proposes_a_step(reply, _SURE_STEP)
+    events = []
+    if case and (case is current or _takes_up(case, turn._replace(text=text, ids=ids), reply)):
+        setting = Setting(case.problem, case.awaited, live=case is current)
+        events = reports_in(text, setting, reply, expects_problem=is_answered and case.status == "solved")
+        if not events and _stays_on(case, text, setting, named=bool(ids)):
+            events = [CaseEvent("problem", "", "" if setting.live else quote(text))]
+    else:
+        events = reports_in(text, Setting(), reply, expects_problem=bool(ids) or is_answered)
+    return [_filed(event, ids) for event in events]
+
+
+def _ids_in(text: str, docket: Docket) -> list[str]:
+    """Once an id is known, people drop the word "order" before it."""
+    known = [case.reference for case in docket.recent if case.reference and names(aligned(text), case.reference)]
+    return known or labelled_ids(text)
+
+
+def _takes_up(case: CaseHistory, turn: Turn, reply: str) -> bool:
+    """Return whether a turn could be going back to a case that is not the one in hand."""
+    shared, words = bearing(turn.text, case), size(terms_of(turn.text))
+    if turn.ids:
+        return reference_key(turn.ids[0]) == reference_key(case.reference or "") or shared >= 1
+    setting = Setting(case.problem, case.awaited)
+    odds = odds_of(turn.text, setting)
+    points_back = odds.kinds["again"] + odds.kinds["back"] > _LIKELY
+    age = from_micros(turn.message.at) - case.updated
+    if not points_back and age > _AWAITED_FOR:
+        return False
+    if shared >= min(1, max(words / 4, 0.5)):
+        return True
+    if words < 1 and (points_back or (case.status == "solved" and turn.message.session in case.sessions)):
+        return True
+    if not turn.opens or points_back:
+        return False
+    # Somebody who went off to try a step often comes back with just the result.
+    is_expected = case.status != "solved" and bool(case.awaited) and age <= _FRESH_FOR
+    is_a_result = odds.success + odds.failure >= _LIKELY and odds_of(turn.text, setting, reply).problem < 0.1
+    return words < 2.5 or (is_expected and is_a_result)
+
+
+def _stays_on(case: CaseHistory, text: str, setting: Setting, *, named: bool) -> bool:
+    """Return whether a turn that reports nothing is about the case all the same."""
+    kinds, shared = odds_of(text, setting).kinds, bearing(text, case)
+    if case.status == "solved":
+        return False
+    if setting.live:
+        return named or kinds["none"] < _CHANGE_OF_SUBJECT or shared >= 1
+    return named or (kinds["none"] + kinds["problem"] < _LIKELY and (shared > 0 or kinds["back"] > _LIKELY))
+
+
+def _filed(event: CaseEvent, ids: list[str]) -> CaseEvent:
+    return event._replace(reference=next((name for name in ids if name in event.quote), ids[0] if ids else ""))

@@ -8,6 +8,7 @@ from typer import Argument, Option, Typer
 from bethink.cli import output
 from bethink.cli.options import Json, Session, StoreOptions, UserOptions, with_option_groups
 from bethink.errors import InputError, ModelError, NotFoundError
+from bethink.records.cases import CaseStatus, StepCorrection
 from bethink.records.defaults import DEFAULT_JOBS, DEFAULT_WRITES
 
 if TYPE_CHECKING:
@@ -163,12 +164,31 @@ def summaries(who: UserOptions, session: Session = None, json: Json = False) -> 
 @with_option_groups
 def cases(
     who: UserOptions,
-    reference: Annotated[str | None, Option(help="Only this order or ticket.")] = None,
+    action: Annotated[Literal["list", "correct"], Argument(help="What to do.")] = "list",
+    id: Annotated[str | None, Argument(help="The case to correct.", show_default=False)] = None,
+    reference: Annotated[str | None, Option(help="List only this order or ticket.")] = None,
+    step: Annotated[str | None, Option(help="Words of the step to correct, or a step to add.")] = None,
+    outcome: Annotated[StepCorrection | None, Option(help="What came of that step.")] = None,
+    status: Annotated[CaseStatus | None, Option(help="The case's right status.")] = None,
+    problem: Annotated[str | None, Option(help="A new wording of the problem.")] = None,
+    by: By = "operator",
     json: Json = False,
 ) -> None:
-    """List the problems that were reported, and what was tried."""
+    """List the problems that were reported and what was tried, or correct one."""
+    if action == "list" and (id, step, outcome, status, problem) != (None,) * 5:
+        raise InputError("list takes no id and no correction: use `cases correct ID`")
+    if action == "correct" and id is None:
+        raise InputError("correct takes a case's id")
     with who.scope() as scope:
-        _print_list(scope.cases(reference=reference), _case, "cases", json)
+        if id is None:
+            _print_list(scope.cases(reference=reference), _case, "cases", json)
+            return
+        operator = scope.acting_as("operator")
+        case = operator.correct_case(id, step=step, outcome=outcome, status=status, problem=problem, by=by)
+        if json:
+            output.print_json(case)
+        else:
+            output.print_text(_case(case))
 
 
 @app.command()

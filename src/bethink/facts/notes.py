@@ -5,6 +5,7 @@ A note is stored as a message whose body says all that was asked, so facts are r
 
 from typing import Any
 
+from bethink.cases.corrections import Change
 from bethink.errors import InputError
 from bethink.extract.slots import USER, slot_named
 from bethink.records.messages import Body
@@ -47,3 +48,10 @@ def note_body(
         raise InputError(f"a fact may have at most {LONGEST:,} characters; store a longer text with `add`")
     given = {name: found for name, found in fields.items() if found is not None}
     return {"content": text.strip(), "source": source, "confidence": confidence, "pin": bool(pin), **given}
+
+
+def correction_body(change: Change, opening: Key) -> Body:
+    """Return the body of a note that makes one change to the case which the statement `opening` opened."""
+    text = f"A support case was corrected: {change.action} {change.words}"
+    body = note_body(text, None, None, change.words or None, "operator", 1.0, False, replaces=opening)
+    return body | {"case": f"{change.action} {change.digest}".strip()}

@@ -83,7 +83,9 @@ class ExtractionPass:
         said = said_in(message)
         draft = Draft(message, said._replace(text=said.text[:LONGEST_READ]), statement_factory)
         fired = Trigger(0)
-        if message.role == NOTE:
+        if message.role == NOTE and "case" in message.body:
+            self._cases.read_correction(draft)
+        elif message.role == NOTE:
             self._read_note(draft)
             fired = Trigger.REMEMBER
         elif self._privacy.is_in_private_session(message):

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from bethink.errors import InputError
+from bethink.errors import InputError, NotFoundError
 from bethink.extract.slots import slot_named
 from bethink.extract.values import name_key
 from bethink.facts.cache import FactCache
@@ -16,7 +16,18 @@ from bethink.facts.writer import FactWriter
 from bethink.records.cases import Case
 from bethink.records.facts import STATUSES, AuditEntry, Fact, Write
 from bethink.records.graphs import Graph
-from bethink.records.names import FACT, ScopeKey, UserKey, checked_count, checked_name, record_id, session_named
+from bethink.records.names import (
+    CASE,
+    FACT,
+    ScopeKey,
+    UserKey,
+    checked_count,
+    checked_name,
+    record_id,
+    session_named,
+    within,
+)
+from bethink.records.statements import Statement
 from bethink.records.times import When, from_micros, moment
 from bethink.store import audit, messages, statements
 from bethink.store.database import Database
@@ -91,6 +102,16 @@ class FactService:
             wanted = name_key(checked_name(reference, "reference"))
             found = [case for case in found if name_key(case.reference or "") == wanted]
         return [case.in_zone(place.zone) for case in found]
+
+    def case_with_opening(self, place: ScopeKey, id: str) -> tuple[Case, Statement]:
+        """Return the case with this id, and the statement that opened it. An inherited case is not found."""
+        fact_state, wanted = self.state(place), checked_name(id, "id")
+        case = next((case for case in fact_state.cases if case.id == wanted), None)
+        for said in fact_state.reports if case else ():
+            is_opening = record_id(fact_state.holder.user, *said.key, CASE) == wanted
+            if case and is_opening and within(said.namespace, place.namespace):
+                return case, said
+        raise NotFoundError(f"there is no case {wanted!r:.80}")
 
     def audit(self, place: ScopeKey, page: RowRange) -> list[AuditEntry]:
         """Return a page of the audit trail. An entry about a fact that is still stored shows that fact."""

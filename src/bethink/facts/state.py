@@ -18,7 +18,6 @@ from bethink.facts.reconcile import UNCLEAR, FactVersion, Policy
 from bethink.facts.redact import redacted
 from bethink.facts.scenes import out_of_character
 from bethink.records.cases import Case
-from bethink.records.claims import CaseEvent
 from bethink.records.facts import Fact
 from bethink.records.names import CASE, FACT, record_id, within
 from bethink.records.statements import FORGOTTEN, PARTLY, PROFILE, Key, Statement
@@ -303,9 +302,7 @@ class FactState:
         return [said for said in self.statements if said.kind == kind]
 
     def _reported(self, said: Statement) -> Reported:
-        event = CaseEvent._make((said.slot, said.quote, said.value, said.subject))
-        identifier = record_id(self.holder.user, *said.key, CASE)
-        return Reported(identifier, self.message_id(said), said.session, from_micros(said.at), event)
+        return Reported.of(said, record_id(self.holder.user, *said.key, CASE), self.message_id(said))
 
 
 def _took_effect(said: Statement, zone: tzinfo) -> datetime:

@@ -93,12 +93,13 @@ class Draft:
         origin = BY_WORDS if claim.slot in SLOTS else "rules"
         self.statements.append(self._factory.statement(self.message, len(self.statements), claim, origin, kind=kind))
 
-    def add_noted(self, claim: Claim, *, pinned: bool = False, depends_on: Statement | None = None) -> None:
-        """Add a fact from a note, with the source that the note gives."""
+    def add_noted(
+        self, claim: Claim, *, kind: Kind = "fact", pinned: bool = False, depends_on: Statement | None = None
+    ) -> None:
+        """Add what a note states, with the source that the note gives."""
         part, source = len(self.statements), self.message.body["source"]
-        self._append(
-            self._factory.statement(self.message, part, claim, "note", source=source, pinned=pinned), depends_on
-        )
+        statement = self._factory.statement(self.message, part, claim, "note", kind=kind, source=source, pinned=pinned)
+        self._append(statement, depends_on)
 
     def add_sentence(self, claim: Claim, weight: float) -> None:
         """Add a sentence of the profile."""

@@ -45,7 +45,8 @@ class TurnHistory:
 
     def before(self, message: Source) -> Source | None:
         """Return the turn just before `message`, whoever spoke it."""
-        return self._latest.get((message.namespace, message.session)) or self._find_stored(message)
+        latest = self._latest.get((message.namespace, message.session))
+        return latest if latest and latest.seq < message.seq else self._find_stored(message)
 
     def previous_own_turn(self, message: Source) -> Source | None:
         """Return the previous user turn, if it is the same speaker's and at most one reply lies between."""

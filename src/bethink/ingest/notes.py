@@ -4,26 +4,29 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
+from bethink.cases.corrections import changes_in
 from bethink.errors import ConflictError, NotFoundError
 from bethink.facts import permissions
-from bethink.facts.notes import note_body
+from bethink.facts.notes import correction_body, note_body
 from bethink.facts.review import belief_in, reject
 from bethink.facts.service import FactService
 from bethink.ingest.validation import parse_note
 from bethink.ingest.writer import Batch, Writer, locate
+from bethink.records.cases import Case, CaseCorrection
 from bethink.records.facts import Fact
 from bethink.records.lifetimes import Duration, micros_in
 from bethink.records.messages import NO_SESSION, Body
 from bethink.records.names import ScopeKey, UserKey, checked_name, require_recording
-from bethink.records.times import When, to_micros
+from bethink.records.times import When, from_micros, to_micros
 from bethink.settings import Settings
 from bethink.store import messages, users
+from bethink.store.audit import Event
 from bethink.store.database import Database
 
 
 @dataclass(frozen=True)
 class NoteService:
-    """Runs `Scope.remember` and `Scope.update`."""
+    """Runs `Scope.remember`, `Scope.update` and `Scope.correct_case`."""
 
     database: Database
     writer: Writer
@@ -70,6 +73,26 @@ class NoteService:
             ttl = timedelta(microseconds=to_micros(old.expires) - self.now())
         innermost = max(old.namespace, place.namespace, key=len)
         return self.add(replace(place, namespace=innermost), body | {"at": at}, ttl)
+
+    def correct_case(self, place: ScopeKey, id: str, correction: CaseCorrection, by: str | None) -> Case:
+        """Store a note for each part of a correction, and return the case as it then stands."""
+        require_recording(place)
+        permissions.require_application(place, "correct a case")
+        actor = place.actor if by is None else checked_name(by, "by")
+        self.catch_up(place.owner)
+        case, opening = self.facts.case_with_opening(place, id)
+        changes = changes_in(correction, case)
+        # A case is folded in order of time, and a correction must follow what it corrects.
+        fields = {"actor": place.actor, "at": max(case.updated, from_micros(self.now()))}
+        limit = self.settings.max_message_bytes
+        notes = [parse_note(correction_body(c, opening.key) | fields, place.zone, limit, self.mask) for c in changes]
+        batch = Batch(replace(place, namespace=opening.namespace), NO_SESSION, notes, False, None, revive=True)
+        (added,) = self.writer.add([batch], self.now())
+        reason = ", ".join(change.action for change in changes)
+        event = Event(opening.namespace, "case corrected", actor, reason, seq=opening.seq)
+        self.facts.fact_writer.change(self.catch_up(place.owner), lambda change: change.events.append(event))
+        self.notice(added.stored)
+        return self.facts.case_with_opening(place, id)[0].in_zone(place.zone)
 
     def _require_same_note(self, place: ScopeKey, id: str, body: Body) -> None:
         """Refuse a note whose id is taken by one with the same text but another meaning or source."""

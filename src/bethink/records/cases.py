@@ -5,6 +5,8 @@ from datetime import datetime, tzinfo
 from typing import Literal
 
 Outcome = Literal["proposed", "failed", "verified"]
+StepCorrection = Literal["proposed", "failed", "verified", "removed"]
+CaseStatus = Literal["open", "solved"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,3 +39,13 @@ class Case:
         """Return the same case with its times in a zone."""
         steps = [replace(step, at=step.at.astimezone(zone)) for step in self.steps]
         return replace(self, steps=steps, opened=self.opened.astimezone(zone), updated=self.updated.astimezone(zone))
+
+
+@dataclass(frozen=True, slots=True)
+class CaseCorrection:
+    """What an operator changes in a case. A field that is None stays as it is."""
+
+    step: str | None = None
+    outcome: StepCorrection | None = None
+    status: CaseStatus | None = None
+    problem: str | None = None

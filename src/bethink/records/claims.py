@@ -58,7 +58,9 @@ class Correction(NamedTuple):
 class CaseEvent(NamedTuple):
     """One thing that a message says about a problem."""
 
-    kind: Literal["problem", "step", "failed", "verified", "recurs"]
+    kind: Literal["problem", "step", "failed", "verified", "cleared", "recurs", "misread", "corrected"]
+    """A problem that went away with no step to thank is "cleared". A reply can show that the outcome in the turn before
+    it was "misread". Only an operator's note is "corrected"."""
     quote: str
     step: str = ""
     """The step that it proposes or reports on, if the message names one."""

@@ -72,6 +72,11 @@ class Statement(NamedTuple):
     speaker: str | None
 
     @property
+    def is_noted(self) -> bool:
+        """Whether a note was stored to say this. An update's note was not stored to end the old value."""
+        return self.origin == "note" and (self.also is None or self.kind == "case")
+
+    @property
     def key(self) -> Key:
         """The seq and part that identify it."""
         return self.seq, self.part

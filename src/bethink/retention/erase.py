@@ -15,7 +15,6 @@ from bethink.facts.reconcile import FactVersion
 from bethink.facts.redact import redacted
 from bethink.facts.state import FactState, StatementLog
 from bethink.jobs.learning import Learner
-from bethink.records.messages import NOTE
 from bethink.records.names import RECEIPT, ScopeKey, record_id, within
 from bethink.records.receipts import Match, Receipt
 from bethink.records.statements import ECHO, Statement
@@ -187,7 +186,7 @@ class Eraser:
             hidden = statements.hidden_by_resets(connection, fact_state.holder.user)
         others = [said for said in (*fact_state.statements, *hidden) if said.key not in doomed_keys]
         shared = {said.seq for said in others if said.state != "erased"}
-        notes = sorted({said.seq for said in doomed if said.origin == NOTE and said.also is None} - shared)
+        notes = sorted({said.seq for said in doomed if said.is_noted} - shared)
         kept = list(dict.fromkeys(fact_state.message_id(said) for said in doomed if said.seq not in notes))
         # One correction both ends the old value and states the new, which is to outlive it.
         heirs = [s for belief in fact_state.beliefs for s in belief.support if s.key in doomed_keys and s not in doomed]

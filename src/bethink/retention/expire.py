@@ -14,7 +14,6 @@ from bethink.facts.cache import FactCache
 from bethink.facts.state import StatementLog
 from bethink.jobs.learning import Learner
 from bethink.records.lifetimes import Lifetimes
-from bethink.records.messages import NOTE
 from bethink.records.names import END_USERS, RECEIPT, ScopeKey, key_in, record_id, within
 from bethink.records.receipts import Receipt
 from bethink.records.statements import Key, Statement
@@ -140,7 +139,7 @@ class Expirer:
         now = self.now()
         counts = Counter(messages=len(seqs)) + derived_only_from(self.fact_cache.fact_state(place, now), seqs)
         counts.update({f"{said.kind}s" for said in derived})
-        notes = [said.seq for said in derived if said.origin == NOTE and said.also is None]
+        notes = [said.seq for said in derived if said.is_noted]
         # A withdrawn statement is what keeps its message out of recall, so it must not end first.
         ending = [said.key for said in derived if said.state != "withdrawn"]
         if place.for_end_user and (seen := users.current(self.database, place.owner)):

@@ -64,7 +64,7 @@ class RetentionService:
             counts = Counter({f"{said.kind}s" for said in derived})
             return self.eraser.statements(place, derived, counts, dry_run)
         # The note of an `update` ends the old value without repeating it, and is the source of the new one.
-        stating = [said.seq for said in derived if said.origin != NOTE or said.also is None]
+        stating = [said.seq for said in derived if said.origin != NOTE or said.is_noted]
         if derived:
             stating += quoted_messages(derived, self.fact_cache.fact_state(place, self.now()).reports)
         return self.eraser.messages(place, [], dry_run, {*seqs, *stating}, facts=derived)

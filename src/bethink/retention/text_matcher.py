@@ -14,7 +14,7 @@ from bethink.text.content import repaired, searchable, without_base64
 # Fields that programs fill in. Nobody said what they hold, so a match there would be by chance.
 _STRUCTURE = ("role", "type", "id", "tool_call_id", "call_id", "signature", "encrypted_content")
 _STRUCTURE_OF_LAYOUTS = ("protocol", SLOT, "status", "phase", "tool_use_id", "cache_control", "caller")
-_NOTE_STRUCTURE = ("role", "source", "actor", "confidence", "pin", "replaces")
+_NOTE_STRUCTURE = ("role", "source", "actor", "confidence", "pin", "replaces", "case")
 _OWN_METADATA = ("source_id", RELAYED, PROVIDER_IDS)
 _FIELD_NAME = re.compile(r"[A-Za-z_]+")
 # A shorter text turns up by chance in the base64 of any image.

@@ -51,6 +51,7 @@ OPERATIONS = (
     _read(Scope.graph, "Return the entities and their relations"),
     _read(Scope.cases, "List reported problems", paged_by=_ID),
     _write(Scope.share, "Put a case into a knowledge base", handler=knowledge.share, end_users=False, slow=True),
+    _write(Scope.correct_case, "Correct a case's step, status or problem", end_users=False),
     _read(Scope.summaries, "List summaries", paged_by=_NUMBER, without=("last",)),
     _read(Scope.audit, "List decisions and deletions", paged_by=_NUMBER),
     _read(Scope.writes, "List what each message set off", paged_by=attrgetter("message_id")),

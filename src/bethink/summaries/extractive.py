@@ -2,13 +2,11 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from itertools import takewhile, zip_longest
 from typing import NamedTuple
 
-from bethink.cases import Reported, case_events, cases_from
 from bethink.records.cases import Case
-from bethink.records.claims import CaseEvent, Gist, Said
+from bethink.records.claims import Gist, Said
 from bethink.summaries.keywords import distinct, keywords_of
 from bethink.text.calendar_names import MONTH_NAME, WEEKDAY_NAME
 from bethink.text.intents import Intent, intent_of
@@ -23,8 +21,6 @@ _READ = 500
 _READ_OF_REPLY = 320
 _BRIEF = 60
 _SCORED_WORDS = 16
-_EARLIER = "…"
-"""Stands for a problem that was stated before the turns in hand."""
 
 _SENTENCE = (
     r"(?>(?:[^.!?。！？；\n]++|\.(?=\w)|(?<=\b[A-Z])\.|(?:(?<=\b[DM]r)|(?<=\bMrs)|(?<=\bSt))\.)+)[.!?。！？]?[”’」\"]?"
@@ -68,7 +64,7 @@ class _SummarySentence(NamedTuple):
     keyword_score: float
 
 
-def gist_of(messages: Sequence[Said], idf: Callable[[int], float]) -> Gist | None:
+def gist_of(messages: Sequence[Said], idf: Callable[[int], float], case: Case | None = None) -> Gist | None:
     """Return the gist of some turns, or None if they are small talk. `idf` weighs a term code."""
     spoken = [
         said._replace(text=said.text[: _READ if said.role == "user" or said.name else _READ_OF_REPLY])
@@ -87,9 +83,8 @@ def gist_of(messages: Sequence[Said], idf: Callable[[int], float]) -> Gist | Non
     sentences = [sentence for turn, said in enumerate(turns) for sentence in _sentences(said.text, turn, weights)]
     if not sentences:
         return None
-    case = _main_case(spoken)
     topic = _topic(sentences, turns)
-    problem = case.problem if case and case.problem else topic.text
+    problem = case.problem if case and any(case.problem in said.text for said in spoken) else topic.text
     solution = _remedy(case, spoken) if case else None
     if solution is None:
         asked = next((sentence for sentence in sentences if problem[:20] in sentence.text), topic)
@@ -212,38 +207,13 @@ def _answer(
     return best
 
 
-def _main_case(messages: list[Said]) -> Case | None:
-    """The problem that these turns spend most on. It has no wording if it was stated before them."""
-    user_turns = (said for said in messages if said.role == "user")
-    if not any(case_events(said.text, "user", troubled=len(said.text) < _BRIEF) for said in user_turns):
-        return None
-    reports = [
-        Reported(str(turn), str(turn), "", said.at, event)
-        for turn, said in enumerate(messages)
-        for event in case_events(said.text, said.role, troubled=True)
-    ]
-    if reports and reports[0].event.kind != "problem":
-        reports.insert(0, reports[0]._replace(event=CaseEvent("problem", _EARLIER)))
-    case = max(cases_from(reports), key=lambda case: len(case.sources), default=None)
-    if not case or case.problem != _EARLIER:
-        return case
-    # A lone "all good" need not be about any problem.
-    return replace(case, problem="") if case.steps or case.status != "solved" else None
-
-
 def _remedy(case: Case, messages: list[Said]) -> str | None:
     """The confirmed fix, or else the latest proposal. None leaves the choice to the sentences."""
-    written = [step for step in case.steps if any(step.text in said.text for said in messages)]
-    if case.status == "solved":
-        if fixes := [step.text for step in written if step.outcome == "verified"]:
-            return fixes[-1]
-        # Several steps were tried at once, or none was named, so the user's own words are all that is sure.
-        events = case_events(messages[int(case.sources[-1])].text, "user", troubled=True)
-        return next((event.quote for event in events if event.kind == "verified"), "")
-    for outcome in ("verified", "proposed"):
-        if steps := [step.text for step in written if step.outcome == outcome]:
-            return steps[-1]
-    return "" if len(case.sources) > 1 or not case.problem else None
+    written = [step for step in case.steps if any(step.text.partition("; ")[0] in said.text for said in messages)]
+    wanted = "verified" if case.status == "solved" else "proposed"
+    if steps := [step.text for step in written if step.outcome == wanted]:
+        return steps[-1]
+    return "" if len(case.sources) > 1 else None
 
 
 def _shortened(text: str, weights: dict[str, float]) -> str:

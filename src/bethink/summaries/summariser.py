@@ -3,17 +3,23 @@
 import math
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import groupby
+from operator import attrgetter
 
 import numpy as np
 from sqlalchemy import Connection
 
+from bethink.cases import Reported, main_case
 from bethink.errors import ArchiveError
 from bethink.facts.hidden import GAP, Origin
 from bethink.facts.state import FactState
 from bethink.facts.turns import said_in
+from bethink.records.cases import Case
 from bethink.records.claims import Said
 from bethink.records.lifetimes import Lifetimes
 from bethink.records.messages import Source
+from bethink.records.statements import Statement
 from bethink.records.times import earliest, passed
 from bethink.store import messages, summaries
 from bethink.store.summaries import EMPTY, WHOLE, StoredSummary, Thread
@@ -136,9 +142,20 @@ class Summariser:
         own = self.lifetimes.expiry("summaries", thread.under, at)
         kept = [m for m in without_muted(run, self.fact_state.muted) if not passed(m.expires, self.now)]
         said = [self._redacted(message) for message in kept if message.role in ("user", "assistant")]
-        gist = gist_of(said, self._idf_near(thread.user, run[-1].seq)) if said and not passed(own, self.now) else None
+        gist = None
+        if said and not passed(own, self.now):
+            gist = gist_of(said, self._idf_near(thread.user, run[-1].seq), self._case_in(kept))
         expires = earliest(own, *(message.expires for message in kept)) if gist else None
         return StoredSummary(0, run[0].seq, run[-1].seq, at, expires, gist or EMPTY)
+
+    def _case_in(self, run: Sequence[Source]) -> Case | None:
+        reports = [said for message in run for said in self._reports.get(message.seq, ())]
+        heard = [said for said in reports if said.also not in self.fact_state.muted]
+        return main_case([Reported.of(said, "", str(said.seq)) for said in heard])
+
+    @cached_property
+    def _reports(self) -> dict[int, list[Statement]]:
+        return {seq: list(reports) for seq, reports in groupby(self.fact_state.reports, attrgetter("seq"))}
 
     def _redacted(self, message: Source) -> Said:
         said = said_in(message)

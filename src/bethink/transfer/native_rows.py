@@ -18,7 +18,19 @@ from bethink.records.times import earliest, passed, to_micros, zone_named
 from bethink.transfer.export_schema import MessageLine, micros_of
 
 _CASE_EVENTS = get_args(get_type_hints(CaseEvent)["kind"])
-_NOTE_FIELDS = {"role", "content", "subject", "slot", "value", "source", "actor", "confidence", "pin", "replaces"}
+_NOTE_FIELDS = {
+    "role",
+    "content",
+    "subject",
+    "slot",
+    "value",
+    "source",
+    "actor",
+    "confidence",
+    "pin",
+    "replaces",
+    "case",
+}
 
 
 @dataclass
