@@ -49,9 +49,7 @@ from bethink.scope import Scope
 from bethink.services import Choices, Clock, Services
 from bethink.settings import Settings
 from bethink.store.listing import RowRange
-from bethink.transfer.importer import Importer, Progress
-from bethink.transfer.reader import read
-from bethink.transfer.results import Backup, Imported, Migrated
+from bethink.transfer.results import Backup, Imported, Migrated, Progress
 
 Location = str | os.PathLike[str]
 
@@ -200,6 +198,9 @@ class Memory:
         progress: Progress | None = None,
     ) -> Imported:
         """Like `Scope.import_file`, but each record goes to the user of `tenant` that it names, or else to `user`."""
+        from bethink.transfer.importer import Importer
+        from bethink.transfer.reader import read
+
         place = _place(user, tenant, namespace, timezone)
         importer = Importer(self._services.import_target, place, revive, dry_run, everyone=True)
         reader = functools.partial(

@@ -47,9 +47,7 @@ from bethink.records.statements import SourceName
 from bethink.records.times import When
 from bethink.services import Services
 from bethink.store.listing import MessagePage, RowRange
-from bethink.transfer.importer import Importer, Progress
-from bethink.transfer.reader import read
-from bethink.transfer.results import Exported, Imported
+from bethink.transfer.results import Exported, Imported, Progress
 
 T = TypeVar("T")
 
@@ -651,6 +649,9 @@ class Scope:
         `columns` names the column or JSON field that holds a kind of value, as in `{"user": "customer_ref"}`; None says
         that there is none. `roles` says what the file's own words mean, as in `{"outbound": "assistant"}`.
         """
+        from bethink.transfer.importer import Importer
+        from bethink.transfer.reader import read
+
         require_recording(self._place)
         permissions.require_application(self._place, "import a file")  # an export says who stated each fact
         source = None if source_user is None else checked_name(source_user, "source_user")

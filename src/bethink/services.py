@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bethink.admin.backup import BackupService
 from bethink.admin.default_embedder import default_embedder
@@ -69,8 +69,10 @@ from bethink.store.redis import Shared
 from bethink.store.redis_link import Link
 from bethink.summaries.service import SummaryService
 from bethink.text.masking import Masker
-from bethink.transfer.export import Exporter
 from bethink.transfer.target import ImportTarget
+
+if TYPE_CHECKING:
+    from bethink.transfer.export import Exporter
 
 Clock = Callable[[], datetime]
 _PLAINLY_LASTING = 0.85
@@ -190,6 +192,13 @@ class Services:
         self._wire_admin_services()
         self.background.notice()
 
+    @property
+    def exporter(self) -> "Exporter":
+        """The writer of exports, whose schema is slow to import."""
+        from bethink.transfer.export import Exporter
+
+        return Exporter(self.database, self.fact_cache, self.learner, self.tracer, self.usage.save, self.micros)
+
     def micros(self) -> int:
         """Return the clock's time, in microseconds since 1970."""
         return to_micros(moment(self._clock(), UTC, "the clock's time"))
@@ -239,7 +248,6 @@ class Services:
         self.notes = NoteService(database, self.writer, self.facts, self.mask, settings, now, catch_up, notice)
         self.summaries = SummaryService(database, self.fact_cache, now, catch_up)
         self.quality = QualityService(database, self.tracer, now)
-        self.exporter = Exporter(database, self.fact_cache, self.learner, self.tracer, self.usage.save, now)
         self.import_target = ImportTarget(
             database=database,
             writer=self.writer,

@@ -112,6 +112,8 @@ def convert(model: str, source: Path, target: Path) -> None:
     spec.config.layer_norm_epsilon = config.get("layer_norm_eps", 1e-12)
     spec.validate()
     spec.save(str(target))
+    # Only saving checks its size, and a whole vocabulary takes longer to load than the weights.
+    (target / "vocabulary.json").write_text(json.dumps([spec.config.unk_token]), "utf-8")
     (target / "card.json").write_text(json.dumps(card), "utf-8")
 
 

@@ -177,11 +177,19 @@ class _Encoders(ForkAware):
 
     def get(self, model: str, cache: Path, *, urgent: bool = False) -> Encoder:
         """Return a model, loading it if need be. An `urgent` caller does not wait for a slow or silent hub."""
+        return self._started(model, cache).result(urgent=urgent)
+
+    def load_ahead(self, model: str, cache: Path) -> None:
+        """Begin to load a model that will be wanted soon, unless it would have to be downloaded."""
+        if _folder_of(model, cache).exists():
+            self._started(model, cache)
+
+    def _started(self, model: str, cache: Path) -> _Load:
         with self._lock:
             load = self._loads.get((model, cache))
             if not load or load.expired:
                 load = self._loads[model, cache] = _Load(model, cache, again=load is not None)
-        return load.result(urgent=urgent)
+            return load
 
     def is_loaded(self, model: str, cache: Path) -> bool:
         load = self._loads.get((model, cache))
@@ -208,8 +216,12 @@ def identity(model: str) -> str:
         return f"{weights.resolve().parent.name}@{hashlib.sha256(file.read()).hexdigest()[:16]}"
 
 
+def _folder_of(model: str, cache: Path) -> Path:
+    return cache / "models" / f"{Path(model).name}-{hashlib.sha256(identity(model).encode()).hexdigest()[:12]}"
+
+
 def _converted(model: str, cache: Path, fetch: Callable[[Sequence[str]], Path]) -> Path:
-    target = cache / "models" / f"{Path(model).name}-{hashlib.sha256(identity(model).encode()).hexdigest()[:12]}"
+    target = _folder_of(model, cache)
     if not target.exists():
         from bethink.models import convert
 

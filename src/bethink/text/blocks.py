@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from bethink.text.deferred import deferred
+
 
 class Block(NamedTuple):
     """A block runs from `start` to `end`, and its content from `inner_start` to `inner_end`."""
@@ -21,19 +23,19 @@ class Block(NamedTuple):
 # These only style the words within them.
 _FORMATTING = frozenset("a b br em i li mark ol p s small span strong sub sup u ul".split())  # noqa: SIM905
 _NAME = r"[^\W\d][\w:.-]{0,63}+"
-_TAG = re.compile(rf"<(/?)({_NAME})(?:\s[^<>]{{0,1000}}+)?>")
+_TAG = deferred(rf"<(/?)({_NAME})(?:\s[^<>]{{0,1000}}+)?>")
 _RULE = r"(?:[\[【<]|[-=*#_]{2,80}+)[ \t]{0,4}+"
 _RULE_END = r"(?:[\]】>]|[-=*#_]{2})[-=*#_>\]]{0,80}+[ \t\r]*+$"
 _MARKER = rf"(?:^[ \t]{{0,4}}+{_RULE}[^\n\]】>]{{0,40}}?(?:%s)[^\n\]】>]{{0,60}}?{_RULE_END})"
 _BEGIN, _END = _MARKER % r"\b(?:begin|start)s?\b|开始", _MARKER % r"\bends?\b|结束"
 _FORWARDED = _MARKER % r"(?:forwarded|original) message|转发的?(?:邮件|消息)|原始邮件"
-_OPENING = re.compile(
+_OPENING = deferred(
     rf"(?P<fence>`{{3,}}+|^~{{3,}}+)|(?P<code>`[^`\n]{{1,200}}+`)|(?P<triple>\"\"\")|(?P<tag><{_NAME}(?=[\s>]))"
     rf"|(?P<begin>{_BEGIN})|(?P<forwarded>{_FORWARDED})|(?P<quote>(?>(?:^>(?:[ >][^\n]*+|\r?$)\n?)+))",
     re.MULTILINE | re.IGNORECASE,
 )
-_CLOSING_MARKER = re.compile(_END, re.MULTILINE | re.IGNORECASE)
-_ANY_SIGN = re.compile(r"[<`]|\"\"\"|^[ \t]{0,4}[\[【>~=*#_-]", re.MULTILINE)
+_CLOSING_MARKER = deferred(_END, re.MULTILINE | re.IGNORECASE)
+_ANY_SIGN = deferred(r"[<`]|\"\"\"|^[ \t]{0,4}[\[【>~=*#_-]", re.MULTILINE)
 
 
 def find_blocks(text: str) -> Iterator[Block]:

@@ -4,14 +4,16 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator
 
+from bethink.text.deferred import deferred
+
 Span = tuple[int, int]
 
 WORD_START = r"(?:(?<![A-Za-z0-9_])|(?<=\\n))"
 # How far from a value, in characters, the words that explain it may stand.
 _REACH = 100
-_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])")
+_HUMP = deferred(r"(?<=[a-z])(?=[A-Z][a-z])")
 
-_KNOWN_KEY = re.compile(
+_KNOWN_KEY = deferred(
     rf"{WORD_START}(?:(?:AKIA|ASIA)[A-Z0-9]{{16}}\b|AIza[\w-]{{35,}}|ya29\.[\w.-]{{30,}}[\w-]|GOCSPX-[\w-]{{24,}}"
     r"|(?:gh[pousr]_|hf_|gsk_|r8_|npm_|whsec_|shpat_|dop_v1_|xai-|pplx-)[A-Za-z0-9]{30,}|github_pat_\w{30,}"
     r"|[sr]k_(?:live|test)_[A-Za-z0-9]{16,}|(?:xox[abeprs]|xapp)-\d[\w-]{16,}|(?:glpat-|pypi-AgE)[\w-]{20,}"
@@ -22,7 +24,7 @@ _KNOWN_KEY = re.compile(
     r"(?:(?>(?:[\w\s+/=:,.\\\"']++|-(?!----))*)-----END [A-Z ]{11,40}-----|(?:(?>(?:\s|\\[rn])*)[\w+/=]{16,})+)",
     re.ASCII,
 )
-_LABELLED_KEY = re.compile(
+_LABELLED_KEY = deferred(
     r"(?:(?P<key>(?:api|access|secret|private|app|auth|subscription|signing|encryption)[ _-]?key|accountkey(?==)"
     r"|bearer|authorization: (?:basic|token)|(?<!公开|公開|公共)[密秘金][钥鑰])|(?P<secret>secret)|token|令牌)"
     r"(?P<link>(?:[\s:=>\"'`*“「是为為]|\bis\b){0,12})"
@@ -30,49 +32,47 @@ _LABELLED_KEY = re.compile(
     re.ASCII | re.IGNORECASE,
 )
 # "Token" and "secret" name many things. These words before them make them credentials.
-_GRANTS_ACCESS = re.compile(
+_GRANTS_ACCESS = deferred(
     r"(?:(?<![a-z])(?:api|access|o?auth|authentication|authorization|bearer|refresh|session|security|secret|private"
     r"|personal|login|admin|bot|app|deploy|webhook|signing|jwt|git ?hub|git ?lab|slack|discord|telegram|npm|pypi|vault)"
     r"|访问|訪問|刷新|授权|授權|认证|認證|鉴权|登录|登入|身份|接口)[ _的-]{0,2}\Z"
 )
-_SECRET_HOLDER = re.compile(r"(?:client|consumer)[ _-]?\Z")
-_ASSIGNS = re.compile(r"[:=是为為]|is", re.IGNORECASE)
-_UNQUALIFIED = re.compile(
-    r"(?:[^\w -]|\A|\b(?:the|this|your|use|using|with)|\b(?:my|our)(?: \w+)?|[我的个個用]|--) *\Z"
-)
-_OWN = re.compile(r"(?:\bmy|我的?) ?\Z")
-_SIGNING_IN = re.compile(r"\b(?:(?:log|sign) ?in|authenticat|authori[sz])|登[录入]|认证|認證|鉴权")
-_VARIABLE = re.compile(r"[A-Z]_TOKEN")
+_SECRET_HOLDER = deferred(r"(?:client|consumer)[ _-]?\Z")
+_ASSIGNS = deferred(r"[:=是为為]|is", re.IGNORECASE)
+_UNQUALIFIED = deferred(r"(?:[^\w -]|\A|\b(?:the|this|your|use|using|with)|\b(?:my|our)(?: \w+)?|[我的个個用]|--) *\Z")
+_OWN = deferred(r"(?:\bmy|我的?) ?\Z")
+_SIGNING_IN = deferred(r"\b(?:(?:log|sign) ?in|authenticat|authori[sz])|登[录入]|认证|認證|鉴权")
+_VARIABLE = deferred(r"[A-Z]_TOKEN")
 _PAGING = (
     r"(?<![a-z])(?:next|prev|previous|pages?|paging|paginat[a-z]+|continu[a-z]+|cursor|marker|offset|sync|delta"
     r"|resum[a-z]+|scroll|skip)(?![a-z])|[分翻一][页頁]|游标|游標"
 )
-_PAGING_LABEL = re.compile(rf"(?:{_PAGING})[ _-]?(?:token|令牌)?[\s:=\"'是为]{{1,6}}\Z")
-_OTHER_TOKENS = re.compile(
+_PAGING_LABEL = deferred(rf"(?:{_PAGING})[ _-]?(?:token|令牌)?[\s:=\"'是为]{{1,6}}\Z")
+_OTHER_TOKENS = deferred(
     rf"{_PAGING}|(?<![a-z])(?:items|results|has[ _]more|idempotency|device|push|contract|mint|wallet|swap|chain|erc|nft"
     r"|solana|ethereum|tron|usd[ct]|decimals|hash|commit)(?![a-z])|合约|合約|代币|代幣|钱包|錢包|幂等"
 )
-_ADDRESS_OR_NAME = re.compile(r"0x[0-9a-fA-F]+|[a-z]{2,}\d?(?:[-./][a-z0-9]+)+")
+_ADDRESS_OR_NAME = deferred(r"0x[0-9a-fA-F]+|[a-z]{2,}\d?(?:[-./][a-z0-9]+)+")
 
-_URL_PASSWORD = re.compile(
+_URL_PASSWORD = deferred(
     # What follows the colon may be a port, and what follows the @ an image's digest.
     r"://[\w.%+@~$\\-]{0,128}+:(?!(?:\d{1,5}|\$?\{\w+\}|\$\w+|port)[/?,;)'\]\x80-\U0010ffff])"
     r"(?P<value>[\w!#-?A-~]{1,256}+(?:@[\w!#$%^&*+=~.:-]{0,64}+(?=@)){0,3})@(?!sha\d+:)"
 )
-_GO_PASSWORD = re.compile(r"\w:(?P<value>[!#-9;-~]{1,128})@(?:tcp|unix)\(", re.ASCII)
-_ORACLE_PASSWORD = re.compile(r"(?:oracle:(?:thin|oci):|sqlplus )\w{1,64}/(?P<value>[!#-?A-~]{1,128})@", re.ASCII)
-_PASSWORD_SETTING = re.compile(r"(?:password|passwd|pwd) ?= ?", re.IGNORECASE)
-_QUOTED_VALUE = re.compile(r"'([^'\"\n]{1,256})'|\"(?![\s,:}\]])([^\"\n]{1,256})\"|(\{[^}\"\n]{1,256}\})")
+_GO_PASSWORD = deferred(r"\w:(?P<value>[!#-9;-~]{1,128})@(?:tcp|unix)\(", re.ASCII)
+_ORACLE_PASSWORD = deferred(r"(?:oracle:(?:thin|oci):|sqlplus )\w{1,64}/(?P<value>[!#-?A-~]{1,128})@", re.ASCII)
+_PASSWORD_SETTING = deferred(r"(?:password|passwd|pwd) ?= ?", re.IGNORECASE)
+_QUOTED_VALUE = deferred(r"'([^'\"\n]{1,256})'|\"(?![\s,:}\]])([^\"\n]{1,256})\"|(\{[^}\"\n]{1,256}\})")
 # An unquoted value ends where its kind of string starts the next setting.
-_QUERY_VALUE = re.compile(r"([^\s\"'`&;,)\x80-\U0010ffff]{1,256})")
-_PLAIN_VALUE = re.compile(r"([^\s\"'`;\x80-\U0010ffff]{1,256})")
-_CONNECTION_SETTING = re.compile(
+_QUERY_VALUE = deferred(r"([^\s\"'`&;,)\x80-\U0010ffff]{1,256})")
+_PLAIN_VALUE = deferred(r"([^\s\"'`;\x80-\U0010ffff]{1,256})")
+_CONNECTION_SETTING = deferred(
     r"(?<![a-z])(?:host|server|data source|dsn|driver|dbname|database|port|uid|user(?: ?id|name)?|ssl(?:mode)?) ?="
     r"|(?:datasource|db|database|mysql|postgres|redis)[._](?=pass)|jdbc:|:\d{4,5},",
     re.IGNORECASE,
 )
-_IN_PROGRAM = re.compile(r"(?:,\s+|\(\s*|self\.)\Z")
-_PLACEHOLDER = re.compile(
+_IN_PROGRAM = deferred(r"(?:,\s+|\(\s*|self\.)\Z")
+_PLACEHOLDER = deferred(
     r"\$[A-Z_]+|\$?\{+[\w .:-]*\}*|\$\(.*|<[\w -]+>|<[a-z_-]+|\[[\w -]+\]|%\(?\w*\)?s|%\w+%|[*x.]+|\?"
     r"|(?i:(?:your|my|db)?[_-]?(?:password|passwd|pass|pwd)(?:_here)?|none|null|true|false|yes|no)"
     r"|(?:os|self|process|config|settings|args)[.\[].*|[a-z_]+\(\)"
@@ -80,18 +80,18 @@ _PLACEHOLDER = re.compile(
 
 PASSWORD_MARK = "[password]"
 _PASSWORD_NAME = r"(?i:password|passwd|pwd|密[码碼]|\\u5bc6\\{1,2}u(?:7801|78bc))(?i:[_ -]?(?:confirm(?:ation)?|\d))?"
-_PASSWORD_KEY = re.compile(rf"{_PASSWORD_NAME}\Z")
+_PASSWORD_KEY = deferred(rf"{_PASSWORD_NAME}\Z")
 # For JSON, for JSON within a JSON string, and for a Python dict: the quotation mark, and one character of a string.
 _QUOTING = {'"': r'[^"\\\n]|\\.', '\\"': r'[^"\\\n]|\\{3}.|\\[^"]', "'": r"""[^'"\\\n]|\\."""}
 _PASSWORD_FIELDS = [
-    re.compile(
+    deferred(
         rf"(?P<name>{_PASSWORD_NAME})(?P<quote>{re.escape(quote)})(?P<colon>\s*+:\s*+)"
         rf"(?:(?P=quote)(?P<text>(?>(?:{character})+))(?P=quote)|(?P<number>\d++)(?![.\w]))"
     )
     for quote, character in _QUOTING.items()
 ]
-_PATH = re.compile(r"/|~/|[A-Za-z]:[/\\]")
-_CAPTION = re.compile(r"(?i:.* password\W*|password [a-z ]+\W*)|[^\x00-\x7f]*密[码碼][^\x00-\x7f]*")
+_PATH = deferred(r"/|~/|[A-Za-z]:[/\\]")
+_CAPTION = deferred(r"(?i:.* password\W*|password [a-z ]+\W*)|[^\x00-\x7f]*密[码碼][^\x00-\x7f]*")
 
 
 def lowercase_words(text: str) -> str:

@@ -1,7 +1,8 @@
 """Marks of how a text speaks, in Chinese and English, whatever it is about. All take folded text."""
 
 import enum
-import re
+
+from bethink.text.deferred import deferred
 
 
 class Cue(enum.IntFlag):
@@ -33,8 +34,8 @@ _PATTERNS = {
     r"(?:\w+ed|went|got|had|was|were|been|made|took|bought|saw|met|did|found|won|began|spent|ran|read|gave|came)\b"
     r"|[了过]",
 }
-_COMPILED = [(int(cue), re.compile(pattern)) for cue, pattern in _PATTERNS.items()]
-_NAME = re.compile(r"[a-z] [A-Z][a-z]|[\"“《「‘]\w|[^\x00-\x7f][A-Za-z]{2}")
+_COMPILED = [(int(cue), deferred(pattern)) for cue, pattern in _PATTERNS.items()]
+_NAME = deferred(r"[a-z] [A-Z][a-z]|[\"“《「‘]\w|[^\x00-\x7f][A-Za-z]{2}")
 
 
 def cues_of(text: str, plain: str) -> int:

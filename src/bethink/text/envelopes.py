@@ -4,19 +4,21 @@ import json
 import re
 from typing import NamedTuple
 
+from bethink.text.deferred import deferred
+
 _LONGEST = 2000
 _LONGEST_VALUE, _LONGEST_NAME = 200, 80
-_FIELD = re.compile(r"\s*+([^\W\d][\w ()-]{0,39}?)\s*+[:：=]\s*+(.*)")
-_SEPARATOR = re.compile(r"[\n;；|]|[,，](?=\s*+[^\W\d][\w -]{0,39}+[:：=])")
-_CHAT_KEY = re.compile(
+_FIELD = deferred(r"\s*+([^\W\d][\w ()-]{0,39}?)\s*+[:：=]\s*+(.*)")
+_SEPARATOR = deferred(r"[\n;；|]|[,，](?=\s*+[^\W\d][\w -]{0,39}+[:：=])")
+_CHAT_KEY = deferred(
     r"(?:chat|message|msg|conversation|channel|thread|group|guild|room|sender).*|isgroup.*|nick(?:name)?"
     r"|昵称|发送[者人]|群(?:号|名称?|id|昵称)|(?:会话|消息)id"
 )
-_OTHER_KEY = re.compile(
+_OTHER_KEY = deferred(
     r".*(?:id|time|timestamp|date|zone)|(?:user|display)?name|user|from|label|platform|provider|surface|locale"
     r"|weekday|type|.*mentioned|.*时间|.*日期|用户名?|平台|星期"
 )
-_CLOCK_KEY = re.compile(r"(?:current|local|system|today'?s?).*(?:time|date)|(?:当前|现在|系统)的?(?:时间|日期)")
+_CLOCK_KEY = deferred(r"(?:current|local|system|today'?s?).*(?:time|date)|(?:当前|现在|系统)的?(?:时间|日期)")
 _NAME_KEYS = (
     "nickname",
     "nick",
@@ -30,10 +32,10 @@ _NAME_KEYS = (
     "username",
 )
 _ID_KEYS = ("senderid", "userid", "用户id")
-_GROUP = re.compile(r"group|guild|room|群")
+_GROUP = deferred(r"group|guild|room|群")
 
 _DATE = r"\d{2,4}[-/.年]\d{1,2}[-/.月]\d{1,4}|\b[A-Za-z]{3,9}\.? \d{1,2},? \d{4}|\d{1,2} [A-Za-z]{3,9},? \d{4}"
-TIME_STAMP = re.compile(rf"[\[【](?=[^\]】\n]{{0,60}}?(?:{_DATE}))(?=[^\]】\n]{{0,70}}?\d:\d\d)[^\]】\n]{{8,90}}[\]】]")
+TIME_STAMP = deferred(rf"[\[【](?=[^\]】\n]{{0,60}}?(?:{_DATE}))(?=[^\]】\n]{{0,70}}?\d:\d\d)[^\]】\n]{{8,90}}[\]】]")
 """A date and a time of day in brackets."""
 
 

@@ -1,7 +1,8 @@
 """What kind of answer a question wants, read from its wording in Chinese or English."""
 
 import enum
-import re
+
+from bethink.text.deferred import deferred
 
 
 class Intent(enum.Flag):
@@ -30,7 +31,7 @@ _GREETING = (
     r"|[你您]们?好?|大家|嗨|哈喽|喂|早上|早安?|上午|中午|下午|晚上|晚安|在[吗不么]在?|谢|多谢|感谢|辛苦|麻烦|非常|太|好|行|可以|嗯|哦|噢|哈|呵"
     r"|收到|有道理|明白|知道|懂|了解|没问题|没事|不客气|不错|棒|对|是|再见|拜|回头|明天见|下次|聊|先这样|就这样|[的了啦啊呀吧吗哇呢嘞滴那我]"
 )
-_SMALL_TALK = re.compile(rf"(?>\W+|(?:{_GREETING})(?![a-z]))*")
+_SMALL_TALK = deferred(rf"(?>\W+|(?:{_GREETING})(?![a-z]))*")
 _INTENTS = {
     Intent.WHEN: r"\b(?:when|how long|what (?:time|date|day|month|year)|which (?:day|month|year)|ago"
     r"|how many (?:day|week|month|year)s)\b|什么时候|何时|哪一?[天年]|几[号点月]|多久|日期|时间",
@@ -56,11 +57,11 @@ _INTENTS = {
     Intent.REFERS: r"\b(?:it|its|he|she|they|him|his|her|them|their|there|those|(?:that|this|the other) one)\b"
     r"|\bthat\W*$|^\W*(?:and|what about|how about)\b|(?<!其)[它他她]|[那这][个些家款本里儿边]|^那|呢\W*$",
 }
-_PATTERNS = [(intent, re.compile(pattern)) for intent, pattern in _INTENTS.items()]
+_PATTERNS = [(intent, deferred(pattern)) for intent, pattern in _INTENTS.items()]
 # "I forget: what was the ship called?" is about the ship, however often it says "I".
 _OF_THE_QUESTION_ITSELF = Intent.SELF | Intent.LIST | Intent.LATEST | Intent.EARLIEST | Intent.WHEN | Intent.AMOUNT
-_ASKING_SENTENCE = re.compile(r"(?<![^.!?。\n])[^.!?。\n]*\?")
-_FORGETTING = re.compile(
+_ASKING_SENTENCE = deferred(r"(?<![^.!?。\n])[^.!?。\n]*\?")
+_FORGETTING = deferred(
     r"\bi(?:'ve|'m| have| was| am)? (?:\w+ly )?(?:forg[eo]t\w*|wonder\w*|curious|asked"
     r"|(?:do|ca)n't (?:remember|recall))"
     r"|我[^,。?]{0,5}?(?:记得|记不|忘|想不起|想知道|想问|好奇)"

@@ -16,26 +16,27 @@ from bethink.text.credentials import (
     lowercase_words,
     mask_password_fields,
 )
+from bethink.text.deferred import deferred
 
 KINDS = ("card", "national_id", "api_key", "password")
 
 _Span = tuple[int, int, str]
 
-_NUMBER = re.compile(
+_NUMBER = deferred(
     rf"(?=[\dA-Z]){WORD_START}(?<!\+)(?<!\d[-.])(?<![:,\[ ]-)(?:\d{{17}}[Xx]|\d{{9,20}}"
     r"|\d{6}[ -](?:\d{10,13}|\d{4}[ -]?\d{4}[ -]\d{3}[\dXx])|\d{3}[ -](?:\d\d[ -]\d{4}|\d{3}[ -]\d{3})"
     r"|\d{4}(?P<gap> {1,2}| ?- ?)\d{3,6}(?:(?P=gap)\d{3,6}\b)+(?:(?P=gap)\d\d?(?![/:]))?"
     r"|[A-Z][1289]\d{8}|[A-Z]{1,2}\d{6} ?\([\dA]\)|[A-Z]{2}(?: ?\d\d){3} ?[A-D])(?!\w|[-.]\d)",
     re.ASCII,
 )
-_FOUR_GROUPS = re.compile(r"\d{4}(?:\D+\d{4}){3}\b")
-_ISSUED = re.compile(
+_FOUR_GROUPS = deferred(r"\d{4}(?:\D+\d{4}){3}\b")
+_ISSUED = deferred(
     r"4\d{15}(?:\d{3})?|(?:5[1-5]\d\d|220[0-4]|222[1-9]|22[3-9]\d|2[3-6]\d\d|27[01]\d|2720)\d{12}|3[47]\d{13}"
     r"|3(?:0[0-5]|[689]\d)\d{11}(?:\d\d)?|(?:6[025]\d\d|64[4-9]\d|352[89]|35[3-8]\d|81[0-7]\d|955[89]"
     r"|5018|5020|5038|5893|6304|6759|676[1-3])\d{12,15}"
 )
-_RESIDENT = re.compile(r"(?:1[1-5]|2[1-3]|3[1-7]|4[1-6]|5[0-4]|6[1-5]|71|8[1-3])\d{4}(?:19|20)\d{9}[\dX]")
-_NOUN = re.compile(
+_RESIDENT = deferred(r"(?:1[1-5]|2[1-3]|3[1-7]|4[1-6]|5[0-4]|6[1-5]|71|8[1-3])\d{4}(?:19|20)\d{9}[\dX]")
+_NOUN = deferred(
     r"(?:(?P<other>(?<![a-z])(?:order|tracking|ticket|invoice|transaction|txn|serial|s/n|(?:tele)?phone|tel"
     r"|mobile|fax|ref(?:erence)?|confirmation|booking|reservation|receipt|shipment|parcel|package|waybill"
     r"|policy|sku|isbn|imei|iccid|iban|barcode|timestamp|cursor|offset|hash|checksum|p/n|mpn"
@@ -51,35 +52,35 @@ _NOUN = re.compile(
     r"|(?P<card>(?<![a-z])(?:(?:credit|debit|bank|master)?card|visa(?! n)|amex|unionpay|cc)s?|卡|[银銀]联))"
     r"(?P<number>(?>(?:[ _\":{-]{0,5}(?:numbers?|num|no\.?|ids?|code|#|[字编編单單]?[号號码碼]))*))(?![a-z])"
 )
-_LINK = re.compile(r"(?>(?:[\s:=#\"'`*(\[-]|is|was|are|it's|[就也]?[是为為]|如下|[改换][成为])*)")
+_LINK = deferred(r"(?>(?:[\s:=#\"'`*(\[-]|is|was|are|it's|[就也]?[是为為]|如下|[改换][成为])*)")
 # A noun no longer speaks for what follows once it has had its number, or in "pay the order with ...".
-_CLAUSE_END = re.compile(
+_CLAUSE_END = deferred(
     r"[;!?。,\n](?=.*\w)|\. (?=.*\w\w)|\d{3}|\b(?:with|using|use|via)\b|用(?![户戶])|分别|(?<=number) are\b"
 )
-_NAMED_AFTER = re.compile(r" ?(?:(?:is|was) (?:my|the|our|your|his|her) |\(|[这這]?是(?:[我你他她]的?)?)")
-_LISTED = re.compile(r"(?>(?:[\s,、/\"'*和与及或-]|and|or|\b\d\d?[.)])*)")
+_NAMED_AFTER = deferred(r" ?(?:(?:is|was) (?:my|the|our|your|his|her) |\(|[这這]?是(?:[我你他她]的?)?)")
+_LISTED = deferred(r"(?>(?:[\s,、/\"'*和与及或-]|and|or|\b\d\d?[.)])*)")
 # The start of a URL, a hyphenated code or an IBAN.
-_PREFIX = re.compile(r"(?:[/?&][!#-+\--~]*[/=]|\.[a-z]+/|[a-z]-|\b[a-z]{2}\d\d )\Z")
+_PREFIX = deferred(r"(?:[/?&][!#-+\--~]*[/=]|\.[a-z]+/|[a-z]-|\b[a-z]{2}\d\d )\Z")
 # Many things have a card number or an ID number. These words before one leave it a payment card's, or a person's.
-_PLAIN_CARD = re.compile(
+_PLAIN_CARD = deferred(
     r"(?:[^\w -]|\A|\d|\b(?:my|your|his|her|our|their|the|this|that|an?|new|old|other|and|or|with|on|to|by|use|charge"
     r"|credit|debit|bank|master|prepaid|payment|billing|atm|visa|amex)"
     r"|[我你您他她的张張新这這个個下是和用行]|信用|借[记記]|[储儲]蓄|工[资資]|[银銀]联|[收付]款)[ _-]*\Z"
 )
-_PERSONAL_ID = re.compile(r"(?:\b(?:my|your|his|her|personal|government|citizen|tax|taxpayer)|[我你他她]的?)[ _-]*\Z")
-_CARD_START = re.compile(r"[2-6]|81|955")
-_ASSIGNED = re.compile(r"(?:\b(?:is|was|are|be|to)|[:=是为為成])[\s\"'`*]*\Z")
+_PERSONAL_ID = deferred(r"(?:\b(?:my|your|his|her|personal|government|citizen|tax|taxpayer)|[我你他她]的?)[ _-]*\Z")
+_CARD_START = deferred(r"[2-6]|81|955")
+_ASSIGNED = deferred(r"(?:\b(?:is|was|are|be|to)|[:=是为為成])[\s\"'`*]*\Z")
 # A social security number has no check digit, and part numbers are written in the same way.
-_SSN_TOPIC = re.compile(
+_SSN_TOPIC = deferred(
     r"(?i)(?<![a-z])(?:ssns?|ss ?#|my social|social.?security|taxpayer|tax id|w-?[249])(?![a-z])"
     r"|社[会會]安全|社安"
 )
-_BARE_ANSWER = re.compile(r"(?i)(?>(?>\W|\b(?:it|s|is|mine|sure|yes|ok|okay|here)\b|[是我的好])*)[\d-]{11}\W*")
+_BARE_ANSWER = deferred(r"(?i)(?>(?>\W|\b(?:it|s|is|mine|sure|yes|ok|okay|here)\b|[是我的好])*)[\d-]{11}\W*")
 
-_JSON = re.compile(r'\s*(?:\{\s*"|\[\s*["{\[\d])')
-_ESCAPE = re.compile(r'\\(?:u[0-9a-fA-F]{4}|["\\/bfnrt])')
+_JSON = deferred(r'\s*(?:\{\s*"|\[\s*["{\[\d])')
+_ESCAPE = deferred(r'\\(?:u[0-9a-fA-F]{4}|["\\/bfnrt])')
 _NARROW = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | str.maketrans("\u3000\xa0\u2009–‑", "   --")
-_WIDE_DIGIT = re.compile("[０-９]")
+_WIDE_DIGIT = deferred("[０-９]")
 _DIGITS = bytes.maketrans(b"123456789", b"0" * 9)
 _KEY_CHARACTERS = bytes.maketrans(f"{string.ascii_letters}{string.digits}_+/~.-".encode(), b"a" * 68)
 

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from bethink.text.deferred import deferred
+
 # A stop after an initial, a title or a list's number ends nothing.
-_END = re.compile(
+_END = deferred(
     r"[。！？]++[”’」』）]*+|\n"
     r"|(?<![.!?])(?<!\b[A-Z])(?<!\b[DMS][rst])(?<!\bMrs)(?<!\b[ei]\.[ge])(?<!\bvs)(?<!^\d)[.!?]++[\"”’')*]*+(?=\s)",
     re.MULTILINE,

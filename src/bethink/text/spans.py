@@ -9,25 +9,26 @@ from typing import NamedTuple
 
 from bethink.records.messages import Span
 from bethink.text.blocks import Block, find_blocks
+from bethink.text.deferred import deferred
 from bethink.text.envelopes import TIME_STAMP, fenced_envelope, is_clock_line, tagged_envelope
 from bethink.text.privacy import find_private_request
 
 _REASONING = r"think(?:ing)?|thoughts?|reason(?:ing)?|reflection|scratch_?pad|inner_?monologue"
-_REASONING_TAG = re.compile(rf"(?:\w{{1,20}}:)?(?:{_REASONING})")
-_REASONING_TYPE = re.compile(rf"type=[\"']?(?:{_REASONING})\b", re.IGNORECASE)
-_REASONING_OPENS = re.compile(
+_REASONING_TAG = deferred(rf"(?:\w{{1,20}}:)?(?:{_REASONING})")
+_REASONING_TYPE = deferred(rf"type=[\"']?(?:{_REASONING})\b", re.IGNORECASE)
+_REASONING_OPENS = deferred(
     rf"\s*+(?:<(?:{_REASONING})>|◁think▷|\[THINK\]|<\|begin_of_thought\|>|<\|channel\|>analysis)", re.IGNORECASE
 )
-_REASONING_ENDS = re.compile(
+_REASONING_ENDS = deferred(
     r"(?<!`)</think(?:ing)?>(?!`)|◁/think▷|\[/THINK\]|<\|end_of_thought\|>|<\|channel\|>final<\|message\|>"
 )
-_TOOL_TAG = re.compile(r"details|(?:tool|function)[_-]?\w*")
-_PRIVATE_TAG = re.compile(r"private|off[_-]?the[_-]?record|no[_-]?memory|私密|隐私")
+_TOOL_TAG = deferred(r"details|(?:tool|function)[_-]?\w*")
+_PRIVATE_TAG = deferred(r"private|off[_-]?the[_-]?record|no[_-]?memory|私密|隐私")
 _SPEECH = r"query|question|message|msg|input|request|task|prompt|feedback|answer|reply|text"
-_SPEECH_TAG = re.compile(_SPEECH)
-_USER_TAG = re.compile(rf"(?:user|human)[_-]?(?:{_SPEECH})|用户(?:问题|输入|消息)")
-_SPEAKS = re.compile(r"\b(?:i|my|me|we|our)\b|我|[?？。!！]", re.IGNORECASE)
-_LINE = re.compile(r"\S[^\n]*")
+_SPEECH_TAG = deferred(_SPEECH)
+_USER_TAG = deferred(rf"(?:user|human)[_-]?(?:{_SPEECH})|用户(?:问题|输入|消息)")
+_SPEAKS = deferred(r"\b(?:i|my|me|we|our)\b|我|[?？。!！]", re.IGNORECASE)
+_LINE = deferred(r"\S[^\n]*")
 _LONGEST_HEADING = 120
 _DEEPEST = 3
 # Shorter lines repeat by chance, as the first items of a weekly list do.

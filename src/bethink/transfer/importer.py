@@ -175,7 +175,6 @@ class BatchLoader:
         return Added([], new, len(batch.incoming) - new - len(erased), [], len(erased))
 
 
-Progress = Callable[[float], object]
 Reader = Callable[[Path], Generator[Item, None, None]]
 _MEM0_SESSION = "mem0"
 

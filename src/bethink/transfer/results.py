@@ -1,8 +1,11 @@
 """What an import, an export, a backup or a migration did."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from bethink.transfer.parsing.items import Bad
+
+Progress = Callable[[float], object]
 
 _MOST_PROBLEMS = 1000
 

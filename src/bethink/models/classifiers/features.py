@@ -4,7 +4,6 @@ The shipped weights depend on every detail here, so a change needs a refit.
 """
 
 import itertools
-import re
 import zlib
 
 import numpy as np
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 
 from bethink.models.classifiers.word_classes import word_classes
 from bethink.text.content import repaired
+from bethink.text.deferred import deferred
 from bethink.text.terms import folded
 
 Buckets = NDArray[np.intp]
@@ -22,7 +22,7 @@ _LONGEST_TEXT = 1000
 _MULTIPLIER = np.uint32(0x9E3779B1)
 _SHIFT = np.uint32(32 - _BITS)
 # A token is a word of an alphabet, or any other single character. Stop words stay: "I" and "never" are evidence.
-_TOKENS = re.compile(r"[a-z\u00df-\u06ff]+|\d+|\S")
+_TOKENS = deferred(r"[a-z\u00df-\u06ff]+|\d+|\S")
 
 
 def plain_text(text: str) -> str:

@@ -1,15 +1,15 @@
 """Cuts a message into short pieces, so that a few words are not lost among many."""
 
-import re
 from collections.abc import Iterator
 
 from bethink.models.classifiers.features import plain_text
 from bethink.models.classifiers.word_classes import mentions_memory
+from bethink.text.deferred import deferred
 
-_SENTENCE_ENDS = re.compile(r"[\n。！？；()（）\[\]]|[.!?;](?!\S)")
-_CLAUSE_ENDS = re.compile(r"[，：—…]|[,:](?!\d)| - |(?<=[\u3400-\u9fff]) (?=[\u3400-\u9fff])")
+_SENTENCE_ENDS = deferred(r"[\n。！？；()（）\[\]]|[.!?;](?!\S)")
+_CLAUSE_ENDS = deferred(r"[，：—…]|[,:](?!\d)| - |(?<=[\u3400-\u9fff]) (?=[\u3400-\u9fff])")
 # A word, or two characters of Chinese or Japanese, which is about as much.
-_UNITS = re.compile(r"[\u3040-\u9fff]{1,2}|[^\s\u3040-\u9fff]{1,30}")
+_UNITS = deferred(r"[\u3040-\u9fff]{1,2}|[^\s\u3040-\u9fff]{1,30}")
 _WINDOW, _STRIDE = 8, 3
 
 

@@ -175,7 +175,7 @@ def _length_balance(examples: Sequence[Example]) -> Floats:
     return np.minimum(importance, _MOST_IMPORTANCE)
 
 
-def _batches(count: int, size: int, random: np.random.Generator) -> list[Indices]:
+def _batches(count: int, size: int, random: "np.random.Generator") -> list[Indices]:
     order = random.permutation(count)
     return [order[start : start + size] for start in range(0, count, size)]
 

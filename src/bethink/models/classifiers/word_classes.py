@@ -1,6 +1,6 @@
 """Word classes for the privacy classifier, which has no embedder to tell it that "retain" is like "store"."""
 
-import re
+from bethink.text.deferred import deferred
 
 _CLASSES = {
     "not": (
@@ -36,7 +36,7 @@ _CLASSES = {
 }
 _CLASS_OF = {word: name for name, words in _CLASSES.items() for word in words.split()}
 _CHINESE = sorted((word for word in _CLASS_OF if not word.isascii()), key=len, reverse=True)
-_WORDS = re.compile("|".join([r"[a-z]+", *_CHINESE, r"\w"]))
+_WORDS = deferred("|".join([r"[a-z]+", *_CHINESE, r"\w"]))
 _FILLERS = frozenset("please pls just do be to the a of any my 请 麻烦 就 了 吧 啊 哈 的 给 把 也 都".split())  # noqa: SIM905
 _OTHER = "_"
 _MEMORY_WORDS = {

@@ -31,6 +31,9 @@ def find_header(head: str, chosen: Chosen, file: str) -> CsvHeader:
     rows = sorted(_first_rows(head), key=lambda row: row.line)
     wanted = [name for _, name in chosen if name]
     for row in rows:
+        # JSON after a comment has keys that would pass for columns.
+        if row.names and row.names[0].startswith(("{", "[{")):
+            continue
         if columns_of(tuple(row.names), chosen).is_message and all(field_named(name, row.names) for name in wanted):
             return row
     widest = max((row.names for row in rows), key=len, default=[])
