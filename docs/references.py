@@ -107,7 +107,8 @@ def rest() -> Iterator[str]:
     yield "Each is a `POST` with a JSON body. Bold fields are required, and a key that is bound to a user may not call"
     yield "those marked †."
     yield "[The server](server.md#rest) explains paging and errors, and its `/docs` has each type's fields. Any key"
-    yield "may call `/v1/me`, which describes it. `docs/references.py` writes this page from the OpenAPI schema."
+    yield "may call `/v1/me`, which describes it, and `/v1/proxy/inspect`, which returns what the proxy would send for"
+    yield "a `request`. `docs/references.py` writes this page from the OpenAPI schema."
     for group, about in _GROUPS.items():
         prefix, implied = f"/v1/{group}/", ("user", "namespace", "timezone") if group == "memory" else ()
         yield f"\n## {prefix}\n\n{about}\n\n| Operation | Does | Right | Takes | Returns |\n|---|---|---|---|---|"

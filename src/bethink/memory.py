@@ -173,7 +173,11 @@ class Memory:
         return self._services.retention.sweep(dry_run=dry_run)
 
     def archive(self, to: Location | None = None, *, days: float | None = None, dry_run: bool = False) -> Receipt:
-        """Move messages that have gone unused for `days` to Parquet files, in a folder or an s3:// location."""
+        """Move messages that have gone unused for `days` to Parquet files, in a folder or an s3:// location.
+
+        Args:
+            days: How long a message must have gone unused. By default, the setting `archive_days`.
+        """
         location = self.settings.archive if to is None else to
         idle_days = self.settings.archive_days if days is None else days
         return self._services.archive.archive(location, idle_days, dry_run=dry_run)
@@ -230,7 +234,11 @@ class Memory:
         return migrate.migrate(self._services.database, to, progress)
 
     def reindex(self, *, all_vectors: bool = False, progress: Progress | None = None) -> Reindexed:
-        """Analyse every message again, and queue the vectors that are missing or out of date, or all of them."""
+        """Analyse every message again, and queue the vectors that are missing or out of date.
+
+        Args:
+            all_vectors: Queue every vector.
+        """
         return self._services.reindexer.run(all_vectors, progress)
 
     def stats(self) -> Stats:

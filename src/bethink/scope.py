@@ -127,7 +127,11 @@ class Scope:
         )
 
     def regenerate(self, reply: Messages, *, session: str | None = None) -> Added:
-        """Put a new reply in the place of all that follows the session's last user message. Returns as `add` does."""
+        """Put a new reply in the place of all that follows the session's last user message. Returns as `add` does.
+
+        Args:
+            reply: The new reply's text, or its messages.
+        """
         replies = [{"role": "assistant", "content": reply}] if isinstance(reply, str) else reply
         return self._services.messages.add(self._place, replies, session, "regenerate", None)
 
@@ -415,6 +419,8 @@ class Scope:
         Args:
             text: One fact in the user's own voice, such as 'I am allergic to mango'.
             source: Whose word it is: by default "operator", and for an end user always "user".
+            confidence: From 0 to 1. A low one makes the fact wait for review.
+            id: An id of your own for the note that states it.
             pin: Put it in every prompt. Only for what must never be missed.
             ttl: How long it holds. By default, for good.
         """
@@ -493,6 +499,7 @@ class Scope:
         """Pin a fact so that it is in every prompt, or unpin it, and return it.
 
         Args:
+            pinned: With False, unpin it.
             by: A name for the audit trail, in place of the actor's.
         """
         action = "pinned" if pinned else "unpinned"
@@ -503,7 +510,11 @@ class Scope:
         return self._services.facts.graph(self._place)
 
     def cases(self, *, reference: str | None = None) -> list[Case]:
-        """Return the problems that were reported, oldest first, or those of one order or ticket."""
+        """Return the problems that were reported, oldest first.
+
+        Args:
+            reference: Only those of this order or ticket.
+        """
         return self._services.facts.cases(self._place, reference)
 
     def share(self, id: str, *, to: str, without: Sequence[str] = (), dry_run: bool = False) -> SharedCase:
@@ -618,7 +629,9 @@ class Scope:
     ) -> Receipt:
         """Set a TTL from now, or lift it with None, and return a receipt.
 
-        It is for the record with `id`, or else for this namespace's present and future records, or one `layer` of them.
+        Args:
+            id: One record. Without it, the TTL is for this namespace's present and future records.
+            layer: Only this layer of the namespace's records.
         """
         return self._services.retention.expire(self._place, ttl, id=id, layer=layer, dry_run=dry_run)
 

@@ -243,7 +243,9 @@ class Services:
             database, self.redis, views, self.recaller, self.usage, self.tracer, self.mask, settings
         )
         self.messages = MessageService(database, self.writer, self.mask, settings, now, notice)
-        self.conversations = ConversationService(database, self.messages, self.counter, settings, self.micros)
+        self.conversations = ConversationService(
+            database, self.messages, self.tracer, self.counter, settings, self.micros
+        )
         self.facts = FactService(database, self.fact_cache, self.fact_writer, now, catch_up, notice)
         self.notes = NoteService(database, self.writer, self.facts, self.mask, settings, now, catch_up, notice)
         self.summaries = SummaryService(database, self.fact_cache, now, catch_up)

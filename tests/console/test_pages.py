@@ -13,13 +13,16 @@ from browsing import HOSTILE, press, section, values, visit
 from playwright.sync_api import expect
 from talk import user
 
+from bethink.admin.doctor import ADVICE
 from bethink.demo import Backdated
 from bethink.demo.visits import replay_visits
 from bethink.extract.slots import SLOTS
 from bethink.recall.explain import _WORDING
 from bethink.records.facts import STATUSES
 from bethink.records.results import Verdict
+from bethink.serve import errors
 from bethink.serve.console import FOLDER
+from bethink.serve.operations import OPERATIONS
 from bethink.testing import HashEmbedder
 
 pytestmark = pytest.mark.slow
@@ -102,47 +105,6 @@ def test_a_fact_shows_its_past_and_can_be_changed(page, server):
     expect(section(page, "Ana")).to_contain_text("Porto")
 
 
-def test_the_inspector_shows_the_exact_prompt_and_leaves_no_trace(page, server):
-    mei, question = server.user("mei"), "Where is the shed key?"
-    mei.retract(mei.messages(words="kayak")[0].id)
-    visit(page, server, "users/mei/inspector")
-    page.get_by_label("Question").fill(question)
-    page.keyboard.press("Enter")
-    context = server.call("context", messages=question, session="new", trace=False)
-    expect(page.locator(".prompt pre")).to_have_count(len(context["messages"]))
-    assert page.locator(".prompt pre").all_text_contents() == [message["content"] for message in context["messages"]]
-    assert sum(map(int, page.locator(".legend strong").all_text_contents())) == context["tokens"]
-    best = section(page, "Recalled").locator(".hit").first
-    expect(best).to_contain_text("under the blue pot")
-    expect(best.locator(".signals li")).to_have_count(len(context["report"]["hits"][0]["signals"]))
-    expect(page.locator(".dropped li")).to_have_count(len(context["report"]["dropped"]))
-    for words, verdict in [("kayak", "was retracted"), ("pot", "is in the prompt")]:
-        page.get_by_label("Words in the message").fill(words)
-        page.locator(".quotation", has_text=words).get_by_role("button").click()
-        expect(page.locator(".verdict")).to_contain_text(verdict)
-    page.reload()
-    expect(best).to_contain_text("under the blue pot")
-    page.get_by_text("Session, model and window").click()
-    page.get_by_label("Window", exact=True).fill("10")
-    press(page, "Inspect")
-    expect(page.get_by_role("alert")).to_contain_text("prompt needs at least")
-    assert mei.quality().total.turns == 0 and len(mei.messages(retracted=True)) == 4
-
-
-@pytest.mark.parametrize(
-    ("language", "outdated", "recent"),
-    [("en", "outdated It states only", "recent turns"), ("zh", "已过时 它只陈述", "最近的轮次")],
-)
-def test_the_inspector_explains_the_prompt_of_its_session(page, server, language, outdated, recent):
-    bo = server.user("bo")
-    bo.add({"role": "user", "content": "I live in Leeds.", "id": "old", "at": "2026-01-05"}, session="jan")
-    bo.add({"role": "user", "content": "I moved to York.", "id": "new"}, session="june")
-    server.memory.flush()
-    for message, expected in (("old", outdated), ("new", recent)):
-        visit(page, server, "users/bo/inspector", language=language, q="Where do I live?", session="june", why=message)
-        expect(page.locator(".verdict")).to_contain_text(expected)
-
-
 def test_a_user_is_erased_only_after_a_dry_run_and_their_name(page, server):
     visit(page, server, "users/mei/data")
     press(page, "Preview the erasure")
@@ -204,6 +166,9 @@ def test_measures_are_shown_and_a_turn_is_graded(page, server):
     mei.feedback(session="wed", thumbs="down")
     visit(page, server, "quality", days="all")
     expect(page.locator(".tile", has_text="Negative feedback")).to_contain_text("100%0 up, 1 down")
+    total = mei.quality().total
+    prices = [total.prompt_tokens, total.prompt_tokens + total.saved_tokens, total.cost, total.full_history_cost]
+    expect(section(page, "Cost of the prompts").locator("td + td")).to_have_text([f"{price:,}" for price in prices])
     page.get_by_role("link", name="Grade some turns").click()
     page.locator(".quotation", has_text="blue pot").get_by_label("Needed").check()
     page.keyboard.press("1")
@@ -242,18 +207,6 @@ class Failing(HashEmbedder):
         raise ValueError(HOSTILE)
 
 
-def test_failed_jobs_are_shown_and_retried(page, serve, opened, file):
-    server = serve(opened(file, embedder=Failing(), settings={"job_attempts": 1}))
-    server.user("mei").add("Hello")
-    assert server.memory.flush().failed == 1
-    visit(page, server, "system")
-    expect(page.locator("tbody .badge")).to_have_text("failed")
-    press(page, "Retry the failed jobs")
-    expect(page.locator("tbody .badge")).to_have_text("pending")
-    press(page, "Run the checks")
-    expect(section(page, "Health")).to_contain_text("failedEmbedder")
-
-
 def test_a_namespace_narrows_what_is_shown_and_erased(page, server):
     server.user("mei", namespace="work").add([user("A report"), user("A memo")], session="mon")
     visit(page, server, "users/mei/sessions")
@@ -278,6 +231,7 @@ def test_stored_markup_is_text_on_every_page(page, serve, opened, file, upstream
         user([{"type": "text", "text": f"My printer is broken {HOSTILE}"}, picture]) | {"name": HOSTILE}, session=name
     )
     scope.remember(subject=HOSTILE, slot="friend", value=f"{HOSTILE}!")
+    scope.remember(slot="instruction", value=HOSTILE)
     scope.remember(slot=HOSTILE, value=HOSTILE, confidence=0.2)
     upstream.saying(HOSTILE)
     server.chat(user(f"The printer {HOSTILE}"), user=quote(name), session="s")
@@ -290,6 +244,7 @@ def test_stored_markup_is_text_on_every_page(page, serve, opened, file, upstream
         "system": "tbody",
         f"{own}/sessions": ".quotation",
         f"{own}/conversation": ".bubble",
+        f"{own}/profile": ".lines",
         f"{own}/facts": ".detail .quotation",
         f"{own}/graph": ".pairs",
         f"{own}/cases": "main article",
@@ -320,7 +275,9 @@ def test_the_policy_is_enforced_and_the_reference_is_local(page, server):
     policy = page.goto(f"{server.url}/docs").headers["content-security-policy"]
     assert "frame-ancestors 'none'" in policy and "default-src 'none'" in policy and "unsafe" not in policy
     page.get_by_text("/v1/memory/recall").click()
-    expect(page.locator("details[open]")).to_contain_text(re.compile("budget.*Recalled.*signals"))
+    expect(page.locator("details[open]")).to_contain_text(
+        re.compile("curl.*Where do I live.*budget.*Recalled.*signals")
+    )
     assert page.faults == []
     with pytest.raises(Exception, match="TrustedHTML"):
         page.evaluate("() => { document.body.innerHTML = '<b>' }")
@@ -338,6 +295,9 @@ def test_both_languages_have_every_string():
     assert re.findall(r'\bt\((?!"|english)', source) == []
     for english, chinese in strings.items():
         assert set(re.findall(r"{\w+}", english)) == set(re.findall(r"{\w+}", chinese)) and not chinese.isascii()
+    worded = re.findall(r"^  (\w+): \(\) =>", (FOLDER / "core" / "errors.js").read_text("utf-8"), re.MULTILINE)
+    assert set(errors.STATUSES) <= set(worded)
+    assert {*ADVICE.values(), *(operation.summary for operation in OPERATIONS)} <= set(phrases)
     stages = get_args(Verdict.__annotations__["stage"])
     assert {*SLOTS, *STATUSES, *stages, *_WORDING, *_WORDING.values()} <= set(phrases)
 

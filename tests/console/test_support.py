@@ -134,3 +134,28 @@ def test_an_undo_names_its_reset(plain):
     reset = plain.reset()
     dry = plain.undo(dry_run=True)
     assert (dry.id, dry.namespace) == (reset.id, "")
+
+
+@pytest.mark.parametrize("is_written", [False, True])
+def test_a_prompt_that_the_upstream_fails_counts_as_no_turn(serve, upstream, is_written):
+    server = serve()
+    mei = server.user("mei")
+    server.chat(user("The kayak is teal."))
+
+    def fail(out, body):
+        if is_written:
+            mei.quality()
+        out.whole(500, {})
+
+    before, upstream.script = mei.quality().total, fail
+    for _ in range(3):
+        body = {"model": "small", "user": "mei", "messages": [user("What colour is the kayak?")]}
+        assert server.post("/v1/chat/completions", body).status_code == 500
+    assert before.turns == 1 and mei.quality().total == before
+
+
+def test_a_prompt_that_is_fitted_again_counts_once(plain):
+    plain.add("Hello")
+    exchange = plain.exchange({"model": "small", "messages": [user("Hello again")]})
+    assert exchange.refit(400, "This model's maximum context length is 4096 tokens.")
+    assert plain.quality().total.turns == 1

@@ -10,7 +10,8 @@ import pytest
 from frameworks import DRIVERS, SYSTEM, Agents, LangChain, OpenAI, Script
 from talk import chatter, contents, small_talk
 
-from bethink import BudgetError, InputError, Scope
+from bethink import BudgetError, InputError
+from bethink.store.database import Database
 from bethink.text.tokens import count_tokens
 
 BLOCK = "<recalled-memory"
@@ -182,9 +183,10 @@ def test_the_store_is_never_used_on_the_event_loop(start, monkeypatch):
 
         return call
 
-    for name in ("add", "context", "messages"):
-        monkeypatch.setattr(Scope, name, watched(getattr(Scope, name)))
-    start().say("Please look up my order", stream=True)
+    chat = start()
+    for name in ("connection", "write"):
+        monkeypatch.setattr(Database, name, watched(getattr(Database, name)))
+    chat.say("Please look up my order", stream=True)
     assert set(used) == {None}
 
 

@@ -113,6 +113,26 @@ def test_context_use(opened, store):
     assert 0.7 * whole.tokens < total.prompt_tokens + total.saved_tokens <= whole.tokens
 
 
+def test_a_cached_start_costs_a_tenth_on_both_sides(opened, store):
+    mei = opened(store, tokenizer="cl100k_base", embedder=None).user("mei")
+    sizes = [turn(mei, f"What is {number} squared? " * 40, f"It is {number**2}. " * 40).tokens for number in range(3)]
+    sizes.append(turn(mei, "Hello", "Hi.", session="another").tokens)
+    total = mei.quality().total
+    assert total.cached_tokens == pytest.approx(sizes[0] + sizes[1], rel=0.15)
+    assert total.cost == pytest.approx(sum(sizes) - 0.9 * total.cached_tokens, abs=1)
+    resent = sum(sizes) + total.saved_tokens
+    assert total.full_history_cost == pytest.approx(resent - 0.9 * (sizes[0] + sizes[1]), abs=1)
+    assert total.saved_cost_share == pytest.approx(1 - total.cost / total.full_history_cost, abs=1e-4)
+
+
+def test_a_start_that_changes_is_never_cached(mei):
+    for hour in range(3):
+        mei.context([{"role": "system", "content": f"It is {hour} o'clock. " + "Be brief. " * 50}, user("Hello")])
+        mei.add([user("Hello"), {"role": "assistant", "content": f"Hi {hour}."}], transcript=False)
+    total = mei.quality().total
+    assert total.cached_tokens == 0 and total.cost == total.prompt_tokens and total.saved_cost_share < 0
+
+
 def test_nothing_is_saved_while_the_whole_history_stands_verbatim(mei):
     for number in range(3):
         turn(mei, f"What is {number} squared?", str(number**2))

@@ -115,4 +115,6 @@ def test_a_request_reads_one_partition_of_each_table(postgres, opened, tmp_path)
         scanned = scanned_by(ask)
     assert scanned >= {"messages_mine", "vectors_mine", "statements_mine", "summaries_mine", "uses_mine"}
     # After an erasure has committed, it finishes whatever deletions outside the database are owed, whosever they are.
-    assert {name for name in scanned if name.endswith("_others")} <= {"collections_others", "purges_others"}
+    # Links to shared cases join two owners, so they are looked up from either side.
+    allowed = {"collections_others", "purges_others", "shares_others"}
+    assert {name for name in scanned if name.endswith("_others")} <= allowed

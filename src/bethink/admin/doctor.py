@@ -52,9 +52,13 @@ class Check:
     """The result of one check: what it found and, if it failed, what to do."""
 
     name: str
+    """What was checked."""
     ok: bool
+    """Whether it passed."""
     detail: str
+    """What was found."""
     advice: str | None = None
+    """What to do, if it failed."""
 
 
 def failed(name: str, error: Exception) -> Check:

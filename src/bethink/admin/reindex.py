@@ -33,6 +33,7 @@ class Reindexed:
     """How many messages a reindex read, changed and queued."""
 
     messages: int = 0
+    """How many messages were read."""
     changed: int = 0
     """Those whose passages or terms came out differently."""
     queued: int = 0

@@ -19,6 +19,7 @@ class Tier:
     """How many messages one tier of storage holds, and its size."""
 
     messages: int
+    """How many messages and notes it holds."""
     bytes: int | None
     """None where it is not known apart from the rest of the store."""
 
@@ -28,23 +29,35 @@ class Stats:
     """How much a store or a scope holds of each kind of record."""
 
     users: int
+    """How many users."""
     sessions: int
+    """How many sessions."""
     messages: int
+    """How many messages."""
     notes: int
+    """Facts that were stated with `remember` or `update`."""
     retracted: int
+    """Messages that are stored, but kept out of recall."""
     hidden: int
     """Reset or expired, and not deleted yet."""
     facts: int | None
+    """The facts that hold. None for a whole store."""
     cases: int | None
     """Facts and cases are worked out for one scope at a time, so a whole store has no count of them."""
     statements: int
+    """The readings of messages that facts and cases are worked out from."""
     summaries: int
+    """How many summaries."""
     vectors: int
+    """How many vectors."""
     traces: int
+    """How many prompts have a trace."""
     unread: int
     """Messages that have not been read for facts yet."""
     pending_jobs: int
+    """Background jobs that wait."""
     failed_jobs: int
+    """Background jobs that have used up their attempts."""
     tiers: dict[str, Tier]
     """Where the stored messages of every kind are: in the database or in the archive."""
     index_bytes: int

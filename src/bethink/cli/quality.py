@@ -138,6 +138,7 @@ def _quality_lines(found: "Quality") -> list[str]:
         f"Hit rate      {_percent(total.hit_rate)} ({total.hits:,} of {total.mentions:,} mentions of the past)",
         f"Memory        {_percent(total.memory_share)} of {total.prompt_tokens:,} prompt tokens",
         f"Saved         {_percent(total.saved_share)} against the full history ({total.saved_tokens:,} tokens)",
+        f"Cached prices {_percent(total.saved_cost_share)} saved ({total.cost:,} against {total.full_history_cost:,})",
         f"Negative      {_percent(total.negative_rate)} ({total.down:,} down, {total.up:,} up)",
         f"Completed     {_percent(total.completion_rate)} ({total.completed:,} yes, {total.uncompleted:,} no)",
         f"Sessions      {sessions.count:,}, of {length} on average",

@@ -76,7 +76,7 @@ class ContextService:
                 return context
             if view.index:
                 self.usage.count(view.index.user, plan.outcome.used)
-            turn = self.tracer.note(place, options.session, view.index, builder.prompt_trace(plan), context.report)
+            turn = self.tracer.note(place, options.session, view.index, builder.prompt_trace(plan), context)
             return replace(context, turn=turn)
 
         return self.views.read(place, options.now, options.filters, build)

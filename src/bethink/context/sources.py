@@ -40,6 +40,8 @@ class Sources:
         facts = self._briefing.standing(verbatim)
         first = [item for item in facts if item.pinned or " allergy: " in item.text]
         sentences = [item for item in self._profile.standing(verbatim) if item.id not in {one.id for one in first}]
+        if passes := self._filter:
+            sentences = [item for item in sentences if item.sentence and passes(item.sentence.seq)]
         return [*first, *sentences, *(item for item in facts if item not in first)]
 
     @cached_property

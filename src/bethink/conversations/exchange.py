@@ -74,13 +74,13 @@ class Exchange:
         If the prompt was too long, or its reasoning was refused, mend `request` and return True: send it again.
         Otherwise return False.
         """
-        if self._refits == _MOST_REFITS:
-            return False
         self._refits += 1
-        if status in (400, 404) and self._mend_reasoning(message):
+        may_retry = self._refits <= _MOST_REFITS
+        if may_retry and status in (400, 404) and self._mend_reasoning(message):
             return True
+        self.abandon()
         refusal = overflow_in(status, message, body)
-        if refusal is None or self._held:
+        if refusal is None or self._held or not may_retry:
             return False
         # A guess holds for this exchange alone. What the server states holds for the model.
         if self.window.shrink(self._fitted, refusal, self._codec.max_tokens(self.request)):
@@ -90,6 +90,12 @@ class Exchange:
         except BudgetError:  # the server's own refusal says it best
             return False
         return True
+
+    def abandon(self) -> None:
+        """Say that the model gave no reply to the prompt, which then counts in no quality measure."""
+        if self.context.turn:
+            self._parts.untrace(self.context.turn)
+            self.context = replace(self.context, turn=None)
 
     def observe(self, prompt_tokens: object) -> bool:
         """Learn from the size that the server reported for the prompt. Return True if it cut the prompt short."""

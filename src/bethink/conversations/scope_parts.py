@@ -34,5 +34,7 @@ class ScopeParts:
     references: References
     parse: Callable[[Messages], list[Incoming]]
     write: Callable[[Batch], Added]
+    untrace: Callable[[str], None]
+    """Takes back the trace of a turn."""
     context: Callable[..., Context]
     """Takes chat messages and the keywords of `ContextOptions`, and returns a prompt of chat messages."""

@@ -11,6 +11,7 @@ from bethink.conversations.scope_parts import ScopeParts
 from bethink.conversations.transcripts import RecentTranscripts
 from bethink.ingest.service import MessageService
 from bethink.models.counters import Counter
+from bethink.quality.tracer import Tracer
 from bethink.records.names import ScopeKey
 from bethink.records.results import Context
 from bethink.settings import Settings
@@ -23,6 +24,7 @@ class ConversationService:
 
     database: Database
     messages: MessageService
+    tracer: Tracer
     counter: Counter
     settings: Settings
     now: Callable[[], int]
@@ -44,5 +46,6 @@ class ConversationService:
             references=References(self.database, place),
             parse=functools.partial(self.messages.parse, place),
             write=self.messages.write,
+            untrace=functools.partial(self.tracer.withdraw, place.owner),
             context=context,
         )

@@ -13,7 +13,8 @@ from bethink.store.trace_stats import TraceRange
 from bethink.store.traces import unpacked
 
 _MOST_TIMED = 20_000
-_COUNTS = ("turns", "replies", "mentions", "hits", "prompt_tokens", "memory_tokens", "saved_tokens")
+_CACHED_PRICE = 0.1
+_COUNTS = ("turns", "replies", "mentions", "hits", "prompt_tokens", "cached_tokens", "memory_tokens", "saved_tokens")
 _VOTES = ("up", "down", "completed", "uncompleted")
 
 
@@ -23,7 +24,7 @@ def measure(database: Database, span: TraceRange, zone: tzinfo) -> Quality:
     total = Counter[str]()
     with database.connection() as connection:
         where = trace_stats.current(connection, span)
-        for row in trace_stats.sums(connection, where):
+        for row in (*trace_stats.sums(connection, where), *trace_stats.cache_sums(connection, where)):
             counts = row._asdict()
             days[from_micros(counts.pop("quarter") * trace_stats.QUARTER, zone).date()].update(counts)
             total.update(counts)
@@ -45,6 +46,8 @@ def measure(database: Database, span: TraceRange, zone: tzinfo) -> Quality:
 
 
 def _measures(n: Counter[str]) -> Measures:
+    cost = _cost(n["prompt_tokens"], n["cached_tokens"])
+    full_history_cost = _cost(n["prompt_tokens"] + n["saved_tokens"], n["full_history_cached"])
     return Measures(
         **{name: n[name] for name in (*_COUNTS, *_VOTES)},
         hit_rate=_share(n["hits"], n["mentions"]),
@@ -52,7 +55,14 @@ def _measures(n: Counter[str]) -> Measures:
         saved_share=_share(n["saved_tokens"], n["prompt_tokens"] + n["saved_tokens"]),
         negative_rate=_share(n["down"], n["up"] + n["down"]),
         completion_rate=_share(n["completed"], n["completed"] + n["uncompleted"]),
+        cost=cost,
+        full_history_cost=full_history_cost,
+        saved_cost_share=_share(full_history_cost - cost, full_history_cost),
     )
+
+
+def _cost(tokens: int, cached: int) -> int:
+    return round(tokens - cached + _CACHED_PRICE * cached)
 
 
 def _latency(timings: bytes) -> dict[str, Latency]:

@@ -7,6 +7,7 @@ import secrets
 import threading
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
@@ -17,13 +18,14 @@ from bethink.index.cache import Indexes
 from bethink.index.index import Index
 from bethink.quality import hit_rate
 from bethink.quality.hit_rate import terms_in
+from bethink.quality.prefixes import Prefixes
 from bethink.records.filters import RecallFilters
 from bethink.records.messages import Body
 from bethink.records.names import FACT, ScopeKey, UserKey, key_in
 from bethink.records.quality import STAGES
-from bethink.records.results import Report
+from bethink.records.results import Context
 from bethink.records.times import DAY
-from bethink.records.traces import PromptTrace, TurnKey, turn_id
+from bethink.records.traces import PromptTrace, TurnKey, turn_id, turn_key
 from bethink.store import traces, users
 from bethink.store.database import Database
 from bethink.store.traces import Waiting, packed, unpacked
@@ -49,7 +51,7 @@ class TraceDraft(NamedTuple):
     """None if the user did not exist yet."""
     seen: int
     prompt_trace: PromptTrace
-    report: Report
+    context: Context
 
 
 class Tracer(ForkAware):
@@ -70,19 +72,36 @@ class Tracer(ForkAware):
         self._lock, self._saving = threading.Lock(), threading.Lock()
         self._drafts: deque[TraceDraft] = deque(maxlen=_MOST_DRAFTS)
         self._timer: threading.Timer | None = None
+        self._prefixes = Prefixes()
         # They tell apart the turns of one microsecond, in order within a process.
         self._numbers = itertools.count(secrets.randbits(30))
 
     def note(
-        self, place: ScopeKey, session: str, index: Index | None, prompt_trace: PromptTrace, report: Report
+        self, place: ScopeKey, session: str, index: Index | None, prompt_trace: PromptTrace, context: Context
     ) -> str | None:
         """Note a prompt for tracing. Return its turn's id, or None if tracing is off."""
         if not self.lifetime:
             return None
         key = TurnKey(self._now(), next(self._numbers) % 2**31)
         epoch, seen = (index.epoch, len(index.messages)) if index else (None, 0)
-        self._keep([TraceDraft(key, place, session, epoch, seen, prompt_trace, report)])
+        # A caller may go on to append the reply to its list.
+        built = replace(context, messages=list(context.messages))
+        self._keep([TraceDraft(key, place, session, epoch, seen, prompt_trace, built)])
         return turn_id(place.owner, key)
+
+    def withdraw(self, owner: UserKey, turn: str) -> None:
+        """Take back the trace of a prompt that no model has answered."""
+        key = turn_key(owner, turn)
+
+        def remove(connection: Connection) -> None:
+            if key and (head := users.head(connection, owner)):
+                traces.withdraw(connection, head.id, key)
+
+        with self._saving:
+            drafts = self._take(lambda other: other == owner)[owner]
+            self._keep(draft for draft in drafts if draft.key != key)
+        if all(draft.key != key for draft in drafts):
+            self._database.write(remove)
 
     def save(self) -> None:
         """Write this process's traces."""
@@ -191,13 +210,15 @@ class Tracer(ForkAware):
             traces.disown(connection, head.id, answers, min(outcomes).at - hit_rate.PATIENCE)
 
     def _row(self, draft: TraceDraft, index: Index) -> dict[str, Any]:
-        prompt_trace, report, user = draft.prompt_trace, draft.report, index.user
+        prompt_trace, report, user = draft.prompt_trace, draft.context.report, index.user
         with index.lock:
             absent = index.allowed(draft.place.namespace, RecallFilters()) & ~index.messages.note
             absent[draft.seen :] = absent[list(prompt_trace.shown)] = False
             history = int(index.messages.tokens[absent].sum()) + _TOKENS_AROUND_A_MESSAGE * int(absent.sum())
         memory = sum(report.sections[name] for name in ("facts", "summaries", "memory"))
         keys = [*(key_in(hit.id, user) for hit in report.hits), *(key_in(fact, user, FACT) for fact in report.facts)]
+        thread = (user, index.epoch, draft.place.namespace, draft.session)
+        repeated = self._prefixes.repeated_share(thread, draft.context.tools, draft.context.messages)
         return draft.key._asdict() | {
             "namespace": draft.place.namespace,
             "session": draft.session,
@@ -206,6 +227,7 @@ class Tracer(ForkAware):
             "verbatim": min(prompt_trace.shown, default=None),
             "recalled": packed(dict.fromkeys(key[0] for key in keys if key)) or None,
             "tokens": sum(report.sections.values()),
+            "cached": round(repeated * draft.context.tokens),
             "memory": memory,
             "saved": history + _tokens(prompt_trace.left_out) - _tokens(prompt_trace.clipped) - memory,
             "timings": packed(min(round(report.timings[stage] * 1000), 2**32 - 1) for stage in STAGES),

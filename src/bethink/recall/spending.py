@@ -41,6 +41,8 @@ _SUCCESSOR_SHARE = 0.1
 _PASSAGE_WORTH = 20.0
 """A passage holds its context, so it is worth this many sentences that are as likely to be needed."""
 _TOKENS_AROUND = 7
+_SLACK = 30
+"""Tokens beyond the stored sizes of the passages that are worth showing, since the prompt's counter may be dearer."""
 _READ_AHEAD = 1.2
 """Passages for this many times their allowance are fetched with the sentences, which spares a second query."""
 _DIGIT = re.compile(r"\d")
@@ -85,7 +87,8 @@ def passage_share(passages: RankedPassages, eligible: Array, budget: int, turns:
     ranking = passages.ranking
     sizes, chances = _sizes_and_chances(passages, eligible)
     price = _PASSAGE_PRICE_UNDER_WAY * thrift_for(turns, ranking.pool.intents)
-    worth_it = float(sizes[chances >= price * sizes].sum()) / budget if price else 1.0
+    wanted = float(sizes[chances >= price * sizes].sum())
+    worth_it = (wanted + _SLACK * bool(wanted)) / budget if price else 1.0
     return min(max(min(1.2 * ranking.relatedness**2, worth_it), _TASK_SHARE * ranking.pool.intents["task"]), 1.0)
 
 

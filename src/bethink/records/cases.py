@@ -14,7 +14,9 @@ class Step:
     """One thing that was proposed or tried for a problem, and what came of it."""
 
     text: str
+    """The words that describe it."""
     outcome: Outcome
+    """Whether it has only been proposed, has failed, or has worked."""
     at: datetime
     """When its outcome was last reported, or else when it was proposed."""
 
@@ -25,15 +27,20 @@ class Case:
 
     id: str
     problem: str
+    """The words that reported it."""
     reference: str | None
     """Its order or ticket."""
     status: Literal["open", "solved", "reopened"]
+    """Whether it is still open, was solved, or came back after that."""
     steps: list[Step]
+    """What was proposed or tried, in order."""
     opened: datetime
+    """When it was first reported."""
     updated: datetime
     sources: list[str]
     """The `message_id` of each message behind it."""
     sessions: list[str]
+    """The sessions in which it was discussed."""
 
     def in_zone(self, zone: tzinfo) -> "Case":
         """Return the same case with its times in a zone."""

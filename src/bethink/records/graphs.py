@@ -16,9 +16,13 @@ class Entity:
     """A person or thing, with its other names and the facts about it."""
 
     name: str
+    """Its fullest name. The user is 'user'."""
     kind: str
+    """A person, place, organisation, animal or thing."""
     aliases: list[str]
+    """Its other names."""
     facts: list[Fact]
+    """The facts that hold of it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +32,9 @@ class Relation:
     subject: str
     slot: str
     object: str
+    """The entity that it leads to."""
     fact: str
+    """The id of the fact that states it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +42,9 @@ class Graph:
     """The entities that a scope's facts name, and the relations between them."""
 
     entities: list[Entity]
+    """The people, places and things."""
     relations: list[Relation]
+    """The links between them."""
 
     def entity(self, name: str) -> Entity | None:
         """Return the entity with this name or alias, in any case, or None."""

@@ -14,8 +14,10 @@ class Document:
 
     id: str
     title: str
+    """The title that labels its lines in a prompt."""
     metadata: dict[str, Any]
     passages: int
+    """How many passages it was divided into."""
     updated: datetime
     number: int
     """Its place in the listing. A replacement gets a new one."""
@@ -30,12 +32,15 @@ class Fix:
     id: str | None
     """None in the preview of one that the base does not have yet."""
     text: str
+    """The step."""
     problems: list[str]
     """What it solved, in the commonest few wordings."""
     tried: list[str]
     """The commonest steps that had failed before it worked."""
     worked: int
+    """For how many users it has worked."""
     failed: int
+    """For how many it has failed."""
     updated: datetime
     number: int
     """Its place in the listing."""
@@ -46,8 +51,11 @@ class SharedCase:
     """What sharing a case stored or, in a dry run, would store."""
 
     problem: str
+    """The problem, without the person."""
     verified: list[str]
+    """The steps that worked."""
     failed: list[str]
+    """The steps that did not."""
     removed: list[str]
     """What was taken out of them because it may identify the person. It is not stored."""
     fixes: list[Fix]
@@ -60,5 +68,8 @@ class ListedBase:
     """A knowledge base, and how much it holds."""
 
     name: str
+    """The knowledge base's name."""
     documents: int
+    """How many documents it has."""
     fixes: int
+    """How many fixes it has."""

@@ -112,8 +112,10 @@ class Message:
     namespace: str
     at: datetime
     body: Body
+    """The message itself, in OpenAI's chat shape."""
     metadata: dict[str, Any]
     retracted: bool
+    """Whether it is kept out of recall and prompts."""
 
     @property
     def role(self) -> str:

@@ -44,12 +44,15 @@ class Turn:
     """One traced question and its reply, with what the prompt held."""
 
     id: str
+    """Names the turn to `grade` and `feedback`."""
     user: str
     namespace: str
     session: str
     at: datetime
     question: Message
+    """The user's message."""
     reply: Message | None
+    """The assistant's reply, if it was stored."""
     recent: list[Message]
     """The last few that stood verbatim in the prompt."""
     recalled: list[Message]
@@ -57,9 +60,11 @@ class Turn:
     missed: list[Message]
     """Those that the reply mentioned and the prompt lacked."""
     tokens: int
+    """The size of its prompt."""
     thumbs: Thumbs | None
     completed: bool | None
     grade: Grade | None
+    """A grader's verdict, if it has one."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,24 +72,45 @@ class Measures:
     """Sums over some turns. A rate or a share is None where there is nothing to divide by."""
 
     turns: int
+    """How many prompts were built."""
     replies: int
+    """How many of them had their reply stored."""
     mentions: int
     """Sentences of replies that mention something said before the recent turns."""
     hits: int
+    """The mentions for which the prompt held what was mentioned."""
     hit_rate: float | None
+    """Hits over mentions."""
     prompt_tokens: int
+    """The tokens of all the prompts."""
     memory_tokens: int
     """Spent on facts, summaries and recalled passages."""
     memory_share: float | None
+    """Memory's share of the prompts' tokens."""
     saved_tokens: int
     """Against sending the full history. It is negative while the history is shorter than the memory about it."""
     saved_share: float | None
+    """The saved tokens' share of the same prompts with the full history."""
     up: int
+    """How many turns got a thumbs up."""
     down: int
+    """How many got a thumbs down."""
     negative_rate: float | None
+    """The share of the thumbs that were down."""
     completed: int
+    """How many turns were marked as completing their task."""
     uncompleted: int
+    """How many were marked as not completing it."""
     completion_rate: float | None
+    """The share that was completed, of the turns that were marked either way."""
+    cached_tokens: int
+    """The prompts' tokens that repeat the start of their session's prompt before, which a provider can cache."""
+    cost: int
+    """The prompts' tokens, with each cached one counted as a tenth."""
+    full_history_cost: int
+    """The same for sending the full history, of which all but the latest turn is cached."""
+    saved_cost_share: float | None
+    """The share of that which was saved. It is negative where the full history would have been cheaper."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,7 +118,9 @@ class Day:
     """The measures of one day."""
 
     day: date
+    """The date, in the time zone that was asked for."""
     measures: Measures
+    """Those of its turns."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,8 +128,11 @@ class Latency:
     """The median, the 95th percentile and the mean of a stage's time, in milliseconds."""
 
     p50: float
+    """The median, in milliseconds."""
     p95: float
+    """The 95th percentile."""
     mean: float
+    """The mean."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,9 +140,13 @@ class Sessions:
     """How many sessions had traced turns, and how long they were."""
 
     count: int
+    """How many sessions had a traced turn."""
     mean_turns: float | None
+    """The mean number of questions in one."""
     median_turns: float | None
+    """The median number."""
     mean_minutes: float | None
+    """The mean time from a session's first prompt to its last."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,8 +154,11 @@ class Grades:
     """How many graded turns had each verdict."""
 
     present: int
+    """The prompt held what was needed."""
     missing: int
+    """The prompt lacked something that was needed."""
     unneeded: int
+    """No memory was needed."""
     rate: float | None
     """The share of the turns that needed memory which had it."""
 
@@ -130,12 +168,15 @@ class Quality:
     """The measures of how well memory served some turns."""
 
     total: Measures
+    """The measures of all the turns."""
     days: list[Day]
     """Oldest first. A day without a turn is left out."""
     latency: dict[str, Latency]
     """For each stage of `context`, and the total."""
     sessions: Sessions
+    """The number and length of their sessions."""
     grades: Grades
+    """How graders judged them."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -30,6 +30,7 @@ class Hit:
     id: str
     message_id: str
     text: str
+    """What a prompt shows of it."""
     score: float
     """From 0 to 1: about how likely this is to be what the question needs."""
     why: str
@@ -59,6 +60,7 @@ class Recalled:
     """What a recall found, as text for a prompt and as hits."""
 
     text: str
+    """The hits as a block of dated lines, ready for a prompt."""
     tokens: int
     hits: list[Hit]
     """What was found, the best first."""
@@ -99,6 +101,7 @@ class Stated:
 
     id: str
     text: str
+    """The line, as the prompt has it."""
     why: Literal["instruction", "pinned", "weighty", "core", "related"]
     """All but a "related" one, which the request bears on, are in every prompt."""
 
@@ -108,7 +111,9 @@ class Report:
     """What a prompt holds, what was left out of it, and how long it took to build."""
 
     window: int
+    """The model's context window, in tokens."""
     reserve: int
+    """The tokens that were kept free for the reply."""
     sections: dict[str, int]
     """Tokens for system, tools, facts, summaries, recent, memory, question and template. They add up to the total."""
     counter: str

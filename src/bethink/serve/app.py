@@ -2,12 +2,14 @@
 
 import asyncio
 import contextlib
+import functools
 from collections.abc import AsyncIterator
 from importlib.metadata import version
 from typing import Any, NoReturn
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.routing import APIRoute
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.exceptions import HTTPException
@@ -22,11 +24,13 @@ from bethink.serve.backend import Backend
 from bethink.serve.config import Config
 from bethink.serve.console import add_console
 from bethink.serve.errors import ApiError
+from bethink.serve.inspection import add_inspection
 from bethink.serve.mcp import mcp_server
 from bethink.serve.middleware import AuthMiddleware
 from bethink.serve.operation import Done
 from bethink.serve.operations import OPERATIONS
 from bethink.serve.proxy import ProxyEndpoint
+from bethink.serve.reference import explain_fields
 from bethink.serve.rest import ERRORS, add_route
 from bethink.serve.upstream import Upstream
 
@@ -74,8 +78,9 @@ def create_app(config: Config | None = None, memory: Memory | None = None) -> Fa
     for operation in OPERATIONS:
         add_route(app, backend, operation)
     _add_plain_routes(app, backend, upstream, anthropic)
+    add_inspection(app, backend, upstream, anthropic)
     add_console(app, backend)
-    _describe_auth(app)
+    _complete_openapi(app)
     if config.origins:
         cors: dict[str, Any] = {"allow_methods": ["*"], "allow_headers": ["*"], "expose_headers": ["*"]}
         app.add_middleware(CORSMiddleware, allow_origins=config.origins, **cors)
@@ -126,12 +131,14 @@ def _add_plain_routes(app: FastAPI, backend: Backend, upstream: Upstream, anthro
         return Response(backend.metrics.text(backlog), media_type=CONTENT_TYPE_LATEST)
 
 
-def _describe_auth(app: FastAPI) -> None:
-    """Say in the OpenAPI document that a key is needed. The middleware checks it, so no route declares it."""
+def _complete_openapi(app: FastAPI) -> None:
+    """Explain the OpenAPI document's fields, and say that a key is needed. No route checks the key, so none says so."""
     generate = app.openapi
 
+    @functools.cache
     def openapi() -> dict[str, Any]:
         schema = generate()
+        explain_fields(schema, (route.response_model for route in app.routes if isinstance(route, APIRoute)))
         schema["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
         for methods in schema["paths"].values():
             methods.get("post", {})["security"] = [{"key": []}]

@@ -37,19 +37,29 @@ class Me:
 
     tenant: str
     user: str | None
+    """The one user that the key is bound to, if any."""
     right: Role
+    """What the key may do."""
     store_wide: bool
+    """Whether it may act on what all tenants share."""
     knowledge: list[str]
     """The knowledge bases that the key reads unless a request names others."""
     knowledge_write: list[str]
+    """The knowledge bases that it may change."""
     version: str
+    """The server's release."""
     upstream: bool
     """Whether the server can proxy chats."""
     archive: bool
+    """Whether the server has an archive."""
     window: int
+    """The window of a model of which nothing is known."""
     reserve: int
+    """The tokens that are kept for a reply by default."""
     recall_tokens: int
+    """The most tokens of memory that a prompt recalls."""
     session_header: str
+    """The header that names a session."""
 
 
 def is_page(path: str) -> bool:

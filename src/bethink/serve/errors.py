@@ -4,7 +4,7 @@ import json
 import logging
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from starlette.responses import Response
 
 from bethink import errors
@@ -49,14 +49,14 @@ class Detail(BaseModel):
     """What went wrong."""
 
     code: Literal[*STATUSES]  # type: ignore[valid-type]
-    message: str
-    type: str
+    message: str = Field(description="The cause, in English.")
+    type: str = Field(description="Whether the request or the server is at fault, as OpenAI's SDKs expect it.")
 
 
 class Error(BaseModel):
     """The body of every error reply."""
 
-    error: Detail
+    error: Detail = Field(description="Its code and its cause.")
 
 
 class ApiError(errors.BethinkError):

@@ -21,6 +21,7 @@ class Retried:
     """How many failed jobs were queued again."""
 
     jobs: int
+    """How many were queued again."""
 
 
 def context(call: Call, **keywords: Any) -> Context:

@@ -61,6 +61,7 @@ class Done:
     """The reply of an operation that returns nothing."""
 
     ok: bool = True
+    """Always true."""
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ class Page(Generic[T]):
     """One page of a list."""
 
     items: list[T]
+    """This page's part of the list."""
     next: str | None
     """The cursor of the next page, if there is one."""
 

@@ -1,12 +1,12 @@
 """The endpoints that stand in for a provider's. No thread or lock is held while the upstream is at work."""
 
 import asyncio
+import contextlib
 import functools
 import json
 import logging
-import re
-from collections.abc import Callable, Iterable
-from typing import Any, TypeVar, cast, get_args
+from collections.abc import Callable
+from typing import Any, TypeVar
 from urllib.parse import quote
 
 import httpx2
@@ -14,25 +14,20 @@ from starlette.requests import Request
 from starlette.types import Receive, Scope, Send
 
 from bethink import Exchange
-from bethink.errors import BudgetError, InputError
-from bethink.hosting import text_field
+from bethink.errors import BudgetError, InputError, StoreError
 from bethink.protocols import Codec
 from bethink.protocols.events import events
-from bethink.protocols.values import dicts_in, json_object
+from bethink.protocols.values import json_object
 from bethink.records.messages import Body
-from bethink.records.names import checked_name
 from bethink.records.results import Report
 from bethink.serve.auth import Caller
 from bethink.serve.backend import Backend
-from bethink.serve.config import Use
+from bethink.serve.chat_request import exchange_starter, memory_use
 from bethink.serve.errors import ApiError
 from bethink.serve.upstream import Upstream
 
 log = logging.getLogger("bethink.serve")
 T = TypeVar("T")
-
-_CHORE_PREFIX_LENGTH = 600
-_FLAGS = {None: None, "true": True, "false": False}
 
 
 class ProxyEndpoint:
@@ -72,39 +67,18 @@ class Relay:
         self._backend, self._upstream, self._codec, self._path = backend, upstream, codec, path
         self._request, self._caller, self._send = request, caller, send
         self._counts = path == codec.count_path
-        last = codec.prompt_of(request).items[-1:]
-        codec.schemas(request)
-        if not isinstance(request.get("model"), str):
-            raise InputError("name the `model`")
-        profile = backend.profiles.of(checked_name(request["model"], "model"))
-        is_chore = any(_is_chore(message, backend.config.chores) for message in last)
-        self._use = _use(caller, "off" if is_chore else profile.memory)
+        self._use, _ = memory_use(backend, codec, request, caller)
         if self._counts and self._use != "off":
             # A request to count has no field for its user.
             self._use = "read" if caller.user or caller.header(backend.config.user_header) else "off"
         caller.require("write" if self._use == "on" else "read")
         self._state: str = self._use
-        self._start_exchange = None if self._use == "off" else self._exchange_starter()
+        is_off = self._use == "off"
+        self._start_exchange = None if is_off else exchange_starter(backend, codec, request, caller, self._use)
         self._exchange: Exchange | None = None
         self._reply = codec.reply()
-        self._unrecorded = False
+        self._unrecorded = self._is_answered = False
         self.complete = False
-
-    def _exchange_starter(self) -> Callable[..., Exchange]:
-        backend, caller = self._backend, self._caller
-        user = caller.whose(backend, *self._codec.users(self._request))
-        named = caller.header(backend.config.session_header)
-        transcript = caller.header("X-Bethink-Transcript")
-        if transcript not in _FLAGS:
-            raise InputError("X-Bethink-Transcript must be true or false")
-        return functools.partial(
-            caller.scope(backend, user, private=self._use == "read").exchange,
-            self._request,
-            protocol=self._codec.name,
-            session=None if named is None else checked_name(named, "session"),
-            transcript=_FLAGS[transcript],
-            retried=caller.header("X-Stainless-Retry-Count") not in (None, "0"),
-        )
 
     async def run(self) -> None:
         """Add memory to the request, send it upstream until it fits, and pass the reply on."""
@@ -135,6 +109,9 @@ class Relay:
         """Record the question of a reply that was cut off, and learn from its usage. Call it after `run`."""
         await self._record(None)
         await self._was_cut_short()
+        if self._exchange and (self._reply.failed or not self._is_answered):
+            with contextlib.suppress(StoreError, TimeoutError):
+                await self._backend.promptly("write", self._exchange.abandon)
         if not self._counts:
             self._backend.metrics.chats.labels(self._state).inc()
 
@@ -173,7 +150,7 @@ class Relay:
     async def _send_whole(self, response: httpx2.Response) -> None:
         if response.is_success:
             self._reply.take_whole(response.content)
-            self._unrecorded = self._reply.complete or self._reply.pending
+            self._unrecorded = self._is_answered = self._reply.complete or self._reply.pending
             await self._record(self._reply.message if self._reply.complete else None)
             if self._reply.pending and self._exchange and self._use == "on":
                 self._state = "unrecorded"
@@ -188,7 +165,8 @@ class Relay:
         headers = self._upstream.headers(response) | self._headers()
         headers |= {"cache-control": "no-cache", "x-accel-buffering": "no"}
         await self._start(response.status_code, [(k.encode(), v.encode("latin-1")) for k, v in headers.items()])
-        reply, self._unrecorded = self._reply, True
+        reply = self._reply
+        self._unrecorded = self._is_answered = True
         try:
             async for event in events(response.aiter_bytes()):
                 relayed = reply.take_event(event)
@@ -254,20 +232,3 @@ def _left_out(report: Report) -> str:
     """Return how much of each kind a prompt lacks, but for the passages that recall passed over."""
     dropped = (item for item in report.dropped if item.what != "passages")
     return ", ".join(f"{item.what.replace(' ', '-')}={item.count}" for item in dropped)
-
-
-def _use(caller: Caller, otherwise: Use) -> Use:
-    use = caller.header("X-Bethink-Memory") or otherwise
-    if use not in get_args(Use):
-        raise InputError("X-Bethink-Memory must be on, read or off")
-    return cast(Use, use)
-
-
-def _is_chore(last: Body, patterns: Iterable[re.Pattern[str]]) -> bool:
-    """Return whether a request's last message is a chat UI's own task, such as titling the conversation."""
-    text = last.get("content")
-    if isinstance(text, list):
-        text = " ".join(part[field] for part in dicts_in(text) if (field := text_field(part)))
-    if last.get("role") not in ("user", "system") or not isinstance(text, str):
-        return False
-    return any(pattern.search(text[:_CHORE_PREFIX_LENGTH]) for pattern in patterns)

@@ -70,7 +70,7 @@ def add_route(app: FastAPI, backend: Backend, operation: Operation) -> None:
         operation.path,
         _endpoint(backend, operation),
         methods=["POST"],
-        route_class_override=_AlwaysJson,
+        route_class_override=AlwaysJson,
         operation_id=f"{operation.reach}_{operation.name}",
         tags=[operation.reach],
         summary=operation.summary,
@@ -134,7 +134,7 @@ def _refuse_repeats(pairs: Sequence[tuple[str, object]]) -> None:
             raise InputError(f"{name!r:.40} is given more than once")
 
 
-class _AlwaysJson(APIRoute):
+class AlwaysJson(APIRoute):
     """Reads every body as JSON, though `curl -d` labels it a form. A cross-site form has no key, so this is safe."""
 
     async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:

@@ -36,14 +36,14 @@ class OfBase(Arguments):
 class Paged(Arguments):
     """Which page of a list is wanted."""
 
-    limit: int = Field(100, ge=1, le=1000)
+    limit: int = Field(100, ge=1, le=1000, description="The most items in a page.")
     cursor: str | None = Field(None, description="The `next` of the page before.")
 
 
 class Ordered(Paged):
     """Which page is wanted, of a list that can be read from either end."""
 
-    newest_first: bool = False
+    newest_first: bool = Field(False, description="Begin with the latest.")
 
 
 class ForModel(Arguments):
@@ -98,7 +98,7 @@ class ExportFormat(Arguments):
 class Timeout(Arguments):
     """How long to wait, since a request cannot wait for ever."""
 
-    timeout: float = Field(30, ge=0, le=600)
+    timeout: float = Field(30, ge=0, le=600, description="The most seconds to wait.")
 
 
 class ObservedPrompt(ForModel):
@@ -106,4 +106,4 @@ class ObservedPrompt(ForModel):
 
     messages: list[dict[str, Any]] = Field(description="The prompt that `context` returned.")
     tools: list[dict[str, Any]] | None = None
-    prompt_tokens: int = Field(gt=0, le=10**8)
+    prompt_tokens: int = Field(gt=0, le=10**8, description="The size that the provider reported for it.")

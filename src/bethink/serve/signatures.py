@@ -13,6 +13,7 @@ from typing import Annotated, Any, Literal, Union, Unpack, get_args, get_origin,
 from pydantic import Field, create_model
 
 from bethink.records.quality import MOST_NEEDED, MOST_TURNS
+from bethink.serve.glossary import MEANINGS
 from bethink.serve.schemas import Arguments
 
 Fields = dict[str, Any]
@@ -48,7 +49,7 @@ def request_fields(method: Callable[..., Any]) -> Fields:
         if get_origin(hints[name]) is Unpack:
             (keywords,) = get_args(hints[name])
             fields |= {key: field for key, field in _key_fields(keywords).items() if key not in fields}
-        elif field := _field(name, hints[name], parameter.default, descriptions.get(name, "")):
+        elif field := _field(name, hints[name], parameter.default, descriptions.get(name) or MEANINGS.get(name, "")):
             fields[name] = field
     return fields
 

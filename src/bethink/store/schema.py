@@ -343,6 +343,8 @@ traces = Table(
     Column("timings", LargeBinary),
     Column("liked", Boolean),
     Column("completed", Boolean),
+    # How many of its tokens repeat the start of the session's prompt before.
+    Column("cached", Integer),
     Index("traces_expiring", "expires"),
     sqlite_with_rowid=False,
 )

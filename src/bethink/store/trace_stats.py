@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import BigInteger, ColumnElement, Connection, Row, Select, cast, exists, func, select, tuple_
+from sqlalchemy import BigInteger, ColumnElement, Connection, Row, Select, case, cast, exists, func, select, tuple_
 
 from bethink.records.quality import Selection, Sorting
 from bethink.store.messages import below, readable
@@ -55,13 +55,32 @@ def sums(connection: Connection, where: list[ColumnElement[bool]]) -> Sequence[R
         (_t.at // QUARTER).label("quarter"),
         func.count(_t.tokens).label("turns"),
         func.count(_t.reply).filter(_MEASURED).label("replies"),
-        *(
-            cast(func.coalesce(func.sum(column), 0), BigInteger).label(name)
-            for name, column in (added | {"saved_tokens": _t.saved}).items()
-        ),
+        *(_sum(column).label(name) for name, column in (added | {"saved_tokens": _t.saved}).items()),
         *(func.count().filter(condition).label(name) for name, condition in counted.items()),
     )
     return connection.execute(query.where(*where).group_by("quarter").order_by("quarter")).all()
+
+
+def cache_sums(connection: Connection, where: list[ColumnElement[bool]]) -> Sequence[Row[Any]]:
+    """Return for each quarter of an hour its number, and the tokens that a provider's cache could have held.
+
+    With the full history, all of a session's prompt before would have been cached.
+    """
+    full = _t.tokens + _t.saved
+    before = func.lag(full).over(partition_by=(_t.owner, _t.namespace, _t.session), order_by=(_t.at, _t.number))
+    each = select(_t.at, _t.cached, full.label("whole"), before.label("before")).where(*where, _MEASURED).subquery().c
+    # Format 1 did not measure the cache, so its traces are at the plain price on both sides.
+    repeated = case((each.cached.is_(None), 0), (each.before > each.whole, each.whole), else_=each.before)
+    query = select(
+        (each.at // QUARTER).label("quarter"),
+        _sum(each.cached).label("cached_tokens"),
+        _sum(repeated).label("full_history_cached"),
+    )
+    return connection.execute(query.group_by("quarter")).all()
+
+
+def _sum(column: ColumnElement[Any]) -> ColumnElement[int]:
+    return cast(func.coalesce(func.sum(column), 0), BigInteger)
 
 
 def timings(connection: Connection, where: list[ColumnElement[bool]], one_in: int) -> bytes:

@@ -16,7 +16,7 @@ from bethink.store.prepared import Prepared, Rows
 from bethink.store.schema import audit, grades, messages, traces, unanswered, users
 
 _t, _u, _m = traces.c, unanswered.c, messages.c
-_MEASURED = ("namespace", "session", "asked", "verbatim", "recalled", "tokens", "memory", "saved", "timings")
+_MEASURED = ("namespace", "session", "asked", "verbatim", "recalled", "tokens", "cached", "memory", "saved", "timings")
 _SAID = Prepared(
     select(_m.seq, _m.role, _m.digest)
     .where(_m.owner == bindparam("user"), _m.session == bindparam("of"), _m.namespace == bindparam("under"))
@@ -176,6 +176,12 @@ def remove(connection: Connection, user: int, gone: Collection[int]) -> int:
     _DELETE.run_many(connection, _keyed(user, doomed))
     connection.execute(delete(unanswered).where(_u.owner == user))
     return len(doomed)
+
+
+def withdraw(connection: Connection, user: int, key: TurnKey) -> None:
+    """Delete one trace."""
+    for statement in (_DELETE, _DONE):
+        statement.run_many(connection, _keyed(user, [key]))
 
 
 def hide(connection: Connection, user: int, namespace: str, reset: int) -> None:

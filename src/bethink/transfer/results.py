@@ -15,11 +15,15 @@ class Imported:
     """What an import did. `stored` counts messages and notes; `duplicates`, `erased` and `expired`, items too."""
 
     stored: int = 0
+    """How many messages and notes were new."""
     duplicates: int = 0
+    """How many were stored already."""
     erased: int = 0
     """Left out because they were erased here earlier. `revive` takes them."""
     expired: int = 0
+    """Left out because their TTL has passed."""
     bad: int = 0
+    """How many records could not be read."""
     problems: list[Bad] = field(default_factory=list)
     """The position and the fault of each of the first thousand bad records."""
     users: dict[str, int] = field(default_factory=dict)

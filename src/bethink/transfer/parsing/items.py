@@ -58,7 +58,9 @@ class Bad:
     """A record that cannot be read."""
 
     position: str
+    """Where it is in the file."""
     reason: str
+    """What is wrong with it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,6 +5,7 @@ import re
 from typing import NamedTuple
 
 from bethink.models.classifiers.features import plain_text
+from bethink.text.deferred import deferred
 from bethink.text.terms import word_codes
 
 _GRAMMAR = {
@@ -17,8 +18,8 @@ _GRAMMAR = {
     "back": "back returned",
     "now": "now finally 现在 终于 总算 这回 这次 这下 果然 马上 立马",
     "since": "since anymore more longer once 再 再也",
-    "later": "will ill gonna going later tomorrow tonight soon let lets try wait yet 试试 看看 明天 回头 等 待会 晚点 稍后 "
-    "先 正在 观察 来得及",
+    "later": "will ill gonna going later tomorrow tonight soon let lets try wait yet "
+    "试试 看看 明天 回头 等 待会 晚点 稍后 先 正在 观察 来得及",
     "if": "if hope hopefully should would might maybe whether crossed 如果 要是 万一 的话 希望 但愿 应该 可能",
     "ask": "? how what where which why when 吗 呢 怎么 怎样 如何 哪 什么 为什么 为啥 咋",
     "but": "but though however except unfortunately sadly afraid 但 但是 不过 可是 倒是 却",
@@ -27,12 +28,14 @@ _GRAMMAR = {
     "le": "了 啦",
     "did": "did done tried already followed 试了 试过 已经 过 照做",
     "fine": "works worked working work fixed fix solved resolved sorted fine normal normally properly perfectly "
-    "success successful successfully helped trick cured 好了 正常 成功 解决 恢复 搞定 管用 好使 有用 没问题 没事 好好的",
+    "success successful successfully helped trick cured "
+    "好了 正常 成功 解决 恢复 搞定 管用 好使 有用 没问题 没事 好好的",
     "can": "can able 能 可以 行",
     "gone": "gone stopped disappeared 消失",
     "glad": "yes yep yay phew brilliant amazing genius lifesaver wow 太棒 厉害 真的 还真 居然",
     "thanks": "thanks thank thx cheers ta great perfect awesome good ok okay alright 谢谢 多谢 感谢 好的 好 嗯 太好了",
-    "own": "myself instead actually turned turns ended figured skipped mind 我自己 后来 最后 结果 原来 干脆 索性 直接 不用",
+    "own": "myself instead actually turned turns ended figured skipped mind "
+    "我自己 后来 最后 结果 原来 干脆 索性 直接 不用",
     "itself": "itself own magically 自己 自动 莫名其妙",
     "before": "before used last earlier previous yesterday ago 以前 之前 上次 上回 上周 本来 昨天",
     "other": "friend colleague wife husband neighbour neighbor forum says said told 朋友 同事 别人 网上 说",
@@ -61,8 +64,8 @@ _CONTENT = {
     "离线 乱码 闪 崩 卡 掉 裂",
     "repair": "restart reboot reset reinstall update upgrade clear unplug replace swap switch disable enable toggle "
     "clean delete remove refresh use turn check hold press set run move wipe tighten allow add install plug "
-    "select wash rinse descale flush reseat 重启 重置 重装 卸载 更新 升级 清 拔 换 关 删 刷新 重新 改 检查 插 按 调 擦 拧 切 "
-    "设置 退出",
+    "select wash rinse descale flush reseat "
+    "重启 重置 重装 卸载 更新 升级 清 拔 换 关 删 刷新 重新 改 检查 插 按 调 擦 拧 切 设置 退出",
 }
 _FUNCTION_CHARACTERS = frozenset("的地得是在有和把被给都很太啊吧呀哦哈嘛个些一下上来去到着时候天今点你他她么啥用试")
 _SUFFIX = re.compile(r"(?<=\w{3})(?:(?<=(\w))\1(?=ing|ed))?(?:ing|ed|es|ment|er|ly|s|e)$")
@@ -89,7 +92,7 @@ def _is_telling(word: str) -> bool:
 _KIND_OF = {word: kind for kind, words in _GRAMMAR.items() for word in words.split()}
 _KIND_OF_STEM = {_stem(word): kind for kind, words in _CONTENT.items() for word in words.split()}
 _CHINESE = sorted((word for word in _KIND_OF | _KIND_OF_STEM if not word.isascii()), key=len, reverse=True)
-_WORDS = re.compile("|".join([r"[a-z\u00df-\u06ff]+\d*|\d+", *_CHINESE, r"(?<=[^ -~]) (?=[^ -~])|[\w,.!?;。\n]"]))
+_WORDS = deferred("|".join([r"[a-z\u00df-\u06ff]+\d*|\d+", *_CHINESE, r"(?<=[^ -~]) (?=[^ -~])|[\w,.!?;。\n]"]))
 
 
 @functools.lru_cache(maxsize=4096)

@@ -9,7 +9,15 @@ import numpy as np
 
 from bethink.models.classifiers.scorers import softmax
 from bethink.models.classifiers.tagger import network
-from bethink.models.classifiers.tagger.labels import CHANGES, MOODS, PEOPLE, POINTER_WIDTH, POSITIONS, SLOTS, VALUE_SLOTS
+from bethink.models.classifiers.tagger.labels import (
+    CHANGES,
+    MOODS,
+    PEOPLE,
+    POINTER_WIDTH,
+    POSITIONS,
+    SLOTS,
+    VALUE_SLOTS,
+)
 from bethink.models.classifiers.tagger.tokens import Tokens, states_of, tokens_of
 from bethink.models.embedders import DEFAULT_EMBEDDER
 from bethink.models.encoder import Floats, TokenStates

@@ -5,9 +5,9 @@ import { textOf } from "./format.js";
 import { t } from "./language.js";
 
 const LONGEST_QUOTE = 2000;
-const UNRECORDED = ": x-bethink-memory: unrecorded";
+const STATE = ": x-bethink-memory: ";
 
-/** Yields `{text, reasoning, finish, unrecorded}` for each piece of a reply. Throws a `Failure` for any fault. */
+/** Yields `{text, reasoning, finish, state}` for each piece of a reply. Throws a `Failure` for any fault. */
 export async function* pieces(response) {
   if (!response.ok) throw await refusal(response);
   if (!response.headers.get("Content-Type")?.includes("event-stream")) {
@@ -19,7 +19,7 @@ export async function* pieces(response) {
     return;
   }
   for await (const line of lines(response)) {
-    if (line.startsWith(UNRECORDED)) yield { text: "", reasoning: "", unrecorded: true };
+    if (line.startsWith(STATE)) yield { text: "", reasoning: "", state: line.slice(STATE.length).trim() };
     const event = line.startsWith("data:") && parsed(line.slice("data:".length));
     if (event?.error) throw event.error.code === "upstream_failed" ? failure(event.error) : reported(event.error);
     if (event?.choices?.[0]) yield piece(event.choices[0], event.choices[0].delta ?? {});

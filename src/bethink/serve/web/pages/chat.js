@@ -5,7 +5,8 @@ import { t } from "../core/language.js";
 import { pieces } from "../core/replies.js";
 import { link, redraw } from "../core/router.js";
 import { bubble } from "../parts/messages.js";
-import { exactPrompt, leftOut, recalled, tokenBar } from "../parts/prompt.js";
+import { exactPrompt, leftOut, memoryOff, recalled, stated, tokenBar } from "../parts/prompt.js";
+import { proxyHeaders } from "../parts/proxy.js";
 import { badge, button, checkbox, composer, empty, field, form, notice, problem, submit } from "../parts/widgets.js";
 
 const RECORDING_MILLISECONDS = 500;
@@ -49,7 +50,9 @@ export function chat(view) {
 
   function show(turn, answer) {
     markCurrent(log.children, answer);
-    fill(side, turn.context && [turn.caveat && notice(turn.caveat), tokenBar(turn.context), recalled(view, turn.context), leftOut(view, turn.context, turn.question), exactPrompt(turn.context)]);
+    const { context, caveat } = turn;
+    const parts = context?.report ? [tokenBar(context), stated(view, context), recalled(view, context), leftOut(view, context, turn.question)] : context && memoryOff(context);
+    fill(side, caveat && notice(caveat), parts, context && exactPrompt(context));
     log.scrollTop = log.scrollHeight;
   }
 
@@ -116,28 +119,33 @@ async function exchange(view, { session, turns, model }, turn, signal, grown) {
   const earlier = turns.filter(({ recorded }) => recorded || !turn.record);
   const history = earlier.flatMap(({ question, reply }) => [{ role: "user", content: question }, { role: "assistant", content: reply }]);
   const messages = [...history, { role: "user", content: turn.question }];
-  const headers = { [me.session_header]: session, "X-Bethink-Transcript": "true", "X-Bethink-Memory": turn.record ? "on" : "read" };
-  if (view.query.namespace) headers["X-Bethink-Namespace"] = encodeURIComponent(view.query.namespace);
+  const body = { model, messages, user: view.user, stream: true };
+  const asking = { session, transcript: "true" };
   // The proxy can answer without memory, so a prompt that cannot be shown must not stop the chat.
-  turn.context = await view.call("context", { messages, session, model, transcript: true, trace: false }).catch(() => null);
-  const response = await send("chat/completions", { body: { model, messages, user: view.user, stream: true }, headers, signal });
+  turn.context = await view.call("proxy/inspect", { request: body }, proxyHeaders(view, asking)).catch(() => null);
+  // The header would overrule the server, and give memory to a request that gets none.
+  const isOff = turn.context?.memory === "off";
+  const response = await send("chat/completions", { body, headers: proxyHeaders(view, { ...asking, memory: !turn.record && !isOff && "read" }), signal });
   const state = response.headers.get("X-Bethink-Memory");
   const tokens = Number(response.headers.get("X-Bethink-Tokens"));
   if (state === "unavailable") turn.context = null;
   if (turn.context && tokens && tokens !== turn.context.tokens) turn.caveat = t("The proxy built this prompt again, and sent {tokens} tokens.", { tokens });
-  let [finish, isLost] = [null, ["unavailable", "unrecorded"].includes(state)];
+  let [finish, isLost, isCut] = [null, ["unavailable", "unrecorded"].includes(state), state === "truncated"];
   for await (const piece of pieces(response)) {
     turn.reply += piece.text;
     turn.reasoning += piece.reasoning;
     finish = piece.finish ?? finish;
-    isLost ||= piece.unrecorded;
+    isLost ||= piece.state === "unrecorded";
+    isCut ||= piece.state === "truncated";
     grown();
   }
   if (!turn.reply.trim()) throw new Failure(silence(turn, finish));
-  turn.recorded = turn.record && !isLost;
+  turn.recorded = turn.record && !isLost && !["off", "read"].includes(state);
   turn.remarks = [
     state === "unavailable" && t("Memory was unavailable, so the model got the conversation alone."),
     turn.record && isLost && t("This turn could not be recorded, because the store failed. Send it again when the store is back."),
+    turn.record && !isLost && !turn.recorded && t("The server's settings keep this request from being recorded."),
+    isCut && t("The model's server cut the prompt short. Later prompts will be smaller."),
     earlier.length < turns.length && t("The turns that were not recorded were not sent with this one."),
     finish === "length" && t("The reply ended at the model's length limit."),
     finish === "content_filter" && t("The model's content filter ended the reply."),

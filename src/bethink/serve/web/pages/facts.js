@@ -2,7 +2,7 @@ import { may } from "../core/api.js";
 import { fill, h, markCurrent } from "../core/dom.js";
 import { day, moment, sentence } from "../core/format.js";
 import { t, told } from "../core/language.js";
-import { go, link, note } from "../core/router.js";
+import { go, note } from "../core/router.js";
 import { ask, rehearse } from "../parts/dialogs.js";
 import { announceDecision, change, edit, evidence, factTitle, outcome, reachOf, slotName, subjectName } from "../parts/facts.js";
 import { icon } from "../parts/icons.js";
@@ -47,8 +47,7 @@ export async function facts(view) {
     Object.assign(asked, changes);
     note(changes);
     const holds = (fact) => [factTitle(fact), fact.slot, fact.value, fact.text].join(" ").toLowerCase().includes(asked.q.toLowerCase());
-    const isListed = (fact) => !query.only || query.only.split(" ").includes(fact.id);
-    const shown = known.filter((fact) => [fact.status, "all"].includes(asked.status) && holds(fact) && isListed(fact));
+    const shown = known.filter((fact) => [fact.status, "all"].includes(asked.status) && holds(fact));
     await load(results, () => rows(shown, chosen, choose));
     return shown;
   }
@@ -77,7 +76,6 @@ export async function facts(view) {
     h(".toolbar",
       searchBox(t("Search facts"), asked.q, (q) => narrow({ q })),
       select({ "aria-label": t("Status"), onchange: ({ target }) => narrow({ status: target.value }) }, statuses, asked.status),
-      query.only && h("a", { href: link({ user, page: "facts" }) }, t("These are one prompt's facts. Show them all")),
     ),
     panes,
   ];

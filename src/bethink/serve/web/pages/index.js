@@ -12,6 +12,7 @@ import { grading } from "./grading.js";
 import { graph } from "./graph.js";
 import { inspector } from "./inspector.js";
 import { knowledge } from "./knowledge.js";
+import { profile } from "./profile.js";
 import { quality } from "./quality.js";
 import { reference } from "./reference.js";
 import { review } from "./review.js";
@@ -35,6 +36,7 @@ export const TENANT_PAGES = {
 export const USER_PAGES = {
   sessions: page(sessions, "sessions", () => t("Sessions"), () => t("Every conversation and its summary, the latest first.")),
   conversation: page(conversation, "sessions", () => t("Conversation"), () => t("One session, as it is stored."), { under: "sessions" }),
+  profile: page(profile, "profile", () => t("Profile"), () => t("The user's own sentences that will matter later, and their standing instructions.")),
   facts: page(facts, "facts", () => t("Facts"), () => t("What is believed, since when, and on whose word.")),
   graph: page(graph, "graph", () => t("Graph"), () => t("The people, places and things in the facts, and how they are related.")),
   cases: page(cases, "cases", () => t("Cases"), () => t("Problems that were reported, and what was tried.")),

@@ -4,7 +4,7 @@ import { compact, number, percent } from "../core/format.js";
 import { t } from "../core/language.js";
 import { go, link } from "../core/router.js";
 import { daily } from "../parts/charts.js";
-import { card, empty, pairs, select, tile } from "../parts/widgets.js";
+import { card, empty, pairs, select, table, tile } from "../parts/widgets.js";
 
 const DAY = 86_400_000;
 
@@ -23,6 +23,7 @@ export async function quality({ user, call, query, actions }) {
       tile(t("Retrieval hit rate"), percent(total.hit_rate), t("{hits} of {mentions} mentions of the past", total)),
       tile(t("Memory's share of the prompt"), percent(total.memory_share), t("over {n} turn|over {n} turns", { n: total.turns })),
       tile(t("Tokens saved"), compact(total.saved_tokens), total.saved_tokens < 0 ? t("the history is still shorter than the prompt") : t("{share} of the full history", { share: percent(total.saved_share) })),
+      tile(t("Cost at cached prices"), percent(total.full_history_cost ? total.cost / total.full_history_cost : null), t("of the full history's cost")),
       tile(t("Negative feedback"), percent(total.negative_rate), t("{up} up, {down} down", total)),
     ),
     h(".grid",
@@ -30,6 +31,7 @@ export async function quality({ user, call, query, actions }) {
       card(t("Negative feedback"), t("The share of thumbs that were down."), daily(days, (day) => day.negative_rate, percent, { tone: "question", ceiling: 1 })),
       card(t("Tokens saved"), t("Against sending the full history with every turn."), daily(days, (day) => day.saved_tokens, compact, { tone: "facts" })),
       card(t("Memory's share of the prompt"), t("Facts, summaries and recalled passages."), daily(days, (day) => day.memory_share, percent, { tone: "summaries", ceiling: 1 })),
+      card(t("Cost of the prompts"), t("In input tokens. A provider bills the start that a prompt shares with the one before at a tenth."), prices(total)),
       card(t("Latency by stage"), t("Milliseconds to build a prompt: the median, and the 95th percentile."), stages(latency)),
       card(t("Sessions and grades"), null, pairs(
         [t("Sessions"), number(sessions.count)],
@@ -41,6 +43,12 @@ export async function quality({ user, call, query, actions }) {
       )),
     ),
   ];
+}
+
+function prices({ prompt_tokens: sent, saved_tokens: saved, cost, full_history_cost: fullCost }) {
+  const list = table(t("Price"), t("With memory"), t("Full history"));
+  list.body.append(list.row(t("Plain"), number(sent), number(sent + saved)), list.row(t("With caching"), number(cost), number(fullCost)));
+  return [list.table, cost > fullCost && h("p.soft.small", t("The full history would have cost less. It caches well, so memory pays once it is long."))];
 }
 
 function ratio(rate, yes, no) {

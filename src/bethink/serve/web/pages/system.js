@@ -7,7 +7,7 @@ import { rehearse } from "../parts/dialogs.js";
 import { importing } from "../parts/importing.js";
 import { load, loaded, paged } from "../parts/loading.js";
 import { tiers } from "../parts/storage.js";
-import { button, card, notice, status, table, tile, toast } from "../parts/widgets.js";
+import { button, card, notice, quoted, status, table, tile, toast } from "../parts/widgets.js";
 
 export function system(view) {
   fill(view.actions, button(t("Refresh"), redraw));
@@ -42,7 +42,7 @@ async function storage(view) {
 async function jobs({ call }) {
   const list = table(t("Status"), t("Job"), t("User"), t("Attempts"), t("Error"));
   const whose = ({ tenant, user }) => (tenant === me.tenant ? h("a", { href: link({ user, page: "sessions" }) }, h("bdi", user)) : h("bdi", `${tenant} / ${user}`));
-  const draw = (job) => list.row(status(job.status), [told(job.kind), " ", h("code", job.message_id)], whose(job), number(job.attempts), h("span.soft", job.error && told(job.error)));
+  const draw = (job) => list.row(status(job.status), [told(job.kind), " ", h("code", job.message_id)], whose(job), number(job.attempts), job.error && fault(job));
   const { size, more } = await paged(list.body, (page) => call(me.store_wide ? "store/jobs" : "tenant/jobs", page), draw);
 
   async function retry() {
@@ -50,9 +50,17 @@ async function jobs({ call }) {
     redraw();
   }
 
-  const shown = card(t("Unfinished jobs"), size ? t("The failed ones are first.") : t("There are none. Everything has been embedded and read."), size > 0 && [list.table, more]);
+  const shown = card(t("Unfinished jobs"), size ? t("The failed ones are first. Run the health checks, mend the cause, and retry.") : t("There are none. Everything has been embedded and read."), size > 0 && [list.table, more]);
   if (size && me.store_wide) shown.firstChild.append(button(t("Retry the failed jobs"), retry, { symbol: "undo" }));
   return shown;
+}
+
+function fault({ kind, error }) {
+  const effects = {
+    embed: t("The embedder failed, so this message is found only by its words."),
+    extract: t("The LLM gave no usable answer, so only the rules have read this message."),
+  };
+  return [h("p", effects[kind] ?? t("The last attempt failed.")), quoted({ quoted: told(error) })];
 }
 
 function health({ call }) {

@@ -12,6 +12,7 @@ def upgrade() -> None:
     op.add_column("messages", sa.Column("spans", sa.Text(), nullable=True))
     op.add_column("messages", sa.Column("follows", sa.Integer(), nullable=True))
     op.add_column("statements", sa.Column("weight", sa.Double(), nullable=True))
+    op.add_column("traces", sa.Column("cached", sa.Integer(), nullable=True))
     op.add_column("users", sa.Column("reread", sa.Boolean(), nullable=True))
     rereading = sa.text("reread IS NOT NULL")
     op.create_index("users_rereading", "users", ["id"], sqlite_where=rereading, postgresql_where=rereading)
