@@ -22,7 +22,8 @@ class Build(NamedTuple):
 
     def python(self, *arguments: str | Path, **options: Any) -> subprocess.Popen:
         """Start this Python with the build's package, and its output on a pipe."""
-        environment = os.environ | {"PYTHONPATH": str(self.source)}
+        # An installed package has its modules compiled.
+        environment = os.environ | {"PYTHONPATH": str(self.source), "PYTHONDONTWRITEBYTECODE": ""}
         command = [sys.executable, *arguments]
         return subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True, **options)
 
@@ -46,7 +47,7 @@ def released() -> Build:
     folder = ROOT / ".cache" / RELEASE
     if not folder.exists():
         with tempfile.TemporaryFile() as archive:
-            subprocess.run(["git", "archive", RELEASE, "src"], cwd=ROOT, stdout=archive, check=True)
+            subprocess.run(["git", "archive", RELEASE, "src", "benchmarks"], cwd=ROOT, stdout=archive, check=True)
             archive.seek(0)
             with tarfile.open(fileobj=archive) as files:
                 files.extractall(folder, filter="data")

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from corpus import arguments
 from report import Table
 
 from bethink import Memory
@@ -87,7 +86,3 @@ def costs(folder: Path) -> Table:
             cells = [f"{size:.0f}", *(f"{ratio:.2f}" for ratio in ratios), f"{ours.cached / ours.tokens:.0%}", details]
             rows.append([f"{title}, {name}", *cells])
     return Table(header, rows)
-
-
-if __name__ == "__main__":
-    print(costs(arguments(__doc__).parse_args().folder))

@@ -1,4 +1,4 @@
-"""Writes a SQLite store in which one user, mei, has a long history. It works with release 0.1.0 too.
+"""Writes a SQLite store in which one user, mei, has a long history.
 
 `chatter.py` generates up to 5,000 messages, and a longer history repeats them, copied in SQL, with new values for
 its facts. A tenth are in one session, and the rest in sessions of 20. Stored vectors are synthetic.
@@ -9,24 +9,15 @@ import sqlite3
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-import numpy as np
 from chatter import Chatter
+from library import Random
 
-from bethink import LocalEmbedder, Memory
+from bethink import Memory
 
 GENERATED = 5000
 _APART = timedelta(minutes=15)
 _SEQS = ("seq", "also", "follows", "first", "last")
 _COPIED = ("messages", "vectors", "sentences", "statements", "writes", "summaries", "audit")
-
-
-class Random:
-    """Stored vectors take as long to scan whatever they hold. Questions get real ones, from the default embedder."""
-
-    name = LocalEmbedder().name
-
-    def embed(self, texts, *, query=False):
-        return np.random.default_rng(len(texts[0])).standard_normal((len(texts), 384))
 
 
 def stock(store: Path, size: int) -> None:

@@ -17,9 +17,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from builds import TODAY, Build, released
+from builds import TODAY, Build
 from loopback import PATHS, Link, Server, served
-from serving import material, options
+from report import Table
+from serving import material
 
 CONTEXT, PARSING = "`context`", "parsing"
 _WARM_UP, _TURNS_A_SESSION, _SHORT_TRANSCRIPT, _RESENDS = 4, 20, 200, 12
@@ -109,18 +110,16 @@ async def _resent(build: Build, scratch: Path, folder: Path, sizes: Sizes) -> di
     return samples
 
 
-def _measured(measure, against: str, folder: Path, builds: Sequence[Build], sizes: Sizes) -> dict[str, dict]:
-    print(f"| | | Median ms | p99, in medians | Against {against} | Processor ms | Against it |\n{'|---' * 7}|")
-    found = {}
+def _measured(measure, against: str, folder: Path, builds: Sequence[Build], sizes: Sizes) -> Table:
+    rows = []
     for build in builds:
         with tempfile.TemporaryDirectory() as scratch:
             samples = asyncio.run(measure(build, Path(scratch), folder, sizes))
-        timings = found[build.name] = {name: _timing(took) for name, took in samples.items()}
-        base = timings[against]
+        timings = {name: _timing(took) for name, took in samples.items()}
         for name, (median, p99, processor) in timings.items():
-            clock = f"{median:.1f} | {p99 / median:.1f} | {median / base.median:.2f}x"
-            print(f"| {build.name} | {name} | {clock} | {processor:.1f} | {processor / base.processor:.2f}x |")
-    return found
+            ratios = f"{median / timings[against].median:.2f}x", f"{p99 / median:.1f}"
+            rows.append([f"{build.name}: {name}", f"{median:.1f}", *ratios, f"{processor:.1f}"])
+    return Table(["", "Median ms", f"Against {against}", "p99, in medians", "Processor ms"], rows)
 
 
 def _timing(samples: list[Took]) -> Timing:
@@ -128,29 +127,11 @@ def _timing(samples: list[Took]) -> Timing:
     return Timing(float(np.median(clock)), float(np.percentile(clock, 99)), float(np.median(processor)))
 
 
-def added(folder: Path, builds: Sequence[Build], sizes: Sizes | None = None) -> dict[str, dict[str, Timing]]:
-    """Print and return, by each build's name, the timings of `CONTEXT` and of each protocol that it speaks."""
-    sizes = sizes or Sizes()
-    print(f"\nBefore the first token, among {sizes.messages:,} messages:\n")
+def added(folder: Path, builds: Sequence[Build], sizes: Sizes) -> Table:
+    """Return each build's timings of `context`, and of each protocol that it speaks."""
     return _measured(_added, CONTEXT, folder, builds, sizes)
 
 
-def resent(folder: Path, builds: Sequence[Build], sizes: Sizes | None = None) -> dict[str, dict[str, Timing]]:
-    """Print and return, by each build's name, the timings of `PARSING` and of such as "chat, 10,000 messages"."""
-    sizes = sizes or Sizes()
-    print(f"\nBefore the first token of a resent transcript, with no embedder, and parsing {sizes.messages:,}:\n")
+def resent(folder: Path, builds: Sequence[Build], sizes: Sizes) -> Table:
+    """Return the timings of parsing a long transcript, and of resending it and a short one with no embedder."""
     return _measured(_resent, PARSING, folder, builds, sizes)
-
-
-def main() -> None:
-    parser = options(__doc__, Sizes()._asdict())
-    parser.add_argument("--only", choices=["added", "resent"])
-    given = parser.parse_args()
-    sizes = Sizes(**{name: getattr(given, name) for name in Sizes._fields})
-    for measure in (added, resent):
-        if given.only in (None, measure.__name__):
-            measure(given.folder, [TODAY, released()] if given.released else [TODAY], sizes)
-
-
-if __name__ == "__main__":
-    main()

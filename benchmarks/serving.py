@@ -4,7 +4,6 @@ A turn is `context` and then `add`, over REST. The clients take a fixed number a
 until all are embedded and learned from, so the rate is one at which the background work keeps up.
 """
 
-import argparse
 import asyncio
 import itertools
 import random
@@ -14,9 +13,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from builds import TODAY, Build, released
-from corpus import arguments, halves
+from builds import Build
+from corpus import halves
 from loopback import Link, served
+from report import Table
 
 from bethink.evaluate.sets import read_set
 
@@ -87,33 +87,12 @@ async def _loaded(build: Build, store: Path, texts: Iterator[str], load: Load) -
         return Throughput(load.turns / done, load.turns / answered, spent / load.turns * 1e3, server.megabytes(), lost)
 
 
-def throughput(folder: Path, builds: Sequence[Build], load: Load | None = None) -> dict[str, Throughput]:
-    """Print and return each build's figures, by its name. `folder` holds the recall sets."""
-    load, found = load or Load(), {}
-    print(f"\n{load.turns} turns of {load.users} users, from {load.clients} clients to {load.workers} workers:\n")
-    print(f"| | Turns a second | Answered a second | Processor ms a turn | Resident MB | Lost |\n{'|---' * 6}|")
+def throughput(folder: Path, builds: Sequence[Build], load: Load) -> Table:
+    """Return each build's figures. `folder` holds the recall sets."""
+    rows = []
     for build in builds:
         with tempfile.TemporaryDirectory() as scratch:
             texts, _ = material(folder, load.recall_set)
-            figures = found[build.name] = asyncio.run(_loaded(build, Path(scratch, "load.db"), texts, load))
-        print("| {} | {:.0f} | {:.0f} | {:.1f} | {:,.0f} | {} |".format(build.name, *figures), flush=True)
-    return found
-
-
-def options(description: str, defaults: dict[str, int | str]) -> argparse.ArgumentParser:
-    """Return a parser that has an option for each default, and `--released`."""
-    parser = arguments(description)
-    parser.add_argument("--released", action="store_true", help="measure release 0.1.0 too")
-    for name, default in defaults.items():
-        parser.add_argument(f"--{name.replace('_', '-')}", type=type(default), default=default)
-    return parser
-
-
-def main() -> None:
-    given = options(__doc__, Load()._asdict()).parse_args()
-    load = Load(**{name: getattr(given, name) for name in Load._fields})
-    throughput(given.folder, [TODAY, released()] if given.released else [TODAY], load)
-
-
-if __name__ == "__main__":
-    main()
+            figures = asyncio.run(_loaded(build, Path(scratch, "load.db"), texts, load))
+        rows.append([build.name, *(f"{figure:,.0f}" for figure in figures)])
+    return Table(["", "Turns a second", "Answered a second", "Processor ms a turn", "Resident MB", "Lost"], rows)

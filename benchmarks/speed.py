@@ -3,6 +3,7 @@
 import random
 import statistics
 import tempfile
+import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -46,6 +47,26 @@ def beside_peers(folder: Path, peers: str) -> tuple[Table, Table]:
         own.append([language, *times, f"{beside / ours['embedding']:.2f}x", f"{ours['context'] / ours['recall']:.2f}x"])
     titles = ["Embedding the question", "`recall`", "`context`", "Rest of `recall` / embedding", "`context` / `recall`"]
     return Table(["", "bethink", "mem0", "MemPalace", "Against mem0"], rows), Table(["Median, ms", *titles], own)
+
+
+def paste_delay(folder: Path) -> Table:
+    """Return how long one user's message waits for its vector, just after another user has pasted 300 KB."""
+    conversation = read_set(folder / "longmemeval.jsonl.gz")[0]
+    paste = "\n".join(message["content"] for message in conversation.messages)[:300_000]
+    with tempfile.TemporaryDirectory() as scratch, Memory(Path(scratch, "memory.db")) as memory:
+
+        def wait_of(user: str) -> float:
+            scope, began = memory.user(user), time.perf_counter()
+            scope.add("The spare key is under the terracotta pot.")
+            while not scope.stats().vectors:
+                time.sleep(0.02)
+            return time.perf_counter() - began
+
+        wait_of("to load the model")
+        alone = wait_of("first")
+        memory.user("paster").add(paste)
+        behind = wait_of("second")
+        return Table(["Alone", "Behind the paste"], [[f"{alone:.1f} s", f"{behind:.1f} s"]])
 
 
 class Synthetic:
