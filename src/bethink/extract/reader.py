@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from bethink.extract.kin import ACQUAINTANCES, label_for, relation_of
 from bethink.extract.rules.message import HIDDEN, visible
+from bethink.extract.rules.plain import states_plainly
 from bethink.extract.rules.voice import own_voice_ends
 from bethink.extract.sentences import sentences_to_read
 from bethink.extract.slots import USER, slot_of
@@ -16,7 +17,7 @@ from bethink.records.claims import HEDGED, LIKELY, SURE, Claim
 from bethink.text.dates.days import day_named
 from bethink.text.patterns import HAN, aligned, compiled
 
-_LEAST_POSSIBLE, _LEAST_LIKELY, _LEAST_SURE = 0.3, 0.7, 0.9
+_LEAST_POSSIBLE, _LEAST_PLAIN, _LEAST_LIKELY, _LEAST_SURE = 0.3, 0.5, 0.7, 0.9
 _LEAST_NEWS, _LEAST_TOPIC, _LEAST_SCENE = 0.02, 0.1, 0.8
 _WINDOW_SENTENCES, _WINDOW_BYTES = 4, 360
 _LONGEST_VALUE = 80
@@ -25,6 +26,8 @@ _HEDGE = (
     r"(?i)\bi (?:think|guess|suspect|believe)(?: that)? (?=i\b|im\b|my\b)|(?<=\bi )(?:might|may|probably) (?=be |have )"
     r"|(?<=我)(?:好像|可能|似乎|大概)(?=[对有得是])"
 )
+_SURNAME_FIRST = r"^(\w+)[ ,，]+(?=\1\w)"
+"""As in 我姓张 张伟, where the whole name follows."""
 _LAPSING = ("city", "address", "employer", "occupation", "school", "plan")
 _PET_SLOTS = ("age", "birthday", "allergy", "condition", "medication", "diet", "likes", "dislikes")
 # Words that end something without naming it end these values. In other slots with many values they are only news.
@@ -128,10 +131,19 @@ class _Marks:
 
     def __init__(self, window: Sequence[_Sentence], marks: Sequence[Mark], today: date) -> None:
         self._window, self._today = window, today
-        self._marks = [mark for mark in marks if mark.probability >= _LEAST_LIKELY and self._is_own(mark)]
+        confirmed = map(self._confirmed, marks)
+        self._marks = [mark for mark in confirmed if mark.probability >= _LEAST_LIKELY and self._is_own(mark)]
 
     def claims(self) -> list[Claim]:
         return [claim for mark in self._marks for claim in self._claims_of(mark)]
+
+    def _confirmed(self, mark: Mark) -> Mark:
+        """Make a mark sure if it is as likely as not, and its sentence is one of the plainest."""
+        shown = self._window[mark.sentence].shown
+        is_open = _LEAST_PLAIN <= mark.probability < _LEAST_SURE and not mark.owner and mark.change in ("plain", "new")
+        if is_open and states_plainly(mark.slot, shown[: mark.start], shown[mark.end :]):
+            return mark._replace(probability=_LEAST_SURE)
+        return mark
 
     def _claims_of(self, mark: Mark) -> Iterator[Claim]:
         is_sure, is_over = mark.probability >= _LEAST_SURE, mark.change in ("ended", "ends")
@@ -175,7 +187,8 @@ class _Marks:
         return [self._words(mark) for mark in theirs if mark.slot == "name"]
 
     def _words(self, mark: Mark) -> str:
-        return self._window[mark.sentence].text[mark.start : mark.end]
+        words = self._window[mark.sentence].text[mark.start : mark.end]
+        return compiled(_SURNAME_FIRST).sub("", words) if mark.slot == "name" else words
 
     def _is_own(self, mark: Mark) -> bool:
         """A value may be all that is between two quotation marks, but not a part of a quotation."""

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from bethink.extract.slots import NOTE, SLOTS, USER, slot_of
-from bethink.extract.values import ComparableValue, name_key, value_of
+from bethink.extract.values import ComparableValue, name_key, overlap, value_of
 from bethink.records.claims import SURE
 from bethink.records.facts import Status
 from bethink.records.statements import BY_STATES, BY_WORDS, FORGOTTEN, SOURCES, Statement
@@ -163,8 +163,10 @@ class _Reconciler:
         denial = FactVersion(value, [statement])
         if self._reason_to_wait(denial):
             return
-        standing = [held for same in self._active.values() for held in same] if not statement.value else []
-        if len(standing) == 1:  # "I quit" names no value, and means the only one
+        # "I quit" names no value, and means the only one. So does a part of a value of which there is only one.
+        may_be_loose = not statement.value or (slot_of(statement.slot).single and statement.origin != "note")
+        standing = [held for same in self._active.values() for held in same] if may_be_loose else []
+        if len(standing) == 1 and (not statement.value or overlap(statement.value, standing[0].support[0].value)):
             value = standing[0].value
         for held in list(self._active.get(value.topic, ())):
             if held.value == value and (
