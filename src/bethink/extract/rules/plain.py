@@ -16,4 +16,6 @@ _ENDING = r"(?: now)?[.!。！]?"
 
 def states_plainly(slot: str, before: str, after: str) -> bool:
     """Say whether the folded words around a value are those of a sentence that does nothing but state it."""
-    return slot in _LEAD_INS and bool(compiled(_LEAD_INS[slot]).fullmatch(before) and compiled(_ENDING).fullmatch(after))
+    return slot in _LEAD_INS and bool(
+        compiled(_LEAD_INS[slot]).fullmatch(before) and compiled(_ENDING).fullmatch(after)
+    )
