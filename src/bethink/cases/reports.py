@@ -126,9 +126,17 @@ def _names_a_step(text: str, setting: Setting) -> bool:
     return "repair" in kinds_in(text) or size(terms_of(text) & terms_of(setting.step) - terms_of(setting.problem)) >= 1
 
 
+def _names_the_proposal(text: str, setting: Setting) -> bool:
+    """Return whether a text tells of the proposed step, with nothing to say that it was turned down."""
+    shared = terms_of(text) & terms_of(setting.step) - terms_of(setting.problem)
+    return size(shared) >= 1 and not kinds_in(text) & {"not", "own", "itself"}
+
+
 def _success(text: str, odds: Odds, setting: Setting) -> CaseEvent:
     """Credit the proposal only if it is clearly the likeliest cause."""
     worked, own, itself = odds.kinds["worked"], odds.kinds["own"], odds.kinds["itself"]
+    if _names_the_proposal(text, setting):
+        worked, own = worked + own, 0.0
     if setting.step and worked > 2 * (own + itself):
         return CaseEvent("verified", quote(text))
     is_own_repair = own > max(worked, itself) or (not setting.step and "repair" in kinds_in(text))

@@ -117,8 +117,11 @@ def _events_in(turn: Turn, docket: Docket, reply: str) -> list[CaseEvent]:
     events = []
     if case and (case is current or _takes_up(case, turn._replace(text=text, ids=ids), reply)):
         setting = Setting(case.problem, case.awaited, live=case is current)
-        events = reports_in(text, setting, reply, expects_problem=is_answered and case.status == "solved")
-        if not events and _stays_on(case, text, setting, named=bool(ids)):
+        if ids and case.reference and reference_key(ids[0]) != reference_key(case.reference):
+            setting = Setting()
+        expects_problem = not setting.problem or (is_answered and case.status == "solved")
+        events = reports_in(text, setting, reply, expects_problem=expects_problem)
+        if not events and setting.problem and _stays_on(case, text, setting, named=bool(ids)):
             events = [CaseEvent("problem", "", "" if setting.live else quote(text))]
     else:
         events = reports_in(text, Setting(), reply, expects_problem=bool(ids) or is_answered)

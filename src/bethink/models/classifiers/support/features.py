@@ -58,11 +58,14 @@ def tones_of(text: str, setting: Setting) -> list[str]:
 
 def _tones(words: Sequence[Word], setting: Setting) -> Iterator[str]:
     lacking = {word.term for word in words_in(setting.problem) if word.term and word.negated}
+    # The 卡 of a bank card is no mishap.
+    harmless = lacking | {word.term for word in words_in(setting.step) if word.kind == "mishap"}
+    harmless -= {word.term for word in words_in(setting.problem) if not word.negated}
     for is_break, group in itertools.groupby(words, lambda word: word.kind in (",", "but")):
         clause = list(group)
         kinds = {word.kind for word in clause}
         good = [word.negated for word in clause if word.kind in ("fine", "can", "change") or word.term in lacking]
-        bad = [word.negated for word in clause if word.kind in ("mishap", "trouble") and word.term not in lacking]
+        bad = [word.negated for word in clause if word.kind in ("mishap", "trouble") and word.term not in harmless]
         if is_break:
             continue
         if kinds & {"if", "ask", "later"} and (good or bad or "later" in kinds):

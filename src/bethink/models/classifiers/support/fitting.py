@@ -25,6 +25,9 @@ TASKS = (USER_TURNS, ASSISTANT_TURNS, ASSISTANT_SENTENCES)
 _OF_THE_ASSISTANT = ("step", "remark", "glad", "advice")
 _CONVERSATIONS = Task("cases", (*USER_TURNS.labels, *((label,) for label in _OF_THE_ASSISTANT)))
 _ORDINARY_EXAMPLES, _ORDINARY_IMPORTANCE = 4000, 0.3
+_LONG_EXAMPLES, _THANKED = 1500, 0.25
+_THANKS = {True: (", thanks", ". Thank you", " cheers"), False: ("，谢谢", " 多谢", "，谢谢你")}
+"""By whether the line is in ASCII."""
 _PASSES = 3
 
 
@@ -70,16 +73,28 @@ def _reports(lines: list[_Line]) -> Iterator[_Lesson]:
         elif line.label not in _OF_THE_ASSISTANT:
             for setting, importance in _settings(line.label, case, chance.choice(earlier[-12:])):
                 yield _Lesson(line, case_buckets(line.text, setting), importance)
+        if line.label in ("worked", "failed", "detail") and chance.random() < _THANKED:
+            thanked = line._replace(text=line.text + chance.choice(_THANKS[line.text.isascii()]))
+            yield _Lesson(thanked, case_buckets(thanked.text, case), 0.5)
         if line.label == "tried":
             both = _Line("problem", f"{case.problem}, {line.text}", line.topic)
             yield _Lesson(both, case_buckets(both.text, Setting()))
         elif line.label == "problem":
             earlier.append(case)
             case = Setting(line.text, "", live=True)
-    for example in chance.sample([*SENTENCES.examples(), *REQUESTS.examples()], _ORDINARY_EXAMPLES):
-        setting = chance.choice(earlier)._replace(live=chance.random() < 0.2) if chance.random() < 0.6 else Setting()
-        line = _Line("none", example.text, example.topic)
+    for line in _ordinary_talk(chance):
+        setting = chance.choice(earlier)._replace(live=chance.random() < 0.4) if chance.random() < 0.6 else Setting()
         yield _Lesson(line, case_buckets(line.text, setting), _ORDINARY_IMPORTANCE)
+
+
+def _ordinary_talk(chance: random.Random) -> Iterator[_Line]:
+    """Yield single sentences, and runs of them. Without the runs, length alone would be a sign of a problem."""
+    sentences = SENTENCES.examples()
+    for example in chance.sample([*sentences, *REQUESTS.examples()], _ORDINARY_EXAMPLES):
+        yield _Line("none", example.text, example.topic)
+    for start in chance.sample(range(len(sentences)), _LONG_EXAMPLES):
+        run = sentences[start : start + chance.randint(2, 5)]
+        yield _Line("none", " ".join(example.text for example in run), run[0].topic)
 
 
 def _settings(label: str, case: Setting, other: Setting) -> list[tuple[Setting, float]]:

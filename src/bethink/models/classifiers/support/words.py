@@ -68,7 +68,7 @@ _CONTENT = {
     "重启 重置 重装 卸载 更新 升级 清 拔 换 关 删 刷新 重新 改 检查 插 按 调 擦 拧 切 设置 退出",
 }
 _FUNCTION_CHARACTERS = frozenset("的地得是在有和把被给都很太啊吧呀哦哈嘛个些一下上来去到着时候天今点你他她么啥用试")
-_SUFFIX = re.compile(r"(?<=\w{3})(?:(?<=(\w))\1(?=ing|ed))?(?:ing|ed|es|ment|er|ly|s|e)$")
+_SUFFIX = re.compile(r"(?<=\w{3})(?:(?<=(\w))\1(?=ing|ed))?(?:ing|ed|es|ment|ly|s|e)$")
 _NEGATED_WORDS = 4
 
 
