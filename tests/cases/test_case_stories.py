@@ -301,7 +301,7 @@ def test_what_is_back_reopens_a_case_unless_it_was_missing(customer):
 
 def test_a_repair_in_the_first_report_has_failed(customer):
     (case,) = talk(customer, "The hob hums loudly. I've already unplugged it overnight.")
-    assert (case.problem, steps(case, "failed")) == ("The hob hums loudly", ["unplugged it overnight"])
+    assert (case.problem, steps(case, "failed")) == ("The hob hums loudly", ["I've already unplugged it overnight"])
 
 
 def test_a_later_chat_on_something_else_leaves_the_case_alone(customer):

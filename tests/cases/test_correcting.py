@@ -31,7 +31,7 @@ def test_a_verified_step_solves_the_case_and_reaches_the_prompt(opened, store):
     assert standing(case) == ("solved", [("restart the app", "failed"), ("rebind the card", "verified")])
     assert opened(store, embedder=None).user("mei").cases() == [case]
     assert "verified: rebind the card" in text_of(mei.context("What about QX-20931?", session="new"))
-    assert [(entry.action, entry.by) for entry in mei.audit()] == [("case corrected", "ann")]
+    assert [(entry.action, entry.actor) for entry in mei.audit()] == [("case corrected", "ann")]
     assert [fact.slot for fact in mei.facts()] == ["order"]
 
 
@@ -89,7 +89,7 @@ def test_only_the_application_corrects_and_only_that_users_case(opened, file):
 def test_a_correction_goes_with_its_case(plain):
     id = reported(plain)
     plain.correct_case(id, step="phone Zephyr Bank", outcome="verified")
-    plain.erase(id)
+    plain.forget(id)
     assert plain.cases() == []
     assert "Zephyr" not in plain.recall("phone the bank").text + repr(plain.messages())
 
@@ -97,7 +97,7 @@ def test_a_correction_goes_with_its_case(plain):
 def test_a_case_is_corrected_over_rest(serve, opened, location):
     server = serve(opened(location, embedder=None))
     id = reported(server.memory.user("mei"))
-    assert server.call("correct_case", server.key(user="mei"), 403, id=id, status="solved") == "forbidden"
+    assert server.call("correct_case", server.key(user="mei"), 403, id=id, problem="None") == "forbidden"
     assert server.call("correct_case", id=id, step="rebind", outcome="verified")["status"] == "solved"
 
 

@@ -276,7 +276,7 @@ def test_the_policy_is_enforced_and_the_reference_is_local(page, server):
     assert "frame-ancestors 'none'" in policy and "default-src 'none'" in policy and "unsafe" not in policy
     page.get_by_text("/v1/memory/recall").click()
     expect(page.locator("details[open]")).to_contain_text(
-        re.compile("curl.*Where do I live.*budget.*Recalled.*signals")
+        re.compile("curl.*Where do I live.*budget.*Recalled.*signals", re.DOTALL)
     )
     assert page.faults == []
     with pytest.raises(Exception, match="TrustedHTML"):

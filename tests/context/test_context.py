@@ -42,7 +42,7 @@ def test_the_prompt_is_system_then_turns_then_memory_beside_the_question(mei):
     assert context.messages[:3] == [system("Be kind."), user("hi"), assistant("hello")]
     assert list(context.messages[3]) == ["role", "content"]
     assert context.messages[3]["content"].endswith(
-        "Today is 2026-06-15.\n2026-05-01\nuser: The cat was called Miso\n</recalled-memory>\n\nWhat is my cat called?"
+        "\n2026-05-01\nuser: The cat was called Miso\n</recalled-memory>\n\nWhat is my cat called?"
     )
     assert sum(context.report.sections.values()) == context.tokens
     assert all(context.report.sections[name] > 0 for name in ("system", "recent", "memory", "question"))

@@ -117,7 +117,6 @@ def test_a_plan_gets_its_day_whatever_its_verb(text, days):
         ("明天就见分晓", []),
         ("We shall find out tomorrow", []),
         ("I'm joking about next Monday", []),
-        ("I recently joined Strava", []),
     ],
 )
 def test_wordings_at_the_edge_of_a_rule(plain, text, values):

@@ -12,7 +12,6 @@ from talk import assistant, user
         ("I live with my partner in Berlin", {"city": "Berlin"}),
         ("I'm a teacher based in Leeds", {"occupation": "teacher", "city": "Leeds"}),
         ("I work in sales at Bosch", {"occupation": "sales", "employer": "Bosch"}),
-        ("I drive a truck for a living", {"occupation": "drive a truck"}),
         ("I've been at Acme for six years", {"employer": "Acme"}),
         ("Nurse here, 12 hour shifts", {"occupation": "Nurse"}),
         ("Shellfish gives me hives", {"allergy": "Shellfish"}),

@@ -171,7 +171,7 @@ class Doctor:
 
     def _llm(self) -> str:
         if not self.llm:
-            return "none, so facts are read by rule"
+            return "none, so only the built-in reader finds facts"
         self.llm([{"role": "user", "content": _PROBE}])
         return "it answers"
 

@@ -11,16 +11,16 @@ from bethink.extract.rules.plain import states_plainly
 from bethink.extract.rules.voice import own_voice_ends
 from bethink.extract.sentences import sentences_to_read
 from bethink.extract.slots import USER, slot_of
-from bethink.models.classifiers.tagger import WORD_TAGGER, Mark, Tagged, Tagger
+from bethink.models.classifiers.tagger import WORD_TAGGER, Mark, Tagged, Tagger, is_english_or_chinese
 from bethink.models.encoder import TokenStates
 from bethink.records.claims import HEDGED, LIKELY, SURE, Claim
 from bethink.text.dates.days import day_named
 from bethink.text.patterns import HAN, aligned, compiled
 
-_LEAST_POSSIBLE, _LEAST_PLAIN, _LEAST_LIKELY, _LEAST_SURE = 0.3, 0.5, 0.7, 0.9
+_LEAST_POSSIBLE, _LEAST_PLAIN, _LEAST_LIKELY, _LEAST_SURE = 0.3, 0.4, 0.7, 0.9
 _LEAST_NEWS, _LEAST_TOPIC, _LEAST_SCENE = 0.02, 0.1, 0.8
 _WINDOW_SENTENCES, _WINDOW_BYTES = 4, 360
-_LONGEST_VALUE = 80
+_LONGEST_VALUE, _MOST_BARE_WORDS = 80, 8
 _CLAUSE = rf"(?:(?!(?<=[{HAN}]) (?=[{HAN}]))[^,;.!?。]|[.,](?=\d)|\.(?=\w))+"
 _HEDGE = (
     r"(?i)\bi (?:think|guess|suspect|believe)(?: that)? (?=i\b|im\b|my\b)|(?<=\bi )(?:might|may|probably) (?=be |have )"
@@ -72,10 +72,12 @@ def read(text: str, today: date, encoded: Encoded | None = None) -> Reading:
         texts = [sentence.text for sentence in window]
         if encoded and all(one in encoded.states for one in texts):
             tagged = encoded.tagger.tag(texts, [encoded.states[one] for one in texts])
+        elif _is_beyond_words(" ".join(texts)):
+            continue
         else:
             tagged = WORD_TAGGER.tag(texts)
         doubted = [claim for sentence in window for claim in _hedged_claims(sentence, today)]
-        stated = _Marks(window, tagged.marks, today).claims()
+        stated = _Marks(window, tagged, today).claims()
         reading.claims.extend(claim for claim in stated if not any(claim.value == other.value for other in doubted))
         reading.claims.extend(doubted)
         reading.news.extend(_news(window, tagged))
@@ -84,6 +86,11 @@ def read(text: str, today: date, encoded: Encoded | None = None) -> Reading:
         turns = (mood for moods in tagged.moods for mood in ("playing", "real") if moods[mood] > _LEAST_SCENE)
         reading.scenes.extend(Claim(USER, mood, "", "") for mood in turns)
     return reading
+
+
+def _is_beyond_words(text: str) -> bool:
+    """By words alone, the tagger finds junk in a long list of keywords or in a language that it hardly knows."""
+    return text.count(" ") >= _MOST_BARE_WORDS and not is_english_or_chinese(text)
 
 
 def _windows(sentences: Sequence[_Sentence]) -> Iterator[list[_Sentence]]:
@@ -105,7 +112,7 @@ def _hedged_claims(sentence: _Sentence, today: date) -> list[Claim]:
     if not hedge:
         return []
     bare = compiled(_HEDGE).sub("", sentence.text)
-    claims = _Marks([_Sentence(bare, visible(bare))], WORD_TAGGER.tag([bare]).marks, today).claims()
+    claims = _Marks([_Sentence(bare, visible(bare))], WORD_TAGGER.tag([bare]), today).claims()
     after = sentence.text[hedge.end() :]
     return [replace(claim, quote=sentence.text, confidence=HEDGED) for claim in claims if claim.value in after]
 
@@ -129,21 +136,23 @@ def _news(window: Sequence[_Sentence], tagged: Tagged) -> Iterator[Claim]:
 class _Marks:
     """Turns the marks in a window of sentences into claims."""
 
-    def __init__(self, window: Sequence[_Sentence], marks: Sequence[Mark], today: date) -> None:
-        self._window, self._today = window, today
-        confirmed = map(self._confirmed, marks)
+    def __init__(self, window: Sequence[_Sentence], tagged: Tagged, today: date) -> None:
+        self._window, self._news, self._today = window, tagged.news, today
+        confirmed = map(self._confirmed, tagged.marks)
         self._marks = [mark for mark in confirmed if mark.probability >= _LEAST_LIKELY and self._is_own(mark)]
 
     def claims(self) -> list[Claim]:
         return [claim for mark in self._marks for claim in self._claims_of(mark)]
 
     def _confirmed(self, mark: Mark) -> Mark:
-        """Make a mark sure if it is as likely as not, and its sentence is one of the plainest."""
+        """Make a mark sure if its sentence is one of the plainest, or is surely news of the same change."""
+        if mark.owner or not _LEAST_PLAIN <= mark.probability < _LEAST_SURE:
+            return mark
         shown = self._window[mark.sentence].shown
-        is_open = _LEAST_PLAIN <= mark.probability < _LEAST_SURE and not mark.owner and mark.change in ("plain", "new")
-        if is_open and states_plainly(mark.slot, shown[: mark.start], shown[mark.end :]):
-            return mark._replace(probability=_LEAST_SURE)
-        return mark
+        if states_plainly(mark.slot, shown[: mark.start], shown[mark.end :]):
+            return mark._replace(probability=_LEAST_SURE, change="plain" if mark.change == "plain" else "new")
+        is_news = mark.change != "plain" and self._news[mark.sentence].get(mark.slot, 0) >= _LEAST_SURE
+        return mark._replace(probability=_LEAST_SURE) if is_news and mark.probability >= _LEAST_LIKELY else mark
 
     def _claims_of(self, mark: Mark) -> Iterator[Claim]:
         is_sure, is_over = mark.probability >= _LEAST_SURE, mark.change in ("ended", "ends")

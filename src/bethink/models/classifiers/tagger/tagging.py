@@ -69,7 +69,7 @@ class Tagger:
         matrix = np.vstack(list(map(states_of, tokens, states))) if states else None
         features = np.vstack([one.features for one in tokens])
         scores = network.load(self._path).outputs(features, matrix)
-        if self._second and _finds_something(scores) and _is_english_or_chinese(" ".join(sentences)):
+        if self._second and _finds_something(scores) and is_english_or_chinese(" ".join(sentences)):
             scores = _blended(scores, network.load(self._second).outputs(features, None))
         edges = list(itertools.pairwise(np.cumsum([0, *(len(one.offsets) for one in tokens)]).tolist()))
         moods = softmax(np.array([scores["mood"][start:end].mean(axis=0) for start, end in edges]))
@@ -90,8 +90,8 @@ def _finds_something(scores: dict[str, Floats]) -> bool:
     return bool(softmax(scores["position"])[:, _OUTSIDE].min() < _CLEARLY_OUTSIDE)
 
 
-def _is_english_or_chinese(text: str) -> bool:
-    """Words alone are read well only in these two."""
+def is_english_or_chinese(text: str) -> bool:
+    """Return whether a text is in one of the two languages that are read well by words alone."""
     return bool(compiled(_ENGLISH_OR_HAN).search(text)) and not compiled(_KANA).search(text)
 
 
