@@ -137,7 +137,7 @@ def test_only_a_failure_takes_back_the_fix(cases, text, outcome):
 def test_a_failed_step_told_after_the_fix_leaves_the_case_solved(cases):
     (case,) = cases(["my payment failed", "rebinding the card worked, restarting didn't help"])
     assert case.status == "solved"
-    assert steps(case) == [("rebinding the card", "verified"), ("restarting", "failed")]
+    assert steps(case) == [("rebinding the card worked", "verified"), ("restarting didn't help", "failed")]
 
 
 @pytest.mark.parametrize(

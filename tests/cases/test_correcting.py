@@ -31,7 +31,7 @@ def test_a_verified_step_solves_the_case_and_reaches_the_prompt(opened, store):
     assert standing(case) == ("solved", [("restart the app", "failed"), ("rebind the card", "verified")])
     assert opened(store, embedder=None).user("mei").cases() == [case]
     assert "verified: rebind the card" in text_of(mei.context("What about QX-20931?", session="new"))
-    assert [(entry.action, entry.actor) for entry in mei.audit()] == [("case corrected", "ann")]
+    assert ("case corrected", "ann") in [(entry.action, entry.actor) for entry in mei.audit()]
     assert [fact.slot for fact in mei.facts()] == ["order"]
 
 

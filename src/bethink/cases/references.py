@@ -6,6 +6,7 @@ from bethink.text.patterns import aligned, compiled
 
 _ASKS_FOR_ID = r"\b(?:order|ticket|case|reference) (?:number|id|no)\b|单号|订单编号"
 _LABELLED_ID = r"(?i)\b(?:order|ticket|ref|reference)[ :#.]{1,3}([a-z]{1,6}-?\d{3,20})\b"
+_LONE_ID = r"(?i)[^\d]{0,12}?(?<![a-z])([a-z]{2,6}-\d{3,20})\W*"
 _BARE_ID = r"(?i)(?<![a-z\d-])[a-z]{0,6}-?\d[a-z\d-]{3,30}"
 
 
@@ -34,5 +35,8 @@ def labelled_ids(text: str) -> list[str]:
 
 
 def ids_given(question: str, answer: str) -> list[str]:
-    """Return the id with which a user answers when asked for one."""
-    return compiled(_BARE_ID).findall(answer)[:1] if compiled(_ASKS_FOR_ID).search(aligned(question)) else []
+    """Return the id with which a user answers when asked for one, or that is nearly all that they say."""
+    if compiled(_ASKS_FOR_ID).search(aligned(question)):
+        return compiled(_BARE_ID).findall(answer)[:1]
+    lone = compiled(_LONE_ID).fullmatch(answer)
+    return [lone[1]] if lone else []

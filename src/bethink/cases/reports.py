@@ -21,7 +21,7 @@ _MOST_SPLITS = 8
 _LIKELY = 0.5
 _SURE_PROBLEM, _SURE_FAILURE = 0.8, 0.55
 # High, since a false fix does more harm than a missed one.
-_SURE_SUCCESS = 0.8
+_SURE_SUCCESS, _SURE_GOOD_NEWS = 0.8, 0.65
 # A reply cannot make a report out of words that were less likely than this to be one, nor outweigh plain words.
 _LEAST_OWN_SUCCESS, LEAST_OWN_PROBLEM, _LEAST_REACTION = 0.2, 0.15, 0.04
 
@@ -60,12 +60,14 @@ def reports_in(text: str, setting: Setting, reply: str = "", *, expects_problem:
     if parts := _two_reports(text, setting):
         return [event for part in parts for event in reports_in(part, setting, expects_problem=True)]
     own, odds = odds_of(text, setting), odds_of(text, setting, reply)
-    if own.problem >= LEAST_OWN_PROBLEM and odds.problem >= (_LIKELY if expects_problem else _SURE_PROBLEM):
+    tone = tones_of(text, setting)[-1:]
+    least = _LIKELY if expects_problem and tone != ["good"] else _SURE_PROBLEM
+    if own.problem >= LEAST_OWN_PROBLEM and odds.problem >= least:
         return _first_report(text)
     if not setting.problem:
         return []
-    is_in_doubt = own.success < _LEAST_OWN_SUCCESS or tones_of(text, setting)[-1:] in (["bad"], ["unsure"])
-    if odds.success >= _SURE_SUCCESS and not is_in_doubt:
+    is_in_doubt = own.success < _LEAST_OWN_SUCCESS or tone in (["bad"], ["unsure"])
+    if odds.success >= (_SURE_GOOD_NEWS if tone == ["good"] else _SURE_SUCCESS) and not is_in_doubt:
         return [_success(text, odds, setting)]
     if odds.failure < _SURE_FAILURE:
         return []

@@ -119,7 +119,8 @@ def _events_in(turn: Turn, docket: Docket, reply: str) -> list[CaseEvent]:
         setting = Setting(case.problem, case.awaited, live=case is current)
         if ids and case.reference and reference_key(ids[0]) != reference_key(case.reference):
             setting = Setting()
-        expects_problem = not setting.problem or (is_answered and case.status == "solved")
+        may_be_back = case.status == "solved" and (is_answered or bearing(text, case) > 0)
+        expects_problem = may_be_back or not setting.problem
         events = reports_in(text, setting, reply, expects_problem=expects_problem)
         if not events and setting.problem and _stays_on(case, text, setting, named=bool(ids)):
             events = [CaseEvent("problem", "", "" if setting.live else quote(text))]

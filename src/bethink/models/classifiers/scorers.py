@@ -40,7 +40,8 @@ class VectorScorer:
 
     def scores(self, vectors: Floats) -> Floats:
         standardised = (vectors - self.mean) / self.deviation
-        scores: Floats = np.maximum(standardised @ self.hidden + self.hidden_bias, 0) @ self.output + self.output_bias
+        units = np.maximum(product(standardised, self.hidden) + self.hidden_bias, 0)
+        scores: Floats = product(units, self.output) + self.output_bias
         return scores
 
 
@@ -55,6 +56,11 @@ class Blend:
         """Return each text's probability of each label, from each scorer's scores of the labels' `parts`."""
         blended = sum(share * scored for share, scored in zip(self.shares, scores, strict=True))
         return softmax(blended @ parts + self.label_bias)
+
+
+def product(rows: Floats, matrix: Floats) -> Floats:
+    """Return `rows @ matrix`, a row at a time. All at once would wake BLAS's threads, which spin on a busy machine."""
+    return (rows[:, None] @ matrix)[:, 0]
 
 
 def softmax(logits: Floats) -> Floats:

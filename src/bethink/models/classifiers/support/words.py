@@ -64,7 +64,7 @@ _CONTENT = {
     "离线 乱码 闪 崩 卡 掉 裂",
     "repair": "restart reboot reset reinstall update upgrade clear unplug replace swap switch disable enable toggle "
     "clean delete remove refresh use turn check hold press set run move wipe tighten allow add install plug "
-    "select wash rinse descale flush reseat "
+    "select wash rinse descale flush reseat rebind relink reconnect recalibrate "
     "重启 重置 重装 卸载 更新 升级 清 拔 换 关 删 刷新 重新 改 检查 插 按 调 擦 拧 切 设置 退出",
 }
 _FUNCTION_CHARACTERS = frozenset("的地得是在有和把被给都很太啊吧呀哦哈嘛个些一下上来去到着时候天今点你他她么啥用试")
@@ -82,7 +82,7 @@ class Word(NamedTuple):
 
 
 def _stem(word: str) -> str:
-    return _SUFFIX.sub("", word)[:6]
+    return word.replace("-", "") if word[-1].isdigit() else _SUFFIX.sub("", word)[:6]
 
 
 def _is_telling(word: str) -> bool:
@@ -92,7 +92,7 @@ def _is_telling(word: str) -> bool:
 _KIND_OF = {word: kind for kind, words in _GRAMMAR.items() for word in words.split()}
 _KIND_OF_STEM = {_stem(word): kind for kind, words in _CONTENT.items() for word in words.split()}
 _CHINESE = sorted((word for word in _KIND_OF | _KIND_OF_STEM if not word.isascii()), key=len, reverse=True)
-_WORDS = deferred("|".join([r"[a-z\u00df-\u06ff]+\d*|\d+", *_CHINESE, r"(?<=[^ -~]) (?=[^ -~])|[\w,.!?;。\n]"]))
+_WORDS = deferred("|".join([r"[a-z]+-\d+|[a-z\u00df-\u06ff]+\d*|\d+", *_CHINESE, r"(?<=[^ -~]) (?=[^ -~])|[\w,.!?;。\n]"]))
 
 
 @functools.lru_cache(maxsize=4096)
@@ -101,7 +101,7 @@ def words_in(text: str) -> tuple[Word, ...]:
     written = _WORDS.findall(plain_text(text))
     words, denied_until = [], -1
     for at, word in enumerate(written):
-        kind = _KIND_OF.get(word) or _KIND_OF_STEM.get(_stem(word)) or ("_" if word.isalnum() else ",")
+        kind = _KIND_OF.get(word) or _KIND_OF_STEM.get(_stem(word)) or ("_" if word[0].isalnum() else ",")
         if kind in ("not", ",", "but"):
             denied_until = at + _NEGATED_WORDS if kind == "not" else -1
         is_content = kind in ("_", *_CONTENT) and word not in _FUNCTION_CHARACTERS and _is_telling(word)

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from bethink.models.classifiers.scorers import product
 from bethink.models.classifiers.tagger.labels import HEADS
 from bethink.models.encoder import Floats
 
@@ -32,12 +33,12 @@ class Network:
         weights = self._weights
         units = weights["embeddings"][rows_in(self._vocabulary, features)].sum(axis=1)
         if states is not None:
-            units = np.hstack([units, states @ weights["projection"] + weights["projection bias"]])
+            units = np.hstack([units, product(states, weights["projection"]) + weights["projection bias"]])
         levels = [units]
         for layer in range(self._layers):
-            inputs = levels[-1] @ weights[f"input {layer}"] + weights[f"bias {layer}"]
+            inputs = product(levels[-1], weights[f"input {layer}"]) + weights[f"bias {layer}"]
             levels.append(_both_ways(inputs, weights[f"recurrent {layer}"]) * GAIN)
-        scores = np.hstack(levels) @ weights["output"] + weights["output bias"]
+        scores = product(np.hstack(levels), weights["output"]) + weights["output bias"]
         return {name: scores[:, columns] for name, columns in COLUMNS.items()}
 
 

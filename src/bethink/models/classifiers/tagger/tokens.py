@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bethink.models.classifiers.scorers import product
 from bethink.models.encoder import Floats, TokenStates
 from bethink.text.patterns import aligned
 
@@ -57,7 +58,7 @@ def states_of(tokens: Tokens, encoded: TokenStates) -> Floats:
     shares = overlaps / np.maximum(overlaps.sum(axis=1, keepdims=True), 1)
     begins = np.diff(overlaps.argmax(axis=1), prepend=-1) != 0
     states = encoded.states - _COMMON_PART * encoded.states.mean(axis=0)
-    return np.column_stack([shares @ states, begins]).astype(np.float32)
+    return np.column_stack([product(shares.astype(np.float32), states), begins]).astype(np.float32)
 
 
 @functools.lru_cache(maxsize=30_000)
