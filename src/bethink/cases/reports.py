@@ -67,7 +67,8 @@ def reports_in(text: str, setting: Setting, reply: str = "", *, expects_problem:
     if not setting.problem:
         return []
     is_in_doubt = own.success < _LEAST_OWN_SUCCESS or tone in (["bad"], ["unsure"])
-    if odds.success >= (_SURE_GOOD_NEWS if tone == ["good"] else _SURE_SUCCESS) and not is_in_doubt:
+    is_own_good_news = tone == ["good"] and not kinds_in(text) & {"other", "before"}
+    if odds.success >= (_SURE_GOOD_NEWS if is_own_good_news else _SURE_SUCCESS) and not is_in_doubt:
         return [_success(text, odds, setting)]
     if odds.failure < _SURE_FAILURE:
         return []

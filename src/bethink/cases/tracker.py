@@ -122,6 +122,9 @@ def _events_in(turn: Turn, docket: Docket, reply: str) -> list[CaseEvent]:
         may_be_back = case.status == "solved" and (is_answered or bearing(text, case) > 0)
         expects_problem = may_be_back or not setting.problem
         events = reports_in(text, setting, reply, expects_problem=expects_problem)
+        says_nothing_new = size(terms_of(text) - terms_of(case.problem)) < 1
+        if may_be_back and says_nothing_new and [event.kind for event in events] == ["problem"]:
+            events = [CaseEvent("recurs", quote(text))]
         if not events and setting.problem and _stays_on(case, text, setting, named=bool(ids)):
             events = [CaseEvent("problem", "", "" if setting.live else quote(text))]
     else:
@@ -151,7 +154,7 @@ def _takes_up(case: CaseHistory, turn: Turn, reply: str) -> bool:
     if words < 1 and (points_back or (case.status == "solved" and turn.message.session in case.sessions)):
         return True
     if not turn.opens or points_back:
-        return False
+        return turn.opens and odds.kinds["back"] > _LIKELY and case.status != "solved" and words < 2.5
     # Somebody who went off to try a step often comes back with just the result.
     is_expected = case.status != "solved" and bool(case.awaited) and age <= _FRESH_FOR
     is_a_result = odds.success + odds.failure >= _LIKELY and odds_of(turn.text, setting, reply).problem < 0.1

@@ -38,7 +38,8 @@ _GRAMMAR = {
     "我自己 后来 最后 结果 原来 干脆 索性 直接 不用",
     "itself": "itself own magically 自己 自动 莫名其妙",
     "before": "before used last earlier previous yesterday ago 以前 之前 上次 上回 上周 本来 昨天",
-    "other": "friend colleague wife husband neighbour neighbor forum says said told 朋友 同事 别人 网上 说",
+    "other": "friend friends colleague colleagues wife wifes husband husbands neighbour neighbours neighbor neighbors "
+    "forum says said told 朋友 同事 别人 网上 说",
     "also": "also another separately unrelated separate btw 另外 另一个 还有 对了 顺便",
     "too": "too either 也",
     "keeps": "keeps keep constantly always every randomly 一直 老是 总是 老 总 经常 每次 突然",
