@@ -1,5 +1,7 @@
-"""Writes the reference pages from the code. Run it after changing a setting, a command or a REST operation."""
+"""Writes the references from the code. Run it after changing a setting, a public method or a command."""
 
+import dataclasses
+import inspect
 import re
 from collections.abc import Iterator
 from json import dumps
@@ -7,34 +9,59 @@ from pathlib import Path
 
 import typer
 
-from bethink import Settings
+import bethink
+from bethink import KnowledgeBase, Memory, Scope, Settings
 from bethink.cli import app
 from bethink.serve import Config, create_app
 
+GENERATED = "<!-- docs/references.py writes the rest of this page. -->\n"
+
 
 def settings() -> Iterator[str]:
-    """Yield the lines of settings.md."""
-    yield "# Settings\n"
-    yield "Pass them as `Memory(settings={...})`, or set `BETHINK_` and the name in the environment, with lists and"
-    yield "dicts as JSON. The server has [more](server.md#settings). `docs/references.py` writes this page.\n"
+    """Yield the table of settings."""
     yield "| Setting | Default | Meaning |\n|---|---|---|"
     for name, field in Settings.model_fields.items():
         default = "the user's cache folder" if field.default_factory else f"`{field.default!r}`"
         yield f"| `{name}` | {default} | {field.description} |"
 
 
-def _option_row(parameter) -> str:
-    names = ", ".join([*parameter.opts, *parameter.secondary_opts])
-    label = names if names.startswith("-") else (parameter.metavar or parameter.name).upper()
-    notes = [parameter.help or ""]
-    if parameter.default not in (None, False, (), []):
-        notes.append(f"Default: `{parameter.default}`.")
-    if parameter.envvar:
-        notes.append(f"Or `{parameter.envvar}`.")
-    return f"| `{label}` | {' '.join(notes).replace('|', '/').strip()} |"
+def _first_sentence(text: str | None) -> str:
+    return re.split(r"(?<=\.)\s", " ".join((text or "").split()))[0]
 
 
-def _commands(group, prefix: str = "bethink"):
+def _call(name: str, function) -> str:
+    """Return a call's signature without `self` or types."""
+    signature = inspect.signature(function)
+    shown = [one.replace(annotation=one.empty) for one in signature.parameters.values() if one.name != "self"]
+    text = str(signature.replace(parameters=shown, return_annotation=signature.empty))
+    return f"`{name}{re.sub(r'<[^>]*>|Ellipsis', '…', text)}`"
+
+
+def api() -> Iterator[str]:
+    """Yield the public classes' methods, and the fields of what they return."""
+    for owner in (Memory, Scope, KnowledgeBase):
+        yield f"## {owner.__name__}\n\n{_first_sentence(owner.__doc__)}\n\n| Call | Does |\n|---|---|"
+        if owner is Memory:
+            yield f"| {_call('Memory', Memory.__init__)} | [Open a store](guide.md#open-a-memory). |"
+        for name, member in vars(owner).items():
+            if not name.startswith("_") and (inspect.isfunction(member) or isinstance(member, property)):
+                call = _call(name, member) if inspect.isfunction(member) else f"`{name}`"
+                yield f"| {call} | {_first_sentence(member.__doc__)} |"
+        yield ""
+    yield "## Types\n\n| Type | Fields |\n|---|---|"
+    for name in sorted(bethink.__all__):
+        kind = getattr(bethink, name)
+        fields = [field.name for field in dataclasses.fields(kind)] if dataclasses.is_dataclass(kind) else []
+        if public := [field for field in fields or getattr(kind, "_fields", ()) if not field.startswith("_")]:
+            yield f"| `{name}` | {' '.join(f'`{field}`' for field in public)} |"
+
+
+def _option(parameter) -> str:
+    name = parameter.opts[0]
+    return name if name.startswith("-") else (parameter.metavar or parameter.name).upper()
+
+
+def _commands(group, prefix: str):
     for name, command in group.commands.items():
         if command.params or not hasattr(command, "commands"):
             yield f"{prefix} {name}", command
@@ -43,23 +70,16 @@ def _commands(group, prefix: str = "bethink"):
 
 
 def cli() -> Iterator[str]:
-    """Yield the lines of cli.md."""
-    commands = {
-        name: (command, [_option_row(parameter) for parameter in command.params])
-        for name, command in _commands(typer.main.get_command(app))
-    }
-    rows = [row for _, described in commands.values() for row in described]
-    shared = [row for row in dict.fromkeys(rows) if rows.count(row) > len(commands) // 2]
-    table = "| | |\n|---|---|"
-    yield "# Commands\n"
-    yield "Results go to standard output, and progress to standard error. The [guide](guide.md#errors) lists the exit"
-    yield "codes. `docs/references.py` writes this page.\n\n## Options that most commands take\n"
-    yield "\n".join([table, *shared])
-    for name, (command, described) in commands.items():
-        yield f"\n## {name}\n\n{' '.join((command.help or '').split())}"
-        own = [row for row in described if row not in shared]
-        if own:
-            yield "\n".join(["", table, *own])
+    """Yield the table of commands, and that of the options which many of them take."""
+    commands = dict(_commands(typer.main.get_command(app), ""))
+    options = [(_option(one), one.help) for command in commands.values() for one in command.params]
+    shared = {name: about for name, about in options if options.count((name, about)) > len(commands) // 3}
+    yield "## Reference\n\n`bethink COMMAND --help` explains each option.\n\n| Most commands take | |\n|---|---|"
+    yield from (f"| `{name}` | {about} |" for name, about in shared.items())
+    yield "\n| Command | Does | Takes |\n|---|---|---|"
+    for name, command in commands.items():
+        own = " ".join(f"`{option}`" for option in map(_option, command.params) if option not in shared)
+        yield f"| `{name.strip()}` | {_first_sentence(command.help)} | {own} |"
 
 
 _GROUPS = {
@@ -100,18 +120,15 @@ def _returns(operation: dict) -> str:
     return re.sub(r"Page_(\w+)_", r"a page of \1", _type_name(json["schema"]))
 
 
-def rest() -> Iterator[str]:
-    """Yield the lines of rest.md."""
+def server() -> Iterator[str]:
+    """Yield the tables of REST operations."""
     document = create_app(Config(db=":memory:", embedder="none")).openapi()
-    yield "# REST operations\n"
-    yield "Each is a `POST` with a JSON body. Bold fields are required, and a key that is bound to a user may not call"
-    yield "those marked †."
-    yield "[The server](server.md#rest) explains paging and errors, and its `/docs` has each type's fields. Any key"
-    yield "may call `/v1/me`, which describes it, and `/v1/proxy/inspect`, which returns what the proxy would send for"
-    yield "a `request`. `docs/references.py` writes this page from the OpenAPI schema."
+    yield "## Operations\n"
+    yield "Bold fields are required, and a key that is bound to a user may not call those marked †. Any key may call"
+    yield "`/v1/me`, which describes it, and `/v1/proxy/inspect`, which shows what the proxy would send."
     for group, about in _GROUPS.items():
         prefix, implied = f"/v1/{group}/", ("user", "namespace", "timezone") if group == "memory" else ()
-        yield f"\n## {prefix}\n\n{about}\n\n| Operation | Does | Right | Takes | Returns |\n|---|---|---|---|---|"
+        yield f"\n### {prefix}\n\n{about}\n\n| Operation | Right | Takes | Returns |\n|---|---|---|---|"
         for path, methods in document["paths"].items():
             if path.startswith(prefix):
                 operation = methods["post"]
@@ -120,13 +137,17 @@ def rest() -> Iterator[str]:
                 if "bound to a user" in needs:
                     right += " †"
                 takes = _takes(operation, document["components"]["schemas"], implied)
-                cells = f"`{path.removeprefix(prefix)}`", operation["summary"], right, takes, _returns(operation)
+                cells = f"`{path.removeprefix(prefix)}`", right, takes, _returns(operation)
                 yield f"| {' | '.join(cells)} |"
 
 
 def pages() -> dict[Path, str]:
-    """Return each reference page's text, by its path."""
-    return {Path(__file__).with_name(f"{page.__name__}.md"): "\n".join(page()) + "\n" for page in (settings, cli, rest)}
+    """Return each page's text by its path, with what follows `GENERATED` written anew."""
+    written = {}
+    for lines in (settings, api, cli, server):
+        path = Path(__file__).with_name(f"{lines.__name__}.md")
+        written[path] = path.read_text("utf-8").partition(GENERATED)[0] + GENERATED + "\n" + "\n".join(lines()) + "\n"
+    return written
 
 
 if __name__ == "__main__":

@@ -50,7 +50,9 @@ def test_a_miss_has_one_reason(page, server):
     mei.retract(mei.messages(words="kayak")[0].id)
     mei.remember("The gate sticks in winter.", pin=True)
     filler = " ".join(f"Crate {number} held rope, nails and tar for the voyage." for number in range(400))
-    mei.add(assistant(f"The lighthouse keeper is Oswin. {filler} The anchor weighs nine stone."), session="log")
+    mei.add(
+        assistant(f"The lighthouse keeper is Oswin. {filler} The anchor weighs nine stone. {filler}"), session="log"
+    )
     server.memory.flush()
     assert "nine stone" not in "".join(inspect(page, server, q=question))
     expect(section(page, "Recalled").locator(".hit").first).to_contain_text("Oswin")

@@ -93,7 +93,9 @@ def _is_telling(word: str) -> bool:
 _KIND_OF = {word: kind for kind, words in _GRAMMAR.items() for word in words.split()}
 _KIND_OF_STEM = {_stem(word): kind for kind, words in _CONTENT.items() for word in words.split()}
 _CHINESE = sorted((word for word in _KIND_OF | _KIND_OF_STEM if not word.isascii()), key=len, reverse=True)
-_WORDS = deferred("|".join([r"[a-z]+-\d+|[a-z\u00df-\u06ff]+\d*|\d+", *_CHINESE, r"(?<=[^ -~]) (?=[^ -~])|[\w,.!?;。\n]"]))
+_WORDS = deferred(
+    "|".join([r"[a-z]+-\d+|[a-z\u00df-\u06ff]+\d*|\d+", *_CHINESE, r"(?<=[^ -~]) (?=[^ -~])|[\w,.!?;。\n]"])
+)
 
 
 @functools.lru_cache(maxsize=4096)
