@@ -13,7 +13,8 @@ FAULTS = [
 ]
 
 
-def test_each_fault_of_a_model_is_told_in_plain_words(page, serve, opened, file, upstream, clock):
+def test_each_fault_of_a_model_is_told_in_plain_words(page, serve, opened, file, upstream, clock, monkeypatch):
+    monkeypatch.setattr("bethink.serve.handlers._PROBE_SECONDS", 0.2)
     endpoint = Endpoint("small", upstream.url, "key", timeout=0.2)
     server = serve(opened(file, embedder=endpoint, llm=endpoint, settings={"job_attempts": 1}))
     for number, fault in enumerate(FAULTS):

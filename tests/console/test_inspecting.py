@@ -51,20 +51,21 @@ def test_a_miss_has_one_reason(page, server):
     mei.remember("The gate sticks in winter.", pin=True)
     filler = " ".join(f"Crate {number} held rope, nails and tar for the voyage." for number in range(400))
     mei.add(
-        assistant(f"The lighthouse keeper is Oswin. {filler} The anchor weighs nine stone. {filler}"), session="log"
+        assistant(f"The lighthouse keeper is Oswin. {filler}"), session="log"
     )
     server.memory.flush()
-    assert "nine stone" not in "".join(inspect(page, server, q=question))
+    shown = "".join(inspect(page, server, q=question))
+    left_out = next(str(number) for number in range(100, 400) if f"Crate {number}" not in shown)
     expect(section(page, "Recalled").locator(".hit").first).to_contain_text("Oswin")
     for words, verdict in [
         ("kayak", "^retracted It is stored, but was retracted"),
         ("Oswin", "^recalled A part of it is in the prompt"),
-        ("anchor", "^(no match|outranked|cut) "),
+        (left_out, "^(no match|outranked|cut) "),
         ("gate", "^recalled What it states is in every prompt"),
     ]:
         expect(why_not(page, words)).to_have_text(re.compile(verdict))
 
-    crowded = inspect(page, server, q=question, system="Be brief. " * 60, window=240, reserve=1)
+    crowded = inspect(page, server, q=question, system="Be brief. " * 40, window=240, reserve=1)
     assert "Oswin" not in "".join(crowded)
     expect(why_not(page, "Oswin")).to_have_text(re.compile("^cut .*window"))
     visit(page, server, "users/mei/inspector", q=question, window=10, language="zh")

@@ -58,14 +58,14 @@ async function jobs({ call }) {
 function fault({ kind, error }) {
   const effects = {
     embed: t("The embedder failed, so this message is found only by its words."),
-    extract: t("The LLM gave no usable answer, so only the rules have read this message."),
+    extract: t("The LLM gave no usable answer, so only the built-in reader has read this message."),
   };
   return [h("p", effects[kind] ?? t("The last attempt failed.")), quoted({ quoted: told(error) })];
 }
 
 function health({ call }) {
   const results = h(".stack");
-  const draw = (check) => h("div", h(".row", status(check.ok ? "ok" : "failed"), h("strong", sentence(told(check.name)))), h("p.soft.small", told(check.detail)), check.advice && h("p.small", told(check.advice)));
+  const draw = (check) => h("div", h(".row", status(check.ok ? "ok" : "failed"), h("strong", check.name === "llm" ? "LLM" : sentence(told(check.name)))), h("p.soft.small", told(check.detail)), check.advice && h("p.small", told(check.advice)));
   return card(t("Health"), t("Checks the store, the archive, the jobs and each model. An LLM is sent one short prompt."),
     results,
     h("footer", button(t("Run the checks"), () => load(results, async () => (await call("store/doctor")).map(draw)))),
