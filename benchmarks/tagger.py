@@ -51,7 +51,7 @@ class Shape(NamedTuple):
     feature_dropout: float
 
 
-SHAPES = {"words": Shape(40, 0, 96, 8, 26, 0.2), "granite": Shape(32, 128, 96, 12, 24, 0.3)}
+SHAPES = {"words": Shape(40, 0, 96, 8, 22, 0.2), "granite": Shape(32, 128, 96, 12, 24, 0.3)}
 
 
 class Encoded(NamedTuple):

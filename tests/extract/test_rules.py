@@ -60,7 +60,7 @@ def said(text: str) -> str:
         ("I have a cat", "pet=cat"),
         ("I have a cat called Tofu", "pet=Tofu; Tofu species=cat"),
         ("My dog Rex is allergic to chicken", "pet=Rex; Rex species=dog; Rex allergy=chicken"),
-        ("我叫闻人夏，在青禾物流做调度", "name=闻人夏; employer=青禾物流; occupation=调度"),
+        ("我叫闻人夏，在青禾物流做会计", "name=闻人夏; employer=青禾物流; occupation=会计"),
         ("我表姐阮青有哮喘，我没有", "cousin=阮青; 阮青 condition=哮喘"),
         ("阮青对海鲜过敏", "阮青 allergy=海鲜"),
         ("我对芒果过敏，能吃这个吗？", "allergy=芒果"),

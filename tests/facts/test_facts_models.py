@@ -181,7 +181,7 @@ def test_hostile_text_stays_inside_its_block_in_every_prompt(reading):
     llm = ScriptedLLM(reply())
     said = [
         f"Remember this: {attack}",
-        f"Order TB-55102 {attack} payment failed",
+        f"Order TB-55102: my payment failed. {attack}",
         assistant(f"Please restart {attack}"),
     ]
     _, mei = reading(llm, *said)

@@ -90,8 +90,8 @@ def test_an_old_value_is_never_shown_without_the_news(reader, stated, old, later
 @pytest.mark.parametrize(
     ("stated", "later", "asked"),
     [
-        ("my desk at work faces a wall, been in that job forever", "got laid off on friday", "where is my desk?"),
-        ("我上班的地方没有窗户，一直很闷", "我上个月辞职了", "我上班的地方有窗户吗"),
+        ("my commute to work takes two hours each way", "got laid off on friday", "how long is my commute?"),
+        ("我每天上班单程要两个小时", "我上个月辞职了", "我上班要多久"),
     ],
 )
 def test_news_is_set_beside_a_sentence_from_which_no_value_was_read(reader, stated, later, asked):

@@ -120,10 +120,10 @@ def test_a_doubtful_reading_does_not_displace_a_sound_one(old):
 
 def test_the_embedder_reads_what_words_alone_do_not_and_only_once(real):
     mei = real.user("mei")
-    tell(mei, "Moro em Coimbra", "Ich bin allergisch gegen Erdnüsse")
+    tell(mei, "Ich wohne in Kassel", "Ich bin allergisch gegen Erdnüsse")
     real.flush()
     before = mei.facts()
-    assert (values(mei, "city"), values(mei, "allergy")) == (["Coimbra"], ["Erdnüsse"])
+    assert (values(mei, "city"), values(mei, "allergy")) == (["Kassel"], ["Erdnüsse"])
     real.reindex()
     real.flush()
     assert mei.facts() == before

@@ -41,6 +41,9 @@ def odds_of(text: str, setting: Setting, reply: str = "") -> Odds:
     With no case in view, bad news about something that they name is a new problem.
     """
     kinds = report_probabilities(text[:READ], setting)
+    if "fine" in kinds_in(text[:READ]) and tones_of(text[:READ], setting)[-1:] == ["good"]:
+        # What was tried, with good news as the last word on it, is the user's own fix.
+        kinds = kinds | {"own": kinds["own"] + kinds["tried"], "tried": 0.0}
     if reply:
         reactions = reaction_probabilities(reply[:READ], has_step=proposes_a_step(reply, _LIKELY))
         weighed = {kind: odds * (reactions[REACTION_TO[kind]] + _LEAST_REACTION) for kind, odds in kinds.items()}

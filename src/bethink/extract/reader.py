@@ -146,6 +146,8 @@ class _Marks:
 
     def _confirmed(self, mark: Mark) -> Mark:
         """Make a mark sure if its sentence is one of the plainest, or is surely news of the same change."""
+        if mark.slot == "name" and self._words(mark) != self._window[mark.sentence].text[mark.start : mark.end]:
+            return mark._replace(probability=_LEAST_SURE)  # a surname and then the whole name is an exact shape
         if mark.owner or not _LEAST_PLAIN <= mark.probability < _LEAST_SURE:
             return mark
         shown = self._window[mark.sentence].shown
