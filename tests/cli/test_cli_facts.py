@@ -58,7 +58,7 @@ def test_writes_summaries_cases_and_the_graph_are_listed(cli):
         cli("add", text, "-s", "a")
     assert "it confirms a solution" in cli("writes", "--last", 1)
     assert "payment failed" in cli("summaries")
-    assert "verified  restarted the app" in cli("cases", "--reference", "tb-55102")
+    assert "verified  I restarted the app" in cli("cases", "--reference", "tb-55102")
     assert cli("graph", "--around", "Graz", "--hops", 1) == "Ines -city-> Graz\n"
     assert networkx.parse_graphml(cli("graph", "--format", "graphml")).number_of_edges() == 2
     assert "[:`SISTER`]" in cli("graph", "--format", "cypher")

@@ -90,7 +90,7 @@ def test_an_old_value_is_never_shown_without_the_news(reader, stated, old, later
 @pytest.mark.parametrize(
     ("stated", "later", "asked"),
     [
-        ("my commute to work takes two hours each way", "got laid off on friday", "how long is my commute?"),
+        ("my job has me on night shifts three days a week", "got laid off on friday", "when are my shifts?"),
         ("我每天上班单程要两个小时", "我上个月辞职了", "我上班要多久"),
     ],
 )
