@@ -50,9 +50,7 @@ def test_a_miss_has_one_reason(page, server):
     mei.retract(mei.messages(words="kayak")[0].id)
     mei.remember("The gate sticks in winter.", pin=True)
     filler = " ".join(f"Crate {number} held rope, nails and tar for the voyage." for number in range(400))
-    mei.add(
-        assistant(f"The lighthouse keeper is Oswin. {filler}"), session="log"
-    )
+    mei.add(assistant(f"The lighthouse keeper is Oswin. {filler}"), session="log")
     server.memory.flush()
     shown = "".join(inspect(page, server, q=question))
     left_out = next(str(number) for number in range(100, 400) if f"Crate {number}" not in shown)

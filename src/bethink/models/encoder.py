@@ -177,19 +177,11 @@ class _Encoders(ForkAware):
 
     def get(self, model: str, cache: Path, *, urgent: bool = False) -> Encoder:
         """Return a model, loading it if need be. An `urgent` caller does not wait for a slow or silent hub."""
-        return self._started(model, cache).result(urgent=urgent)
-
-    def load_ahead(self, model: str, cache: Path) -> None:
-        """Begin to load a model that will be wanted soon, unless it would have to be downloaded."""
-        if _folder_of(model, cache).exists():
-            self._started(model, cache)
-
-    def _started(self, model: str, cache: Path) -> _Load:
         with self._lock:
             load = self._loads.get((model, cache))
             if not load or load.expired:
                 load = self._loads[model, cache] = _Load(model, cache, again=load is not None)
-            return load
+        return load.result(urgent=urgent)
 
     def is_loaded(self, model: str, cache: Path) -> bool:
         load = self._loads.get((model, cache))

@@ -91,4 +91,4 @@ def _example(name: str, schema: Schema) -> object:
     fitting = [example for example in EXAMPLES.get(name, ()) if wanted and isinstance(example, wanted)]
     if fitting and "format" not in schema:
         return fitting[0]
-    return schema.get("default") or _EXAMPLE_OF_TYPE.get(schema.get("format", kind))
+    return schema.get("default") or _EXAMPLE_OF_TYPE.get(str(schema.get("format", kind)))

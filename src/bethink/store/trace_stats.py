@@ -61,7 +61,7 @@ def sums(connection: Connection, where: list[ColumnElement[bool]]) -> Sequence[R
     return connection.execute(query.where(*where).group_by("quarter").order_by("quarter")).all()
 
 
-def cache_sums(connection: Connection, where: list[ColumnElement[bool]]) -> Sequence[Row[Any]]:
+def cache_sums(connection: Connection, where: list[ColumnElement[bool]]) -> Sequence[Row[Any, int, int]]:
     """Return for each quarter of an hour its number, and the tokens that a provider's cache could have held.
 
     With the full history, all of a session's prompt before would have been cached.

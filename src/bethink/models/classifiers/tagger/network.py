@@ -22,7 +22,7 @@ class Network:
         """`arrays` are as `save` stores them."""
         self._vocabulary = arrays["vocabulary"]
         self._weights: dict[str, Floats] = {
-            name: arrays[name].astype(np.float32) * arrays.get(f"{name} step", np.float32(1))
+            name: arrays[name].astype(np.float32) * np.asarray(arrays.get(f"{name} step", 1), np.float32)
             for name in arrays
             if name != "vocabulary" and not name.endswith(" step")
         }
