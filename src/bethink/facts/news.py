@@ -1,6 +1,6 @@
 """Pairs a fact or a sentence with the later one that may have changed it, so that a prompt can show both."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from datetime import tzinfo
 from weakref import WeakKeyDictionary
@@ -13,12 +13,14 @@ from bethink.facts.state import FactState
 from bethink.records.statements import Statement
 from bethink.records.times import from_micros
 
-_LEAST_FOR_SLOT = 0.1
+_LEAST_FOR_SLOT = 0.2
 """How likely a change has to be to bear on a value that the sentence does not mention."""
 _LEAST_FOR_SENTENCE = 0.3
 """And to bear on a sentence from which no value was read."""
 _CHANGING_KINDS = ("constraint", "preference", "circumstance")
-_MOST_UNMENTIONED = 3
+_MOST_UNMENTIONED, _MOST_USES = 3, 3
+_TASTES = ("likes", "dislikes")
+"""A change of taste names what it is about, so it bears on nothing that it does not mention."""
 _LATEST = 200
 # A change in one of these slots often tells of one in another.
 _NEIGHBOURS = (
@@ -51,6 +53,9 @@ class News:
         lasting = (entry.statement for entry in fact_state.profile if entry.statement.slot in _CHANGING_KINDS)
         for said in (*fact_state.news, *lasting) if self._likely else ():
             self._unread[said.seq].append(said)
+        quotes = {said.quote for some in self._unread.values() for said in some}
+        uses = Counter(term for quote in quotes for term in content_terms(quote))
+        self._habitual = {term for term, count in uses.items() if count > _MOST_USES}
 
     def after(self, text: str, seq: int) -> Statement | None:
         """Return the later sentence that may have changed what some of a message's text says."""
@@ -58,8 +63,19 @@ class News:
             if belief in self.by_fact and mentions(name_key(text), belief.support[0].value):
                 return self.by_fact[belief]
         earlier = [said for said in self._unread.get(seq, ()) if said.quote in text]
-        bearing = [later for said in earlier for later in self._likely if _bears_on(later, said)]
+        bearing = [later for said in earlier for later in self._likely if self._bears_on(later, said)]
         return max(bearing, key=lambda later: (later.confidence, later.at), default=None)
+
+    def _bears_on(self, later: Statement, earlier: Statement) -> bool:
+        """Say whether news is on the subject of an earlier sentence of its speaker's."""
+        if (later.at, later.seq) <= (earlier.at, earlier.seq) or later.speaker != earlier.speaker:
+            return False
+        shares_words = bool(content_terms(later.quote) & content_terms(earlier.quote) - self._habitual)
+        if later.slot in _TASTES:
+            return shares_words
+        if earlier.kind == "news":
+            return earlier.slot in _related(later.slot)
+        return shares_words or speaks_of(later.slot, name_key(earlier.quote))
 
 
 _KNOWN: WeakKeyDictionary[FactState, News] = WeakKeyDictionary()
@@ -81,16 +97,6 @@ def _related(slot: str) -> set[str]:
     return next((group for group in _NEIGHBOURS if slot in group), {slot})
 
 
-def _bears_on(later: Statement, earlier: Statement) -> bool:
-    """Say whether news is on the subject of an earlier sentence of its speaker's."""
-    if (later.at, later.seq) <= (earlier.at, earlier.seq) or later.speaker != earlier.speaker:
-        return False
-    if earlier.kind == "news":
-        return earlier.slot in _related(later.slot)
-    shares_words = not content_terms(later.quote).isdisjoint(content_terms(earlier.quote))
-    return shares_words or speaks_of(later.slot, name_key(earlier.quote))
-
-
 def _borne_on(said: Statement, fact_state: FactState) -> Iterable[tuple[FactVersion, float]]:
     theirs = fact_state.files.on(fact_state.names.key(said))
     related = _related(said.slot)
@@ -104,6 +110,8 @@ def _borne_on(said: Statement, fact_state: FactState) -> Iterable[tuple[FactVers
                 continue
             if not terms.isdisjoint(content_terms(belief.support[0].value)):
                 yield belief, 1 + said.confidence
+            elif slot in _TASTES or said.slot in _TASTES:
+                continue
             elif slot in related and len(earlier) <= _MOST_UNMENTIONED and not settled & {slot, *_many(related)}:
                 strength = said.confidence if slot == said.slot else said.confidence / 3
                 if strength >= _LEAST_FOR_SLOT:
