@@ -70,12 +70,13 @@ class News:
         """Say whether news is on the subject of an earlier sentence of its speaker's."""
         if (later.at, later.seq) <= (earlier.at, earlier.seq) or later.speaker != earlier.speaker:
             return False
-        shares_words = bool(content_terms(later.quote) & content_terms(earlier.quote) - self._habitual)
-        if later.slot in _TASTES:
-            return shares_words
         if earlier.kind == "news":
-            return earlier.slot in _related(later.slot)
-        return shares_words or speaks_of(later.slot, name_key(earlier.quote))
+            is_on_slot = earlier.slot in _related(later.slot)
+        else:
+            is_on_slot = speaks_of(later.slot, name_key(earlier.quote))
+        # In a slot with many values, being on the slot is not enough.
+        shared = content_terms(later.quote) & content_terms(earlier.quote) - self._habitual
+        return is_on_slot and (slot_of(later.slot).single or bool(shared))
 
 
 _KNOWN: WeakKeyDictionary[FactState, News] = WeakKeyDictionary()

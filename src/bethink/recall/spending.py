@@ -26,7 +26,7 @@ from bethink.recall.search import SearchRequest
 from bethink.recall.sentences import SentencePool, successors
 from bethink.records.results import Hit
 
-PRICE = 2.3e-4
+PRICE = 2e-4
 """A sentence is shown if its chance of being needed is at least this much for each token that it costs."""
 _PRICE_UNDER_WAY, _PASSAGE_PRICE_UNDER_WAY = 5.5e-4, 9e-4
 """The same for a sentence and for a passage, in a conversation that has `_TURNS_UNDER_WAY` turns in its prompt."""
@@ -38,7 +38,7 @@ _TASK_SHARE = 0.08
 _RESUMING_SHARE = 0.6
 _SUCCESSOR_SHARE = 0.1
 """Of the budget, for what was said later on the subjects of the facts that the prompt has. The most alike go first."""
-_PASSAGE_WORTH = 20.0
+_PASSAGE_WORTH = 40.0
 """A passage holds its context, so it is worth this many sentences that are as likely to be needed."""
 _TOKENS_AROUND = 7
 _SLACK = 30
