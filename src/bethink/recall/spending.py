@@ -26,13 +26,15 @@ from bethink.recall.search import SearchRequest
 from bethink.recall.sentences import SentencePool, successors
 from bethink.records.results import Hit
 
-PRICE = 2e-4
+PRICE = 2.1e-4
 """A sentence is shown if its chance of being needed is at least this much for each token that it costs."""
 _PRICE_UNDER_WAY, _PASSAGE_PRICE_UNDER_WAY = 5.5e-4, 9e-4
 """The same for a sentence and for a passage, in a conversation that has `_TURNS_UNDER_WAY` turns in its prompt."""
 _TURNS_UNDER_WAY = 6
 _SENTENCE_SHARE = 0.6
 _GATHERING_SHARE = 0.9
+_LEAST_TASK_SHARE = 0.25
+"""Of the budget, within which a task that opens a conversation gets sentences at a third of the price."""
 _TASK_SHARE = 0.08
 """Of the budget, for the passages nearest to a request that shows no other sign of needing any."""
 _RESUMING_SHARE = 0.6
@@ -107,12 +109,14 @@ def sentence_excerpts(
     assert request.prompt
     table, budget = pool.sentences.rows, request.budget.tokens
     value = chances / (table.tokens[pool.rows] + _TOKENS_AROUND)
-    price = PRICE + (_PRICE_UNDER_WAY - PRICE) * thrift_for(request.prompt.turns, pool.intents)
-    is_worth_it = (value >= price) & (chances >= request.threshold) & ~np.isin(pool.rows, standing)
+    thrift = thrift_for(request.prompt.turns, pool.intents)
+    price = PRICE + (_PRICE_UNDER_WAY - PRICE) * thrift
     room = budget * (_SENTENCE_SHARE + (_GATHERING_SHARE - _SENTENCE_SHARE) * pool.intents["gather"])
-    order = np.flatnonzero(is_worth_it)
+    least = budget * _LEAST_TASK_SHARE * pool.intents["task"] * (1 - thrift)
+    order = np.flatnonzero((value >= price / 3) & (chances >= request.threshold) & ~np.isin(pool.rows, standing))
     order = order[np.argsort(-value[order], kind="stable")]
-    order = order[np.cumsum(table.tokens[pool.rows[order]] + _TOKENS_AROUND) <= room]
+    spent = np.cumsum(table.tokens[pool.rows[order]] + _TOKENS_AROUND)
+    order = order[spent <= np.where(value[order] >= price, room, least)]
     later = successors(pool.index, pool.sentences, pool.rows, np.concatenate([stated, pool.rows[order]]))
     has = set(standing.tolist())
 
