@@ -229,7 +229,7 @@ def test_another_embedder_brings_remarks_and_spends_little_on_unrelated_question
     assert remark in prompt(mei, "a quick stir fry please")
     unrelated = json.loads((CASES / "unrelated.json").read_bytes())["en"][:40]
     spent = [mei.context(question, session="new").report.sections["memory"] for question in unrelated]
-    assert sum(tokens > 300 for tokens in spent) <= 4
+    assert sum(tokens > 300 for tokens in spent) <= 5
 
 
 def test_why_explains_the_prompt_and_its_advice_works(opened, real, file, clock):

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import gc
 import logging
 from collections.abc import AsyncIterator, Callable
@@ -19,6 +20,7 @@ from bethink.serve.metrics import Metrics
 from bethink.serve.windows import Profiles
 
 log = logging.getLogger("bethink.serve")
+_REHEARSED_TURNS = 30
 T = TypeVar("T")
 
 Lane = Literal["keys", "read", "write", "slow"]
@@ -58,13 +60,7 @@ class Backend:
 
     def warm(self) -> None:
         """Load what the first question would otherwise wait for."""
-        # The rules compile their patterns as they first need them, so they are shown a conversation in each language.
-        with Memory(":memory:", embedder=None, settings={"background": False, "ttl": {}}) as scratch:
-            for language in ("en", "zh"):
-                turns, scope = story(language)["turns"], scratch.user(language)
-                scope.add([{"role": role, "content": turn[role]} for turn in turns for role in ("user", "assistant")])
-                scope.summaries()
-                scope.context(turns[-1]["user"])
+        _rehearse()
         self.profiles.of("")
         if isinstance(self._embedder, SharedLocal):
             try:
@@ -120,3 +116,14 @@ def _open_memory(config: Config, embedder: SharedLocal | SharedRemote | None) ->
             raise InputError("llm needs llm_url or upstream")
         llm = Endpoint(config.llm, config.upstream, revealed(config.llm_key or config.upstream_key))
     return Memory(config.db, embedder=embedder, llm=llm, tokenizer=config.tokenizer, settings=config.settings())
+
+
+@functools.cache
+def _rehearse() -> None:
+    """Read a conversation in each language, since patterns are compiled and weights loaded when first needed."""
+    with Memory(":memory:", embedder=None, settings={"background": False, "ttl": {}}) as scratch:
+        for language in ("en", "zh"):
+            turns, scope = story(language)["turns"][:_REHEARSED_TURNS], scratch.user(language)
+            scope.add([{"role": role, "content": turn[role]} for turn in turns for role in ("user", "assistant")])
+            scope.summaries()
+            scope.context(turns[-1]["user"])
