@@ -72,13 +72,24 @@ def file(tmp_path):
 
 
 @pytest.fixture
-def postgres():
+def memories():
+    """Every Memory that `opened` has opened."""
+    memories = []
+    yield memories
+    for memory in memories:
+        memory.close()
+
+
+@pytest.fixture
+def postgres(memories):
     import psycopg
 
     server, schema = service("BETHINK_TEST_POSTGRES", "a postgresql:// URL"), f"test_{uuid.uuid4().hex}"
     with psycopg.connect(server, autocommit=True) as connection:
         connection.execute(f"CREATE SCHEMA {schema}")
         yield f"{server}?options=-csearch_path%3D{schema}"
+        while memories:  # background work would deadlock with the drop
+            memories.pop().close()
         connection.execute(f"DROP SCHEMA {schema} CASCADE")
 
 
@@ -100,18 +111,15 @@ def clock():
 
 
 @pytest.fixture
-def opened(clock):
+def opened(clock, memories):
     """Opens a Memory with small stand-in models, whose jobs run only in `flush`."""
-    memories = []
 
     def open_memory(store, *, settings=(), **options):
         options = {"embedder": HashEmbedder(), "clock": clock} | options
         memories.append(Memory(store, settings={"background": False, **dict(settings)}, **options))
         return memories[-1]
 
-    yield open_memory
-    for memory in memories:
-        memory.close()
+    return open_memory
 
 
 @pytest.fixture
