@@ -3,6 +3,7 @@
 import base64
 import random
 import re
+from collections import Counter
 from pathlib import Path
 
 import psycopg
@@ -76,16 +77,20 @@ def test_a_request_reads_one_partition_of_each_table(postgres, opened, tmp_path)
                 f"CREATE TABLE {name}_others PARTITION OF {name} DEFAULT WITH (autovacuum_enabled = off)"
             )
 
-        def scanned_by(work):
+        def scans_of(work):
             """A connection reports its scans as it ends."""
             counts = "SELECT relname, seq_scan + idx_scan FROM pg_stat_user_tables WHERE schemaname = current_schema"
             admin.execute("SELECT pg_stat_force_next_flush()")
-            before, memory = admin.execute(counts).fetchall(), opened(named)
+            before, memory = Counter(dict(admin.execute(counts).fetchall())), opened(named)
             work(memory)
             memory.close()
             running = "SELECT 1 FROM pg_stat_activity WHERE application_name = %s"
             until(lambda: not admin.execute(running, [named.rpartition("=")[2]]).fetchall())
-            return {name for name, _ in set(admin.execute(counts)) - set(before)}
+            return Counter(dict(admin.execute(counts).fetchall())) - before
+
+        def scanned_by(work):
+            """Opening a store is no request, and looks once for anyone's messages that are to be read again."""
+            return set(scans_of(work) - Counter(jobs_others=scans_of(lambda memory: None)["jobs_others"]))
 
         def talk(memory):
             mei = memory.user("mei")
