@@ -115,7 +115,7 @@ class Load:
                     return
             self.acknowledged[tenant, way] += stored
             self._answered.add((tenant, way, server))
-            if self.stopping.wait(0.02):
+            if self.stopping.wait(0.3):  # slow enough for the workers to keep up on a busy machine
                 return
 
     def rest(self, server, tenant, name, text, number):

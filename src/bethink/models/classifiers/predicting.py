@@ -83,9 +83,13 @@ class _Classifier:
     def fit(self, *, batch_size: int) -> None:
         if self._embedder is None or self.fitted:
             return
-        self._model, _ = fitting.fit_vector_model(
-            self._task, self._embedder, batch_size=batch_size, most=_MOST_EXAMPLES
-        )
+        from threadpoolctl import threadpool_limits
+
+        # On a busy machine BLAS's threads spin, and the fit takes ten times as long.
+        with threadpool_limits(1, "blas"):
+            self._model, _ = fitting.fit_vector_model(
+                self._task, self._embedder, batch_size=batch_size, most=_MOST_EXAMPLES
+            )
         self._loaded = True
         weights.save(self._model, self._cache / weights.vector_file_name(self._task, self._embedder.name))
 
