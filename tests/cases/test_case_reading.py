@@ -209,3 +209,20 @@ def test_any_report_may_be_missing():
 def test_relevant_cases(cases, text, session, expected):
     known = cases(*PAYMENT, PRINTER, ["I can't log in"])
     assert [case.sources[0] for case in relevant(known, text, session)] == expected
+
+
+@pytest.mark.parametrize(
+    ("reply", "thing"),
+    [
+        ("Is a VPN running? Turning it off for the video call may help.", "VPN"),
+        ("可能是滤网堵了，您拆下来清理一下。", "滤网"),
+    ],
+)
+def test_a_step_keeps_the_thing_that_it_acts_on(reply, thing):
+    assert [thing in step for step in steps_in(reply)] == [True]
+
+
+def test_assent_to_a_handover_solves_nothing():
+    setting = Setting("The invoice page shows a blank screen", "", live=True)
+    assert reports_in("Fine, thanks.", setting) == []
+    assert [event.kind for event in reports_in("It works now", setting)] == ["cleared"]

@@ -3,7 +3,7 @@
 from bethink.cases.clauses import LONGEST_QUOTE, clauses_of, quote
 from bethink.cases.matching import kinds_in, size, terms_of
 from bethink.models.classifiers.support.predicting import step_probability
-from bethink.text.patterns import aligned, compiled
+from bethink.text.patterns import HAN, aligned, compiled
 from bethink.text.sentences import sentence_spans
 
 _READ, _MOST_SENTENCES, _MOST_STEPS = 1500, 12, 6
@@ -64,7 +64,10 @@ def _is_heading(sentence: str) -> bool:
 
 
 def _is_vague(step: str) -> bool:
-    return size(terms_of(step)) <= (3 if "it" in kinds_in(step) else 0.5)
+    """Return whether a step leaves out what it acts on. English then says "it", and Chinese says nothing."""
+    if "it" in kinds_in(step):
+        return size(terms_of(step)) <= 5
+    return size(terms_of(step)) <= (2 if compiled(f"[{HAN}]").search(step) else 0.5)
 
 
 def _leans_on(before: str, step: str) -> bool:

@@ -70,7 +70,9 @@ def reports_in(text: str, setting: Setting, reply: str = "", *, expects_problem:
     if not setting.problem:
         return []
     is_in_doubt = own.success < _LEAST_OWN_SUCCESS or tone in (["bad"], ["unsure"])
-    is_own_good_news = tone == ["good"] and not kinds_in(text) & {"other", "before"}
+    # With no step to answer and nothing named, a good word may be only assent.
+    is_about_something = bool(setting.step or terms_of(text))
+    is_own_good_news = tone == ["good"] and is_about_something and not kinds_in(text) & {"other", "before"}
     if odds.success >= (_SURE_GOOD_NEWS if is_own_good_news else _SURE_SUCCESS) and not is_in_doubt:
         return [_success(text, odds, setting)]
     if odds.failure < _SURE_FAILURE:
