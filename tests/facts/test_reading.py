@@ -37,6 +37,8 @@ def held(scope):
         ("I live in Leeds", ["I moved to Qualcomm last month"], "city", "Leeds"),
         ("I live in Leeds", ["I'm 34 and I hate the sea. <- too blunt for ch2?"], "city", "Leeds"),
         ("I work at Marks and Spencer", ["我已经在当前公司工作了几年"], "employer", "Marks and Spencer"),
+        ("I work at Adobe", ["we moved to GitLab last sprint and everything's broken"], "employer", "Adobe"),
+        ("我住在太原", ["挂了个加速器，我IP现在在新加坡"], "city", "太原"),
         ("I like rock and roll", ["I like adding lots of honey"], "likes", "rock and roll"),
         ("I teach economics", [], "occupation", "economics"),
         ("I was born in 1955", [], "birthday", "1955"),

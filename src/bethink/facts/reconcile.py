@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from bethink.extract.slots import NOTE, SLOTS, USER, slot_of
 from bethink.extract.values import ComparableValue, name_key, overlap, value_of
-from bethink.records.claims import SURE
+from bethink.records.claims import SOUND, SURE
 from bethink.records.facts import Status
 from bethink.records.statements import BY_STATES, BY_WORDS, FORGOTTEN, SOURCES, Statement
 
@@ -139,7 +139,7 @@ class _Reconciler:
             belief.status, belief.reason = "pending", reason
             return
         rivals = self._rivals(belief, statement)
-        if sound := [rival for rival in rivals if _is_doubtful(belief) and _is_sound(rival)]:
+        if sound := [rival for rival in rivals if _is_read_below(SURE, belief) and _is_sound(rival)]:
             belief.status, belief.rivals = "pending", sound
             belief.reason = "its reading is doubtful, and so does not displace a sound one"
             return
@@ -277,14 +277,14 @@ def _weigh(new: FactVersion, statement: Statement, old: FactVersion) -> tuple[bo
     return False, UNCLEAR
 
 
-def _is_doubtful(belief: FactVersion) -> bool:
-    """Say whether all that supports a value is one reading of which the tagger was not sure."""
+def _is_read_below(confidence: float, belief: FactVersion) -> bool:
+    """Say whether all that supports a value is one reading by the tagger, with less than this confidence."""
     only, *others = belief.support
-    return not others and only.origin in (BY_WORDS, BY_STATES) and belief.confidence < SURE
+    return not others and only.origin in (BY_WORDS, BY_STATES) and belief.confidence < confidence
 
 
 def _is_sound(belief: FactVersion) -> bool:
-    return not belief.forgotten and not _is_doubtful(belief)
+    return not belief.forgotten and not _is_read_below(SOUND, belief)
 
 
 def _is_held_beside(statement: Statement, held: FactVersion) -> bool:

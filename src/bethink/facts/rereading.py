@@ -11,7 +11,7 @@ from bethink.facts.state import StatementLog
 from bethink.facts.turns import words_of
 from bethink.facts.withdraw import facts_to_withdraw
 from bethink.facts.writer import FactChange
-from bethink.records.claims import Claim
+from bethink.records.claims import SOUND, Claim
 from bethink.records.messages import Source
 from bethink.records.statements import BY_STATES, BY_WORDS, PROFILE, TOPIC, Kind, Statement
 from bethink.records.times import earliest, passed
@@ -80,7 +80,7 @@ class Revision:
         for old in self._stated[message.seq]:
             again = meanings.get(_meaning(old))
             is_replaceable = old.kind == "fact" and old.origin in ("rules", BY_WORDS)
-            if is_replaceable and (again.confidence > old.confidence if again else _is_misread(old, reading)):
+            if is_replaceable and (_is_better_judged(old, again) if again else _is_misread(old, reading)):
                 self._change.remove(old, "a closer reading of its message does not bear it out")
             else:
                 kept.add(_meaning(old))
@@ -134,6 +134,12 @@ class Revision:
 
 def _meaning(said: Statement) -> tuple[object, ...]:
     return said.kind, name_key(said.subject), said.slot, value_of(said.slot, said.value), said.negated
+
+
+def _is_better_judged(old: Statement, again: Statement) -> bool:
+    """Say whether a second reading of the same value is surer, or takes back the first one's right to displace."""
+    is_demoted = old.origin == BY_WORDS and old.confidence > again.confidence == SOUND
+    return again.confidence > old.confidence or is_demoted
 
 
 def _is_misread(old: Statement, reading: TurnReading) -> bool:

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Literal, NamedTuple
 
-SURE, LIKELY, HEDGED = 0.9, 0.8, 0.6
-"""The confidence of a sound reading, of a doubtful one, and of what its speaker is not sure of."""
+SURE, SOUND, LIKELY, HEDGED = 0.9, 0.85, 0.8, 0.6
+"""The confidence of a reading that may displace a sound one, of a sound one, of a doubtful one, and of what its speaker
+is not sure of."""
 
 
 @dataclass(frozen=True, slots=True)
