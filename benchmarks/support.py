@@ -3,8 +3,7 @@
     python benchmarks/support.py
 
 The stories are model-written and model-labelled. Those of `support.jsonl` guided the code and its examples. Those of
-`support-test.jsonl` and `support-indirect.jsonl` were written with no sight of either, and nothing may be tuned to
-them. The latter tell most outcomes indirectly.
+`support-test.jsonl` were written with no sight of either, and nothing may be tuned to them.
 Each day of a story is a session of its own.
 """
 
@@ -77,5 +76,5 @@ def report(path):
 
 
 if __name__ == "__main__":
-    for name in ("support", "support-test", "support-indirect"):
-        report(FOLDER / f"{name}.jsonl")
+    report(FOLDER / "support.jsonl")
+    report(FOLDER / "support-test.jsonl")

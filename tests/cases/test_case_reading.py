@@ -226,3 +226,12 @@ def test_assent_to_a_handover_solves_nothing():
     setting = Setting("The invoice page shows a blank screen", "", live=True)
     assert reports_in("Fine, thanks.", setting) == []
     assert [event.kind for event in reports_in("It works now", setting)] == ["cleared"]
+
+
+def test_a_relapse_in_other_words_undoes_the_fix(cases):
+    (case,) = cases(["耳机连电脑老是一卡一卡的", "> 请删除设备后重新配对。", "好了"], ["又开始了，开会跟听电报似的"])
+    assert case.status == "reopened"
+
+
+def test_a_fallback_is_a_step_of_its_own():
+    assert len(steps_in("请先重启路由器，不行的话再更换网线。")) == 2

@@ -9,7 +9,9 @@ from bethink.text.sentences import sentence_spans
 _READ, _MOST_SENTENCES, _MOST_STEPS = 1500, 12, 6
 _LIKELY, _UNLIKELY = 0.5, 0.1
 _LEAST_OF_BEST = 0.2
-_ALTERNATIVE = r"(?i)[,，] ?(?=or |或者?|也可以)|[;；] ?|\s(?=[2-9][.)] )|(?=[2-9]、)|(?=[一二三]是)"
+_ALTERNATIVE = (
+    r"(?i)[,，] ?(?=or |或者?|也可以|(?:如果|要是)?还?不行)|[;；] ?|\s(?=[2-9][.)] )|(?=[2-9]、)|(?=[一二三]是)"
+)
 _GOES_ON = r"(?:then|after that|once|afterwards)\b|然后|接着|之后"
 _LEAD_IN = (
     r"(?:[\s*•-]|\d[.)、]|(?:please|or|first|next|now|then|let's|try(?! (?:a|an|the|it)\b)|(?:can|could) you)\b,?"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from bethink.cases.clauses import quote
 from bethink.cases.grouping import OUTCOMES, Docket, Reported
 from bethink.cases.history import CaseHistory
-from bethink.cases.matching import bearing, size, terms_of
+from bethink.cases.matching import bearing, kinds_in, size, terms_of
 from bethink.cases.proposals import proposes_a_step, steps_in
 from bethink.cases.references import labelled_ids, names, reference_key
 from bethink.cases.reports import LEAST_OWN_PROBLEM, READ, odds_of, reports_in
@@ -123,7 +123,8 @@ def _events_in(turn: Turn, docket: Docket, reply: str) -> list[CaseEvent]:
         expects_problem = may_be_back or not setting.problem
         events = reports_in(text, setting, reply, expects_problem=expects_problem)
         says_nothing_new = size(terms_of(text) - terms_of(case.problem)) < 1
-        if may_be_back and says_nothing_new and [event.kind for event in events] == ["problem"]:
+        is_back = _is_relapse(case, turn) or (may_be_back and says_nothing_new)
+        if is_back and [event.kind for event in events] == ["problem"]:
             events = [CaseEvent("recurs", quote(text))]
         if not events and setting.problem and _stays_on(case, text, setting, named=bool(ids)):
             events = [CaseEvent("problem", "", "" if setting.live else quote(text))]
@@ -149,7 +150,7 @@ def _takes_up(case: CaseHistory, turn: Turn, reply: str) -> bool:
     age = from_micros(turn.message.at) - case.updated
     if not points_back and age > _AWAITED_FOR:
         return False
-    if shared >= min(1, max(words / 4, 0.5)):
+    if shared >= min(1, max(words / 4, 0.5)) or _is_relapse(case, turn):
         return True
     if words < 1 and (points_back or (case.status == "solved" and turn.message.session in case.sessions)):
         return True
@@ -159,6 +160,13 @@ def _takes_up(case: CaseHistory, turn: Turn, reply: str) -> bool:
     is_expected = case.status != "solved" and bool(case.awaited) and age <= _FRESH_FOR
     is_a_result = odds.success + odds.failure >= _LIKELY and odds_of(turn.text, setting, reply).problem < 0.1
     return words < 2.5 or (is_expected and is_a_result)
+
+
+def _is_relapse(case: CaseHistory, turn: Turn) -> bool:
+    """Return whether somebody opens with "again", soon after a fix. Other words may then tell of the same symptom."""
+    is_fresh = case.status == "solved" and from_micros(turn.message.at) - case.updated <= _FRESH_FOR
+    kinds = kinds_in(turn.text[:READ])
+    return is_fresh and turn.opens and "again" in kinds and not kinds & {"also", "other"}
 
 
 def _stays_on(case: CaseHistory, text: str, setting: Setting, *, named: bool) -> bool:

@@ -7,7 +7,7 @@ from bethink.extract import reader, rules
 from bethink.extract.reader import Encoded, Reading
 from bethink.extract.rules import fragments, notes
 from bethink.extract.values import overlap
-from bethink.records.claims import SURE, Claim
+from bethink.records.claims import SOUND, SURE, Claim
 
 
 def reading_of(text: str, today: date, encoded: Encoded | None = None, *, note: bool = False) -> Reading:
@@ -48,4 +48,4 @@ def _order(claim: Claim, text: str) -> tuple[bool, int]:
 
 
 def _sure(claims: list[Claim]) -> list[Claim]:
-    return [claim for claim in claims if claim.confidence >= SURE]
+    return [claim for claim in claims if claim.confidence >= SOUND]

@@ -1,5 +1,6 @@
 """Reads what a message says of people with the learned tagger. In doubt, it says nothing."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
@@ -10,7 +11,7 @@ from bethink.extract.rules.message import HIDDEN, visible
 from bethink.extract.rules.plain import states_plainly
 from bethink.extract.rules.voice import own_voice_ends
 from bethink.extract.sentences import sentences_to_read
-from bethink.extract.slots import USER, slot_of
+from bethink.extract.slots import PROPER_NOUNS, USER, slot_of
 from bethink.models.classifiers.tagger import WORD_TAGGER, Mark, Tagged, Tagger, is_english_or_chinese
 from bethink.models.encoder import TokenStates
 from bethink.records.claims import HEDGED, LIKELY, SOUND, SURE, Claim
@@ -19,9 +20,7 @@ from bethink.text.patterns import HAN, aligned, compiled
 
 _LEAST_POSSIBLE, _LEAST_PLAIN, _LEAST_LIKELY, _LEAST_SURE = 0.3, 0.4, 0.7, 0.9
 _LEAST_NEWS, _LEAST_TOPIC, _LEAST_SCENE, _LEAST_SECONDING = 0.02, 0.1, 0.8, 0.8
-_LEAST_SURE_OF_PROPER_NOUN = 0.975
-_PROPER_NOUNS = ("name", "city", "employer")
-"""People mention many names, places and firms that are not their own, so it takes more to replace one of these."""
+_LEAST_CERTAIN, _CONFIRMED = 0.975, math.inf
 _WINDOW_SENTENCES, _WINDOW_BYTES = 4, 360
 _LONGEST_VALUE, _MOST_BARE_WORDS = 80, 8
 _CLAUSE = rf"(?:(?!(?<=[{HAN}]) (?=[{HAN}]))[^,;.!?。]|[.,](?=\d)|\.(?=\w))+"
@@ -120,9 +119,8 @@ def _hedged_claims(sentence: _Sentence, today: date) -> list[Claim]:
     return [replace(claim, quote=sentence.text, confidence=HEDGED) for claim in claims if claim.value in after]
 
 
-def _least_sure(mark: Mark) -> float:
-    is_own_value = not mark.owner and mark.change in ("plain", "new")
-    return _LEAST_SURE_OF_PROPER_NOUN if is_own_value and mark.slot in _PROPER_NOUNS else _LEAST_SURE
+def _is_own_proper_noun(mark: Mark) -> bool:
+    return mark.slot in PROPER_NOUNS and not mark.owner and mark.change in ("plain", "new")
 
 
 def _news(window: Sequence[_Sentence], tagged: Tagged) -> Iterator[Claim]:
@@ -132,7 +130,9 @@ def _news(window: Sequence[_Sentence], tagged: Tagged) -> Iterator[Claim]:
             continue
         chances = {slot: chance for slot, chance in tagged.news[number].items() if chance >= _LEAST_NEWS}
         for mark in tagged.marks:
-            is_unsure = _LEAST_TOPIC <= mark.probability < _least_sure(mark)
+            is_unsure = mark.probability >= _LEAST_TOPIC and (
+                mark.probability < _LEAST_SURE or _is_own_proper_noun(mark)
+            )
             if mark.sentence == number and is_unsure and not mark.owner and mark.slot in tagged.news[number]:
                 # Another value for a slot that holds one is news too, however it is worded.
                 chance = mark.probability / 2 if slot_of(mark.slot).single else 0
@@ -155,23 +155,30 @@ class _Marks:
     def _confirmed(self, mark: Mark) -> Mark:
         """Make a mark sure if its sentence is one of the plainest, or is surely news of the same change."""
         if mark.slot == "name" and self._words(mark) != self._window[mark.sentence].text[mark.start : mark.end]:
-            return mark._replace(probability=1.0)  # a surname and then the whole name is an exact shape
-        if mark.owner or not _LEAST_PLAIN <= mark.probability < _least_sure(mark):
+            return mark._replace(probability=_CONFIRMED)  # a surname and then the whole name is an exact shape
+        is_proper_noun = _is_own_proper_noun(mark)
+        if mark.owner or mark.probability < _LEAST_PLAIN or (mark.probability >= _LEAST_SURE and not is_proper_noun):
             return mark
         shown = self._window[mark.sentence].shown
         if states_plainly(mark.slot, shown[: mark.start], shown[mark.end :]):
-            return mark._replace(probability=1.0, change="plain" if mark.change == "plain" else "new")
-        least = _LEAST_SECONDING if mark.probability >= _LEAST_SURE else _LEAST_SURE
-        is_news = mark.change != "plain" and self._news[mark.sentence].get(mark.slot, 0) >= least
-        return mark._replace(probability=1.0) if is_news and mark.probability >= _LEAST_LIKELY else mark
+            return mark._replace(probability=_CONFIRMED, change="plain" if mark.change == "plain" else "new")
+        news = self._news[mark.sentence].get(mark.slot, 0) if mark.change != "plain" else 0
+        if is_proper_noun:
+            is_alone = mark.probability >= _LEAST_CERTAIN and len(compiled(_CLAUSE).findall(shown)) == 1
+            is_confirmed = is_alone or (mark.probability >= _LEAST_SURE and news >= _LEAST_SECONDING)
+        else:
+            is_confirmed = mark.probability >= _LEAST_LIKELY and news >= _LEAST_SURE
+        return mark._replace(probability=_CONFIRMED) if is_confirmed else mark
 
     def _claims_of(self, mark: Mark) -> Iterator[Claim]:
-        is_sure, is_over = mark.probability >= _least_sure(mark), mark.change in ("ended", "ends")
+        is_sure, is_over = mark.probability >= _LEAST_SURE, mark.change in ("ended", "ends")
         if mark.slot in ("relative", "person") or (is_over and not is_sure):
             return
         quote = self._quote(mark)
         day = day_named(aligned(quote), self._today)
-        confidence = SURE if is_sure else SOUND if mark.probability >= _LEAST_SURE else LIKELY
+        confidence = SURE if is_sure else LIKELY
+        if is_sure and _is_own_proper_noun(mark) and mark.probability != _CONFIRMED:
+            confidence = SOUND
         claim = Claim(USER, mark.slot, self._words(mark), quote, confidence, is_over, mark.change != "plain", day)
         if mark.slot == "name" and mark.owner:
             yield from self._naming(claim, mark.owner)

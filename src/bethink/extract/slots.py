@@ -8,6 +8,8 @@ from bethink.text.terms import folded
 
 USER = "user"
 NOTE = "note"
+PROPER_NOUNS = ("name", "city", "employer")
+"""People mention many names, places and firms that are not their own, so it takes more to replace one of these."""
 CORE = ("name", "alias", "city", "employer", "occupation", "allergy", "diet", "likes", "dislikes")
 RELATING = (*RELATIONS, "pet")
 """The slots whose value is somebody."""

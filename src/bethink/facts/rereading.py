@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from bethink.extract.rules.extractor import RuleExtractor, TurnReading
-from bethink.extract.slots import NOTE, SLOTS, USER, slot_of
+from bethink.extract.slots import NOTE, PROPER_NOUNS, SLOTS, USER, slot_of
 from bethink.extract.values import name_key, overlap, value_of
 from bethink.facts.state import StatementLog
 from bethink.facts.turns import words_of
 from bethink.facts.withdraw import facts_to_withdraw
 from bethink.facts.writer import FactChange
-from bethink.records.claims import SOUND, Claim
+from bethink.records.claims import SURE, Claim
 from bethink.records.messages import Source
 from bethink.records.statements import BY_STATES, BY_WORDS, PROFILE, TOPIC, Kind, Statement
 from bethink.records.times import earliest, passed
@@ -138,7 +138,7 @@ def _meaning(said: Statement) -> tuple[object, ...]:
 
 def _is_better_judged(old: Statement, again: Statement) -> bool:
     """Say whether a second reading of the same value is surer, or takes back the first one's right to displace."""
-    is_demoted = old.origin == BY_WORDS and old.confidence > again.confidence == SOUND
+    is_demoted = old.origin == BY_WORDS and old.slot in PROPER_NOUNS and old.confidence == SURE > again.confidence
     return again.confidence > old.confidence or is_demoted
 
 
