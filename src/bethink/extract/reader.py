@@ -22,6 +22,8 @@ _LEAST_POSSIBLE, _LEAST_PLAIN, _LEAST_LIKELY, _LEAST_SURE = 0.3, 0.4, 0.7, 0.9
 _LEAST_NEWS, _LEAST_TOPIC, _LEAST_SCENE, _LEAST_SECONDING = 0.02, 0.1, 0.8, 0.8
 _LEAST_CERTAIN, _CONFIRMED = 0.975, math.inf
 _WINDOW_SENTENCES, _WINDOW_BYTES = 4, 360
+_SHORT_BYTES = 90
+_FIRST_PERSON = r"\b(?:i|im|ive|me|my|we|our|us)\b|[我咱俺]|本人"
 _LONGEST_VALUE, _MOST_BARE_WORDS = 80, 8
 _CLAUSE = rf"(?:(?!(?<=[{HAN}]) (?=[{HAN}]))[^,;.!?。]|[.,](?=\d)|\.(?=\w))+"
 _HEDGE = (
@@ -69,7 +71,7 @@ def read(text: str, today: date, encoded: Encoded | None = None) -> Reading:
     spans = sentences_to_read(text)
     plain = visible(text) if spans else ""
     own = plain[: own_voice_ends(plain, as_author=True)].ljust(len(plain), HIDDEN)
-    reading = Reading([], [], [], [])
+    reading, is_long = Reading([], [], [], []), len(text.encode(errors="replace")) > _SHORT_BYTES
     for window in _windows([_Sentence(text[start:end], own[start:end]) for start, end in spans]):
         texts = [sentence.text for sentence in window]
         if encoded and all(one in encoded.states for one in texts):
@@ -79,7 +81,7 @@ def read(text: str, today: date, encoded: Encoded | None = None) -> Reading:
         else:
             tagged = WORD_TAGGER.tag(texts)
         doubted = [claim for sentence in window for claim in _hedged_claims(sentence, today)]
-        stated = _Marks(window, tagged, today).claims()
+        stated = _Marks(window, _convincing(window, tagged) if is_long else tagged, today).claims()
         reading.claims.extend(claim for claim in stated if not any(claim.value == other.value for other in doubted))
         reading.claims.extend(doubted)
         reading.news.extend(_news(window, tagged))
@@ -106,6 +108,22 @@ def _windows(sentences: Sequence[_Sentence]) -> Iterator[list[_Sentence]]:
         window.append(sentence)
     if window:
         yield window
+
+
+def _convincing(window: Sequence[_Sentence], tagged: Tagged) -> Tagged:
+    """Keep the marks that hold up in a long message, of which far less is about the speaker than of a short one.
+
+    Such a mark is sure, and in a sentence where the speaker appears, or else its sentence is one of the plainest.
+    """
+    is_other_language = not is_english_or_chinese(" ".join(sentence.text for sentence in window))
+
+    def holds(mark: Mark) -> bool:
+        shown = window[mark.sentence].shown
+        is_personal = is_other_language or compiled(_FIRST_PERSON).search(shown)
+        is_plain = states_plainly(mark.slot, shown[: mark.start], shown[mark.end :])
+        return bool(is_personal and mark.probability >= _LEAST_SURE) or is_plain or mark.slot in ("relative", "person")
+
+    return tagged._replace(marks=list(filter(holds, tagged.marks)))
 
 
 def _hedged_claims(sentence: _Sentence, today: date) -> list[Claim]:

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from bethink.text.patterns import aligned, compiled
+from bethink.text.patterns import HAN, aligned, compiled
 
 # Nobody picks from a list longer than this, and the limit keeps comparing options with the reply cheap.
 _MOST_OPTIONS = 26
@@ -135,6 +135,8 @@ def _short_name(item: str, plain: str) -> str:
 def _mentions(options: list[_Option], clause: str) -> list[tuple[_Option, re.Match[str]]]:
     named = []
     for option in options:
+        if compiled(f"[{HAN}]").fullmatch(option.name):  # one character is found in too many words
+            continue
         name = re.escape(aligned(option.name[:80]).removeprefix("the "))
         if match := re.search(rf"(?<![a-z0-9]){name}(?![a-z0-9])", clause):
             named.append((option, match))
