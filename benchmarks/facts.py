@@ -1,13 +1,10 @@
 """Measures the reading of facts on a blind test, which nothing is tuned to, and samples facts from real conversations.
 
-    python benchmarks/facts.py [--no-embedder]                  # values, updates and look-alikes
-    python benchmarks/facts.py [--no-embedder] --sample DATA    # 200 active facts, to be labelled
-
-DATA holds `recall/` and `dialogues/`.
+python benchmarks/facts.py [--no-embedder]    # values, updates and look-alikes
+python benchmarks/facts.py --sample FOLDER    # 200 active facts from the recall sets, to be labelled
 """
 
 import argparse
-import gzip
 import json
 import random
 import re
@@ -18,11 +15,12 @@ from bethink import Memory
 from bethink.models.classifiers.examples import SENTENCES
 
 CASES = Path(__file__).parent / "cases" / "facts"
-CONVERSATIONS = ("recall/locomo", "recall/lifebench-zh", "dialogues/crosswoz-zh")
+UNSEEN_FROM = {"longmemeval": 0, "memora": 0, "lifebench-zh": 1500}
+IDS = ("order", "tracking", "booking")
 MARK = re.compile(r"\[([^\[\]|]+)\|([^\[\]]+)\]")
 SENTENCE_KINDS = ("constraint", "instruction", "preference", "circumstance", "decision", "canon", "record")
 SAME_SLOT = {"hometown": "origin", "tier": "plan"}
-SAMPLE_SIZE, MOST_MESSAGES = 200, 1500
+SAMPLE_SIZE = 200
 DAYS = ("2026-01-10T09:00Z", "2026-03-02T09:00Z", "2026-03-02T09:05Z")
 
 
@@ -130,19 +128,18 @@ def score_lookalikes(memory, folder):
         print(f" and replaced in {count['replaced']}")
 
 
-def print_sample(memory, data, half):
-    """Print active facts from every second conversation: look at one half while working, and label the other."""
-    rows = []
-    for name in CONVERSATIONS:
-        with gzip.open(data / f"{name}.jsonl.gz", "rt", encoding="utf-8") as lines:
-            for number, conversation in list(enumerate(map(json.loads, lines)))[half::2]:
-                scope = memory.user(f"{Path(name).name}-{number}")
-                for message in conversation["messages"][:MOST_MESSAGES]:
-                    fields = {key: message[key] for key in ("role", "name", "at", "content") if message.get(key)}
-                    scope.add(fields, session=message.get("session", "only"))
-                memory.flush()
-                facts = [fact for fact in slot_facts(scope) if fact.slot not in ("order", "tracking", "booking")]
-                rows += [(Path(name).name, fact.subject, fact.slot, fact.value, fact.text) for fact in facts]
+def print_sample(folder):
+    """Print active facts from conversations that the reader's thresholds were not set on."""
+    from corpus import read_request_sets, read_sets, stocked
+
+    sets, rows = read_sets(folder) | read_request_sets(folder), []
+    with Memory(stocked(sets), settings={"background": False}) as memory:
+        for name, first in UNSEEN_FROM.items():
+            for conversation in sets[name]:
+                unseen = {message["id"] for message in conversation.messages[first:]}
+                facts = slot_facts(memory.user(conversation.id, tenant=name))
+                facts = [fact for fact in facts if fact.slot not in IDS and unseen.issuperset(fact.sources)]
+                rows += [(name, fact.subject, fact.slot, fact.value, fact.text) for fact in facts]
     for row in sorted(random.Random(0).sample(rows, min(SAMPLE_SIZE, len(rows)))):
         print(*(" ".join(cell.split()) for cell in row), sep="\t")
     print(f"of {len(rows)} active facts, ids aside")
@@ -156,16 +153,15 @@ def main():
     parser.add_argument("--no-embedder", action="store_true")
     parser.add_argument("--cases", type=Path, default=CASES, help="another folder of tests in the same formats")
     parser.add_argument("--only", choices=SCORES)
-    parser.add_argument("--sample", type=Path, metavar="DATA")
-    parser.add_argument("--half", type=int, choices=(0, 1), default=0)
+    parser.add_argument("--sample", type=Path, metavar="FOLDER")
     options = parser.parse_args()
+    if options.sample:
+        print_sample(options.sample)
+        return
     embedder = {"embedder": None} if options.no_embedder else {}
     with Memory(":memory:", settings={"background": False}, **embedder) as memory:
-        if options.sample:
-            print_sample(memory, options.sample, options.half)
-        else:
-            for name in [options.only] if options.only else SCORES:
-                SCORES[name](memory, options.cases)
+        for name in [options.only] if options.only else SCORES:
+            SCORES[name](memory, options.cases)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Measures coverage against budget for bethink, its peers and plain rank fusion, and draws the chart."""
+"""Measures coverage against budget for bethink, mem0 and plain rank fusion, and draws the chart."""
 
 import json
 from pathlib import Path
@@ -14,7 +14,7 @@ from bethink.text.tokens import count_tokens
 
 CHART = Path(__file__).parent.parent / "docs" / "coverage.svg"
 TITLES = {"locomo": "LoCoMo", "longmemeval": "LongMemEval", "lifebench-zh": "LifeBench (Chinese)"}
-COLOURS = {"bethink": "#0b6bcb", "rank fusion": "#8a8a8a", "mem0": "#d9730d", "MemPalace": "#7a52c7"}
+COLOURS = {"bethink": "#0b6bcb", "rank fusion": "#8a8a8a", "mem0": "#d9730d"}
 
 
 def packed(ranked: list[dict], budget: int) -> str:
@@ -29,7 +29,7 @@ def packed(ranked: list[dict], budget: int) -> str:
 
 
 def others(system: str, name: str, conversations: list[Conversation], peers: str | None) -> list[runs.Answer]:
-    # The peers take most of an hour to index the sets, and rank the same way each time.
+    # mem0 takes half an hour to index the sets, and ranks the same way each time.
     kept = CACHE / f"{system} {name} {len(conversations)}.json"
     if system not in PEERS or not kept.exists():
         model = MULTILINGUAL if name.endswith(("zh", "test")) else ENGLISH
@@ -81,7 +81,7 @@ def draw(figures: dict[str, dict[str, dict[str, float]]]) -> None:
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("--peers", help="the Python of an environment with mem0 and MemPalace")
+    parser.add_argument("--peers", help="the Python of an environment with mem0")
     parser.add_argument("--rerank", action="store_true", help="also run the cross-encoder")
     parser.add_argument("--limit", type=int, help="use only the first few conversations of each set")
     given = parser.parse_args()
@@ -93,7 +93,7 @@ def main() -> None:
         systems = {"bethink": lambda *a: ours(memory, *a), "bethink, keywords only": lambda *a: ours(plain, *a)}
         if given.rerank:
             systems["bethink, reranked"] = lambda *a: ours(memory, *a, rerank=True)
-        for system in ("rank fusion", *(PEERS if given.peers else ())):
+        for system in ("rank fusion", *(["mem0"] if given.peers else [])):
             systems[system] = lambda *a, system=system: others(system, *a, given.peers)
         for system, run in systems.items():
             figures[system] = {

@@ -48,6 +48,18 @@ def test_a_value_is_read_whole_and_a_look_alike_leaves_it(reader, stated, later,
     assert values(reader(stated, *later), slot) == [value]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Thanks, Maria! That means a lot.",
+        "The food drive went well and the hall was packed by noon. Shelves of canned soup and rice went out fast.",
+        "香菇、面筋和葱姜蒜也在一旁备好，灶上的水刚烧开，案板上还放着半颗白菜，窗外天已经黑了。",
+    ],
+)
+def test_a_listeners_name_and_a_long_narration_give_no_facts(reader, text):
+    assert held(reader(text)) == set()
+
+
 def test_a_nickname_stands_beside_the_name(reader):
     scope = reader("My name is Josephine Clarke", "You can call me Posy")
     assert held(scope) == {("user", "name", "Josephine Clarke"), ("user", "alias", "Posy")}

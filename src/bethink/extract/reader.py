@@ -81,11 +81,12 @@ def read(text: str, today: date, encoded: Encoded | None = None) -> Reading:
         else:
             tagged = WORD_TAGGER.tag(texts)
         doubted = [claim for sentence in window for claim in _hedged_claims(sentence, today)]
-        stated = _Marks(window, _convincing(window, tagged) if is_long else tagged, today).claims()
+        credible = _convincing(window, tagged) if is_long else tagged
+        stated = _Marks(window, credible, today).claims()
         reading.claims.extend(claim for claim in stated if not any(claim.value == other.value for other in doubted))
         reading.claims.extend(doubted)
         reading.news.extend(_news(window, tagged))
-        possible = (mark for mark in tagged.marks if mark.probability >= _LEAST_POSSIBLE)
+        possible = (mark for mark in credible.marks if mark.probability >= _LEAST_POSSIBLE)
         reading.possible.extend((mark.slot, texts[mark.sentence][mark.start : mark.end]) for mark in possible)
         turns = (mood for moods in tagged.moods for mood in ("playing", "real") if moods[mood] > _LEAST_SCENE)
         reading.scenes.extend(Claim(USER, mood, "", "") for mood in turns)
@@ -193,6 +194,8 @@ class _Marks:
         if mark.slot in ("relative", "person") or (is_over and not is_sure):
             return
         quote = self._quote(mark)
+        if mark.slot == "name" and not mark.owner and quote == self._words(mark) and self._has_more_than(quote):
+            return  # a name in a clause of its own is more often the listener's
         day = day_named(aligned(quote), self._today)
         confidence = SURE if is_sure else LIKELY
         if is_sure and _is_own_proper_noun(mark) and mark.probability != _CONFIRMED:
@@ -203,6 +206,9 @@ class _Marks:
         elif (subject := self._subject(mark)) and not (mark.slot == "pet" and self._names_of(mark)):
             claim = replace(claim, subject=subject)
             yield from _endings(claim) if mark.change == "ends" else [claim]
+
+    def _has_more_than(self, words: str) -> bool:
+        return any(map(str.isalnum, "".join(sentence.text for sentence in self._window).replace(words, "", 1)))
 
     def _naming(self, claim: Claim, named: Mark) -> Iterator[Claim]:
         words = self._words(named)
