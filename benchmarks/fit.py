@@ -21,7 +21,7 @@ from bethink.text.tokens import count_tokens
 
 FOLDS = 4
 SET_WEIGHTS = {"locomo": 1.0, "longmemeval": 0.7, "lifebench-zh": 0.8, "everyday": 0.6, "stories": 0.4}
-REQUEST_SET_WEIGHTS = {"remarks-fit": 0.3, "memora": 0.2}
+REQUEST_SETS = ("remarks-fit", "memora")
 # How much each set counts for the sentences' model, which is there for requests and lists above all.
 SENTENCE_SET_WEIGHTS = {"remarks-fit": 3.0, "memora": 2.0, "locomo": 0.5, "longmemeval": 0.7, "lifebench-zh": 0.3}
 # Shutting out a real question costs far more than a few idle tokens.
@@ -58,9 +58,7 @@ def listwise(data: list[Example], signals: list[dict], without: Sequence[str]) -
     asker = np.array([at for at, _ in needs])
     right = np.concatenate([starts[at] + rows for at, rows in needs])
     need_of = np.repeat(np.arange(len(needs)), [len(rows) for _, rows in needs])
-    worth = np.array([(SET_WEIGHTS | REQUEST_SET_WEIGHTS)[e.set] / sizes[e.set] / len(e.needs) ** 0.5 for e in data])[
-        asker
-    ]
+    worth = np.array([SET_WEIGHTS[e.set] / sizes[e.set] / len(e.needs) ** 0.5 for e in data])[asker]
     worth /= worth.sum()
 
     def loss(weights):
@@ -87,7 +85,8 @@ def logistic(columns: dict[str, np.ndarray], labels: np.ndarray, worth: np.ndarr
 
 def fit(data: list[Example], without: Sequence[str] = ()) -> Fit:
     data = [example for example in data if example.pool]
-    asked = [example for example in data if example.kind in ("asked", "request")]
+    # Requests are served by sentences. Fitting the passages to them too costs questions a point.
+    asked = [example for example in data if example.kind == "asked" and example.set in SET_WEIGHTS]
     first = listwise(asked, [example.signals for example in asked], without)
 
     def both(example: Example) -> dict:
@@ -205,7 +204,7 @@ def main() -> None:
     parser.add_argument("--ablate", action="store_true", help="and leave out each group of signals")
     given = parser.parse_args()
     requests = read_request_sets(given.folder)
-    sets = read_sets(given.folder) | {name: requests[name] for name in REQUEST_SET_WEIGHTS}
+    sets = read_sets(given.folder) | {name: requests[name] for name in REQUEST_SETS}
     store, fits = stocked(sets), {}
     for mode, embedder in (("hybrid", Remembering()), ("keywords", Refusing())):
         with Memory(store, embedder=embedder, settings={"background": False}) as memory:

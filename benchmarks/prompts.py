@@ -9,7 +9,7 @@ from statistics import mean
 from unittest.mock import patch
 
 from corpus import CASES, arguments, read_request_sets, read_sets, stocked
-from fit import FOLDS, REQUEST_SET_WEIGHTS, fit
+from fit import FOLDS, REQUEST_SETS, fit
 from quality import others
 from training import Remembering, examples
 
@@ -57,7 +57,7 @@ def main() -> None:
     parser.add_argument("--peers", help="the Python of an environment with mem0")
     given = parser.parse_args()
     requests = read_request_sets(given.folder)
-    fitted = read_sets(given.folder) | {name: requests[name] for name in REQUEST_SET_WEIGHTS}
+    fitted = read_sets(given.folder) | {name: requests[name] for name in REQUEST_SETS}
     store, rows = stocked(fitted | requests), defaultdict(list)
     with Memory(store, embedder=Remembering(), settings={"background": False}) as memory:
         for name in ("remarks-test", "prefeval"):

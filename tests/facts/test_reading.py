@@ -60,6 +60,11 @@ def test_a_listeners_name_and_a_long_narration_give_no_facts(reader, text):
     assert held(reader(text)) == set()
 
 
+def test_an_introduction_in_a_long_message_is_read(reader):
+    scope = reader("Hi there, I'm Priya. Some background for you: I live in Porto, and I'm allergic to soy, sadly.")
+    assert {value for _, _, value in held(scope)} == {"Priya", "Porto", "soy"}
+
+
 def test_a_nickname_stands_beside_the_name(reader):
     scope = reader("My name is Josephine Clarke", "You can call me Posy")
     assert held(scope) == {("user", "name", "Josephine Clarke"), ("user", "alias", "Posy")}

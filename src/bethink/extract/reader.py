@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from bethink.extract.kin import ACQUAINTANCES, label_for, relation_of
 from bethink.extract.rules.message import HIDDEN, visible
-from bethink.extract.rules.plain import states_plainly
+from bethink.extract.rules.plain import leads_in, states_plainly
 from bethink.extract.rules.voice import own_voice_ends
 from bethink.extract.sentences import sentences_to_read
-from bethink.extract.slots import PROPER_NOUNS, USER, slot_of
+from bethink.extract.slots import PROPER_NOUNS, USER, slot_of, speaks_of
 from bethink.models.classifiers.tagger import WORD_TAGGER, Mark, Tagged, Tagger, is_english_or_chinese
 from bethink.models.encoder import TokenStates
 from bethink.records.claims import HEDGED, LIKELY, SOUND, SURE, Claim
@@ -23,7 +23,8 @@ _LEAST_NEWS, _LEAST_TOPIC, _LEAST_SCENE, _LEAST_SECONDING = 0.02, 0.1, 0.8, 0.8
 _LEAST_CERTAIN, _CONFIRMED = 0.975, math.inf
 _WINDOW_SENTENCES, _WINDOW_BYTES = 4, 360
 _SHORT_BYTES = 90
-_FIRST_PERSON = r"\b(?:i|im|ive|me|my|we|our|us)\b|[我咱俺]|本人"
+_FIRST_PERSON = r"\b(?:i|im|ive|me|my|we|us)\b|[我咱俺]|本人"
+_OFTEN_MISTAKEN = ("city", "address", "employer", "school", "birthday", "plan", "likes", "dislikes")
 _LONGEST_VALUE, _MOST_BARE_WORDS = 80, 8
 _CLAUSE = rf"(?:(?!(?<=[{HAN}]) (?=[{HAN}]))[^,;.!?。]|[.,](?=\d)|\.(?=\w))+"
 _HEDGE = (
@@ -114,14 +115,15 @@ def _windows(sentences: Sequence[_Sentence]) -> Iterator[list[_Sentence]]:
 def _convincing(window: Sequence[_Sentence], tagged: Tagged) -> Tagged:
     """Keep the marks that hold up in a long message, of which far less is about the speaker than of a short one.
 
-    Such a mark is sure, and in a sentence where the speaker appears, or else its sentence is one of the plainest.
+    Such a mark is sure, and in a sentence that has the speaker and its slot's words, or else is plainly led in.
     """
     is_other_language = not is_english_or_chinese(" ".join(sentence.text for sentence in window))
 
     def holds(mark: Mark) -> bool:
         shown = window[mark.sentence].shown
-        is_personal = is_other_language or compiled(_FIRST_PERSON).search(shown)
-        is_plain = states_plainly(mark.slot, shown[: mark.start], shown[mark.end :])
+        is_on_topic = mark.slot not in _OFTEN_MISTAKEN or mark.change != "plain" or speaks_of(mark.slot, shown)
+        is_personal = is_other_language or (is_on_topic and compiled(_FIRST_PERSON).search(shown))
+        is_plain = leads_in(mark.slot, shown[: mark.start])
         return bool(is_personal and mark.probability >= _LEAST_SURE) or is_plain or mark.slot in ("relative", "person")
 
     return tagged._replace(marks=list(filter(holds, tagged.marks)))

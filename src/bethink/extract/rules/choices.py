@@ -42,7 +42,7 @@ _WAVERS = (
     r"|never ?mind)\b"
 )
 _ACCEPTS = (
-    r"就|选|用|要|定|叫|吧|喜欢|好|不错|可以|行|\b(?:go with|going with|go for|take|pick|choose|use|do"
+    r"就|选|(?<!在)用|要|定|叫|吧|喜欢|好(?!像)|不错|可以|行|\b(?:go with|going with|go for|take|pick|choose|use|do"
     r"|prefer|like|love|want"
     r"|call it|book|please|it is|works|wins|sounds (?:good|great|perfect|best)|is (?:good|great|perfect"
     r"|best|fine))\b"

@@ -11,7 +11,13 @@ _LEAD_INS = {
     "likes": r"i (?:really )?(?:like|love|enjoy) |我[很最]?喜欢[吃喝]?",
     "dislikes": r"i (?:really )?(?:hate|dislike|do(?:n't| not) like|can't stand) |我(?:不喜欢|讨厌)[吃喝]?",
 }
+_LONGEST_LEAD_IN = 60
 _ENDING = r"(?: now)?[.!。！]?"
+
+
+def leads_in(slot: str, before: str) -> bool:
+    """Say whether the folded words just before a value are the plainest way to bring it in."""
+    return slot in _LEAD_INS and bool(compiled(rf"(?<![a-z])(?:{_LEAD_INS[slot]})$").search(before[-_LONGEST_LEAD_IN:]))
 
 
 def states_plainly(slot: str, before: str, after: str) -> bool:

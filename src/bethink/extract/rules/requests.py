@@ -127,7 +127,7 @@ def _is_request(match: re.Match[str], sentence: str) -> bool:
     if compiled(_REMINISCING).match(plain, match.end("verb") + verb.isascii()):
         return False
     # "Remember, every step counts" is advice. What is handed over to be kept is about somebody, or has a number.
-    is_an_aside = not plain.startswith(sentence) and compiled("forget|记[下好]").search(verb)
+    is_an_aside = not plain.startswith(sentence) and compiled("forget|记[下好]|忘").search(verb)
     is_advice = is_an_aside or compiled(_ADVISING).search(sentence)
     if is_advice and not compiled(_ASKING_THE_LISTENER).search(match[0]) and not compiled(_PARTICULAR).search(sentence):
         return False
