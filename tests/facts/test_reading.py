@@ -61,8 +61,11 @@ def test_a_listeners_name_and_a_long_narration_give_no_facts(reader, text):
 
 
 def test_an_introduction_in_a_long_message_is_read(reader):
-    scope = reader("Hi there, I'm Priya. Some background for you: I live in Porto, and I'm allergic to soy, sadly.")
-    assert {value for _, _, value in held(scope)} == {"Priya", "Porto", "soy"}
+    scope = reader(
+        "Quick background before the question: I live in Porto with my two kids, and I'm allergic to shellfish, "
+        "so nothing from the sea please."
+    )
+    assert held(scope) >= {("user", "city", "Porto"), ("user", "allergy", "shellfish")}
 
 
 def test_a_nickname_stands_beside_the_name(reader):

@@ -118,15 +118,16 @@ def _convincing(window: Sequence[_Sentence], tagged: Tagged) -> Tagged:
     Such a mark is sure, and in a sentence that has the speaker and its slot's words, or else is plainly led in.
     """
     is_other_language = not is_english_or_chinese(" ".join(sentence.text for sentence in window))
-
-    def holds(mark: Mark) -> bool:
+    kept = []
+    for mark in tagged.marks:
         shown = window[mark.sentence].shown
         is_on_topic = mark.slot not in _OFTEN_MISTAKEN or mark.change != "plain" or speaks_of(mark.slot, shown)
         is_personal = is_other_language or (is_on_topic and compiled(_FIRST_PERSON).search(shown))
-        is_plain = leads_in(mark.slot, shown[: mark.start])
-        return bool(is_personal and mark.probability >= _LEAST_SURE) or is_plain or mark.slot in ("relative", "person")
-
-    return tagged._replace(marks=list(filter(holds, tagged.marks)))
+        if mark.slot in ("relative", "person") or (is_personal and mark.probability >= _LEAST_SURE):
+            kept.append(mark)
+        elif mark.probability >= _LEAST_PLAIN and leads_in(mark.slot, shown[: mark.start]):
+            kept.append(mark._replace(probability=max(mark.probability, _LEAST_LIKELY)))
+    return tagged._replace(marks=kept)
 
 
 def _hedged_claims(sentence: _Sentence, today: date) -> list[Claim]:
