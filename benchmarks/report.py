@@ -18,8 +18,8 @@ class Table(NamedTuple):
 
 def publish(name: str, text: object) -> None:
     """Replace what stands between `<!-- name -->` and `<!-- end -->` on the benchmarks page."""
-    marked = re.compile(f"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
-    page, places = marked.subn(lambda _: f"{text}\n", PAGE.read_text(encoding="utf-8"))
+    marked = re.compile(f"<!-- {name} -->\n.*?<!-- end -->", re.DOTALL)
+    page, places = marked.subn(lambda _: f"<!-- {name} -->\n{text}\n<!-- end -->", PAGE.read_text(encoding="utf-8"))
     if places != 1:
         raise SystemExit(f"{PAGE} has {places} places for {name!r}")
     PAGE.write_text(page, encoding="utf-8")

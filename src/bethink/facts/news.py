@@ -1,12 +1,15 @@
 """Pairs a fact or a sentence with the later one that may have changed it, so that a prompt can show both."""
 
+import functools
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from datetime import tzinfo
+from itertools import islice
 from weakref import WeakKeyDictionary
 
 from bethink.extract.slots import slot_of, speaks_of
 from bethink.extract.values import mentions, name_key
+from bethink.facts.entities import EntityFacts, oldest_first
 from bethink.facts.hidden import Origin, content_terms
 from bethink.facts.reconcile import FactVersion
 from bethink.facts.state import FactState
@@ -40,11 +43,13 @@ class News:
     def __init__(self, fact_state: FactState) -> None:
         heard = [said for said in fact_state.news[-_LATEST:] if said.confidence and _is_shown(said, fact_state)]
         best: dict[FactVersion, tuple[float, Statement]] = {}
+        held_by = functools.cache(lambda person: _Held(fact_state.files.on(person)))
         for said in heard:
-            for belief, strength in _borne_on(said, fact_state):
+            for belief, strength in held_by(fact_state.names.key(said)).borne_on(said).items():
                 if belief not in best or strength >= best[belief][0]:
                     best[belief] = strength, said
-        self.by_fact = {belief: best[belief][1] for belief in sorted(best, key=lambda belief: -best[belief][0])}
+        ranked = sorted(oldest_first(best), key=lambda belief: -best[belief][0])
+        self.by_fact = {belief: best[belief][1] for belief in ranked}
         """The speakers' own active facts that a later sentence may have changed, the likeliest changed first."""
         self._by_message = fact_state.by_message
         self._likely = [said for said in heard if said.confidence >= _LEAST_FOR_SENTENCE]
@@ -98,25 +103,40 @@ def _related(slot: str) -> set[str]:
     return next((group for group in _NEIGHBOURS if slot in group), {slot})
 
 
-def _borne_on(said: Statement, fact_state: FactState) -> Iterable[tuple[FactVersion, float]]:
-    theirs = fact_state.files.on(fact_state.names.key(said))
-    related = _related(said.slot)
-    # A sentence that has ended a fact in a slot is accounted for there.
-    settled = {b.support[0].slot for b in theirs.beliefs if b.closer and b.closer.seq == said.seq}
-    terms = content_terms(said.quote)
-    for slot, held in theirs.by_slot.items():
-        earlier = [b for b in held if (b.support[-1].at, b.support[-1].seq) < (said.at, said.seq)]
-        for belief in earlier if slot_of(slot).personal or slot in related else ():
-            if belief.source == "system" or slot == "commitment":
-                continue
-            if not terms.isdisjoint(content_terms(belief.support[0].value)):
-                yield belief, 1 + said.confidence
-            elif slot in _TASTES or said.slot in _TASTES:
-                continue
-            elif slot in related and len(earlier) <= _MOST_UNMENTIONED and not settled & {slot, *_many(related)}:
-                strength = said.confidence if slot == said.slot else said.confidence / 3
-                if strength >= _LEAST_FOR_SLOT:
-                    yield belief, strength
+class _Held:
+    """One person's facts, indexed so that a sentence is compared only with those that it may bear on."""
+
+    def __init__(self, theirs: EntityFacts) -> None:
+        self._by_slot = {slot: held for slot, held in theirs.by_slot.items() if slot != "commitment"}
+        self._by_term: defaultdict[object, list[tuple[str, FactVersion]]] = defaultdict(list)
+        for slot, held in self._by_slot.items():
+            for belief in held:
+                for term in content_terms(belief.support[0].value):
+                    self._by_term[term].append((slot, belief))
+        self._ended_by: defaultdict[int, set[str]] = defaultdict(set)
+        for belief in theirs.beliefs:
+            if belief.closer:
+                self._ended_by[belief.closer.seq].add(belief.support[0].slot)
+
+    def borne_on(self, said: Statement) -> dict[FactVersion, float]:
+        """Return the earlier facts that some news may have changed, and how strongly it bears on each."""
+
+        def is_earlier(belief: FactVersion) -> bool:
+            return (belief.support[-1].at, belief.support[-1].seq) < (said.at, said.seq)
+
+        related, found = _related(said.slot), {}
+        for slot in sorted(related & self._by_slot.keys()) if said.slot not in _TASTES else ():
+            strength = said.confidence if slot == said.slot else said.confidence / 3
+            # A sentence that has ended a fact in a slot is accounted for there.
+            is_settled = self._ended_by[said.seq] & {slot, *_many(related)}
+            if strength >= _LEAST_FOR_SLOT and slot not in _TASTES and not is_settled:
+                earlier = list(islice(filter(is_earlier, self._by_slot[slot]), _MOST_UNMENTIONED + 1))
+                found |= dict.fromkeys(earlier if len(earlier) <= _MOST_UNMENTIONED else (), strength)
+        for term in content_terms(said.quote):
+            for slot, belief in self._by_term.get(term, ())[-_LATEST:]:
+                if (slot in related or slot_of(slot).personal) and is_earlier(belief):
+                    found[belief] = 1 + said.confidence
+        return {belief: strength for belief, strength in found.items() if belief.source != "system"}
 
 
 def _many(slots: Iterable[str]) -> set[str]:
