@@ -1,11 +1,11 @@
-"""Measures coverage against budget for bethink, mem0 and plain rank fusion, and draws the chart."""
+"""Measures coverage against budget for bethink and mem0, and draws the chart."""
 
 import json
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 from corpus import CACHE, PUBLIC, arguments, read_sets, stocked, trial
-from systems import ENGLISH, MULTILINGUAL, PEERS
+from systems import ENGLISH, MULTILINGUAL
 
 from bethink import Memory
 from bethink.evaluate import runs
@@ -14,7 +14,7 @@ from bethink.text.tokens import count_tokens
 
 CHART = Path(__file__).parent.parent / "docs" / "coverage.svg"
 TITLES = {"locomo": "LoCoMo", "longmemeval": "LongMemEval", "lifebench-zh": "LifeBench (Chinese)"}
-COLOURS = {"bethink": "#0b6bcb", "rank fusion": "#8a8a8a", "mem0": "#d9730d"}
+COLOURS = {"bethink": "#0b6bcb", "bethink, keywords only": "#8a8a8a", "mem0": "#d9730d"}
 
 
 def packed(ranked: list[dict], budget: int) -> str:
@@ -31,7 +31,7 @@ def packed(ranked: list[dict], budget: int) -> str:
 def others(system: str, name: str, conversations: list[Conversation], peers: str | None) -> list[runs.Answer]:
     # mem0 takes half an hour to index the sets, and ranks the same way each time.
     kept = CACHE / f"{system} {name} {len(conversations)}.json"
-    if system not in PEERS or not kept.exists():
+    if not kept.exists():
         model = MULTILINGUAL if name.endswith(("zh", "test")) else ENGLISH
         kept.write_text(json.dumps(trial(system, "rank", model, conversations, peers)))
     rankings = json.loads(kept.read_bytes())
@@ -93,8 +93,8 @@ def main() -> None:
         systems = {"bethink": lambda *a: ours(memory, *a), "bethink, keywords only": lambda *a: ours(plain, *a)}
         if given.rerank:
             systems["bethink, reranked"] = lambda *a: ours(memory, *a, rerank=True)
-        for system in ("rank fusion", *(["mem0"] if given.peers else [])):
-            systems[system] = lambda *a, system=system: others(system, *a, given.peers)
+        if given.peers:
+            systems["mem0"] = lambda *a: others("mem0", *a, given.peers)
         for system, run in systems.items():
             figures[system] = {
                 name: runs.score([q for c in conversations for q in c.questions], run(name, conversations))

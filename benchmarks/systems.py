@@ -2,8 +2,6 @@
 
 import os
 import tempfile
-from collections import defaultdict
-from itertools import pairwise
 from pathlib import Path
 
 MULTILINGUAL = "ibm-granite/granite-embedding-107m-multilingual"
@@ -120,42 +118,5 @@ class MemPalace(Peer):
         return [result["source_path"] for result in found["results"]]
 
 
-class Fusion(Peer):
-    """BM25 and vectors over whole messages, joined by reciprocal rank, on bethink's terms and embedder."""
-
-    def __init__(self, folder: Path, model: str) -> None:
-        from bethink import LocalEmbedder
-
-        self.embedder = LocalEmbedder(MULTILINGUAL)
-
-    def load(self, messages: list[dict]) -> None:
-        import bm25s
-
-        from bethink.models.embedders import checked_vectors
-
-        texts, self.ids = list(map(spoken, messages)), [message["id"] for message in messages]
-        self.vectors = checked_vectors(self.embedder.embed(texts), len(texts))
-        self.bm25 = bm25s.BM25()
-        self.bm25.index(list(map(self._terms, texts)), show_progress=False)
-
-    def search(self, query: str, most: int) -> list[str]:
-        fused = defaultdict(float)
-        for scores in (
-            self.bm25.get_scores(self._terms(query)),
-            self.vectors @ self.embedder.embed([query], query=True)[0],
-        ):
-            for rank, at in enumerate((-scores).argsort()[:most]):
-                fused[self.ids[at]] += (scores[at] > 0) / (60 + rank)
-        return sorted(fused, key=fused.get, reverse=True)[:most]
-
-    @staticmethod
-    def _terms(text: str) -> list[str]:
-        from bethink.text import terms
-
-        codes = terms.stream(terms.folded(text))
-        pairs = [f"{a} {b}" for a, b in pairwise(codes) if 0 < a < terms.WORD and 0 < b < terms.WORD]
-        return [*map(str, filter(None, codes)), *pairs] or [""]
-
-
-SYSTEMS = {"bethink": Bethink, "mem0": Mem0, "MemPalace": MemPalace, "rank fusion": Fusion}
+SYSTEMS = {"bethink": Bethink, "mem0": Mem0, "MemPalace": MemPalace}
 PEERS = ("mem0", "MemPalace")
