@@ -124,7 +124,8 @@ class _Held:
         def is_earlier(belief: FactVersion) -> bool:
             return (belief.support[-1].at, belief.support[-1].seq) < (said.at, said.seq)
 
-        related, found = _related(said.slot), {}
+        related = _related(said.slot)
+        found: dict[FactVersion, float] = {}
         for slot in sorted(related & self._by_slot.keys()) if said.slot not in _TASTES else ():
             strength = said.confidence if slot == said.slot else said.confidence / 3
             # A sentence that has ended a fact in a slot is accounted for there.
