@@ -20,7 +20,7 @@ from bethink.text.patterns import HAN, aligned, compiled
 
 _LEAST_POSSIBLE, _LEAST_PLAIN, _LEAST_LIKELY, _LEAST_SURE = 0.3, 0.4, 0.7, 0.9
 _LEAST_NEWS, _LEAST_TOPIC, _LEAST_SCENE, _LEAST_SECONDING = 0.02, 0.1, 0.8, 0.8
-_LEAST_CERTAIN, _CONFIRMED = 0.975, math.inf
+_LEAST_NEARLY_SURE, _LEAST_CERTAIN, _CONFIRMED = 0.85, 0.975, math.inf
 _WINDOW_SENTENCES, _WINDOW_BYTES = 4, 360
 _SHORT_BYTES = 90
 _FIRST_PERSON = r"\b(?:i|im|ive|me|my|we|us)\b|[我咱俺]|本人"
@@ -187,7 +187,8 @@ class _Marks:
         news = self._news[mark.sentence].get(mark.slot, 0) if mark.change != "plain" else 0
         if is_proper_noun:
             is_alone = mark.probability >= _LEAST_CERTAIN and len(compiled(_CLAUSE).findall(shown)) == 1
-            is_confirmed = is_alone or (mark.probability >= _LEAST_SURE and news >= _LEAST_SECONDING)
+            least = _LEAST_NEARLY_SURE if news >= _LEAST_SURE else _LEAST_SURE
+            is_confirmed = is_alone or (mark.probability >= least and news >= _LEAST_SECONDING)
         else:
             is_confirmed = mark.probability >= _LEAST_LIKELY and news >= _LEAST_SURE
         return mark._replace(probability=_CONFIRMED) if is_confirmed else mark
