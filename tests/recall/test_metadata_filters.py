@@ -63,7 +63,7 @@ def test_recall_a_prompt_and_a_listing_read_a_filter_alike(ann):
         assert "".join(sorted(hit.session for hit in hits)) == expected, wanted
         assert "".join(message.session for message in ann.messages(metadata=wanted)) == expected, wanted
     prompt = str(ann.context("Which plum tree?", filters={"metadata": {"stars": {"gte": 5}}}).messages)
-    assert "c7" in prompt and "d7" in prompt and "a7" not in prompt and "e7" not in prompt
+    assert [f"tree {name}7" in prompt for name in "acde"] == [False, True, True, False]
 
 
 def test_a_filtered_listing_has_pages_and_words(memory):

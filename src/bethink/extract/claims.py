@@ -12,7 +12,7 @@ from bethink.records.claims import SOUND, SURE, Claim
 
 def reading_of(text: str, today: date, encoded: Encoded | None = None, *, note: bool = False) -> Reading:
     """Return what a message states, for a speaker whose local date is `today`. Where a rule applies, it stands."""
-    reading, shaped = reader.read(text, today, encoded), rules.shaped_claims(text, today, note=note)
+    reading, shaped = reader.read(text, today, encoded, note=note), rules.shaped_claims(text, today, note=note)
     exact = [claim.value for claim in shaped if claim.slot != "commitment"]
     tagged = [claim for claim in reading.claims if not any(overlap(claim.value, value) for value in exact)]
     claims = {(c.subject, c.slot, c.value, c.negated): c for c in [*tagged, *shaped]}

@@ -67,12 +67,13 @@ class _Sentence(NamedTuple):
     """Folded, and with what is quoted or is not in the speaker's own voice hidden."""
 
 
-def read(text: str, today: date, encoded: Encoded | None = None) -> Reading:
-    """Read a speaker's own words, by their token states if all are at hand."""
+def read(text: str, today: date, encoded: Encoded | None = None, *, note: bool = False) -> Reading:
+    """Read a speaker's own words, by their token states if all are at hand. All of a `note` is meant to be kept."""
     spans = sentences_to_read(text)
     plain = visible(text) if spans else ""
     own = plain[: own_voice_ends(plain, as_author=True)].ljust(len(plain), HIDDEN)
-    reading, is_long = Reading([], [], [], []), len(text.encode(errors="replace")) > _SHORT_BYTES
+    reading = Reading([], [], [], [])
+    is_long = not note and len(text.encode(errors="replace")) > _SHORT_BYTES
     for window in _windows([_Sentence(text[start:end], own[start:end]) for start, end in spans]):
         texts = [sentence.text for sentence in window]
         if encoded and all(one in encoded.states for one in texts):
