@@ -24,7 +24,7 @@ def old(opened, store, monkeypatch):
         "Hull it is": Claim("user", "city", "Hull", "Hull it is", LIKELY),
     }
 
-    def misread(text, today, encoded=None):
+    def misread(text, today, encoded=None, *, note=False):
         return Reading([misreadings[text]] if text in misreadings else [], [], [], [])
 
     monkeypatch.setattr(reader, "read", misread)
