@@ -15,7 +15,7 @@ from bethink import Memory
 from bethink.models.classifiers.examples import SENTENCES
 
 CASES = Path(__file__).parent / "cases" / "facts"
-UNSEEN_FROM = {"longmemeval": 0, "memora": 0, "lifebench-zh": 1500}
+SAMPLED_FROM = {"longmemeval": 0, "memora": 0, "lifebench-zh": 1500}
 IDS = ("order", "tracking", "booking")
 MARK = re.compile(r"\[([^\[\]|]+)\|([^\[\]]+)\]")
 SENTENCE_KINDS = ("constraint", "instruction", "preference", "circumstance", "decision", "canon", "record")
@@ -129,16 +129,16 @@ def score_lookalikes(memory, folder):
 
 
 def print_sample(folder):
-    """Print active facts from conversations that the reader's thresholds were not set on."""
+    """Print active facts from whole conversations. The reader's thresholds were set on these, so they flatter it."""
     from corpus import read_request_sets, read_sets, stocked
 
     sets, rows = read_sets(folder) | read_request_sets(folder), []
     with Memory(stocked(sets), settings={"background": False}) as memory:
-        for name, first in UNSEEN_FROM.items():
+        for name, first in SAMPLED_FROM.items():
             for conversation in sets[name]:
-                unseen = {message["id"] for message in conversation.messages[first:]}
+                sampled = {message["id"] for message in conversation.messages[first:]}
                 facts = slot_facts(memory.user(conversation.id, tenant=name))
-                facts = [fact for fact in facts if fact.slot not in IDS and unseen.issuperset(fact.sources)]
+                facts = [fact for fact in facts if fact.slot not in IDS and sampled.issuperset(fact.sources)]
                 rows += [(name, fact.subject, fact.slot, fact.value, fact.text) for fact in facts]
     for row in sorted(random.Random(0).sample(rows, min(SAMPLE_SIZE, len(rows)))):
         print(*(" ".join(cell.split()) for cell in row), sep="\t")

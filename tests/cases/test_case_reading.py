@@ -225,7 +225,7 @@ def test_a_step_keeps_the_thing_that_it_acts_on(reply, thing):
 def test_assent_to_a_handover_solves_nothing():
     setting = Setting("The invoice page shows a blank screen", "", live=True)
     assert reports_in("Fine, thanks.", setting) == []
-    assert [event.kind for event in reports_in("It works now", setting)] == ["cleared"]
+    assert kinds("It works now", setting) == ["cleared"]
 
 
 def test_a_relapse_in_other_words_undoes_the_fix(cases):
